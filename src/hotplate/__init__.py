@@ -1,0 +1,1 @@
+"""Check, plan and deploy OpenStack Heat templates."""

@@ -1,0 +1,37 @@
+"""Where a resource stands in the tree of a root stack."""
+
+from __future__ import annotations
+
+
+class Address(tuple[str, ...]):
+    """A path of resource names. The empty path is the root stack.
+
+    An address names a slot: during a replacement, several physical resources share it.
+    """
+
+    __slots__ = ()
+
+    @classmethod
+    def parse(cls, text: str) -> Address:
+        return cls(part for part in text.split("/") if part)
+
+    def child(self, name: str) -> Address:
+        return Address((*self, name))
+
+    @property
+    def parent(self) -> Address:
+        return Address(self[:-1])
+
+    @property
+    def name(self) -> str:
+        return self[-1]
+
+    def contains(self, other: Address) -> bool:
+        """Whether `other` is this address or lies below it."""
+        return other[: len(self)] == self
+
+    def __str__(self) -> str:
+        return "/".join(self)
+
+
+ROOT = Address()

@@ -1,0 +1,203 @@
+"""The contract between the engine and the code that makes one type of resource."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
+
+from hotplate.address import Address
+from hotplate.errors import HotplateError
+from hotplate.language.values import Properties, Value
+
+if TYPE_CHECKING:
+    from hotplate.catalog import ResourceType
+    from hotplate.cloud.client import Cloud
+
+
+class ResourceError(HotplateError):
+    """The resource cannot reach the state that was asked for."""
+
+
+class Effect(Enum):
+    """What changing a property takes, mildest first."""
+
+    UPDATE = 1
+    REBUILD = 2  # the object keeps its id and loses its contents
+    REPLACE = 3
+    REFUSE = 4
+
+
+class StackIdentity(NamedTuple):
+    id: str
+    name: str
+    project_id: str
+
+
+class Host(Protocol):
+    """What a driver may ask of whoever runs it."""
+
+    @property
+    def cloud(self) -> Cloud: ...
+
+    async def save(self, resource: Resource) -> None:
+        """Make `id`, `handles` and `private` durable. Call it before a step that they undo."""
+
+    def note(self, resource: Resource, text: str) -> None:
+        """Add an event."""
+
+    async def sleep(self, seconds: float) -> None: ...
+
+    def peer(self, reference: str) -> Resource | None:
+        """The project's resource with this physical id or reference. Only read it."""
+
+
+@dataclass(slots=True)
+class Resource:
+    """One physical resource, as its driver sees it. The driver fills in the second half."""
+
+    host: Host
+    type: ResourceType
+    address: Address
+    stack: StackIdentity  # the stack that holds it, which may be a nested one
+    token: str  # a UUID of this physical resource alone, durable before it is created
+    name: str  # generated as Heat does, from the stack, the resource's name and the token
+    properties: Properties  # checked, with defaults, under today's names; absent where null
+    metadata: Properties = field(default_factory=dict)  # the definition's `metadata` section
+
+    id: str | None = None
+    reference: str | None = None  # what `get_resource` gives, where that is not the id
+    # Stored in the clear. Without the key, `find` and `delete` see these, the id, the token and
+    # the name, and neither `properties` nor `private`.
+    handles: dict[str, Any] = field(default_factory=dict)
+    private: dict[str, Any] = field(default_factory=dict)  # stored encrypted
+    # Attributes learned in passing, which saves a call to `read`. Emptied before an update.
+    attributes: dict[str, Value] = field(default_factory=dict)
+
+
+class Observation(NamedTuple):
+    """A cloud object as it is now."""
+
+    healthy: bool = True
+    # The live value of each property that no longer is what `Resource.properties` asked for.
+    drift: Mapping[str, Value] = {}
+    status: str = ""
+
+
+class Driver:
+    """Makes, changes and deletes the resources of one type. It keeps no state of its own.
+
+    The engine creates with `prepare`, commits the intent, then calls `create` and `complete`.
+    After a crash or a lost reply it calls `find` first, and `create` only if nothing is found.
+    Every other coroutine may be cut short at any point and run again, so each must converge
+    from wherever an earlier run stopped.
+    """
+
+    # False where all state is in the resource itself. Such a type needs no intent.
+    outside_effect: ClassVar[bool] = True
+    # Deleting it loses something that cannot be made again, so it is deleted last.
+    holds_data: ClassVar[bool] = False
+    # Attributes that are masked like hidden parameters.
+    secret_attributes: ClassVar[Set[str]] = frozenset()
+
+    # Questions for the plan. They call nothing, and their properties may hold `Unknown`.
+
+    def refusals(self, properties: Properties) -> Mapping[str, str]:
+        """For each given property that this driver cannot honour, the reason."""
+        return {}
+
+    def effect(self, kind: ResourceType, name: str, old: Properties, new: Properties) -> Effect:
+        """What the change of one property takes."""
+        schema = kind.properties.get(name)
+        if schema is not None and schema.immutable:
+            return Effect.REFUSE
+        return Effect.UPDATE if schema is None or schema.update_allowed else Effect.REPLACE
+
+    def always_replaces(self, properties: Properties) -> bool:
+        """Whether the template asks for a new resource on every update."""
+        return False
+
+    def objections(self, old: Properties, new: Properties) -> Mapping[str, str]:
+        """For each change in place that the cloud is sure to refuse, the reason."""
+        return {}
+
+    def predict(self, properties: Properties) -> Mapping[str, Value]:
+        """The attributes that follow from the properties alone."""
+        return {}
+
+    def stable_attributes(self, changed: Set[str]) -> Set[str]:
+        """The attributes that an update of these properties in place leaves as they are."""
+        return frozenset()
+
+    def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
+        """What no two resources can hold at once, as in `("key pair", name)`."""
+        return frozenset()
+
+    def usage(self, properties: Properties) -> Mapping[str, Value]:
+        """What it counts against the project's quota, as in `{"network.port": 1}`."""
+        return {}
+
+    # The life of a resource.
+
+    async def prepare(self, resource: Resource) -> None:
+        """Look names up and generate secrets, into `handles` and `private`. It changes nothing."""
+
+    async def find(self, resource: Resource) -> str | None:
+        """The id of the object that an interrupted `create` made, if it made one."""
+        return None
+
+    async def create(self, resource: Resource) -> None:
+        """Make the object and set `resource.id`, as the last thing that it does."""
+        raise NotImplementedError
+
+    async def complete(self, resource: Resource) -> None:
+        """Wait until the new object is ready, and give it what `create` could not."""
+
+    async def adopt(self, resource: Resource) -> None:
+        """Fill `handles` for the existing object `resource.id`, which somebody else made."""
+
+    async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
+        """Bring the `changed` properties to `resource.properties`, whatever they are now."""
+
+    async def delete(self, resource: Resource) -> None:
+        """Delete the object and wait until it is gone. Already gone counts as deleted.
+
+        It also runs with no `id`, after a failed create, to clear what `handles` lists.
+        """
+
+    async def observe(self, resource: Resource) -> Observation | None:
+        """The object as it is now, or None if it is gone."""
+        return Observation()
+
+    async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:
+        """The named attributes as they are now, `show` among them. Those left out are null."""
+        return resource.attributes
+
+    async def release(self, resource: Resource, claims: Set[tuple[Value, ...]]) -> bool:
+        """Give up these claims and live on. False if only deleting it can free them."""
+        return False
+
+    async def reclaim(self, resource: Resource) -> None:
+        """Take back whatever `release` gave up."""
+
+    async def suspend(self, resource: Resource) -> None:
+        """Stop the object, where its type can be stopped."""
+
+    async def resume(self, resource: Resource) -> None:
+        """Undo `suspend`."""
+
+    async def snapshot(self, resource: Resource, label: str) -> dict[str, Any] | None:
+        """Save the object's contents, and return what finds them again. One label saves once."""
+        return None
+
+    def restored(self, properties: Properties, snapshot: Mapping[str, Any]) -> Properties:
+        """The properties of a resource that starts from a snapshot's contents."""
+        return properties
+
+    async def delete_snapshot(self, resource: Resource, snapshot: Mapping[str, Any]) -> None:
+        """Delete what `snapshot` saved. The resource itself may be gone."""
+
+    async def back_up(self, resource: Resource) -> None:
+        """Keep the contents before a delete under `deletion_policy: Snapshot`."""
+        raise ResourceError(f"{resource.type.name} does not support the Snapshot policy")

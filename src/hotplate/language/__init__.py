@@ -1,0 +1,1 @@
+"""Documents with positions, templates, environments, values, types and functions."""
