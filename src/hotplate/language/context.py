@@ -16,6 +16,10 @@ class Context(Protocol):
     @property
     def limits(self) -> Limits: ...
 
+    @property
+    def listening(self) -> bool:
+        """Whether anyone hears `warn`. If not, expressions do not look for oddities."""
+
     def fail(self, diagnostic: Diagnostic) -> Unknown:
         """Report a fault. Evaluation goes on with the result, which silences its echoes."""
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from hotplate.errors import HotplateError
+from hotplate.limits import Limits, variable
 
 Severity = Literal["error", "warning"]
 
@@ -63,3 +64,13 @@ class TemplateError(HotplateError):
             (diagnostics,) if isinstance(diagnostics, Diagnostic) else tuple(diagnostics)
         )
         super().__init__("\n".join(map(str, self.diagnostics)), self.diagnostics[0].help)
+
+
+def over_limit(what: str, limit: str, limits: Limits, span: Span) -> Diagnostic:
+    """The refusal of `what`, which passes the field of `Limits` named `limit`."""
+    return Diagnostic(
+        "limit-exceeded",
+        f"{what}: the limit {limit} is {getattr(limits, limit):,}",
+        span,
+        f"If this is meant, raise {variable(limit)}.",
+    )

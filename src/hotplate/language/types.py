@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, NamedTuple
 
 Kind = Literal["any", "error", "null", "boolean", "number", "string", "list", "map"]
 
@@ -40,3 +40,75 @@ def record(keys: Mapping[str, Type]) -> Type:
 
 def id_of(kind: str) -> Type:
     return Type("string", id_of=kind)
+
+
+_SCALARS = {type(None): NULL, bool: BOOLEAN, int: NUMBER, float: NUMBER, str: STRING}
+
+
+def kind_of(value: Any) -> Kind:
+    """The kind of a value, known or not, without looking inside it."""
+    if isinstance(value, list):
+        return "list"
+    return "map" if isinstance(value, dict) else type_of(value).kind
+
+
+def type_of(value: Any) -> Type:
+    if scalar := _SCALARS.get(type(value)):
+        return scalar
+    if isinstance(value, list):
+        return list_of(join_all(map(type_of, value)))
+    if isinstance(value, dict):
+        return record({key: type_of(item) for key, item in value.items()})
+    if isinstance(value, str):
+        return STRING
+    unknown: Type = value.type
+    return unknown
+
+
+def join(one: Type, other: Type) -> Type:
+    """The finest type that covers both. Any value may be null, so null adds nothing."""
+    if one is other or other.kind == "null" or one.kind == "error":
+        return one
+    if one.kind == "null" or other.kind == "error":
+        return other
+    if one.kind != other.kind:
+        return ANY
+    items = [side.item for side in (one, other) if side.item is not None]
+    keys = None
+    if one.keys is not None or other.keys is not None:
+        keys = {
+            key: join(member(one, key) or NULL, member(other, key) or NULL)
+            for key in {**(one.keys or {}), **(other.keys or {})}
+        }
+    return Type(
+        one.kind,
+        join_all(items) if items else None,
+        keys,
+        one.id_of if one.id_of == other.id_of else None,
+        one.json if one.json == other.json else None,
+    )
+
+
+def join_all(types: Iterable[Type]) -> Type:
+    joined = None
+    for each in types:
+        joined = each if joined is None else join(joined, each)
+    return joined or ANY
+
+
+def member(of: Type, key: str) -> Type | None:
+    """The type under a key of a map, or None if the map cannot have that key."""
+    if of.keys is None:
+        return of.item or ANY
+    return of.keys.get(key, of.item)
+
+
+def describe(of: Type) -> str:
+    """A noun phrase for messages: "a list of strings"."""
+    if of.id_of:
+        return f"the id of a {of.id_of.partition('.')[2].replace('_', ' ') or of.id_of}"
+    if of.json:
+        return "JSON text"
+    if of.kind == "list" and of.item and of.item.kind not in ("any", "error", "null"):
+        return f"a list of {of.item.kind}s"
+    return {"any": "any value", "error": "any value", "null": "null"}.get(of.kind, f"a {of.kind}")

@@ -1,0 +1,286 @@
+"""Reads JSON or YAML into nodes, by Heat's rules and within the limits.
+
+Nodes are built from the C parser's events. PyYAML's own composer recurses in C, where a deep
+document overflows the stack before any limit can be checked.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import yaml
+
+from hotplate.language.diagnostics import Diagnostic, Span, TemplateError, over_limit
+from hotplate.language.nodes import ListNode, MapNode, Mark, Node, ScalarNode
+from hotplate.language.scalars import MERGE, TAG, key_text, scalar_value
+from hotplate.limits import Limits
+
+_Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_JSON_TOKEN = r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}\n]|[^\s,:\[\]{}"]+'
+_COLLECTION_TAGS = {
+    False: (None, "!", TAG + "seq", TAG + "omap", TAG + "pairs"),
+    True: (None, "!", TAG + "map", TAG + "set"),
+}
+
+
+class Position(NamedTuple):
+    line: int
+    column: int
+
+
+def parse_document(name: str, text: str, limits: Limits) -> Node:
+    """The root node of a file; an empty file is an empty map. Raises TemplateError."""
+    parsed = _parse(name, text, limits)
+    if isinstance(parsed, Diagnostic):
+        raise TemplateError(parsed)
+    return parsed
+
+
+@lru_cache(maxsize=1024)
+def _parse(name: str, text: str, limits: Limits) -> Node | Diagnostic:
+    if len(text) > limits.file_bytes:
+        return over_limit("the file is too large", "file_bytes", limits, Span(name))
+    text = text.removeprefix("\ufeff")
+    builder = _Builder(name, limits)
+    try:
+        (_read_json if _is_json(text) else _read_yaml)(text, builder)
+    except TemplateError as error:
+        return error.diagnostics[0]
+    except yaml.MarkedYAMLError as error:
+        return _syntax_error(name, text, error)
+    except (yaml.reader.ReaderError, UnicodeError):
+        return _unprintable(name, text)
+    return builder.root()
+
+
+class _Extent(NamedTuple):
+    """What a node amounts to once its aliases are expanded."""
+
+    nodes: int
+    characters: int
+    height: int
+
+
+class _Open(NamedTuple):
+    is_map: bool
+    start: Mark
+    tag: str | None
+    anchor: str | None
+    siblings: list[Node]
+    before: _Extent  # the totals, and the greatest depth, when it was opened
+
+
+class _Builder:
+    def __init__(self, file: str, limits: Limits) -> None:
+        self.file = file
+        self.limits = limits
+        self.children: list[Node] = []
+        self.open: list[_Open] = []
+        self.anchors: dict[str, tuple[Node, _Extent]] = {}
+        self.nodes = self.characters = self.deepest = 0
+
+    def root(self) -> Node:
+        if self.children and self.children[0].value is not None:
+            return self.children[0]
+        return MapNode(self.file, Position(0, 0), Position(0, 0), {}, {})
+
+    def scalar(self, node: ScalarNode, anchor: str | None = None) -> None:
+        self.nodes += 1
+        self.characters += len(node.text)
+        if self.nodes > self.limits.document_nodes:
+            self._hold_limits(node.start)
+        if anchor:
+            self.anchors[anchor] = node, _Extent(1, len(node.text), 0)
+        self.children.append(node)
+
+    def alias(self, anchor: str, mark: Mark) -> None:
+        if anchor not in self.anchors:
+            inside = any(anchor == each.anchor for each in self.open)
+            cause = "stands inside its own anchor" if inside else "has no anchor before it"
+            raise self.error(f"the alias *{anchor} {cause}", mark)
+        node, extent = self.anchors[anchor]
+        self.nodes += extent.nodes
+        self.characters += extent.characters
+        self.deepest = max(self.deepest, len(self.open) + extent.height)
+        self._hold_limits(mark)
+        self.children.append(node)
+
+    def begin(
+        self, is_map: bool, start: Mark, tag: str | None = None, anchor: str | None = None
+    ) -> None:
+        if tag not in _COLLECTION_TAGS[is_map]:
+            raise self.error(f"the tag {tag} is not supported", start)
+        before = _Extent(self.nodes, self.characters, self.deepest)
+        self.open.append(_Open(is_map, start, tag, anchor, self.children, before))
+        self.children = []
+        self.nodes += 1
+        self.deepest = len(self.open)
+        self._hold_limits(start)
+
+    def finish(self, end: Mark | None) -> None:
+        """Close a list or map. One in block style has no end but that of its last child."""
+        is_map, start, tag, anchor, siblings, before = self.open.pop()
+        if end is None:
+            last = self.children[-1].end
+            end = last if last.line >= start.line else start
+        node = self._map(start, end) if is_map else ListNode(self.file, start, end, self.children)
+        if tag:
+            node = self._tagged(node, tag)
+        if anchor:
+            nodes, characters = self.nodes - before.nodes, self.characters - before.characters
+            self.anchors[anchor] = node, _Extent(nodes, characters, self.deepest - len(self.open))
+        self.deepest = max(self.deepest, before.height)
+        self.children = siblings
+        siblings.append(node)
+
+    def _map(self, start: Mark, end: Mark) -> Node:
+        entries: dict[str, Node] = {}
+        keys: dict[str, ScalarNode] = {}
+        duplicates = []
+        merged: list[MapNode] = []
+        spelling: dict[Any, str] = {}  # 1, 1.0 and true are one key, spelt as it first was
+        pairs = iter(self.children)
+        for key, entry in zip(pairs, pairs, strict=True):
+            if not isinstance(key, ScalarNode):
+                advice = "If this is text that starts with a brace or bracket, quote it."
+                raise self.error("a key cannot be a list or a map", key.start, advice)
+            name = key.value
+            if name is MERGE:
+                merged += self._merged(entry)
+                continue
+            if not isinstance(name, str):
+                name = spelling.setdefault(name, key_text(name))
+            if name in keys:
+                duplicates.append((keys[name], key))
+            keys[name] = key
+            entries[name] = entry
+        for source in reversed(merged):
+            entries = source.entries | entries
+            keys = source.keys | keys
+        return MapNode(self.file, start, end, entries, keys, duplicates)
+
+    def _merged(self, node: Node) -> list[MapNode]:
+        sources = node.items[::-1] if isinstance(node, ListNode) else [node]
+        maps = [source for source in sources if isinstance(source, MapNode)]
+        if len(maps) != len(sources):
+            raise self.error("the merge key << takes a map or a list of maps", node.start)
+        return maps
+
+    def _tagged(self, node: Node, tag: str) -> Node:
+        """Sets and ordered maps reach Heat's engine as lists."""
+        if isinstance(node, MapNode) and tag == TAG + "set":
+            return ListNode(self.file, node.start, node.end, list(node.keys.values()))
+        if tag not in (TAG + "omap", TAG + "pairs"):
+            return node
+        pairs: list[Node] = []
+        for item in node.children():
+            if not isinstance(item, MapNode) or len(item.entries) != 1:
+                raise self.error("each item of an ordered map must have one key", item.start)
+            pair = [*item.keys.values(), *item.entries.values()]
+            pairs.append(ListNode(self.file, item.start, item.end, pair))
+        return ListNode(self.file, node.start, node.end, pairs)
+
+    def _hold_limits(self, mark: Mark) -> None:
+        limits = self.limits
+        if self.deepest > limits.document_depth:
+            what, limit = "the document is nested too deeply", "document_depth"
+        elif self.nodes > limits.document_nodes:
+            what, limit = "the document has too many nodes once aliases expand", "document_nodes"
+        elif self.characters > max(limits.value_bytes, limits.file_bytes):
+            what, limit = "the document is too large once aliases expand", "value_bytes"
+        else:
+            return
+        raise TemplateError(over_limit(what, limit, limits, _point(self.file, mark)))
+
+    def error(self, message: str, mark: Mark, advice: str = "") -> TemplateError:
+        return TemplateError(Diagnostic("syntax", message, _point(self.file, mark), advice))
+
+
+def _read_yaml(text: str, builder: _Builder) -> None:
+    in_flow = []
+    for event in iter(_Parser(text).get_event, None):
+        kind = type(event)
+        if kind is yaml.ScalarEvent:
+            start = event.start_mark
+            is_key = (
+                bool(builder.open) and builder.open[-1].is_map and not len(builder.children) % 2
+            )
+            try:
+                value = scalar_value(event.value, event.tag, event.implicit[0], is_key)
+            except ValueError as error:
+                raise builder.error(str(error), start, "If it is text, quote it.") from None
+            style = event.style or ""
+            node = ScalarNode(builder.file, start, event.end_mark, value, event.value, style)
+            builder.scalar(node, event.anchor)
+        elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+            in_flow.append(event.flow_style)
+            builder.begin(kind is yaml.MappingStartEvent, event.start_mark, event.tag, event.anchor)
+        elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+            builder.finish(event.end_mark if in_flow.pop() else None)
+        elif kind is yaml.AliasEvent:
+            builder.alias(event.anchor, event.start_mark)
+        elif kind is yaml.DocumentStartEvent and builder.children:
+            message = "a second document starts here, and a file may hold only one"
+            raise builder.error(message, event.start_mark, "Remove this ---, or split the file.")
+
+
+def _is_json(text: str) -> bool:
+    if not text.lstrip().startswith("{"):
+        return False
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):  # as YAML, a deep document is refused at its place
+        return False
+    return True
+
+
+def _read_json(text: str, builder: _Builder) -> None:
+    """Find the places in a text that is known to be valid."""
+    line = line_start = 0
+    for match in re.finditer(_JSON_TOKEN, text):
+        token = match[0]
+        if token == "\n":
+            line, line_start = line + 1, match.end()
+            continue
+        start = Position(line, match.start() - line_start)
+        end = Position(line, match.end() - line_start)
+        if token in ("{", "["):
+            builder.begin(token == "{", start)
+        elif token in ("}", "]"):
+            builder.finish(end)
+        else:
+            value = json.loads(token)
+            written, style = (value, '"') if isinstance(value, str) else (token, "")
+            builder.scalar(ScalarNode(builder.file, start, end, value, written, style))
+
+
+def _point(file: str, mark: Mark) -> Span:
+    return Span(file, mark.line + 1, mark.column + 1, mark.line + 1, mark.column + 2)
+
+
+def _syntax_error(name: str, text: str, error: yaml.MarkedYAMLError) -> Diagnostic:
+    mark: Mark = error.problem_mark or Position(0, 0)
+    line = "".join(text.splitlines()[mark.line : mark.line + 1])
+    problem = error.problem or "cannot be read"
+    advice = ""
+    if line[mark.column : mark.column + 1] == "\t" or "tab character" in problem:
+        problem, advice = "a tab is used for indentation", "Indent with spaces."
+    elif "cannot start any token" in problem:
+        problem = f"a plain value cannot start with {line[mark.column : mark.column + 1]!r}"
+        advice = "Quote the value."
+    elif "mapping values are not allowed" in problem:
+        advice = "Check this line's indentation, and quote a value that holds ': '."
+    elif error.context and error.context_mark:
+        problem += f" {error.context} that starts on line {error.context_mark.line + 1}"
+    return Diagnostic("syntax", f"not valid YAML: {problem}", _point(name, mark), advice)
+
+
+def _unprintable(name: str, text: str) -> Diagnostic:
+    match = yaml.reader.Reader.NON_PRINTABLE.search(text)
+    at = match.start() if match else 0
+    mark = Position(text.count("\n", 0, at), at - text.rfind("\n", 0, at) - 1)
+    message = f"not valid YAML: the character U+{ord(text[at]):04X} is not allowed"
+    return Diagnostic("syntax", message, _point(name, mark), "Save the file as UTF-8 text.")

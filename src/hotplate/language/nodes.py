@@ -1,0 +1,104 @@
+"""The parts of a parsed file: each has its plain value and its place."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+from hotplate.language.diagnostics import Span
+from hotplate.language.values import Value
+
+
+class Mark(Protocol):
+    """A place in a file, counted from 0."""
+
+    @property
+    def line(self) -> int: ...
+
+    @property
+    def column(self) -> int: ...
+
+
+class Node:
+    """An alias is the very node of its anchor, so a node may stand in several places."""
+
+    __slots__ = ("end", "file", "start", "value")
+
+    file: str
+    start: Mark
+    end: Mark
+    value: Value
+
+    @property
+    def span(self) -> Span:
+        start, end = self.start, self.end
+        return Span(self.file, start.line + 1, start.column + 1, end.line + 1, end.column + 1)
+
+    def children(self) -> Sequence[Node]:
+        return ()
+
+
+class ScalarNode(Node):
+    __slots__ = ("style", "text")
+
+    def __init__(
+        self, file: str, start: Mark, end: Mark, value: Value, text: str, style: str
+    ) -> None:
+        self.file = file
+        self.start = start
+        self.end = end
+        self.value = value
+        self.text = text  # before YAML gave it a type: "0755" where the value is 493
+        self.style = style  # "" if plain, else the quote, "|" or ">"
+
+
+class ListNode(Node):
+    __slots__ = ("items",)
+
+    def __init__(self, file: str, start: Mark, end: Mark, items: list[Node]) -> None:
+        self.file = file
+        self.start = start
+        self.end = end
+        self.items = items
+        self.value = [item.value for item in items]
+
+    def children(self) -> Sequence[Node]:
+        return self.items
+
+
+class MapNode(Node):
+    """Keys are strings, spelt as JSON spells them: Heat stores every template as JSON."""
+
+    __slots__ = ("duplicates", "entries", "keys")
+
+    def __init__(
+        self,
+        file: str,
+        start: Mark,
+        end: Mark,
+        entries: dict[str, Node],
+        keys: dict[str, ScalarNode],
+        duplicates: Sequence[tuple[ScalarNode, ScalarNode]] = (),
+    ) -> None:
+        self.file = file
+        self.start = start
+        self.end = end
+        self.entries = entries
+        self.keys = keys
+        self.duplicates = duplicates  # pairs of a key that lost and the later one that won
+        self.value = {key: entry.value for key, entry in entries.items()}
+
+    def children(self) -> Sequence[Node]:
+        return list(self.entries.values())
+
+
+def walk(root: Node) -> Iterator[Node]:
+    """Each node once, keys aside, in the order of the file."""
+    seen = set()
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        if node not in seen:
+            seen.add(node)
+            yield node
+            pending.extend(reversed(node.children()))
