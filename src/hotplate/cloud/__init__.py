@@ -1,0 +1,1 @@
+"""One REST port for every driver, with a real OpenStack or the sandbox behind it."""

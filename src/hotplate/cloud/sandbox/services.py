@@ -1,0 +1,3 @@
+"""The modules of this package that define a `service`, in the order in which they are seeded."""
+
+MODULES: list[str] = []

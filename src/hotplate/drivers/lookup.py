@@ -1,0 +1,132 @@
+"""Turns the names that templates use for cloud objects into ids."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from hotplate.cloud.client import Cloud
+from hotplate.cloud.port import BadRequest, Collection, Forbidden, Json, NotFound, path_of
+from hotplate.drivers.base import ResourceError
+
+_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
+
+
+class NoSuchObject(ResourceError):
+    """Nothing in the cloud has the name or id."""
+
+
+class AmbiguousName(ResourceError):
+    """Several objects have the name."""
+
+
+class Kind(NamedTuple):
+    noun: str
+    collection: Collection
+    name_field: str | None = "name"  # None where objects have only ids
+    id_field: str = "id"
+    any_id: bool = False  # ids need not be UUIDs, so any text is tried as one
+    filtered: bool = True  # the service can list by name
+
+
+def _neutron(noun: str, path: str, singular: str, name_field: str | None = "name") -> Kind:
+    plural = path.rpartition("/")[2].replace("-", "_")
+    return Kind(noun, Collection("network", path, singular, plural), name_field)
+
+
+def _octavia(noun: str, singular: str, plural: str) -> Kind:
+    return Kind(noun, Collection("load-balancer", f"/lbaas/{plural}", singular, plural))
+
+
+# By the names of Heat's custom constraints.
+KINDS: dict[str, Kind] = {
+    "designate.zone": Kind("zone", Collection("dns", "/zones", None, "zones")),
+    "neutron.address_scope": _neutron("address scope", "/address-scopes", "address_scope"),
+    "neutron.floatingip": _neutron(
+        "floating IP", "/floatingips", "floatingip", "floating_ip_address"
+    ),
+    "neutron.network": _neutron("network", "/networks", "network"),
+    "neutron.port": _neutron("port", "/ports", "port"),
+    "neutron.qos_policy": _neutron("QoS policy", "/qos/policies", "policy"),
+    "neutron.router": _neutron("router", "/routers", "router"),
+    "neutron.security_group": _neutron("security group", "/security-groups", "security_group"),
+    "neutron.segment": _neutron("segment", "/segments", "segment"),
+    "neutron.subnet": _neutron("subnet", "/subnets", "subnet"),
+    "neutron.subnetpool": _neutron("subnet pool", "/subnetpools", "subnetpool"),
+    "octavia.flavor": _octavia("load balancer flavor", "flavor", "flavors"),
+    "octavia.flavorprofile": _octavia("flavor profile", "flavorprofile", "flavorprofiles"),
+    "octavia.l7policy": _octavia("L7 policy", "l7policy", "l7policies"),
+    "octavia.listener": _octavia("listener", "listener", "listeners"),
+    "octavia.loadbalancer": _octavia("load balancer", "loadbalancer", "loadbalancers"),
+    "octavia.pool": _octavia("pool", "pool", "pools"),
+}
+
+
+def can_resolve(kind: str) -> bool:
+    return kind in KINDS
+
+
+async def resolve(cloud: Cloud, kind: str, name_or_id: str) -> str:
+    """The id of the one object with this id or name."""
+    if (KINDS[kind].collection.path, name_or_id) in cloud.known_ids:
+        return name_or_id
+    return str((await look_up(cloud, kind, name_or_id))[KINDS[kind].id_field])
+
+
+async def look_up(cloud: Cloud, kind: str, name_or_id: str) -> Json:
+    """The whole object, as it was when this operation first asked. Do not change it."""
+    collection, text = KINDS[kind].collection, str(name_or_id)
+    found = await cloud.once(
+        collection.service, collection.path, (kind, text), lambda: _look_up(cloud, kind, text)
+    )
+    cloud.known_ids.add((collection.path, str(found[KINDS[kind].id_field])))
+    return found
+
+
+async def _look_up(cloud: Cloud, kind_name: str, text: str) -> Json:
+    kind = KINDS[kind_name]
+    found = None
+    if text.strip("."):
+        if kind.any_id or _UUID.fullmatch(text):
+            found = await _by_id(cloud, kind, text)
+        found = found or await _by_name(cloud, kind, text)
+        if found is None and cloud.identity.kind == "sandbox":
+            found = await _stand_in(cloud, kind_name, text)
+    if found is None:
+        raise NoSuchObject(
+            f"The {kind.noun} {text!r} could not be found",
+            f"Give the name or id of a {kind.noun} that this project can see.",
+        )
+    return found
+
+
+async def _by_id(cloud: Cloud, kind: Kind, id: str) -> Json | None:
+    try:
+        return await cloud.fetch(kind.collection, id)
+    except (BadRequest, Forbidden):  # what some services say to a name in place of an id
+        return None
+
+
+async def _by_name(cloud: Cloud, kind: Kind, name: str) -> Json | None:
+    if kind.name_field is None:
+        return None
+    listed = await cloud.search(kind.collection, {kind.name_field: name} if kind.filtered else {})
+    matches = [item for item in listed if item.get(kind.name_field) == name]
+    if len(matches) > 1 and kind.noun == "security group":
+        # An administrator sees the group `default` of every project.
+        own = cloud.identity.project_id
+        matches = [item for item in matches if item.get("project_id") == own] or matches
+    if len(matches) > 1:
+        ids = ", ".join(str(item[kind.id_field]) for item in matches[:5])
+        raise AmbiguousName(
+            f"More than one {kind.noun} is named {name!r}: {ids}", "Give its id instead."
+        )
+    return matches[0] if matches else None
+
+
+async def _stand_in(cloud: Cloud, kind: str, name: str) -> Json | None:
+    try:
+        reply = await cloud.get("sandbox", path_of("stand-ins", kind, name))
+    except NotFound:
+        return None
+    return await cloud.fetch(KINDS[kind].collection, reply["id"])

@@ -1,0 +1,328 @@
+"""The driver for any type that is one object in a REST collection. A subclass is mostly a table."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Set
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from hotplate.cloud.port import Collection, Json, NotFound
+from hotplate.drivers.base import Driver, Observation, Resource, ResourceError
+from hotplate.drivers.lookup import resolve
+from hotplate.language.values import Properties, Value
+
+_LONGEST_DESCRIPTION = 255
+
+
+@dataclass(frozen=True)
+class Field:
+    """How a property appears in the cloud's object."""
+
+    name: str | None = None  # where it is not the property's
+    lookup: str | None = None  # the kind of object that the value, or each item, names
+    empty: Any = None  # what an update sends once the property is removed
+    convert: Callable[[Value], Any] | None = None
+    compared: bool = True  # False where the cloud does not give it back as it was sent
+
+
+APART = Field(compared=False)  # a property that is no field: the subclass deals with it
+
+
+def marker(resource: Resource) -> str:
+    return f"hotplate:{resource.token}"
+
+
+def agrees(wanted: Any, live: Any) -> bool:
+    """Whether the cloud has what was asked for. It may add keys, reorder, and retype scalars."""
+    if isinstance(wanted, dict):
+        return isinstance(live, dict | None) and all(
+            value is None or agrees(value, (live or {}).get(key)) for key, value in wanted.items()
+        )
+    if isinstance(wanted, list):
+        live = live or []
+        return (
+            isinstance(live, list)
+            and all(any(agrees(item, other) for other in live) for item in wanted)
+            and all(any(agrees(item, other) for item in wanted) for other in live)
+        )
+    return bool(wanted == live) or _as_text(wanted) == _as_text(live)
+
+
+def without_nulls(value: Value) -> Value:
+    if isinstance(value, dict):
+        return {key: without_nulls(item) for key, item in value.items() if item is not None}
+    return [without_nulls(item) for item in value] if isinstance(value, list) else value
+
+
+def _as_text(value: Any) -> str:
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value)
+
+
+class RestDriver(Driver):
+    """Properties go to the fields of the same name unless `fields` says otherwise.
+
+    `find` knows an object by the first of these that applies:
+    - its generated name, which comes from the token;
+    - the token as its description, where the template gives none;
+    - the token after the template's description, until `complete` takes it off;
+    - its `natural_key`, leaving out the objects that matched before the create.
+    """
+
+    collection: ClassVar[Collection]
+    # The properties that fill the `{parts}` of the collection's path, and the kind that each names.
+    parents: ClassVar[Mapping[str, str]] = {}
+    fields: ClassVar[Mapping[str, Field]] = {}
+    attribute_fields: ClassVar[
+        Mapping[str, str]
+    ] = {}  # where an attribute's name is not its field's
+    fixed_attributes: ClassVar[Set[str]] = frozenset()  # no update in place changes these
+    quota: ClassVar[str | None] = None  # the key of `usage`
+
+    generates_name: ClassVar[bool] = True  # an object with no `name` gets the generated one
+    description_field: ClassVar[str | None] = "description"
+    filters_by_description: ClassVar[bool] = True
+    natural_key: ClassVar[tuple[str, ...]] = ()  # fields, which are stored in the clear
+
+    update_method: ClassVar[str] = "PUT"
+    status_field: ClassVar[str] = "status"
+    ready: ClassVar[Set[str]] = frozenset()  # empty where objects are ready at once
+    failed: ClassVar[Set[str]] = frozenset({"ERROR"})
+    deletes_slowly: ClassVar[bool] = False
+
+    def usage(self, properties: Properties) -> Mapping[str, Value]:
+        return {self.quota: 1} if self.quota else {}
+
+    def stable_attributes(self, changed: Set[str]) -> Set[str]:
+        return self.fixed_attributes
+
+    # From properties to fields.
+
+    def collection_of(self, resource: Resource) -> Collection:
+        return self.collection.under(resource.handles)
+
+    def field_name(self, property: str) -> str:
+        return self.fields.get(property, Field()).name or property
+
+    async def body(self, resource: Resource, names: Iterable[str]) -> Json:
+        """The fields for these properties. One that is absent gives its field's empty value."""
+        body: Json = {}
+        for name in names:
+            field = self.fields.get(name, Field())
+            if field is APART or name in self.parents:
+                continue
+            value = resource.properties.get(name)
+            if name == "name" and not value and self.generates_name:
+                value = resource.name
+            elif value is None or (field.lookup and value == ""):
+                value = field.empty
+            else:
+                value = await self._translate(resource, field, value)
+            body[field.name or name] = value
+        return body
+
+    async def _translate(self, resource: Resource, field: Field, value: Value) -> Any:
+        cloud = resource.host.cloud
+        if field.lookup and isinstance(value, list):
+            value = [await resolve(cloud, field.lookup, item) for item in value]
+        elif field.lookup:
+            value = await resolve(cloud, field.lookup, value)
+        return field.convert(value) if field.convert else value
+
+    async def create_body(self, resource: Resource) -> Json:
+        names = [*resource.properties, *(["name"] if self.generates_name else [])]
+        body = await self.body(resource, names)
+        return {key: value for key, value in body.items() if value is not None}
+
+    async def update_body(
+        self, resource: Resource, previous: Properties, changed: Set[str]
+    ) -> Json:
+        return await self.body(resource, sorted(changed))
+
+    # Create.
+
+    async def prepare(self, resource: Resource) -> None:
+        await self._find_parents(resource)
+        body = await self.create_body(resource)
+        if self.generates_name and body.get("name") == resource.name:
+            resource.handles["token_in"] = "name"
+        elif self.description_field:
+            described = body.get(self.description_field)
+            resource.handles["token_in"] = "suffix" if described else "description"
+        else:
+            resource.handles["token_in"] = "key"
+            resource.handles["key"] = {
+                name: body[name] for name in self.natural_key if name in body
+            }
+            resource.handles["others"] = await self._matching(resource)
+
+    async def adopt(self, resource: Resource) -> None:
+        await self._find_parents(resource)
+
+    async def _find_parents(self, resource: Resource) -> None:
+        for name, kind in self.parents.items():
+            given = resource.properties[name]
+            resource.handles[name] = await resolve(resource.host.cloud, kind, given)
+
+    async def find(self, resource: Resource) -> str | None:
+        if "token_in" not in resource.handles:
+            return None
+        others = resource.handles.get("others", ())
+        return next((id for id in await self._matching(resource) if id not in others), None)
+
+    async def _matching(self, resource: Resource) -> list[str]:
+        place, described = resource.handles["token_in"], self.description_field or ""
+        key: Json = {"name": resource.name} if place == "name" else resource.handles.get("key", {})
+        filters = key
+        if place == "description" and self.filters_by_description:
+            filters = {described: marker(resource)}
+        try:
+            listed = await resource.host.cloud.search(self.collection_of(resource), filters)
+        except NotFound:  # its parent is gone
+            return []
+        if place in ("description", "suffix"):
+            listed = [item for item in listed if marker(resource) in (item.get(described) or "")]
+        return [self.id_of(item) for item in listed if agrees(key, item)]
+
+    def id_of(self, item: Json) -> str:
+        return str(item["id"])
+
+    async def create(self, resource: Resource) -> None:
+        body = await self.create_body(resource)
+        if self.description_field and resource.handles["token_in"] != "name":
+            room = _LONGEST_DESCRIPTION - len(marker(resource)) - 1
+            given = str(body.get(self.description_field) or "")[:room]
+            body[self.description_field] = f"{given} {marker(resource)}".lstrip()
+        cloud, collection = resource.host.cloud, self.collection_of(resource)
+        reply = await cloud.post(
+            collection.service,
+            collection.path,
+            collection.wrap(body),
+            microversion=collection.microversion,
+        )
+        item = collection.unwrap(reply)
+        if self.is_ready(item):
+            resource.attributes = self.attributes_of(resource, item)
+        cloud.known_ids.add((collection.path, self.id_of(item)))
+        resource.id = self.id_of(item)
+
+    async def complete(self, resource: Resource) -> None:
+        if not resource.attributes:
+            await self.settle(resource)
+        if resource.handles.get("token_in") == "suffix" and self.description_field:
+            await resource.host.save(resource)  # from here on, only the id finds it
+            given = (await self.create_body(resource)).get(self.description_field, "")
+            await self.write(resource, {self.description_field: given})
+
+    # Wait.
+
+    def is_ready(self, item: Json) -> bool:
+        return not self.ready or item.get(self.status_field) in self.ready
+
+    def has_failed(self, item: Json) -> bool:
+        return item.get(self.status_field) in self.failed
+
+    def failure(self, item: Json) -> str:
+        return f"It went to status {item.get(self.status_field)}"
+
+    async def settle(self, resource: Resource) -> Json:
+        """Wait until the object is ready, and note its attributes."""
+        item = await self.fetch(resource) if not self.ready else await self._watch(resource)
+        if item is None:
+            raise self.vanished(resource)
+        if self.has_failed(item):
+            raise ResourceError(self.failure(item))
+        resource.attributes = self.attributes_of(resource, item)
+        return item
+
+    async def _watch(self, resource: Resource) -> Json | None:
+        return await resource.host.cloud.watch(
+            self.collection_of(resource),
+            self.object_id(resource),
+            lambda item: self.is_ready(item) or self.has_failed(item),
+        )
+
+    def vanished(self, resource: Resource) -> ResourceError:
+        return ResourceError(
+            f"{resource.type.name} {resource.id} no longer exists",
+            "Run `hotplate up` with `--repair` to make it again.",
+        )
+
+    # Update and delete.
+
+    async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
+        if body := await self.update_body(resource, previous, changed):
+            await self.write(resource, body)
+
+    async def write(self, resource: Resource, body: Json) -> None:
+        """Set these fields, and wait until the object is ready again."""
+        collection = self.collection_of(resource)
+        await resource.host.cloud.request(
+            collection.service,
+            self.update_method,
+            collection.path_to(self.object_id(resource)),
+            collection.wrap(body),
+            microversion=collection.microversion,
+            idempotent=True,
+        )
+        await self.settle(resource)
+
+    async def delete(self, resource: Resource) -> None:
+        if resource.id is None:
+            return
+        cloud, collection = resource.host.cloud, self.collection_of(resource)
+        id = self.object_id(resource)
+        path = collection.path_to(id)
+        existed = await cloud.delete(collection.service, path, microversion=collection.microversion)
+        if existed and self.deletes_slowly:
+            stuck = await cloud.watch_gone(collection, id, self.delete_has_ended)
+            if stuck is not None and self.has_failed(stuck):
+                raise ResourceError(self.failure(stuck))
+        cloud.known_ids.discard((collection.path, id))
+
+    def delete_has_ended(self, item: Json) -> bool:
+        return self.has_failed(item) or item.get(self.status_field) == "DELETED"
+
+    # Read.
+
+    def object_id(self, resource: Resource) -> str:
+        assert resource.id is not None
+        return resource.id
+
+    async def fetch(self, resource: Resource) -> Json | None:
+        cloud = resource.host.cloud
+        return await cloud.fetch(self.collection_of(resource), self.object_id(resource))
+
+    def attributes_of(self, resource: Resource, item: Json) -> dict[str, Value]:
+        names = resource.type.attributes
+        return {name: item.get(self.attribute_fields.get(name, name)) for name in names} | {
+            "show": item
+        }
+
+    async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:
+        item = await self.fetch(resource)
+        return {} if item is None else self.attributes_of(resource, item)
+
+    async def observe(self, resource: Resource) -> Observation | None:
+        item = await self.fetch(resource)
+        if item is None:
+            return None
+        status = str(item.get(self.status_field) or "")
+        return Observation(not self.has_failed(item), await self.drift(resource, item), status)
+
+    async def drift(self, resource: Resource, item: Json) -> dict[str, Value]:
+        """The live value of each given property that the object no longer agrees with."""
+        drift: dict[str, Value] = {}
+        for name in resource.properties:
+            field = self.field_name(name)
+            if not self.fields.get(name, Field()).compared or field not in item:
+                continue
+            try:
+                wanted = await self.body(resource, [name])
+            except ResourceError:  # what it names is gone, so it cannot be what the object has
+                drift[name] = item[field]
+                continue
+            live = "" if item[field] == marker(resource) else item[field]
+            if field in wanted and not agrees(wanted[field], live):
+                drift[name] = live
+        return drift
