@@ -126,6 +126,10 @@ class Driver:
         """The attributes that follow from the properties alone."""
         return {}
 
+    def predict_reference(self, properties: Properties) -> Value:
+        """What `get_resource` will give, or None if that is new with every new resource."""
+        return None
+
     def stable_attributes(self, changed: Set[str]) -> Set[str]:
         """The attributes that an update of these properties in place leaves as they are."""
         return frozenset()

@@ -1,0 +1,163 @@
+"""Opens scopes: the root stack, a nested template, a group."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from hotplate.language.diagnostics import Diagnostic, Span, TemplateError
+from hotplate.language.parameters import Parameter
+from hotplate.language.types import ERROR
+from hotplate.language.values import Unknown, Value
+from hotplate.limits import variable
+from hotplate.tree.graph import in_order
+from hotplate.tree.node import Node, Resolved
+from hotplate.tree.reader import Reader, evaluate
+from hotplate.tree.scope import GroupScope, Identity, Scope, TemplateScope, Tree
+from hotplate.tree.trace import NOTHING, SECRET, Mark
+
+
+def open_root(tree: Tree, identity: Identity, parameters: Mapping[str, Value]) -> TemplateScope:
+    scope = TemplateScope(tree, None, identity, tree.program.root)
+    scope.parameters = dict(parameters)
+    for name, parameter in scope.template.parameters.items():
+        scope.parameter_traces[name] = (SECRET if parameter.hidden else NOTHING) | {name}
+    _populate(scope)
+    return scope
+
+
+def open_nested(node: Node, identity: Identity) -> TemplateScope:
+    """Set and return the scope of a resolved node whose type is a template."""
+    template, given = node.target.template, node.resolved
+    assert template is not None and given is not None
+    _check_depth(node)
+    scope = node.child = TemplateScope(node.scope.tree, node, identity, template)
+    for name, parameter in template.parameters.items():
+        scope.parameters[name] = _argument(scope, parameter, given)
+        trace = given.trace_at((name,))
+        scope.parameter_traces[name] = trace | SECRET if parameter.hidden else trace
+    if strangers := [name for name in given.properties if name not in template.parameters]:
+        reader = Reader(template_scope_around(node))
+        for name in strangers:
+            span = node.span_at((name,), key=True)
+            reader.no_such("property", name, template.parameters, span, node.type_name)
+        scope.faults += reader.faults
+    _populate(scope)
+    return scope
+
+
+def open_group(
+    node: Node, identity: Identity, state: Mapping[str, Value], names: Sequence[str] | None
+) -> GroupScope:
+    """Set and return the scope of a resolved group. `names` is None while they are unknown."""
+    _check_depth(node)
+    scope = node.child = GroupScope(node, identity, state)
+    if names is not None:
+        count(scope, len(names), node.span)
+        scope.members = [add_member(scope, name) for name in names]
+    return scope
+
+
+def add_member(scope: GroupScope, name: str) -> Node:
+    if (member := scope.nodes.get(name)) is None:
+        group, resolved = scope.holder.target.group, scope.holder.resolved
+        assert group is not None and resolved is not None
+        member = scope.nodes[name] = Node(scope, name, group.member_type(resolved.properties, name))
+        scope.dependencies[name] = group.waits_for(resolved.properties, name)
+    return member
+
+
+def template_scope_around(node: Node) -> TemplateScope:
+    scope = node.scope
+    return scope if isinstance(scope, TemplateScope) else template_scope_around(scope.holder)
+
+
+def count(scope: Scope, more: int, span: Span) -> None:
+    tree = scope.tree
+    tree.size += more
+    if tree.size > (limit := tree.program.limits.resources):
+        raise over_limit(f"the stack has more than {limit:,} resources", "resources", span)
+
+
+def over_limit(message: str, limit: str, span: Span) -> TemplateError:
+    advice = f"the limit is set by {variable(limit)}"
+    return TemplateError(Diagnostic("limit-exceeded", message, span, advice))
+
+
+def _check_depth(node: Node) -> None:
+    if len(node.address) > (limit := node.scope.tree.program.limits.nesting_depth):
+        message = f"the depth of nested stacks is more than {limit}"
+        if node.target.name in node.scope.within:
+            message += f": {node.type_name} includes itself"
+        raise over_limit(message, "nesting_depth", node.type_span)
+
+
+def _argument(scope: TemplateScope, parameter: Parameter, given: Resolved) -> Value:
+    name, node = parameter.name, scope.holder
+    if given.opaque:
+        return Unknown(parameter.value_type)
+    if (value := given.properties.get(name)) is None:
+        return _default(scope, parameter)
+    try:
+        return parameter.receive(value)
+    except TemplateError as error:
+        secret = Mark.SECRET in given.trace_at((name,))
+        for fault in error.diagnostics:
+            located = fault._replace(span=node.span_at((name,)), chain=node.scope.chain)
+            scope.faults.append(located.masked() if secret else located)
+        return Unknown(ERROR)
+
+
+def _default(scope: TemplateScope, parameter: Parameter) -> Value:
+    tree, name, node = scope.tree, parameter.name, scope.holder
+    key = (scope.file, name)
+    if key in tree.defaults:
+        return tree.defaults[key]
+    inherited = tree.program.environment.parameter_defaults.get(name)
+    if inherited is None and not parameter.has_default:
+        message = f"{node.type_name} needs the property {name!r}"
+        advice = f"give it here, or give the parameter at {parameter.span} a default"
+        fault = Diagnostic("missing-property", message, node.span, advice, chain=node.scope.chain)
+        scope.faults.append(fault)
+        return Unknown(ERROR)
+    try:
+        tree.defaults[key] = parameter.parse(parameter.default if inherited is None else inherited)
+    except TemplateError as error:
+        scope.faults += (fault._replace(chain=scope.chain) for fault in error.diagnostics)
+        return Unknown(ERROR)
+    return tree.defaults[key]
+
+
+def _populate(scope: TemplateScope) -> None:
+    template = scope.template
+    scope.faults += (each for each in template.diagnostics if each.severity == "error")
+    for name, definition in template.resources.items():
+        enabled: Value = True
+        if definition.condition is not None:
+            enabled, _, faults = evaluate(scope, definition.condition)
+            scope.faults += faults
+        if enabled:
+            node = scope.nodes[name] = Node(scope, name, definition.type, definition)
+            node.enabled = enabled
+    count(scope, len(scope.nodes), scope.owner.span if scope.owner else Span(scope.file))
+    _link(scope)
+
+
+def _link(scope: TemplateScope) -> None:
+    reader, asker = Reader(scope), Reader(scope)
+    for name, node in scope.nodes.items():
+        definition = node.author
+        for other, span in definition.depends_on:
+            if other not in scope.template.resources:
+                reader.no_such("resource", other, scope.template.resources, span)
+        mentions = [other for other, _ in definition.depends_on]
+        for section in (definition.properties, definition.metadata, definition.update_policy):
+            if section is not None:  # `resolve` reports what the asker finds wrong on the way
+                mentions += (other for other, _ in section.references(asker))
+        scope.dependencies[name] = [each for each in dict.fromkeys(mentions) if each in scope.nodes]
+    order, cycles = in_order(scope.dependencies)
+    for cycle in cycles:
+        scope.dependencies[cycle[-1]].remove(cycle[0])
+        message = f"resources wait for each other: {' -> '.join([*cycle, cycle[0]])}"
+        reader.fail(Diagnostic("cycle", message, scope.nodes[cycle[0]].span))
+    scope.nodes = {name: scope.nodes[name] for name in order}
+    scope.faults += reader.faults

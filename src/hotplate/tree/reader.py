@@ -1,0 +1,226 @@
+"""Answers what expressions ask of their stack, and notes where each answer came from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from urllib.parse import quote
+
+from hotplate.language.diagnostics import Diagnostic, Span
+from hotplate.language.expressions import Expr
+from hotplate.language.paths import follow
+from hotplate.language.spelling import nearest
+from hotplate.language.types import ERROR, STRING, id_of
+from hotplate.language.values import OMITTED, Unknown, Value
+from hotplate.tree.node import Node
+from hotplate.tree.scope import Evaluated, GroupScope, Scope, TemplateScope
+from hotplate.tree.trace import NOTHING, Mark, Source
+
+STACK_ID_OUTPUT = "OS::stack_id"
+AWS_REGION = "ap-southeast-1"  # what Heat gives for AWS::Region, wherever it runs
+
+
+def evaluate(scope: TemplateScope, expression: Expr) -> Evaluated:
+    reader = Reader(scope)
+    return reader.finish(expression.evaluate(reader))
+
+
+def output(scope: TemplateScope, name: str) -> Evaluated:
+    if (result := scope.outputs.get(name)) is None:
+        definition, reader = scope.template.outputs[name], Reader(scope)
+        wanted = definition.condition is None or definition.condition.evaluate(reader)
+        value = definition.value.evaluate(reader) if wanted else None
+        if isinstance(wanted, Unknown):
+            value = Unknown()
+        result = reader.finish(None if value is OMITTED else value)
+        if Mark.MISSING not in result.trace:
+            scope.outputs[name] = result
+    return result
+
+
+def stack_arn(scope: Scope) -> str | Unknown:
+    project, (stack_id, name) = scope.tree.project_id, scope.identity
+    if isinstance(project, Unknown) or isinstance(stack_id, Unknown) or isinstance(name, Unknown):
+        return Unknown(id_of("heat.stack"), scope.address)
+    return f"arn:openstack:heat::{quote(project, '')}:stacks/{quote(name, '')}/{stack_id}"
+
+
+class Reader:
+    """The context of one evaluation."""
+
+    __slots__ = ("faults", "limits", "listening", "scope", "trace", "warnings")
+
+    def __init__(self, scope: TemplateScope) -> None:
+        self.scope = scope
+        self.limits = scope.tree.program.limits
+        self.listening = scope.tree.warnings is not None
+        self.trace: set[Source] = set()
+        self.faults: list[Diagnostic] = []
+        self.warnings: list[Diagnostic] = []
+
+    def finish(self, value: Value) -> Evaluated:
+        trace = frozenset(self.trace) if self.trace else NOTHING
+        if self.warnings and self.scope.tree.warnings is not None:
+            self.scope.tree.warnings += self._presentable(self.warnings)
+        return Evaluated(value, trace, self._presentable(self.faults) if self.faults else ())
+
+    def _presentable(self, diagnostics: list[Diagnostic]) -> tuple[Diagnostic, ...]:
+        secret = Mark.SECRET in self.trace
+        return tuple(found.masked() if secret else found for found in dict.fromkeys(diagnostics))
+
+    def fail(self, diagnostic: Diagnostic) -> Unknown:
+        self.faults.append(diagnostic._replace(chain=diagnostic.chain or self.scope.chain))
+        return Unknown(ERROR)
+
+    def warn(self, diagnostic: Diagnostic) -> None:
+        if self.listening:
+            self.warnings.append(diagnostic._replace(chain=self.scope.chain))
+
+    def no_such(
+        self, what: str, name: Value, known: Iterable[str], span: Span, owner: str = ""
+    ) -> Unknown:
+        message = f"{owner} has no {what} {name!r}" if owner else f"there is no {what} {name!r}"
+        near = nearest(str(name), known)
+        advice = f"did you mean {near!r}?" if near else ""
+        return self.fail(Diagnostic(f"unknown-{what}", message, span, advice))
+
+    def parameter(self, name: str, span: Span) -> Value:
+        scope = self.scope
+        if name in scope.parameters:
+            self.trace.update(scope.parameter_traces.get(name, NOTHING))
+            return scope.parameters[name]
+        if name not in scope.template.version.pseudo_parameters:
+            return self.no_such("parameter", name, scope.parameters, span)
+        match name:
+            case "OS::stack_id":
+                return scope.identity.id
+            case "OS::stack_name" | "AWS::StackName":
+                return scope.identity.name
+            case "OS::project_id":
+                return scope.tree.project_id
+            case "AWS::StackId":
+                return stack_arn(scope)
+        return AWS_REGION
+
+    def condition(self, name: str, span: Span) -> bool | Unknown:
+        scope, definitions = self.scope, self.scope.template.conditions
+        if name not in definitions:
+            return self.no_such("condition", name, definitions, span)
+        if name not in scope.conditions:
+            scope.conditions[name] = None
+            scope.conditions[name] = evaluate(scope, definitions[name])
+        if (result := scope.conditions[name]) is None:
+            return self.fail(Diagnostic("cycle", f"condition {name!r} depends on itself", span))
+        value = self.absorb(result)
+        if isinstance(value, bool | Unknown):
+            return value
+        message = f"condition {name!r} is neither true nor false"
+        return self.fail(Diagnostic("wrong-type", message, definitions[name].span))
+
+    def file(self, name: str, span: Span) -> str | Unknown:
+        bundle = self.scope.tree.program.bundle
+        if (found := bundle.locate(name, span.file)) is None:
+            return self.no_such("file", name, bundle.files, span)
+        return bundle.files[found]
+
+    def facade(self, part: str, span: Span) -> Value:
+        if (owner := self.scope.owner) is None or owner.resolved is None:
+            message = "resource_facade works only in a nested template"
+            return self.fail(Diagnostic("function-arguments", message, span))
+        self.trace.update(owner.resolved.other_trace)
+        return getattr(owner.resolved, part)
+
+    def availability_zones(self, span: Span) -> Value:
+        return self.scope.tree.facts.availability_zones(self.trace)
+
+    def reference(self, resource: str, span: Span) -> Value:
+        node = self._sibling(resource, span)
+        return self.reference_of(node) if isinstance(node, Node) else node
+
+    def attribute(self, resource: str, name: str, path: Sequence[Value], span: Span) -> Value:
+        node = self._sibling(resource, span)
+        return self.attribute_of(node, name, path, span) if isinstance(node, Node) else node
+
+    def attributes(self, resource: str, span: Span) -> Value:
+        node = self._sibling(resource, span)
+        if not isinstance(node, Node):
+            return node
+        target = node.target
+        if target.template is not None:
+            names: Iterable[str] = target.template.outputs
+        elif target.kind is not None:
+            names = target.kind.attributes
+        else:
+            return Unknown(ERROR)
+        need_a_path = target.group.need_a_path if target.group else ()
+        return {
+            name: None if name in need_a_path else self.attribute_of(node, name, (), span)
+            for name in names
+            if name != "show"
+        }
+
+    def _sibling(self, name: str, span: Span) -> Node | Unknown | None:
+        """The node, or what stands for its values. A resource that is off gives null."""
+        if (node := self.scope.nodes.get(name)) is not None:
+            return node if node.enabled is True else Unknown()
+        if name in self.scope.template.resources:
+            return None
+        return self.no_such("resource", name, self.scope.template.resources, span)
+
+    def absorb(self, result: Evaluated) -> Value:
+        self.trace.update(result.trace)
+        self.faults += result.faults
+        return result.value
+
+    def reference_of(self, node: Node) -> Value:
+        facts, template = self.scope.tree.facts, node.target.template
+        if node.target.fault:
+            return Unknown(ERROR)
+        if template is None:
+            return facts.reference(node, self.trace)
+        child = facts.scope_of(node)
+        if not isinstance(child, TemplateScope):
+            return node.name if child is None else Unknown(STRING)
+        if STACK_ID_OUTPUT in template.outputs:
+            stand_in = output(child, STACK_ID_OUTPUT)
+            if not stand_in.faults:
+                return self.absorb(stand_in)
+        return stack_arn(child)
+
+    def attribute_of(self, node: Node, name: str, path: Sequence[Value], span: Span) -> Value:
+        target, facts = node.target, self.scope.tree.facts
+        if not target.nests:
+            if target.kind is None:
+                return Unknown(ERROR)
+            if name not in target.kind.attributes and not target.kind.any_attribute:
+                return self.no_such("attribute", name, target.kind.attributes, span, target.name)
+            value = facts.attribute(node, name, self.trace)
+            return follow(value, path, self, span) if path else value
+        child = facts.scope_of(node)
+        if isinstance(child, GroupScope):
+            assert target.group is not None
+            return target.group.attribute(self, child, name, path, span)
+        if isinstance(child, TemplateScope):
+            return self._nested_attribute(child, name, path, span)
+        return child
+
+    def _nested_attribute(
+        self, child: TemplateScope, name: str, path: Sequence[Value], span: Span
+    ) -> Value:
+        outputs, owner = child.template.outputs, child.holder.type_name
+        if name.startswith("resource."):
+            _, inner, *rest = name.split(".", 2)
+            if inner not in child.nodes:
+                return self.no_such("resource", inner, child.nodes, span, owner)
+            return self.ask(child.nodes[inner], (*rest, *path), span)
+        if name in outputs:
+            value = self.absorb(output(child, name))
+            return follow(value, path, self, span) if path else value
+        return None if name == "show" else self.no_such("attribute", name, outputs, span, owner)
+
+    def ask(self, node: Node, question: Sequence[Value], span: Span) -> Value:
+        """A node's attribute and a path into it; with neither, its reference."""
+        if not question:
+            return self.reference_of(node)
+        if isinstance(question[0], Unknown):
+            return Unknown()
+        return self.attribute_of(node, str(question[0]), question[1:], span)

@@ -1,0 +1,182 @@
+"""Evaluates a node's definition, once all that it depends on is known."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from hotplate.catalog import check_properties, check_update_policy
+from hotplate.language.diagnostics import Diagnostic
+from hotplate.language.expressions import Expr, entries_of
+from hotplate.language.values import OMITTED, Unknown, Value, show
+from hotplate.tree.node import Node, Path, Resolved
+from hotplate.tree.reader import evaluate
+from hotplate.tree.scope import TemplateScope
+from hotplate.tree.trace import NOTHING, SECRET, Mark, Trace
+
+if TYPE_CHECKING:
+    from hotplate.catalog import Problem
+    from hotplate.language.template import ResourceDef
+
+
+def resolve(node: Node) -> Resolved:
+    """Set and return `node.resolved`. What is wrong is in its `faults`."""
+    if node.definition is None:
+        resolved = _as_member(node)
+    else:
+        assert isinstance(node.scope, TemplateScope)
+        resolved = _Evaluation(node, node.scope).of(node.definition)
+    if node.target.fault:
+        fault = node.target.fault._replace(chain=node.scope.chain)
+        resolved = resolved._replace(faults=(fault, *resolved.faults))
+    elif node.target.template is not None:
+        parameters = node.target.template.parameters
+        hidden = {
+            (name,): resolved.trace_at((name,)) | SECRET
+            for name in resolved.properties
+            if name in parameters and parameters[name].hidden
+        }
+        if hidden:
+            resolved = resolved._replace(traces={**resolved.traces, **hidden})
+    elif not resolved.opaque:
+        resolved = _checked(node, resolved)
+    node.resolved = resolved
+    return resolved
+
+
+def _as_member(node: Node) -> Resolved:
+    holder = node.scope.holder
+    group, above = holder.target.group, holder.resolved
+    assert group is not None and above is not None
+    properties, metadata = group.member(above.properties, node.name)
+    opaque = isinstance(properties, Unknown)
+    prefix = group.properties_path
+    traces = {
+        path[len(prefix) :]: trace
+        for path, trace in above.traces.items()
+        if path[: len(prefix)] == prefix
+    }
+    return Resolved(
+        {} if opaque else properties,
+        traces or {(): above.trace_at(prefix)},
+        metadata or {},
+        other_trace=above.trace_at((*prefix[:-1], "metadata")),
+        opaque=opaque,
+    )
+
+
+def _checked(node: Node, given: Resolved) -> Resolved:
+    kind = node.target.kind
+    assert kind is not None
+    checked = check_properties(kind, given.properties)
+    traces = given.traces
+    if checked.renames:
+        # A retired name hands its value to another, at any depth: let each inherit all sources.
+        everything = NOTHING.union(*(given.trace_at(each.path) for each in checked.renames))
+        moved = checked.properties.keys() - given.properties.keys()
+        traces = {**traces, **{(name,): everything for name in moved}}
+    # The properties of an external resource are never used, so Heat never checks them.
+    faults = list(_located(node, given, checked.problems)) if given.external_id is None else []
+    update_policy = given.update_policy
+    if update_policy and kind.update_policy:
+        assert node.definition is not None and node.definition.update_policy is not None
+        policy = check_update_policy(kind, update_policy)
+        update_policy, written = policy.properties, node.definition.update_policy
+        faults += (
+            Diagnostic(each.code, each.message, written.span_at(each.path), each.help)
+            for each in policy.problems
+        )
+    return given._replace(
+        properties=checked.properties,
+        traces=traces,
+        update_policy=update_policy,
+        renames=checked.renames,
+        faults=(*given.faults, *faults),
+    )
+
+
+def _located(node: Node, given: Resolved, problems: Iterable[Problem]) -> Iterator[Diagnostic]:
+    for problem in problems:
+        path = tuple(problem.path)
+        secret = Mark.SECRET in (given.trace_at(path) if path else given.trace)
+        yield Diagnostic(
+            problem.code,
+            problem.message,
+            node.span_at(path, key=problem.at_key),
+            problem.help,
+            None if secret else problem.value,
+            chain=node.scope.chain,
+        )
+
+
+class _Evaluation:
+    def __init__(self, node: Node, scope: TemplateScope) -> None:
+        self._scope = scope
+        group = node.target.group
+        self._member_properties = group.properties_path if group else ()
+        self._traces: dict[Path, Trace] = {}
+        self._other_trace = NOTHING
+        self._faults: list[Diagnostic] = []
+
+    def of(self, definition: ResourceDef) -> Resolved:
+        properties: Value = {}
+        if definition.properties is not None:
+            properties = self._piecewise(definition.properties, ())
+            properties = self._mapping(properties, "properties", definition.properties)
+        opaque = isinstance(properties, Unknown)
+        metadata = self._section(definition.metadata)
+        update_policy = self._section(definition.update_policy)
+        if definition.update_policy is not None:
+            update_policy = self._mapping(update_policy, "update_policy", definition.update_policy)
+        external_id = self._section(definition.external_id)
+        return Resolved(
+            {} if opaque else properties,
+            self._traces,
+            metadata or {},
+            update_policy if isinstance(update_policy, dict) else {},
+            self._deletion_policy(definition.deletion_policy),
+            external_id if isinstance(external_id, Unknown | None) else str(external_id),
+            self._other_trace,
+            self._faults,
+            opaque=opaque,
+        )
+
+    def _piecewise(self, expression: Expr, path: Path) -> Value:
+        """Evaluate each property apart, a group member's too, so that each has its own trace."""
+        entries = entries_of(expression) if path == self._member_properties[: len(path)] else None
+        if entries is None:
+            value, self._traces[path], faults = evaluate(self._scope, expression)
+            self._faults += faults
+            return value
+        values = {key: self._piecewise(entry, (*path, key)) for key, entry in entries.items()}
+        if path:
+            self._traces[path] = NOTHING.union(*(self._traces[(*path, key)] for key in entries))
+        return {key: value for key, value in values.items() if value is not OMITTED}
+
+    def _section(self, expression: Expr | None) -> Value:
+        if expression is None:
+            return None
+        value, trace, faults = evaluate(self._scope, expression)
+        self._other_trace |= trace
+        self._faults += faults
+        return None if value is OMITTED else value
+
+    def _mapping(self, value: Value, section: str, expression: Expr) -> Value:
+        if value is None or value is OMITTED:
+            return {}
+        if isinstance(value, dict | Unknown):
+            return value
+        self._faults.append(Diagnostic("wrong-type", f"{section} must be a map", expression.span))
+        return Unknown()
+
+    def _deletion_policy(self, expression: Expr | None) -> str:
+        policy = self._section(expression)
+        if expression is None or policy is None or isinstance(policy, Unknown):
+            return "Delete"
+        allowed = self._scope.template.version.deletion_policies
+        if isinstance(policy, str) and policy in allowed:
+            return policy.capitalize()
+        message = f"deletion_policy must be one of {', '.join(sorted(allowed))}"
+        value = None if Mark.SECRET in self._other_trace else show(policy)
+        self._faults.append(Diagnostic("broken-constraint", message, expression.span, value=value))
+        return "Delete"
