@@ -1,0 +1,123 @@
+"""The fixtures for what lies outside the checkout. docs/development.md describes them."""
+
+import os
+import shlex
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+from hypothesis import settings
+
+from tests.support.needs import need
+
+ROOT = Path(__file__).resolve().parent.parent
+
+# Each marker and its fixture imply each other, so `-m "not lab"` leaves out all that need it.
+MARKERS = {
+    "lab": ("lab", "needs the lab's Keystone, Heat, Nova, Neutron, Glance and Cinder"),
+    "lab_extras": ("lab_extras", "needs the lab's Octavia, Designate, Swift, Barbican or Aodh"),
+    "postgres": ("postgres_admin_url", "needs a PostgreSQL server"),
+    "corpus": ("corpus", "needs the public templates in ../shared/corpus"),
+}
+
+settings.register_profile("hotplate", derandomize=True, deadline=None, database=None)
+settings.load_profile("hotplate")
+
+
+def pytest_configure(config):
+    for marker, (_, meaning) in MARKERS.items():
+        config.addinivalue_line("markers", f"{marker}: {meaning}")
+
+
+def pytest_itemcollected(item):
+    for marker, (fixture, _) in MARKERS.items():
+        if fixture in item.fixturenames:
+            item.add_marker(marker)
+        elif item.get_closest_marker(marker):
+            item.fixturenames.insert(0, fixture)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_folder(tmp_path_factory):
+    """Keep every test, and all that it starts, off the user's state and clouds."""
+    folder = tmp_path_factory.mktemp("user")
+    # The SDK reads only the first such file that it finds, so this one hides the user's.
+    clouds = folder / "clouds.yaml"
+    clouds.write_text("clouds: {}\n")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("OS_", "HOTPLATE_")) and not name.startswith("HOTPLATE_TEST_"):
+                patch.delenv(name)
+        patch.delenv("CI", raising=False)
+        patch.setenv("OS_CLIENT_CONFIG_FILE", str(clouds))
+        patch.setenv("OS_CLIENT_SECURE_FILE", str(clouds))
+        patch.setenv("HOTPLATE_HOME", str(folder / "home"))
+        yield folder
+
+
+@pytest.fixture(autouse=True)
+def _own_home(_own_folder, monkeypatch):
+    monkeypatch.setenv("HOTPLATE_HOME", str(_own_folder / uuid.uuid4().hex))
+
+
+def ask_lab(verb):
+    command = [sys.executable, ROOT / "tools/lab/lab", verb]
+    return subprocess.run(command, capture_output=True, text=True).stdout.splitlines()
+
+
+@pytest.fixture(scope="session")
+def _lab_processes():
+    return {line.split()[0] for line in ask_lab("status") if " pid " in line}
+
+
+@pytest.fixture(scope="session")
+def lab(_lab_processes):
+    """The variables of `lab env`, for the user `demo`. They are not set in the environment."""
+    need(
+        {"keystone", "heat", "nova", "neutron", "glance", "cinder"} <= _lab_processes,
+        "the lab is not running: start it with `tools/lab/lab up`",
+    )
+    variables = dict(shlex.split(line)[1].split("=", 1) for line in ask_lab("env"))
+    variables["PATH"] = variables["PATH"].replace("$PATH", os.environ["PATH"])
+    return variables
+
+
+@pytest.fixture(scope="session")
+def lab_extras(lab, _lab_processes):
+    """The same variables, where the lab also runs its extras."""
+    need(
+        {"octavia", "designate", "swift", "barbican", "aodh"} <= _lab_processes,
+        "the lab's extras are not running: start them with `tools/lab/lab up all extras`",
+    )
+    return lab
+
+
+@pytest.fixture(scope="session")
+def postgres_admin_url():
+    url = os.environ.get("HOTPLATE_TEST_POSTGRES")
+    need(url, "no PostgreSQL: set HOTPLATE_TEST_POSTGRES to what `tools/postgres start` prints")
+    return url
+
+
+@pytest.fixture
+def postgres_url(postgres_admin_url):
+    """The postgresql:// URL of an empty database that lasts for one test."""
+    import psycopg
+
+    name = f"hotplate_test_{uuid.uuid4().hex}"
+    with psycopg.connect(postgres_admin_url, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+        yield urlsplit(postgres_admin_url)._replace(path=f"/{name}").geturl()
+        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """The folder of public templates. It is not ours to ship, so even CI may lack it."""
+    folder = ROOT.parent / "shared/corpus"
+    if not folder.is_dir():
+        pytest.skip("the public templates are not in ../shared/corpus")
+    return folder
