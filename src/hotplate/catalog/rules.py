@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from hotplate.catalog.config_inputs import defaults_fit_their_types
 from hotplate.catalog.conversion import convert, wrong_type
 from hotplate.catalog.problems import Problem
 from hotplate.catalog.relations import (
@@ -62,6 +63,17 @@ def _minimums_fit_the_length(properties: Properties) -> Iterator[Problem]:
     if isinstance(length, int) and needed > length:
         message = "length is less than the sum of the minimums of the classes and sequences"
         yield Problem("conflicting-properties", ("length",), message, value=show(length))
+
+
+def _characters_are_offered(properties: Properties) -> Iterator[Problem]:
+    if not properties["character_classes"] and not properties.get("character_sequences"):
+        message = "there are no characters to choose from"
+        advice = "List a class here, or give character_sequences."
+        yield Problem("missing-property", ("character_classes",), message, advice)
+    for index, entry in maps_in(properties.get("character_sequences")):
+        if entry["sequence"] == "":
+            path = ("character_sequences", index, "sequence")
+            yield Problem("broken-constraint", path, "a sequence cannot be empty")
 
 
 def _one_config_for_each_action(properties: Properties) -> Iterator[Problem]:
@@ -234,13 +246,15 @@ RULES: Mapping[str, Sequence[Rule]] = {
         barred_when("members", "visibility", "public", "private", "community"),
     ),
     "OS::Heat::AutoScalingGroup": (ascending("min_size", "desired_capacity", "max_size"),),
-    "OS::Heat::RandomString": (_minimums_fit_the_length,),
+    "OS::Heat::RandomString": (_minimums_fit_the_length, _characters_are_offered),
     "OS::Heat::ScalingPolicy": (
         barred_when(
             "min_adjustment_step", "adjustment_type", "change_in_capacity", "exact_capacity"
         ),
     ),
-    "OS::Heat::SoftwareComponent": (_one_config_for_each_action,),
+    "OS::Heat::SoftwareComponent": (_one_config_for_each_action, defaults_fit_their_types),
+    "OS::Heat::SoftwareConfig": (defaults_fit_their_types,),
+    "OS::Heat::StructuredConfig": (defaults_fit_their_types,),
     "OS::Heat::Value": (_value_has_its_type,),
     "OS::Keystone::Group": _ROLES,
     "OS::Keystone::GroupRoleAssignment": _ROLES,

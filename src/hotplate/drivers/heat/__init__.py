@@ -1,0 +1,23 @@
+"""The `OS::Heat::` types that need no cloud. Groups and chains are scopes, and have no driver."""
+
+from collections.abc import Mapping
+
+from hotplate.drivers.base import Driver
+from hotplate.drivers.heat.configs import CloudConfig, Config, MultipartMime
+from hotplate.drivers.heat.delay import Delay
+from hotplate.drivers.heat.random_string import RandomString
+from hotplate.drivers.heat.testing import TestResource
+from hotplate.drivers.heat.values import Placeholder, StoredValue
+
+DRIVERS: Mapping[str, Driver] = {
+    "OS::Heat::CloudConfig": CloudConfig("OS::Heat::CloudConfig"),
+    "OS::Heat::Delay": Delay(),
+    "OS::Heat::MultipartMime": MultipartMime("OS::Heat::MultipartMime"),
+    "OS::Heat::None": Placeholder(),
+    "OS::Heat::RandomString": RandomString(),
+    "OS::Heat::SoftwareComponent": Config("OS::Heat::SoftwareComponent"),
+    "OS::Heat::SoftwareConfig": Config("OS::Heat::SoftwareConfig"),
+    "OS::Heat::StructuredConfig": Config("OS::Heat::StructuredConfig"),
+    "OS::Heat::TestResource": TestResource("OS::Heat::TestResource"),
+    "OS::Heat::Value": StoredValue("OS::Heat::Value"),
+}
