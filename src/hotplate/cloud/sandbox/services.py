@@ -1,3 +1,5 @@
 """The modules of this package that define a `service`, in the order in which they are seeded."""
 
-MODULES: list[str] = []
+MODULES: list[str] = [
+    "neutron",
+]
