@@ -20,6 +20,7 @@ def software_config(resource: Resource) -> Properties | None:
     if resource.id is None or resource.type.reference.id_of != "heat.software_config":
         return None
     properties = resource.properties
+    config: Value
     if "configs" in properties:
         group = "component"
         config = {"configs": [{"config": None, **entry} for entry in properties["configs"]]}
