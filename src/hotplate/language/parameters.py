@@ -1,0 +1,231 @@
+"""Parameters: their declarations, and how values become theirs."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from hotplate.language.constraints import Constraint, CustomConstraint
+from hotplate.language.diagnostics import Diagnostic, Span, TemplateError
+from hotplate.language.spelling import suggestion
+from hotplate.language.types import (
+    ANY,
+    BOOLEAN,
+    ERROR,
+    NUMBER,
+    STRING,
+    Kind,
+    Type,
+    kind_of,
+    list_of,
+    type_of,
+)
+from hotplate.language.values import Unknown, Value, has_unknown, show, to_boolean, to_number
+
+if TYPE_CHECKING:
+    from hotplate.language.template import Template
+
+LIST_PARAMETER = "comma_delimited_list"
+VALUE_TYPES: Mapping[str, Type] = {
+    "string": STRING,
+    "number": NUMBER,
+    LIST_PARAMETER: list_of(STRING),
+    "json": ANY,
+    "boolean": BOOLEAN,
+}
+
+
+class _Intake(NamedTuple):
+    wanted: str
+    given: tuple[Kind, ...]  # the kinds that can be given directly
+    passed: tuple[Kind, ...]  # the kinds that a parent can pass as a property
+
+
+_SCALARS: tuple[Kind, ...] = ("string", "number", "boolean")
+_INTAKES = {
+    "string": _Intake("a string", (*_SCALARS, "list", "map"), _SCALARS),
+    "number": _Intake("a number", _SCALARS, _SCALARS),
+    LIST_PARAMETER: _Intake("a list, or text with commas", ("string", "list"), ("string", "list")),
+    "json": _Intake(
+        "a map, a list or JSON text", (*_SCALARS, "list", "map"), ("string", "list", "map")
+    ),
+    "boolean": _Intake("true or false", _SCALARS, ("string", "boolean")),
+}
+
+
+class Parameter(NamedTuple):
+    name: str
+    span: Span
+    type: str  # as HOT spells it
+    default: Value = None  # as written; null is no default
+    hidden: bool = False
+    immutable: bool = False
+    label: str | None = None
+    description: str | None = None
+    tags: Sequence[Value] = ()
+    constraints: tuple[Constraint, ...] = ()
+    malformed: bool = False  # its declaration is already reported, so it draws no further word
+
+    @property
+    def value_type(self) -> Type:
+        return ERROR if self.malformed else VALUE_TYPES[self.type]
+
+    @property
+    def has_default(self) -> bool:
+        return self.default is not None
+
+    def parse(self, raw: Value) -> Value:
+        """Convert a value and check its constraints. Raises TemplateError."""
+        if self.malformed:
+            return Unknown(ERROR)
+        self._admit(raw, _INTAKES[self.type].given)
+        try:
+            value = self.converted(raw)
+        except (ValueError, RecursionError):
+            raise self._refusal(f"must be {_INTAKES[self.type].wanted}", raw) from None
+        for constraint in self.constraints:
+            if broken := constraint.violation(value):
+                raise self._refusal(broken, raw)
+        return value
+
+    def receive(self, value: Value) -> Value:
+        """Take a property of the parent resource across the nesting boundary.
+
+        A null that is written counts as given: it becomes the type's empty value.
+        """
+        if self.malformed:
+            return Unknown(ERROR)
+        if value is None:
+            return self.parse(_EMPTY[self.type])
+        self._admit(value, _INTAKES[self.type].passed)
+        if (self.type == "string" and isinstance(value, float)) or (
+            self.type == "boolean" and isinstance(value, str) and value.lower() not in _BOOLEANS
+        ):
+            raise self._refusal(f"must be {_INTAKES[self.type].wanted}", value)
+        if self.type == LIST_PARAMETER and kind_of(value) == "list":
+            value = self._flattened(value)
+        return self.parse(value)
+
+    def converted(self, raw: Value) -> Value:
+        """The value in this parameter's type, unchecked. Raises ValueError."""
+        if isinstance(raw, Unknown):
+            return self._unknown(raw)
+        if self.type == "json":
+            if isinstance(raw, str):
+                return json.loads(raw) if raw else raw
+            return raw
+        if self.type == LIST_PARAMETER:
+            if isinstance(raw, list):
+                return [_text(item) for item in raw]
+            if not isinstance(raw, str):
+                raise ValueError("not a list")
+            return raw.split(",") if raw else []
+        if self.type == "string":
+            return _text(raw)
+        return to_number(raw) if self.type == "number" else to_boolean(raw)
+
+    def _unknown(self, raw: Unknown) -> Unknown:
+        """Keeps what is finer than this parameter's type: an id's kind, a map's keys."""
+        kind = raw.type.kind
+        if self.type == "json":
+            return Unknown(raw.type.json or ANY) if kind == "string" else raw
+        keeps = kind == self.value_type.kind and (raw.type.item or STRING).kind == "string"
+        return raw if keeps or kind == "error" else Unknown(self.value_type)
+
+    def _flattened(self, items: Value) -> Value:
+        """A list crosses as text with commas, and a list of maps in CloudFormation's form."""
+        members = [Unknown(items.type.item or ANY)] if isinstance(items, Unknown) else items
+        of_maps = bool(members) and kind_of(members[0]) == "map"
+        allowed = ("map",) if of_maps else ("string", "null")
+        if any(kind_of(each) not in (*allowed, "any", "error") for each in members):
+            advice = "Quote each item, or make the parameter's type json."
+            raise self._refusal("can only be passed a list of strings", items, advice)
+        if isinstance(items, Unknown) or (of_maps and has_unknown(items)):
+            return Unknown(type_of(items))
+        if of_maps:
+            return ",".join(
+                f".member.{index}.{key}={value}"
+                for index, each in enumerate(items)
+                for key, value in each.items()
+            )
+        if not has_unknown(items):
+            return ",".join(each or "" for each in items)
+        # An id holds no comma, so it stays one item. Other unknown text may become several.
+        if all(each.type.id_of for each in items if isinstance(each, Unknown)):
+            pieces = ([e] if isinstance(e, Unknown) else (e or "").split(",") for e in items)
+            return [piece for each in pieces for piece in each]
+        return Unknown(self.value_type)
+
+    def _admit(self, value: Value, kinds: tuple[Kind, ...]) -> None:
+        kind = kind_of(value)
+        if kind not in kinds and not (isinstance(value, Unknown) and kind in _UNDECIDED):
+            raise self._refusal(f"must be {_INTAKES[self.type].wanted}", value)
+
+    def _refusal(self, problem: str, value: Value, advice: str = "") -> TemplateError:
+        message = f"the parameter {self.name!r} {problem}"
+        shown = None if self.hidden else show(value)
+        return TemplateError(Diagnostic("parameter-value", message, self.span, advice, shown))
+
+    def default_fault(self) -> str | None:
+        """Why Heat refuses the default even when a value is given, if it does."""
+        checked = [each for each in self.constraints if not isinstance(each, CustomConstraint)]
+        if self.default is None or not (checked or self.type == LIST_PARAMETER):
+            return None
+        try:
+            value = self.default if self.type == "json" else self.converted(self.default)
+        except ValueError:
+            return f"must be {_INTAKES[self.type].wanted}"
+        return next(filter(None, (each.violation(value) for each in checked)), None)
+
+
+_EMPTY = {"string": "", "number": 0, LIST_PARAMETER: "", "json": {}, "boolean": False}
+_BOOLEANS = ("true", "false")
+_UNDECIDED = ("any", "error", "null")
+
+
+def _text(value: Value) -> str | Unknown:
+    if isinstance(value, Unknown) and value.type.kind == "string":
+        return value
+    return Unknown(STRING) if has_unknown(value) else str(value)
+
+
+def bind_parameters(
+    template: Template,
+    given: Mapping[str, Value],
+    defaults: Mapping[str, Value],
+    spans: Mapping[tuple[str, str], Span] | None = None,
+) -> tuple[dict[str, Value], list[Diagnostic], list[Parameter]]:
+    """A root's values, the faults in them, and the parameters that have none.
+
+    With an environment's `spans`, a fault is placed where the value is written.
+    """
+    spans = spans or {}
+    faults = [
+        Diagnostic(
+            "unknown-parameter",
+            f"a value is given for {name!r}, which is not a parameter of the template",
+            spans.get(("parameters", name), Span(template.file)),
+            suggestion(name, template.parameters, "For nested templates, use parameter_defaults."),
+        )
+        for name in given
+        if name not in template.parameters and template.readable
+    ]
+    values: dict[str, Value] = {}
+    missing = []
+    for name, parameter in template.parameters.items():
+        raw, span = parameter.default, None
+        for section, source in (("parameter_defaults", defaults), ("parameters", given)):
+            if source.get(name) is not None:
+                raw, span = source[name], spans.get((section, name))
+        if raw is None:
+            values[name] = Unknown(parameter.value_type)
+            if not parameter.malformed:
+                missing.append(parameter)
+            continue
+        try:
+            values[name] = parameter.parse(raw)
+        except TemplateError as error:
+            faults += (each._replace(span=span or each.span) for each in error.diagnostics)
+            values[name] = Unknown(ERROR)
+    return values, faults, missing

@@ -1,0 +1,46 @@
+"""A bundle, read: its environment, and its templates as they are asked for."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from hotplate.language.bundle import Bundle
+from hotplate.language.diagnostics import Span, over_limit
+from hotplate.language.environment import Environment
+from hotplate.language.template import Template
+from hotplate.language.versions import VERSION_KEYS
+from hotplate.limits import Limits
+
+
+class Program:
+    def __init__(self, bundle: Bundle, limits: Limits) -> None:
+        self.bundle = bundle
+        self.limits = limits
+        self._templates: dict[str, Template] = {}
+        self.root = self.template(bundle.template)
+        self.environment = Environment(bundle, limits, self.declared_type)
+        if sum(map(len, bundle.files.values())) > limits.total_bytes:
+            what = "the stack's files are too large"
+            self.root.diagnostics.append(
+                over_limit(what, "total_bytes", limits, Span(self.root.file))
+            )
+
+    def template(self, name: str) -> Template:
+        """The template with this name in the bundle's files."""
+        if name not in self._templates:
+            self._templates[name] = Template(name, self.bundle.files.get(name, ""), self.limits)
+        return self._templates[name]
+
+    def declared_type(self, parameter: str) -> str | None:
+        """The type of a parameter of the root or, failing that, of any template in the bundle."""
+        declared = self.root.parameters.get(parameter)
+        return declared.type if declared else self._all_types.get(parameter)
+
+    @cached_property
+    def _all_types(self) -> dict[str, str]:
+        return {
+            parameter.name: parameter.type
+            for name, text in self.bundle.files.items()
+            if any(key in text for key in VERSION_KEYS)
+            for parameter in self.template(name).parameters.values()
+        }

@@ -1,0 +1,96 @@
+"""Runs yaql within the limits, on any thread."""
+
+from __future__ import annotations
+
+import collections.abc  # yaql uses it without importing it
+import threading
+import time
+from datetime import datetime
+from functools import cache, lru_cache
+from typing import Any
+
+import yaql
+from yaql.language import contexts, conventions, exceptions
+
+from hotplate.language.scalars import key_text
+from hotplate.language.values import Value
+from hotplate.limits import Limits
+
+_lock = threading.Lock()  # an engine has one lexer and one parser
+_running = threading.local()
+
+
+class Failed(Exception):
+    pass
+
+
+class Exceeded(Exception):
+    def __init__(self, what: str, limit: str) -> None:
+        self.what = what
+        self.limit = limit
+
+
+def _too_slow() -> Exceeded:
+    return Exceeded("takes too long", "yaql_seconds")
+
+
+class _TimedContext(contexts.Context):  # type: ignore[misc]
+    """Every operator and call looks its function up, so that is where the clock is read."""
+
+    def collect_functions(self, *args: Any, **kwargs: Any) -> Any:
+        if time.monotonic() > _running.deadline:
+            raise _too_slow()
+        return super().collect_functions(*args, **kwargs)
+
+
+@cache
+def _engine(items: int, memory: int) -> Any:
+    return yaql.YaqlFactory().create({"yaql.limitIterators": items, "yaql.memoryQuota": memory})
+
+
+@cache
+def _library() -> Any:
+    return yaql.create_context(context=_TimedContext(convention=conventions.CamelCaseConvention()))
+
+
+@lru_cache(maxsize=1024)
+def parse(text: str, limits: Limits) -> Any:
+    try:
+        with _lock:
+            return _engine(limits.yaql_items, limits.value_bytes)(text)
+    except (exceptions.YaqlException, ValueError) as error:
+        raise Failed(error) from None
+
+
+def run(statement: Any, data: Value, limits: Limits) -> Value:
+    context = _library().create_child_context()
+    _running.deadline = time.monotonic() + limits.yaql_seconds
+    try:
+        return _plain(statement.evaluate({"data": data}, context))
+    except Exceeded:
+        raise
+    except TimeoutError:
+        raise _too_slow() from None
+    except exceptions.CollectionTooLargeException:
+        raise Exceeded("handles too many items", "yaql_items") from None
+    except (exceptions.MemoryQuotaExceededException, MemoryError):
+        raise Exceeded("would make too large a value", "value_bytes") from None
+    except Exception as error:  # yaql lets Python's own errors through, of every class
+        raise Failed(str(error)[:200] or type(error).__name__) from None
+
+
+def _plain(value: Any) -> Value:
+    """A result as JSON would carry it."""
+    if isinstance(value, int) and value.bit_length() > 10_000:
+        raise ValueError("the number has too many digits")
+    if value is None or isinstance(value, (str, int, float)):
+        return value
+    if isinstance(value, collections.abc.Mapping):
+        return {key_text(_plain(key)): _plain(item) for key, item in value.items()}
+    if isinstance(value, collections.abc.Set):
+        return sorted(map(_plain, value), key=repr)  # in one order, so that plans are stable
+    if isinstance(value, collections.abc.Iterable):
+        return [_plain(item) for item in value]
+    if isinstance(value, datetime):
+        return value.strftime("%Y-%m-%dT%H:%M:%S.%f")
+    return str(value)
