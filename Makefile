@@ -1,0 +1,45 @@
+# Needs only Python 3.11 or later. docs/development.md describes each target.
+
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+CORES := $(shell getconf _NPROCESSORS_ONLN)
+WORKERS ?= $(if $(filter 1,$(CORES)),0,auto)
+
+.PHONY: install demo test lint format lock
+
+install: $(INSTALLED)
+
+$(INSTALLED): requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "hotplate needs Python 3.11 or later: name one, as in make PYTHON=python3.12")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile --no-deps -r requirements.lock -e .
+	$(BIN)/pip check
+	touch $@
+
+# The stack's state lives in a folder that is removed afterwards.
+demo: $(INSTALLED)
+	@set -e; unset HOTPLATE_DATABASE_URL HOTPLATE_KEY_FILE; \
+	HOTPLATE_HOME=$$(mktemp -d); export HOTPLATE_HOME; trap 'rm -rf "$$HOTPLATE_HOME"' EXIT; \
+	set -x; $(BIN)/hotplate up demo -t examples/web-cluster/main.yaml --sandbox --yes
+
+test: $(INSTALLED)
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal $(ARGS)
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(INSTALLED)
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+# Keeps the versions that are locked; ARGS=--upgrade moves them on.
+lock: | $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --group dev \
+		--custom-compile-command 'make lock' --output-file requirements.lock $(ARGS) pyproject.toml
+
+$(BIN)/uv:
+	$(MAKE) install
