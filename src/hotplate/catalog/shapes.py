@@ -98,7 +98,7 @@ _FLOATING_IP = {
 }
 _WHOLE_NETWORK = _open(id=_NETWORK_ID, **_NETWORK)
 _WHOLE_SUBNET = _open(id=_SUBNET_ID, **_SUBNET)
-_NET = {**_NETWORK, "segments": _SEGMENTS, "show": _WHOLE_NETWORK}
+_NET = {"segments": _SEGMENTS, "subnets": _NETWORK["subnets"], "show": _WHOLE_NETWORK}
 
 # Nova's own keys, then those that Heat adds from Neutron.
 _SERVER_ADDRESS = record(
@@ -151,7 +151,7 @@ SHAPES: Mapping[str, Mapping[str, Type]] = {
         **_FLOATING_IP,
         "show": _open(id=id_of("neutron.floatingip"), **_FLOATING_IP),
     },
-    "OS::Neutron::Net": _NET,
+    "OS::Neutron::Net": {**_NETWORK, **_NET},
     "OS::Neutron::Port": {
         **_PORT,
         "network": _WHOLE_NETWORK,
