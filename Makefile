@@ -13,7 +13,7 @@ install: $(INSTALLED)
 $(INSTALLED): requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "hotplate needs Python 3.11 or later: name one, as in make PYTHON=python3.12")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile --no-deps -r requirements.lock -e .
+	$(BIN)/pip install -qq --no-compile --no-deps -r requirements.lock -e .
 	$(BIN)/pip check
 	touch $@
 
