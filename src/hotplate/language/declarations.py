@@ -9,9 +9,9 @@ from hotplate.language.constraints import CONSTRAINTS, Constraint, constraint_fr
 from hotplate.language.diagnostics import Span
 from hotplate.language.nodes import ListNode, MapNode, Node
 from hotplate.language.parameters import VALUE_TYPES, Parameter
-from hotplate.language.reading import Reader, version_help
+from hotplate.language.reading import Reader
 from hotplate.language.spelling import choices, suggestion
-from hotplate.language.versions import Version
+from hotplate.language.versions import Version, version_help
 
 _Entry = tuple[dict[str, Any], Span]
 
@@ -35,6 +35,8 @@ def read_parameter(
         return malformed._replace(hidden=bool(hidden))
     kind = list(VALUE_TYPES)[version.parameter_types.index(written.value)]
     tags = data.get("tags")
+    if "tags" in data and not isinstance(tags, list):
+        reader.wrong_kind(node.entries["tags"], f"the tags of {what}", "a list")
     entries = _hot_constraints(node, version, reader) if version.format == "hot" else _cfn(node)
     parameter = Parameter(
         name,
@@ -48,9 +50,9 @@ def read_parameter(
         tags if isinstance(tags, list) else (),
         tuple(_constraints(entries, kind, what, reader)),
     )
-    if problem := parameter.default_fault():
+    if fault := parameter.default_fault():
         default = node.entries[version.spelt("default")]
-        reader.report(f"the default of {what} {problem}", default.span)
+        reader.report(f"the default of {what} {fault}", default.span)
         return parameter._replace(malformed=True)
     return parameter
 

@@ -20,6 +20,7 @@ from hotplate.limits import Limits
 
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _JSON_TOKEN = r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}\n]|[^\s,:\[\]{}"]+'
+_TOO_DEEP = "the document is nested too deeply"
 _COLLECTION_TAGS = {
     False: (None, "!", TAG + "seq", TAG + "omap", TAG + "pairs"),
     True: (None, "!", TAG + "map", TAG + "set"),
@@ -50,7 +51,7 @@ def _parse(name: str, text: str, limits: Limits) -> Node | Diagnostic:
     except TemplateError as error:
         return error.diagnostics[0]
     except yaml.MarkedYAMLError as error:
-        return _syntax_error(name, text, error)
+        return _syntax_error(name, text, error, limits)
     except (yaml.reader.ReaderError, UnicodeError):
         return _unprintable(name, text)
     return builder.root()
@@ -186,7 +187,7 @@ class _Builder:
     def _hold_limits(self, mark: Mark) -> None:
         limits = self.limits
         if self.deepest > limits.document_depth:
-            what, limit = "the document is nested too deeply", "document_depth"
+            what, limit = _TOO_DEEP, "document_depth"
         elif self.nodes > limits.document_nodes:
             what, limit = "the document has too many nodes once aliases expand", "document_nodes"
         elif self.characters > max(limits.value_bytes, limits.file_bytes):
@@ -261,10 +262,12 @@ def _point(file: str, mark: Mark) -> Span:
     return Span(file, mark.line + 1, mark.column + 1, mark.line + 1, mark.column + 2)
 
 
-def _syntax_error(name: str, text: str, error: yaml.MarkedYAMLError) -> Diagnostic:
+def _syntax_error(name: str, text: str, error: yaml.MarkedYAMLError, limits: Limits) -> Diagnostic:
     mark: Mark = error.problem_mark or Position(0, 0)
     line = "".join(text.splitlines()[mark.line : mark.line + 1])
     problem = error.problem or "cannot be read"
+    if "nesting depth" in problem:  # the scanner reads ahead, and may meet its own limit first
+        return over_limit(_TOO_DEEP, "document_depth", limits, _point(name, mark))
     advice = ""
     if line[mark.column : mark.column + 1] == "\t" or "tab character" in problem:
         problem, advice = "a tab is used for indentation", "Indent with spaces."

@@ -8,7 +8,7 @@ from hotplate.language.diagnostics import Diagnostic, Severity, Span
 from hotplate.language.nodes import MapNode, Node
 from hotplate.language.spelling import choices
 from hotplate.language.types import describe, type_of
-from hotplate.language.versions import Version, upgrade_help
+from hotplate.language.versions import Version, version_help
 
 
 class Reader:
@@ -51,9 +51,3 @@ class Reader:
                 self.report(
                     f"{what} cannot have the {noun} {key!r}", node.keys[key].span, advice, severity
                 )
-
-
-def version_help(version: Version, table: str, name: str) -> str:
-    """Help for a name that is not in one of a version's tables."""
-    newer = upgrade_help(version, repr(name), lambda each: name in getattr(each, table))
-    return newer or choices(name, getattr(version, table))

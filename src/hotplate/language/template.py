@@ -14,9 +14,16 @@ from hotplate.language.functions.conditions import Condition, not_a_condition
 from hotplate.language.nodes import ListNode, MapNode, Node
 from hotplate.language.parameters import Parameter
 from hotplate.language.parser import Parser
-from hotplate.language.reading import Reader, version_help
+from hotplate.language.reading import Reader
 from hotplate.language.spelling import nearest
-from hotplate.language.versions import ALIASES, LATEST, VERSION_KEYS, VERSIONS, Version
+from hotplate.language.versions import (
+    ALIASES,
+    LATEST,
+    VERSION_KEYS,
+    VERSIONS,
+    Version,
+    version_help,
+)
 from hotplate.limits import Limits
 
 _ONLY_IN_ENVIRONMENTS = ("resource_registry", "parameter_defaults", "parameter_merge_strategies")
@@ -166,12 +173,8 @@ class _Sections:
     def _condition(self, node: Node, is_definition: bool = False) -> Expr:
         expr = self.parser.condition(node)
         if is_written_as(expr, bool) or (isinstance(node.value, str) and not is_definition):
-            return Condition(expr, is_definition)
-        diagnostic = not_a_condition(expr)
-        if isinstance(node, MapNode) and len(node.entries) == 1:
-            advice = version_help(self.version, "condition_functions", next(iter(node.entries)))
-            diagnostic = diagnostic._replace(help=advice)
-        self.template.diagnostics.append(diagnostic)
+            return Condition(expr, self.version, is_definition)
+        self.template.diagnostics.append(not_a_condition(expr, self.version))
         return Malformed(node)
 
     def _field(self, node: MapNode, key: str, allowed: tuple[str, ...]) -> Node | None:
@@ -191,7 +194,7 @@ class _Sections:
         severity: Severity = "error" if version.format == "hot" else "warning"
         reader.versioned_keys(node, version, "resource_keys", what, severity)
         written = self._field(node, "condition", version.resource_keys)
-        condition = written and self._condition(written)
+        condition = self._condition(written) if written else None
 
         def field(key: str, kind: type) -> Expr | None:
             written = self._field(node, key, version.resource_keys)

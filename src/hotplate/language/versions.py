@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from hotplate.language.spelling import choices
+
 Features = tuple[str, ...]
 
 
@@ -178,3 +180,9 @@ def upgrade_help(current: Version, what: str, has: Callable[[Version], bool]) ->
                     f"and this file has {current.name}."
                 )
     return ""
+
+
+def version_help(version: Version, table: str, name: str) -> str:
+    """Help for a name that is not in one of a version's tables."""
+    newer = upgrade_help(version, repr(name), lambda each: name in getattr(each, table))
+    return newer or choices(name, getattr(version, table))

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import collections.abc  # yaql uses it without importing it
 import threading
-import time
 from datetime import datetime
 from functools import cache, lru_cache
 from typing import Any
 
 import yaql
-from yaql.language import contexts, conventions, exceptions
+from yaql.language import contexts, conventions, exceptions, specs
 
 from hotplate.language.scalars import key_text
 from hotplate.language.values import Value
+from hotplate.language.yaql_guards import NUMBER_BITS, budget, guarded
 from hotplate.limits import Limits
 
 _lock = threading.Lock()  # an engine has one lexer and one parser
-_running = threading.local()
 
 
 class Failed(Exception):
@@ -30,17 +29,19 @@ class Exceeded(Exception):
         self.limit = limit
 
 
-def _too_slow() -> Exceeded:
-    return Exceeded("takes too long", "yaql_seconds")
-
-
 class _TimedContext(contexts.Context):  # type: ignore[misc]
     """Every operator and call looks its function up, so that is where the clock is read."""
 
     def collect_functions(self, *args: Any, **kwargs: Any) -> Any:
-        if time.monotonic() > _running.deadline:
-            raise _too_slow()
+        budget.seconds_left()
         return super().collect_functions(*args, **kwargs)
+
+    def register_function(self, spec: Any, *args: Any, **kwargs: Any) -> None:
+        exclusive = kwargs.pop("exclusive", False)
+        if not isinstance(spec, specs.FunctionDefinition):
+            spec = specs.get_function_definition(spec, *args, convention=self.convention, **kwargs)
+            spec.payload = guarded(spec.payload)
+        super().register_function(spec, exclusive=exclusive)
 
 
 @cache
@@ -64,13 +65,11 @@ def parse(text: str, limits: Limits) -> Any:
 
 def run(statement: Any, data: Value, limits: Limits) -> Value:
     context = _library().create_child_context()
-    _running.deadline = time.monotonic() + limits.yaql_seconds
+    budget.start(limits)
     try:
         return _plain(statement.evaluate({"data": data}, context))
-    except Exceeded:
-        raise
     except TimeoutError:
-        raise _too_slow() from None
+        raise Exceeded("takes too long", "yaql_seconds") from None
     except exceptions.CollectionTooLargeException:
         raise Exceeded("handles too many items", "yaql_items") from None
     except (exceptions.MemoryQuotaExceededException, MemoryError):
@@ -81,7 +80,7 @@ def run(statement: Any, data: Value, limits: Limits) -> Value:
 
 def _plain(value: Any) -> Value:
     """A result as JSON would carry it."""
-    if isinstance(value, int) and value.bit_length() > 10_000:
+    if isinstance(value, int) and value.bit_length() > NUMBER_BITS:
         raise ValueError("the number has too many digits")
     if value is None or isinstance(value, (str, int, float)):
         return value

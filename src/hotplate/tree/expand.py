@@ -93,12 +93,12 @@ def _check_depth(node: Node) -> None:
 
 def _argument(scope: TemplateScope, parameter: Parameter, given: Resolved) -> Value:
     name, node = parameter.name, scope.holder
-    if given.opaque:
+    if given.opaque or parameter.malformed:
         return Unknown(parameter.value_type)
-    if (value := given.properties.get(name)) is None:
+    if name not in given.properties:
         return _default(scope, parameter)
     try:
-        return parameter.receive(value)
+        return parameter.receive(given.properties[name])
     except TemplateError as error:
         secret = Mark.SECRET in given.trace_at((name,))
         for fault in error.diagnostics:
@@ -139,10 +139,11 @@ def _populate(scope: TemplateScope) -> None:
             node = scope.nodes[name] = Node(scope, name, definition.type, definition)
             node.enabled = enabled
     count(scope, len(scope.nodes), scope.owner.span if scope.owner else Span(scope.file))
-    _link(scope)
+    link(scope)
 
 
-def _link(scope: TemplateScope) -> None:
+def link(scope: TemplateScope) -> None:
+    """Find the edges between a scope's nodes, and put the nodes in their order."""
     reader, asker = Reader(scope), Reader(scope)
     for name, node in scope.nodes.items():
         definition = node.author

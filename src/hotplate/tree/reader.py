@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from urllib.parse import quote
 
 from hotplate.language.diagnostics import Diagnostic, Span
 from hotplate.language.expressions import Expr
 from hotplate.language.paths import follow
-from hotplate.language.spelling import nearest
+from hotplate.language.spelling import suggestion
 from hotplate.language.types import ERROR, STRING, id_of
 from hotplate.language.values import OMITTED, Unknown, Value
 from hotplate.tree.node import Node
@@ -75,12 +76,20 @@ class Reader:
         if self.listening:
             self.warnings.append(diagnostic._replace(chain=self.scope.chain))
 
+    @contextmanager
+    def supposing(self) -> Iterator[None]:
+        """Around an evaluation that may never take place, whose faults are only warnings."""
+        certain = len(self.faults)
+        yield
+        if self.listening:
+            self.warnings += (fault._replace(severity="warning") for fault in self.faults[certain:])
+        del self.faults[certain:]
+
     def no_such(
         self, what: str, name: Value, known: Iterable[str], span: Span, owner: str = ""
     ) -> Unknown:
         message = f"{owner} has no {what} {name!r}" if owner else f"there is no {what} {name!r}"
-        near = nearest(str(name), known)
-        advice = f"did you mean {near!r}?" if near else ""
+        advice = suggestion(str(name), known)
         return self.fail(Diagnostic(f"unknown-{what}", message, span, advice))
 
     def parameter(self, name: str, span: Span) -> Value:
@@ -158,12 +167,14 @@ class Reader:
             if name != "show"
         }
 
-    def _sibling(self, name: str, span: Span) -> Node | Unknown | None:
-        """The node, or what stands for its values. A resource that is off gives null."""
+    def _sibling(self, name: str, span: Span) -> Node | Unknown:
+        """The node, or what stands for its values."""
         if (node := self.scope.nodes.get(name)) is not None:
             return node if node.enabled is True else Unknown()
         if name in self.scope.template.resources:
-            return None
+            message = f"the resource {name!r} is switched off by its condition"
+            advice = "Give this the same condition, or refer to the resource inside an `if`."
+            return self.fail(Diagnostic("disabled-resource", message, span, advice))
         return self.no_such("resource", name, self.scope.template.resources, span)
 
     def absorb(self, result: Evaluated) -> Value:
@@ -191,7 +202,11 @@ class Reader:
         if not target.nests:
             if target.kind is None:
                 return Unknown(ERROR)
-            if name not in target.kind.attributes and not target.kind.any_attribute:
+            # A deployment also has the outputs of its config.
+            is_deployment = target.kind.reference.id_of == "heat.software_deployment"
+            if not (
+                name in target.kind.attributes or target.kind.accepts_anything or is_deployment
+            ):
                 return self.no_such("attribute", name, target.kind.attributes, span, target.name)
             value = facts.attribute(node, name, self.trace)
             return follow(value, path, self, span) if path else value

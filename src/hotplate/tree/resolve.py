@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from hotplate.catalog import check_properties, check_update_policy
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.expressions import Expr, entries_of
-from hotplate.language.values import OMITTED, Unknown, Value, show
+from hotplate.language.values import OMITTED, Unknown, Value, has_unknown, show
 from hotplate.tree.node import Node, Path, Resolved
 from hotplate.tree.reader import evaluate
 from hotplate.tree.scope import TemplateScope
@@ -39,7 +39,7 @@ def resolve(node: Node) -> Resolved:
         if hidden:
             resolved = resolved._replace(traces={**resolved.traces, **hidden})
     elif not resolved.opaque:
-        resolved = _checked(node, resolved)
+        resolved = _checked(node, _forgiven(node, resolved))
     node.resolved = resolved
     return resolved
 
@@ -65,6 +65,19 @@ def _as_member(node: Node) -> Resolved:
     )
 
 
+def _forgiven(node: Node, given: Resolved) -> Resolved:
+    """Heat never evaluates the properties of a type that takes any, so they cannot fail."""
+    kind = node.target.kind
+    if not (given.faults and kind and kind.accepts_anything) or has_unknown(given.metadata):
+        return given
+    if any(fault.code not in ("unknown-parameter", "function-arguments") for fault in given.faults):
+        return given
+    if (warnings := node.scope.tree.warnings) is not None:
+        warnings += (fault._replace(severity="warning") for fault in given.faults)
+    sound = {name: value for name, value in given.properties.items() if not has_unknown(value)}
+    return given._replace(properties=sound, faults=())
+
+
 def _checked(node: Node, given: Resolved) -> Resolved:
     kind = node.target.kind
     assert kind is not None
@@ -77,8 +90,11 @@ def _checked(node: Node, given: Resolved) -> Resolved:
         traces = {**traces, **{(name,): everything for name in moved}}
     # The properties of an external resource are never used, so Heat never checks them.
     faults = list(_located(node, given, checked.problems)) if given.external_id is None else []
+    if given.deletion_policy == "Snapshot" and "snapshot_delete" not in kind.actions:
+        message = f"{kind.name} cannot take a snapshot when it is deleted"
+        faults.append(Diagnostic("broken-constraint", message, node.span, "use Delete or Retain"))
     update_policy = given.update_policy
-    if update_policy and kind.update_policy:
+    if update_policy:
         assert node.definition is not None and node.definition.update_policy is not None
         policy = check_update_policy(kind, update_policy)
         update_policy, written = policy.properties, node.definition.update_policy

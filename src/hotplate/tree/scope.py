@@ -42,6 +42,10 @@ class Evaluated(NamedTuple):
     faults: tuple[Diagnostic, ...] = ()
 
 
+def _is_built_in(name: str) -> bool:
+    return resource_type(name) is not None
+
+
 class Tree:
     """What all scopes of one walk share."""
 
@@ -72,7 +76,7 @@ class Tree:
         registry, scope = self.program.environment.registry, node.scope
         try:
             name, is_template = registry.resolve(
-                node.type_name, node.address, scope.file, scope.within, span=node.type_span
+                node.type_name, node.address, scope.file, scope.within, node.type_span, _is_built_in
             )
         except TemplateError as error:
             return Target(node.type_name, fault=error.diagnostics[0])
@@ -133,3 +137,7 @@ class GroupScope(Scope):
         super().__init__(owner.scope.tree, owner, identity, owner.scope.file, owner.scope.within)
         self.state = state
         self.members: list[Node] | None = None  # in the group's order; None if not known yet
+        # Check opens only a few members. They tell the type of what the others would answer.
+        self.samples: list[Node] = []
+        self.bound: int | None = None  # above every member's number, where `members` is None
+        self.may_be_empty = True

@@ -6,18 +6,20 @@ from collections.abc import Iterator, Sequence
 
 from hotplate.language.context import Context
 from hotplate.language.diagnostics import Diagnostic
-from hotplate.language.expressions import Expr, Reference
+from hotplate.language.expressions import Expr, MapExpr, Reference
 from hotplate.language.functions.base import Call, Fault, expect
 from hotplate.language.types import BOOLEAN, ERROR, describe, join, kind_of, type_of
 from hotplate.language.values import OMITTED, Unknown, Value, has_unknown, show
+from hotplate.language.versions import Version, version_help
 
 
 class Condition(Expr):
     """Gives a bool or an Unknown. Except in a definition, a string names another condition."""
 
-    __slots__ = ("inner", "is_definition")
+    __slots__ = ("inner", "is_definition", "version")
 
-    def __init__(self, inner: Expr, is_definition: bool = False) -> None:
+    def __init__(self, inner: Expr, version: Version, is_definition: bool = False) -> None:
+        self.version = version
         self.node = inner.node
         self.inner = inner
         self.is_definition = is_definition
@@ -39,14 +41,16 @@ class Condition(Expr):
                 return value
             if kind in ("any", "boolean") or (kind == "string" and not self.is_definition):
                 return Unknown(BOOLEAN)
-        return context.fail(not_a_condition(self.inner, show(value)))
+        return context.fail(not_a_condition(self.inner, self.version, show(value)))
 
     def children(self) -> Sequence[Expr]:
         return (self.inner,)
 
 
-def not_a_condition(expr: Expr, value: str | None = None) -> Diagnostic:
+def not_a_condition(expr: Expr, version: Version, value: str | None = None) -> Diagnostic:
     advice = "Use a boolean parameter, or compare: {equals: [{get_param: NAME}, VALUE]}."
+    if isinstance(expr, MapExpr) and len(expr.entries) == 1:
+        advice = version_help(version, "condition_functions", next(iter(expr.entries)))
     message = "a condition must be true or false"
     return Diagnostic("invalid-condition", message, expr.span, advice, value)
 
@@ -59,7 +63,7 @@ class If(Call):
         if not rest and "two_args" not in self.features:
             advice = self.needs("two_args", "Leaving out the last argument")
             raise Fault("takes 3 arguments, not 2", help=advice)
-        self.condition = Condition(test)
+        self.condition = Condition(test, self.around.version)
         self.otherwise = rest[0] if rest else None
 
     def compute(self, context: Context) -> Value:
@@ -134,7 +138,7 @@ class Not(Call):
     def prepare(self) -> None:
         if self.args.node.value is None:
             raise Fault("needs a condition")
-        self.operand = Condition(self.args)
+        self.operand = Condition(self.args, self.around.version)
 
     def compute(self, context: Context) -> Value:
         holds = self.operand.evaluate(context)
@@ -145,7 +149,7 @@ class ListedNot(Not):
     form = "[CONDITION]"
 
     def prepare(self) -> None:
-        self.operand = Condition(self.written_list(1, 1)[0])
+        self.operand = Condition(self.written_list(1, 1)[0], self.around.version)
 
 
 class And(Call):
@@ -153,7 +157,9 @@ class And(Call):
     deciding = False
 
     def prepare(self) -> None:
-        self.operands = [Condition(each) for each in self.written_list(2, None)]
+        self.operands = [
+            Condition(each, self.around.version) for each in self.written_list(2, None)
+        ]
 
     def compute(self, context: Context) -> Value:
         result: Value = not self.deciding
