@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol
 
 from hotplate.language.diagnostics import Diagnostic, Span
 from hotplate.language.paths import follow
-from hotplate.language.types import LIST, MAP, NUMBER, STRING, list_of
+from hotplate.language.types import NUMBER, STRING, Type, join_all, list_of, map_of, type_of
 from hotplate.language.values import Properties, Unknown, Value, has_unknown
 from hotplate.tree.node import Node, Path, Resolved
 from hotplate.tree.rolling import Batch, Pace, roll
@@ -72,6 +73,10 @@ class GroupKind:
         """A member's properties and metadata."""
         raise NotImplementedError
 
+    def definition(self, properties: Properties) -> Value:
+        """What all members share. When it changes, they are outdated."""
+        return properties.get(self.properties_path[0])
+
     def waits_for(self, properties: Properties, name: str) -> list[str]:
         return []
 
@@ -96,11 +101,13 @@ class GroupKind:
         if name.startswith("resource."):
             _, key, *rest = name.split(".", 2)
             if scope.members is None:
-                return Unknown()
-            if (member := self._pick(scope, scope.members, key)) is None:
-                names = [str(index) for index in range(min(len(scope.members), 100))]
-                return reader.no_such("member", key, names, span, f"group {scope.holder.name!r}")
-            return reader.ask(member, (*rest, *path), span)
+                if scope.bound is None or (key.isdecimal() and int(key[:20]) < scope.bound):
+                    return Unknown(_sampled(reader, scope, (*rest, *path), span))
+            elif (member := self._pick(scope, scope.members, key)) is not None:
+                return reader.ask(member, (*rest, *path), span)
+            message = f"the group {scope.holder.name!r} has no member {key!r}"
+            advice = "Members count from 0, and `resource.N.NAME` gives one's attribute."
+            return reader.fail(Diagnostic("unknown-member", message, span, advice))
         return self._collective(reader, scope, name, path, span)
 
     def _pick(self, scope: GroupScope, members: list[Node], key: str) -> Node | None:
@@ -301,10 +308,12 @@ class DeploymentGroup(GroupKind):
     def member_type(self, properties: Properties, name: str) -> str:
         return self._member_type
 
+    def definition(self, properties: Properties) -> Value:
+        return {key: value for key, value in properties.items() if key != "servers"}
+
     def member(self, properties: Properties, name: str) -> tuple[Value, Value]:
-        shared = {key: value for key, value in properties.items() if key != "servers"}
         servers = {str(key): server for key, server in properties["servers"].items()}
-        return {**shared, "server": servers.get(name)}, None
+        return {**self.definition(properties), "server": servers.get(name)}, None
 
     def size(self, properties: Properties) -> int | Unknown:
         return len(properties["servers"])
@@ -385,15 +394,22 @@ def _answers(
     return ((member.name, reader.ask(member, question, span)) for member in members)
 
 
+def _sampled(reader: Reader, scope: GroupScope, question: Sequence[Value], span: Span) -> Type:
+    with reader.supposing() if scope.may_be_empty else nullcontext():
+        return join_all(type_of(reader.ask(each, question, span)) for each in scope.samples)
+
+
 def _listed(reader: Reader, scope: GroupScope, question: Sequence[Value], span: Span) -> Value:
-    if scope.members is None:
-        return Unknown(LIST)
+    if not scope.members:
+        item = _sampled(reader, scope, question, span)
+        return Unknown(list_of(item)) if scope.members is None else []
     return [value for _, value in _answers(reader, scope.members, question, span)]
 
 
 def _mapped(reader: Reader, scope: GroupScope, question: Sequence[Value], span: Span) -> Value:
-    if scope.members is None:
-        return Unknown(MAP)
+    if not scope.members:
+        item = _sampled(reader, scope, question, span)
+        return Unknown(map_of(item)) if scope.members is None else {}
     return dict(_answers(reader, scope.members, question, span))
 
 

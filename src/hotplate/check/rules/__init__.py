@@ -1,0 +1,18 @@
+"""The mistakes that evaluation lets pass. Each module has one family, and a `check(survey)`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from hotplate.check.rules import (
+    validation,
+)
+from hotplate.check.survey import Survey
+from hotplate.language.diagnostics import Diagnostic
+
+_RULES = (validation,)
+
+
+def apply_rules(survey: Survey) -> Iterator[Diagnostic]:
+    for rule in _RULES:
+        yield from rule.check(survey)

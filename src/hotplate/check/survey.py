@@ -1,0 +1,171 @@
+"""What a walk of the tree has seen. Rules read nothing else."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from hotplate.address import Address
+from hotplate.language.diagnostics import Diagnostic, Severity, Span
+from hotplate.language.expressions import Expr, MapExpr
+from hotplate.language.functions.base import Call
+from hotplate.language.program import Program
+from hotplate.language.template import Template
+from hotplate.language.values import Properties, Unknown, Value, show
+from hotplate.tree.node import Node, Path, Resolved
+from hotplate.tree.scope import TemplateScope
+from hotplate.tree.trace import Mark
+
+
+class Resource(NamedTuple):
+    """A node that has been resolved."""
+
+    node: Node
+    resolved: Resolved
+    branch: Node | None  # the outermost node around it that may not exist; None if it will
+    copies: float  # how many resources it stands for, in groups that were only sampled
+
+    @property
+    def type(self) -> str:
+        kind = self.node.target.kind
+        return kind.name if kind else ""
+
+    @property
+    def properties(self) -> Properties:
+        return self.resolved.properties
+
+    @property
+    def label(self) -> str:
+        """Its name in the file that defines it. A member goes by its group's."""
+        return repr(self.node.author.name)
+
+    def shown(self, value: Value, *path: Value) -> str:
+        """A value taken from the properties under `path`, fit for a message."""
+        trace = self.resolved.trace_at(path) if path else self.resolved.trace
+        if Mark.SECRET in trace:
+            return "(hidden)"
+        return show(value).strip('"')
+
+    def span_at(self, path: Path, *, key: bool = False) -> Span:
+        """Where a path is written, under today's names or under retired ones."""
+        for old, new_name, _ in self.resolved.renames:
+            if path[: len(old)] == (*old[:-1], new_name):
+                path = (*old, *path[len(old) :])
+        return self.node.span_at(path, key=key)
+
+    def error(self, code: str, message: str, at: Path | Span, advice: str = "") -> Diagnostic:
+        """It is only a warning if the resource may not exist."""
+        severity: Severity = "warning" if self.branch else "error"
+        span = at if isinstance(at, Span) else self.span_at(at)
+        return Diagnostic(code, message, span, advice, None, severity, (), self.node.scope.chain)
+
+    def warning(self, code: str, message: str, at: Path | Span, advice: str = "") -> Diagnostic:
+        return self.error(code, message, at, advice)._replace(severity="warning")
+
+
+class Outline(NamedTuple):
+    """The expressions of one template, each once."""
+
+    calls: list[Call]
+    maps: list[MapExpr]  # those that are data
+
+
+class Survey:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.resources: dict[Address, Resource] = {}  # each after those that it depends on
+        self.scopes: list[TemplateScope] = []
+        self.templates: dict[str, Template] = {program.root.file: program.root}
+        self.exported: set[object] = set()  # the sources of the root's outputs
+        self.whole = True  # no part of the tree is missing from it
+        self.diagnostics: list[Diagnostic] = []
+        self._outlines: dict[str, Outline] = {}
+
+    def of_type(self, *names: str) -> list[Resource]:
+        """Those that the stack makes itself, and whose properties are known by name."""
+        return [each for name in names for each in self._by_type.get(name, ())]
+
+    @cached_property
+    def made(self) -> list[Resource]:
+        return [
+            each
+            for each in self.resources.values()
+            if each.type and each.resolved.external_id is None and not each.resolved.opaque
+        ]
+
+    @cached_property
+    def _by_type(self) -> dict[str, list[Resource]]:
+        index: dict[str, list[Resource]] = {}
+        for each in self.made:
+            index.setdefault(each.type, []).append(each)
+        return index
+
+    def origin(self, value: Value, *types: str) -> Resource | None:
+        """The resource whose reference a value is. With `types`, only one of those, made here."""
+        if not isinstance(value, Unknown) or value.origin is None:
+            return None
+        found = self.resources.get(value.origin)
+        if found is None or not types:
+            return found
+        is_plain = found.resolved.external_id is None and not found.resolved.opaque
+        return found if is_plain and found.type in types else None
+
+    def identity(self, value: Value) -> Hashable:
+        """Equal for two values that are sure to name one object. None if that cannot be told."""
+        if isinstance(value, Unknown):
+            return value.origin if value.type.id_of else None
+        return value if value and isinstance(value, str) else None
+
+    def outline(self, template: Template) -> Outline:
+        if template.file not in self._outlines:
+            outline = self._outlines[template.file] = Outline([], [])
+            seen: set[Expr] = set()
+            pending = list(_fields(template))
+            while pending:
+                if (expr := pending.pop()) not in seen:
+                    seen.add(expr)
+                    pending += expr.children()
+                    if isinstance(expr, MapExpr):
+                        outline.maps.append(expr)
+                    elif isinstance(expr, Call):
+                        outline.calls.append(expr)
+        return self._outlines[template.file]
+
+    def calls(self) -> Iterator[tuple[Template, Call]]:
+        for template in self.templates.values():
+            yield from ((template, call) for call in self.outline(template).calls)
+
+    def call_at(self, span: Span) -> Call | None:
+        return self._calls_by_span.get(span)
+
+    @cached_property
+    def _calls_by_span(self) -> dict[Span, Call]:
+        return {call.span: call for _, call in self.calls()}
+
+    def instances(self, template: Template) -> list[TemplateScope]:
+        return self._instances.get(template.file, [])
+
+    @cached_property
+    def _instances(self) -> dict[str, list[TemplateScope]]:
+        index: dict[str, list[TemplateScope]] = {}
+        for scope in self.scopes:
+            index.setdefault(scope.file, []).append(scope)
+        return index
+
+    def named_in(self, template: Template, name: Value) -> Resource | None:
+        """A template's resource, as it is in the template's first instance."""
+        if not isinstance(name, str):
+            return None
+        found = (self.resources.get(each.address.child(name)) for each in self.instances(template))
+        return next(filter(None, found), None)
+
+
+def _fields(template: Template) -> Iterator[Expr]:
+    yield from template.conditions.values()
+    for definition in (*template.resources.values(), *template.outputs.values()):
+        yield from (field for field in definition if isinstance(field, Expr))
+
+
+def warning(code: str, message: str, span: Span, advice: str = "") -> Diagnostic:
+    return Diagnostic(code, message, span, advice, severity="warning")

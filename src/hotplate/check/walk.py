@@ -1,0 +1,213 @@
+"""Expands the tree as a deployment would, with no cloud, and gathers the faults on the way."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from hotplate.check.branches import with_all_on
+from hotplate.check.facts import TypedFacts
+from hotplate.check.sampling import open_sampled
+from hotplate.check.survey import Resource, Survey
+from hotplate.language.diagnostics import Diagnostic, TemplateError, over_limit
+from hotplate.language.functions.base import SYNTAX
+from hotplate.language.functions.conditions import If
+from hotplate.language.functions.references import GetAttr
+from hotplate.language.parameters import bind_parameters
+from hotplate.language.program import Program
+from hotplate.language.template import Template
+from hotplate.language.types import STRING
+from hotplate.language.values import Unknown
+from hotplate.tree.expand import open_nested, open_root
+from hotplate.tree.node import Node, Resolved
+from hotplate.tree.reader import Reader, evaluate, output
+from hotplate.tree.resolve import resolve
+from hotplate.tree.scope import Identity, TemplateScope, Tree
+
+_SOME_STACK = Identity(Unknown(STRING), Unknown(STRING))
+# Past this many resources, a template that has been checked once is not opened again.
+_THOROUGH_UP_TO = 10_000
+_REFUSED_IN_OUTPUTS = {SYNTAX, "cycle", "invalid-condition", "limit-exceeded", "unknown-condition"}
+
+
+def survey_of(program: Program, complete: bool) -> Survey:
+    walk = _Walk(program)
+    try:
+        walk.root(complete)
+    except TemplateError as error:  # a limit: what lies beyond it cannot be looked at
+        walk.survey.diagnostics += error.diagnostics
+        walk.survey.whole = False
+    return walk.survey
+
+
+class _Place(NamedTuple):
+    branch: Node | None = None
+    copies: float = 1
+
+    def in_branch(self, node: Node) -> _Place:
+        return self._replace(branch=self.branch or node)
+
+
+class _Walk:
+    """Each method that visits something returns the number of resources that it would make."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.survey = Survey(program)
+        self.tree = Tree(program, TypedFacts(), Unknown(STRING), self.survey.diagnostics)
+        self._least_sizes: dict[str, float] = {}
+        self._branches_seen: set[tuple[str, frozenset[str]]] = set()
+
+    def root(self, complete: bool) -> None:
+        template, environment = self.program.root, self.program.environment
+        values, faults, missing = bind_parameters(
+            template, environment.parameters, environment.parameter_defaults, environment.spans
+        )
+        self._report([*environment.diagnostics, *faults])
+        for parameter in missing if complete else ():
+            message = f"the parameter {parameter.name!r} has no value"
+            advice = f"Give it one with -P {parameter.name}=VALUE, or in an environment."
+            self._report([Diagnostic("missing-parameter", message, parameter.span, advice)])
+        self.survey.whole = template.readable
+        scope = open_root(self.tree, _SOME_STACK, values)
+        self._scope(scope, _Place())
+        self.survey.exported.update(*(each.trace for each in scope.outputs.values()))
+
+    def _report(self, diagnostics: Iterable[Diagnostic], doubtful: object = False) -> None:
+        self.survey.diagnostics += (
+            each._replace(severity="warning") if doubtful else each for each in diagnostics
+        )
+
+    def _scope(self, scope: TemplateScope, place: _Place) -> float:
+        template = self.survey.templates[scope.file] = scope.template
+        self.survey.scopes.append(scope)
+        self._report(self._written_faults(scope), place.branch)
+        reader = Reader(scope)
+        for name, expression in template.conditions.items():
+            reader.condition(name, expression.span)
+        for fault in reader.finish(None).faults:  # whoever uses a condition meets its faults again
+            self._report([fault], place.branch or fault.code != SYNTAX)
+        size = sum(self._node(node, place) for node in scope.nodes.values())
+        for name in template.outputs:
+            for fault in output(scope, name).faults:
+                self._report([fault], place.branch or not self._refused_in_output(fault, scope))
+        self._branches(scope, place)
+        return size
+
+    def _written_faults(self, scope: TemplateScope) -> Iterable[Diagnostic]:
+        own = scope.template.diagnostics
+        yield from (each._replace(chain=scope.chain) for each in own)
+        unread = scope.owner is not None and scope.owner.author.malformed
+        for fault in scope.faults:
+            if fault not in own and not (unread and fault.code == "missing-property"):
+                yield fault
+
+    def _refused_in_output(self, fault: Diagnostic, scope: TemplateScope) -> bool:
+        """Heat deploys a stack whose output is broken, unless validating finds the fault."""
+        if fault.span.file != scope.file and fault.code != "limit-exceeded":
+            return False
+        if fault.code in _REFUSED_IN_OUTPUTS:
+            return True
+        call = self.survey.call_at(fault.span)
+        if not isinstance(call, GetAttr):
+            return False
+        if fault.code == "unknown-attribute":
+            node = scope.nodes.get(str(call.resource.node.value))
+            return node is not None and not node.target.nests
+        return fault.code in ("unknown-resource", "disabled-resource")
+
+    def _branches(self, scope: TemplateScope, place: _Place) -> None:
+        """Check what conditions switch off, once for each template and set of such resources."""
+        template = scope.template
+        off = frozenset(template.resources.keys() - scope.nodes.keys())
+        if (scope.file, off) in self._branches_seen:
+            return
+        self._branches_seen.add((scope.file, off))
+        choices = [call for call in self.survey.outline(template).calls if isinstance(call, If)]
+        guarded = [each.value for each in template.outputs.values() if each.condition is not None]
+        if not (off or choices or guarded):
+            return
+        view = with_all_on(scope, choices)
+        self._report(view.faults, True)
+        for name, node in view.nodes.items():
+            if name in off:
+                self._node(node, place.in_branch(node))
+        for expression in (*guarded, *_outermost(choices)):
+            self._report(evaluate(view, expression).faults, True)
+
+    def _node(self, node: Node, place: _Place) -> float:
+        if node.enabled is not True:
+            place = place.in_branch(node)
+        resolved = resolve(node)
+        self.survey.resources[node.address] = Resource(node, resolved, *place)
+        if not node.author.malformed:
+            self._report(resolved.faults, place.branch)
+        size: float = 1
+        try:
+            if node.target.template is not None:
+                size += self._nested(node, node.target.template, place)
+            elif node.target.group is not None:
+                size += self._group(node, resolved, place)
+            elif node.target.fault:
+                self.survey.whole = False
+            self._hold_size(size, node)
+        except TemplateError as error:
+            if place.branch is not node:
+                raise
+            self._report(error.diagnostics, True)
+        return 0 if place.branch is node else size
+
+    def _hold_size(self, size: float, node: Node) -> None:
+        limits = self.program.limits
+        if size > limits.resources:
+            found = over_limit("the stack has too many resources", "resources", limits, node.span)
+            raise TemplateError(found._replace(chain=node.scope.chain))
+
+    def _nested(self, node: Node, template: Template, place: _Place) -> float:
+        if not template.readable:
+            chain = (*node.scope.chain, node.span)
+            self._report(
+                (each._replace(chain=chain) for each in template.diagnostics), place.branch
+            )
+            self.survey.whole = False
+            return 0
+        if place.branch and template.file in node.scope.within:
+            return 0  # the branch that ends a recursion
+        if self._frugal and template.file in self._least_sizes:
+            self.survey.whole = False
+            return self._least_sizes[template.file]
+        size = self._scope(open_nested(node, _SOME_STACK), place)
+        self._least_sizes[template.file] = min(size, self._least_sizes.get(template.file, size))
+        return size
+
+    def _group(self, node: Node, resolved: Resolved, place: _Place) -> float:
+        group = node.target.group
+        assert group is not None
+        if resolved.opaque or not group.typed(resolved.properties):
+            self.survey.whole = False
+            return 0
+        count = group.size(resolved.properties)
+        count = 1 if isinstance(count, Unknown) else count
+        self._hold_size(count, node)
+        scope = open_sampled(node, resolved, _SOME_STACK, self._frugal)
+        members = list(scope.nodes.values())
+        each_stands_for = count / len(members) if members else 0
+        inside = place._replace(copies=place.copies * each_stands_for)
+        if scope.samples and scope.may_be_empty:
+            for member in members:
+                self._node(member, inside.in_branch(member))
+            return 0
+        return each_stands_for * sum(self._node(member, inside) for member in members)
+
+    @property
+    def _frugal(self) -> bool:
+        return len(self.survey.resources) > _THOROUGH_UP_TO
+
+
+def _outermost(choices: Iterable[If]) -> Iterable[If]:
+    """Evaluating a choice evaluates those within it."""
+    end = (0, 0)
+    for choice in sorted(choices, key=lambda each: each.span):
+        if (choice.span.line, choice.span.column) >= end:
+            end = (choice.span.end_line, choice.span.end_column)
+            yield choice
