@@ -34,13 +34,27 @@ def _neutron(noun: str, path: str, singular: str, name_field: str | None = "name
     return Kind(noun, Collection("network", path, singular, plural), name_field)
 
 
+def _cinder(noun: str, singular: str) -> Kind:
+    path = f"/{singular}s"
+    return Kind(noun, Collection("block-storage", path, singular, path[1:], None, f"{path}/detail"))
+
+
 def _octavia(noun: str, singular: str, plural: str) -> Kind:
     return Kind(noun, Collection("load-balancer", f"/lbaas/{plural}", singular, plural))
 
 
 # By the names of Heat's custom constraints.
 KINDS: dict[str, Kind] = {
+    "cinder.backup": _cinder("volume backup", "backup"),
+    "cinder.snapshot": _cinder("volume snapshot", "snapshot"),
+    "cinder.volume": _cinder("volume", "volume"),
+    "cinder.vtype": Kind(
+        "volume type",
+        Collection("block-storage", "/types", "volume_type", "volume_types"),
+        filtered=False,
+    ),
     "designate.zone": Kind("zone", Collection("dns", "/zones", None, "zones")),
+    "glance.image": Kind("image", Collection("image", "/images", None, "images")),
     "neutron.address_scope": _neutron("address scope", "/address-scopes", "address_scope"),
     "neutron.floatingip": _neutron(
         "floating IP", "/floatingips", "floatingip", "floating_ip_address"
@@ -53,6 +67,38 @@ KINDS: dict[str, Kind] = {
     "neutron.segment": _neutron("segment", "/segments", "segment"),
     "neutron.subnet": _neutron("subnet", "/subnets", "subnet"),
     "neutron.subnetpool": _neutron("subnet pool", "/subnetpools", "subnetpool"),
+    "nova.flavor": Kind(
+        "flavor",
+        Collection("compute", "/flavors", "flavor", "flavors", "2.61", "/flavors/detail"),
+        any_id=True,
+        filtered=False,
+    ),
+    "nova.keypair": Kind(
+        "key pair",
+        Collection("compute", "/os-keypairs", "keypair", "keypairs", "2.10"),
+        name_field=None,
+        id_field="name",
+        any_id=True,
+    ),
+    "nova.server": Kind(
+        "server", Collection("compute", "/servers", "server", "servers"), filtered=False
+    ),
+    "octavia.availabilityzone": Kind(
+        "availability zone",
+        Collection(
+            "load-balancer", "/lbaas/availabilityzones", "availability_zone", "availability_zones"
+        ),
+        id_field="name",
+    ),
+    "octavia.availabilityzoneprofile": Kind(
+        "availability zone profile",
+        Collection(
+            "load-balancer",
+            "/lbaas/availabilityzoneprofiles",
+            "availability_zone_profile",
+            "availability_zone_profiles",
+        ),
+    ),
     "octavia.flavor": _octavia("load balancer flavor", "flavor", "flavors"),
     "octavia.flavorprofile": _octavia("flavor profile", "flavorprofile", "flavorprofiles"),
     "octavia.l7policy": _octavia("L7 policy", "l7policy", "l7policies"),

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Set
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from hotplate.cloud.port import Collection, Json, NotFound
+from hotplate.cloud.port import CloudError, Collection, Json, NotFound
 from hotplate.drivers.base import Driver, Observation, Resource, ResourceError
 from hotplate.drivers.lookup import resolve
-from hotplate.language.values import Properties, Value
+from hotplate.language.values import Properties, Value, has_unknown
 
 _LONGEST_DESCRIPTION = 255
 
@@ -55,6 +56,20 @@ def without_nulls(value: Value) -> Value:
     return [without_nulls(item) for item in value] if isinstance(value, list) else value
 
 
+def claims_of(*claims: tuple[Value, ...]) -> set[tuple[Value, ...]]:
+    """Those of the claims whose parts are all given and known."""
+    return {claim for claim in claims if None not in claim and not has_unknown(list(claim))}
+
+
+async def converge(change: Awaitable[object], is_done: Callable[[], Awaitable[object]]) -> None:
+    """For a change that the cloud refuses to repeat, as it is asked to after a lost reply."""
+    try:
+        await change
+    except CloudError:
+        if not await is_done():
+            raise
+
+
 def _as_text(value: Any) -> str:
     return "" if value is None else value if isinstance(value, str) else json.dumps(value)
 
@@ -80,9 +95,11 @@ class RestDriver(Driver):
     quota: ClassVar[str | None] = None  # the key of `usage`
 
     generates_name: ClassVar[bool] = True  # an object with no `name` gets the generated one
+    allows_empty_name: ClassVar[bool] = False  # else an empty `name` counts as none
     description_field: ClassVar[str | None] = "description"
     filters_by_description: ClassVar[bool] = True
-    natural_key: ClassVar[tuple[str, ...]] = ()  # fields, which are stored in the clear
+    natural_key: ClassVar[tuple[str, ...]] = ()  # fields; only their digest is stored
+    key_filters: ClassVar[tuple[str, ...]] = ()  # fields that hold ids, to narrow that search
 
     update_method: ClassVar[str] = "PUT"
     status_field: ClassVar[str] = "status"
@@ -112,7 +129,8 @@ class RestDriver(Driver):
             if field is APART or name in self.parents:
                 continue
             value = resource.properties.get(name)
-            if name == "name" and not value and self.generates_name:
+            unset = value is None or (value == "" and not self.allows_empty_name)
+            if name == "name" and unset and self.generates_name:
                 value = resource.name
             elif value is None or (field.lookup and value == ""):
                 value = field.empty
@@ -151,9 +169,9 @@ class RestDriver(Driver):
             resource.handles["token_in"] = "suffix" if described else "description"
         else:
             resource.handles["token_in"] = "key"
-            resource.handles["key"] = {
-                name: body[name] for name in self.natural_key if name in body
-            }
+            resource.handles["key_fields"] = [name for name in self.natural_key if name in body]
+            resource.handles["key"] = self._digest(resource, body)
+            resource.handles["filters"] = {name: body[name] for name in self.key_filters}
             resource.handles["others"] = await self._matching(resource)
 
     async def adopt(self, resource: Resource) -> None:
@@ -171,18 +189,30 @@ class RestDriver(Driver):
         return next((id for id in await self._matching(resource) if id not in others), None)
 
     async def _matching(self, resource: Resource) -> list[str]:
-        place, described = resource.handles["token_in"], self.description_field or ""
-        key: Json = {"name": resource.name} if place == "name" else resource.handles.get("key", {})
-        filters = key
+        place = resource.handles["token_in"]
+        filters = {"name": resource.name} if place == "name" else resource.handles.get("filters")
         if place == "description" and self.filters_by_description:
-            filters = {described: marker(resource)}
+            filters = {self.description_field or "": marker(resource)}
         try:
             listed = await resource.host.cloud.search(self.collection_of(resource), filters)
         except NotFound:  # its parent is gone
             return []
-        if place in ("description", "suffix"):
-            listed = [item for item in listed if marker(resource) in (item.get(described) or "")]
-        return [self.id_of(item) for item in listed if agrees(key, item)]
+        return [self.id_of(item) for item in listed if self._matches(resource, item)]
+
+    def _matches(self, resource: Resource, item: Json) -> bool:
+        if resource.handles["token_in"] == "name":
+            return item.get("name") == resource.name
+        if resource.handles["token_in"] == "key":
+            return bool(self._digest(resource, item) == resource.handles["key"])
+        return marker(resource) in (item.get(self.description_field or "") or "")
+
+    def _digest(self, resource: Resource, fields: Json) -> str:
+        text = json.dumps([resource.token, self.key_of(resource, fields)])
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    def key_of(self, resource: Resource, fields: Json) -> object:
+        """The natural key, which is equal for the fields as sent and as the cloud keeps them."""
+        return [_as_text(fields.get(name)) for name in resource.handles["key_fields"]]
 
     def id_of(self, item: Json) -> str:
         return str(item["id"])
@@ -194,12 +224,7 @@ class RestDriver(Driver):
             given = str(body.get(self.description_field) or "")[:room]
             body[self.description_field] = f"{given} {marker(resource)}".lstrip()
         cloud, collection = resource.host.cloud, self.collection_of(resource)
-        reply = await cloud.post(
-            collection.service,
-            collection.path,
-            collection.wrap(body),
-            microversion=collection.microversion,
-        )
+        reply = await self.send(resource, "POST", collection.path, collection.wrap(body))
         item = collection.unwrap(reply)
         if self.is_ready(item):
             resource.attributes = self.attributes_of(resource, item)
@@ -213,6 +238,18 @@ class RestDriver(Driver):
             await resource.host.save(resource)  # from here on, only the id finds it
             given = (await self.create_body(resource)).get(self.description_field, "")
             await self.write(resource, {self.description_field: given})
+
+    async def send(self, resource: Resource, method: str, path: str, body: Json | None) -> Any:
+        """Every change goes through here."""
+        reply = await resource.host.cloud.request(
+            self.collection.service,
+            method,
+            path,
+            body,
+            microversion=self.collection.microversion,
+            idempotent=method != "POST",
+        )
+        return reply.body
 
     # Wait.
 
@@ -257,14 +294,8 @@ class RestDriver(Driver):
     async def write(self, resource: Resource, body: Json) -> None:
         """Set these fields, and wait until the object is ready again."""
         collection = self.collection_of(resource)
-        await resource.host.cloud.request(
-            collection.service,
-            self.update_method,
-            collection.path_to(self.object_id(resource)),
-            collection.wrap(body),
-            microversion=collection.microversion,
-            idempotent=True,
-        )
+        path = collection.path_to(self.object_id(resource))
+        await self.send(resource, self.update_method, path, collection.wrap(body))
         await self.settle(resource)
 
     async def delete(self, resource: Resource) -> None:
@@ -272,13 +303,15 @@ class RestDriver(Driver):
             return
         cloud, collection = resource.host.cloud, self.collection_of(resource)
         id = self.object_id(resource)
-        path = collection.path_to(id)
-        existed = await cloud.delete(collection.service, path, microversion=collection.microversion)
-        if existed and self.deletes_slowly:
+        cloud.known_ids.discard((collection.path, id))
+        try:
+            await self.send(resource, "DELETE", collection.path_to(id), None)
+        except NotFound:
+            return
+        if self.deletes_slowly:
             stuck = await cloud.watch_gone(collection, id, self.delete_has_ended)
             if stuck is not None and self.has_failed(stuck):
                 raise ResourceError(self.failure(stuck))
-        cloud.known_ids.discard((collection.path, id))
 
     def delete_has_ended(self, item: Json) -> bool:
         return self.has_failed(item) or item.get(self.status_field) == "DELETED"
@@ -310,12 +343,15 @@ class RestDriver(Driver):
         status = str(item.get(self.status_field) or "")
         return Observation(not self.has_failed(item), await self.drift(resource, item), status)
 
+    def compares(self, resource: Resource, name: str) -> bool:
+        return self.fields.get(name, Field()).compared
+
     async def drift(self, resource: Resource, item: Json) -> dict[str, Value]:
         """The live value of each given property that the object no longer agrees with."""
         drift: dict[str, Value] = {}
         for name in resource.properties:
             field = self.field_name(name)
-            if not self.fields.get(name, Field()).compared or field not in item:
+            if not self.compares(resource, name) or field not in item:
                 continue
             try:
                 wanted = await self.body(resource, [name])

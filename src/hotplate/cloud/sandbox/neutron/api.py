@@ -67,8 +67,11 @@ class Api:
         own = {key: value for key, value in item.items() if not key.startswith("_")}
         return own | self.derived(call, item)
 
+    def where(self, call: Call) -> Json:
+        return call.filters
+
     def index(self, call: Call, parent: str | None = None) -> Json:
-        where = call.filters
+        where = self.where(call)
         if self.parent:
             where = {"_parent": call.need(self.parent, parent)["id"], "_in": self.plural, **where}
         return {self.plural: [self.view(call, item) for item in call.find(self.table, where)]}

@@ -49,6 +49,13 @@ class Ports(Api):
         "binding:profile",
     )
 
+    def where(self, call: Call) -> Json:
+        where = call.filters
+        if "fixed_ips" in where:
+            field, _, value = where.pop("fixed_ips").partition("=")
+            where["_subnets" if field == "subnet_id" else f"fixed_ips.{field}"] = value
+        return where
+
     def creating(self, call: Call, item: Json) -> None:
         network = call.need(NETWORK, item["network_id"])
         trusted = item["device_owner"].startswith("network:")

@@ -1,0 +1,184 @@
+"""Floating IPs, their ties to ports, and the ports that they forward."""
+
+from __future__ import annotations
+
+from collections.abc import Set
+from contextlib import suppress
+from typing import ClassVar
+
+from hotplate.cloud.client import Cloud
+from hotplate.cloud.port import Collection, Json, NotFound
+from hotplate.drivers.base import Observation, Resource
+from hotplate.drivers.lookup import resolve
+from hotplate.drivers.neutron.common import COMMON_FIELDS, FLOATING_IPS, NeutronDriver
+from hotplate.drivers.neutron.links import Link
+from hotplate.drivers.rest import Field, claims_of
+from hotplate.language.values import Properties, Value
+
+_BINDING = ("port_id", "fixed_ip_address")
+
+
+async def bind(cloud: Cloud, id: str, port_id: str | None, address: str | None = None) -> None:
+    """Point a floating IP at a port, or at none."""
+    body = {"port_id": port_id} | ({"fixed_ip_address": address} if address else {})
+    await cloud.put("network", FLOATING_IPS.path_to(id), FLOATING_IPS.wrap(body))
+
+
+def _port_claim(properties: Properties) -> tuple[Value, ...]:
+    return "port's floating IP", properties.get("port_id") or None
+
+
+class FloatingIP(NeutronDriver):
+    collection = FLOATING_IPS
+    quota = "network.floatingip"
+    generates_name = False
+    fields: ClassVar = {
+        **COMMON_FIELDS,
+        "floating_network": Field("floating_network_id", "neutron.network"),
+        "floating_subnet": Field("subnet_id", "neutron.subnet"),
+        "port_id": Field(lookup="neutron.port"),
+    }
+    changed_by: ClassVar = {
+        **dict.fromkeys(("floating_ip_address", "floating_network_id", "tenant_id"), ()),
+        **dict.fromkeys(_BINDING, _BINDING),
+    }
+    echoed = ("floating_ip_address",)
+    unchangeable = ("dns_name", "dns_domain")
+
+    def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
+        address = properties.get("floating_ip_address") or None
+        return claims_of(("floating address", address), _port_claim(properties))
+
+    async def prepare(self, resource: Resource) -> None:
+        await super().prepare(resource)
+        await self._note_port(resource)
+
+    async def adopt(self, resource: Resource) -> None:
+        await self._note_port(resource)
+
+    async def _note_port(self, resource: Resource) -> None:
+        """So that an association which goes away can see that the tie is still wanted."""
+        resource.handles |= await self.body(resource, ["port_id"])
+
+    async def update_body(
+        self, resource: Resource, previous: Properties, changed: Set[str]
+    ) -> Json:
+        body = await super().update_body(resource, previous, changed)
+        if not changed.isdisjoint(_BINDING):
+            await self._note_port(resource)
+            body["port_id"] = resource.handles["port_id"]
+            body["fixed_ip_address"] = resource.properties.get("fixed_ip_address") or None
+        return body
+
+    def compares(self, resource: Resource, name: str) -> bool:
+        return bool(resource.properties[name]) and super().compares(resource, name)
+
+    async def release(self, resource: Resource, claims: Set[tuple[Value, ...]]) -> bool:
+        if any(claim[0] == "floating address" for claim in claims):
+            return False
+        with suppress(NotFound):
+            await bind(resource.host.cloud, self.object_id(resource), None)
+        return True
+
+    async def reclaim(self, resource: Resource) -> None:
+        await self.update(resource, resource.properties, {"port_id"})
+
+
+class Association(Link):
+    def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
+        return claims_of(("association", properties.get("floatingip_id")), _port_claim(properties))
+
+    async def locate(self, resource: Resource) -> None:
+        resource.handles |= await self._ends(resource)
+
+    async def _ends(self, resource: Resource) -> Json:
+        cloud, given = resource.host.cloud, resource.properties
+        return {
+            "floating_ip": await resolve(cloud, "neutron.floatingip", given["floatingip_id"]),
+            "port_id": await resolve(cloud, "neutron.port", given["port_id"]),
+        }
+
+    def link_id(self, resource: Resource) -> str:
+        return f"{resource.handles['floating_ip']}:association"
+
+    def is_shared(self, resource: Resource) -> bool:
+        ids = (self.link_id(resource), resource.handles["floating_ip"])
+        return any(
+            other.token != resource.token
+            and other.handles.get("port_id") == resource.handles["port_id"]
+            for other in filter(None, map(resource.host.peer, ids))
+        )
+
+    async def _live(self, resource: Resource) -> Json | None:
+        return await resource.host.cloud.fetch(FLOATING_IPS, resource.handles["floating_ip"])
+
+    async def exists(self, resource: Resource) -> bool:
+        live = await self._live(resource)
+        return live is not None and live["port_id"] == resource.handles["port_id"]
+
+    async def complete(self, resource: Resource) -> None:
+        # `find` cannot see the fixed address, so what it found may point at another.
+        if resource.properties.get("fixed_ip_address"):
+            await self.tie(resource)
+
+    async def tie(self, resource: Resource) -> None:
+        ends, address = resource.handles, resource.properties.get("fixed_ip_address")
+        await bind(resource.host.cloud, ends["floating_ip"], ends["port_id"], address)
+
+    async def untie(self, resource: Resource) -> None:
+        live, ends = await self._live(resource), resource.handles
+        if live and live["port_id"] in (ends["port_id"], ends.get("former_port_id", "")):
+            await bind(resource.host.cloud, ends["floating_ip"], None)
+
+    async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
+        if not changed:
+            return
+        ends = await self._ends(resource)
+        if ends["floating_ip"] != resource.handles["floating_ip"]:
+            await self.delete(resource)
+        elif await self.exists(resource):
+            # After a crash in the middle, a delete must know the tie by either port.
+            resource.handles["former_port_id"] = resource.handles["port_id"]
+        resource.handles |= ends
+        await resource.host.save(resource)
+        await self.tie(resource)
+        resource.handles.pop("former_port_id", None)
+
+    async def observe(self, resource: Resource) -> Observation | None:
+        live = await self._live(resource)
+        if live is None or live["port_id"] is None:
+            return None
+        wanted = {
+            "port_id": resource.handles["port_id"],
+            "fixed_ip_address": resource.properties.get("fixed_ip_address"),
+        }
+        drift = {name: live[name] for name in wanted if wanted[name] and wanted[name] != live[name]}
+        return Observation(drift=drift)
+
+    async def release(self, resource: Resource, claims: Set[tuple[Value, ...]]) -> bool:
+        # A successor for the same floating IP moves it in one step, with no gap.
+        if all(claim[0] != "association" for claim in claims):
+            await self.untie(resource)
+        return True
+
+
+class PortForward(NeutronDriver):
+    collection = Collection(
+        "network",
+        "/floatingips/{floating_ip}/port_forwardings",
+        "port_forwarding",
+        "port_forwardings",
+    )
+    parents: ClassVar = {"floating_ip": "neutron.floatingip"}
+    generates_name = False
+    description_field = None
+    natural_key = ("external_port", "protocol")
+    fields: ClassVar = {
+        "internal_port": Field("internal_port_id", "neutron.port"),
+        "internal_port_number": Field("internal_port"),
+    }
+
+    def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
+        outside = ("floating_ip", "external_port", "protocol")
+        inside = ("internal_port", "internal_ip_address", "internal_port_number", "protocol")
+        return claims_of(*(("forward", *map(properties.get, end)) for end in (outside, inside)))

@@ -1,0 +1,166 @@
+"""Security groups and their rules."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Set
+from typing import ClassVar
+
+from hotplate.cloud.port import Collection, Json
+from hotplate.cloud.security_rules import rule_key
+from hotplate.drivers.base import Resource
+from hotplate.drivers.lookup import KINDS, resolve
+from hotplate.drivers.neutron.common import NeutronDriver, maps_in
+from hotplate.drivers.rest import APART, Field, claims_of, converge
+from hotplate.language.values import Properties, Value, has_unknown
+
+_GROUP = "neutron.security_group"
+_RULES = Collection(
+    "network", "/security-group-rules", "security_group_rule", "security_group_rules"
+)
+_RULE_FIELDS = (
+    "description",
+    "direction",
+    "ethertype",
+    "port_range_max",
+    "port_range_min",
+    "protocol",
+    "remote_group_id",
+    "remote_ip_prefix",
+)
+_STOCK_RULES = [{"direction": "egress", "ethertype": version} for version in ("IPv4", "IPv6")]
+
+
+def _fields(rule: Json) -> Json:
+    return {name: rule[name] for name in _RULE_FIELDS if rule.get(name) not in (None, "")}
+
+
+def _same(rule: Json) -> tuple[Value, ...]:
+    return rule_key(rule), rule.get("description") or ""
+
+
+async def _wanted_rules(group: Resource) -> list[Json]:
+    """The template's rules, and those that the cloud gives to every new group."""
+    rules = []
+    for given in group.properties.get("rules", ()):
+        rule = _fields(given)
+        remote = rule.pop("remote_group_id", None)
+        if given.get("remote_mode") == "remote_group_id":
+            rule.pop("remote_ip_prefix", None)
+            cloud = group.host.cloud
+            rule["remote_group_id"] = await resolve(cloud, _GROUP, remote) if remote else group.id
+        rules.append(rule)
+    # As in Heat, one egress rule in the template takes the place of all the stock ones.
+    limits_egress = any(rule["direction"] == "egress" for rule in rules)
+    stock = group.handles.get("stock_rules", _STOCK_RULES)
+    stock = [rule for rule in stock if not (limits_egress and rule["direction"] == "egress")]
+    return list({rule_key(rule): rule for rule in (*stock, *rules)}.values())
+
+
+class SecurityGroup(NeutronDriver):
+    collection = KINDS[_GROUP].collection
+    fields: ClassVar = {
+        "description": Field(empty=""),
+        "rules": APART,
+        "stateful": Field(empty=True),
+    }
+
+    def usage(self, properties: Properties) -> Mapping[str, Value]:
+        rules = maps_in(properties.get("rules"))
+        stock = 0 if any(rule.get("direction") == "egress" for rule in rules) else len(_STOCK_RULES)
+        return {"network.security_group": 1, "network.security_group_rule": len(rules) + stock}
+
+    async def create_body(self, resource: Resource) -> Json:
+        body, cloud = await super().create_body(resource), resource.host.cloud
+        if body.get("stateful") and not await cloud.has_extension("stateful-security-group"):
+            del body["stateful"]  # there, every group is
+        return body
+
+    async def create(self, resource: Resource) -> None:
+        await super().create(resource)
+        stock = resource.attributes["show"]["security_group_rules"]
+        resource.handles["stock_rules"] = list(map(_fields, stock))
+
+    async def complete(self, resource: Resource) -> None:
+        await super().complete(resource)
+        await self._write_rules(resource, resource.attributes["show"])
+
+    async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
+        await super().update(resource, previous, changed)
+        if "rules" in changed:
+            await self._write_rules(resource, await self.need(resource))
+
+    async def _differences(self, resource: Resource, item: Json) -> tuple[list[Json], list[Json]]:
+        """The rules that are missing, and those that nobody asked for."""
+        wanted = await _wanted_rules(resource)
+        asked, present, extra = set(map(_same, wanted)), set(), []
+        for rule in item["security_group_rules"]:
+            if _same(rule) in asked or resource.host.peer(rule["id"]):
+                present.add(rule_key(rule))
+            else:
+                extra.append(rule)
+        return [rule for rule in wanted if rule_key(rule) not in present], extra
+
+    async def _write_rules(self, resource: Resource, item: Json) -> None:
+        missing, extra = await self._differences(resource, item)
+        if not missing and not extra:
+            return
+        cloud, coming = resource.host.cloud, set(map(rule_key, missing))
+
+        async def all_added() -> bool:
+            return not (await self._differences(resource, await self.need(resource)))[0]
+
+        # Add before removing, so that traffic which both allow is never cut off.
+        for rule in extra:
+            if rule_key(rule) in coming:
+                await cloud.delete("network", _RULES.path_to(rule["id"]))
+        if missing:
+            body = {_RULES.plural: [rule | {"security_group_id": resource.id} for rule in missing]}
+            await converge(cloud.post("network", _RULES.path, body, idempotent=True), all_added)
+        for rule in extra:
+            if rule_key(rule) not in coming:
+                await cloud.delete("network", _RULES.path_to(rule["id"]))
+        resource.attributes = {}
+
+    async def drift(self, resource: Resource, item: Json) -> dict[str, Value]:
+        drift = await super().drift(resource, item)
+        if any(await self._differences(resource, item)):
+            rules = item["security_group_rules"]
+            drift["rules"] = [_fields(rule) for rule in rules if not resource.host.peer(rule["id"])]
+        return drift
+
+    def users(self, id: str) -> Json:
+        return {"security_groups": id}
+
+
+class SecurityGroupRule(NeutronDriver):
+    collection = _RULES
+    quota = "network.security_group_rule"
+    generates_name = False
+    description_field = None  # it could not be changed back
+    key_filters = ("security_group_id",)
+    fields: ClassVar = {
+        "remote_group": Field("remote_group_id", _GROUP),
+        "security_group": Field("security_group_id", _GROUP),
+    }
+
+    def key_of(self, resource: Resource, fields: Json) -> object:
+        return rule_key(fields)
+
+    def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
+        if has_unknown(properties):
+            return set()
+        key = rule_key(properties | {"remote_group_id": properties.get("remote_group")})
+        return claims_of(("rule", properties["security_group"], repr(key)))
+
+    async def delete(self, resource: Resource) -> None:
+        if resource.id is not None and not await self._moved_into_group(resource):
+            await super().delete(resource)
+
+    async def _moved_into_group(self, resource: Resource) -> bool:
+        """Whether the group's own `rules` now ask for this rule, and so rely on it."""
+        group_id = resource.handles.get("filters", {}).get("security_group_id")
+        group = resource.host.peer(group_id) if group_id else None
+        if group is None or not group.properties.get("rules"):
+            return False
+        item = await self.fetch(resource)
+        return item is not None and rule_key(item) in map(rule_key, await _wanted_rules(group))
