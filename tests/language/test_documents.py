@@ -127,46 +127,13 @@ def test_the_deepest_document_can_be_read():
     assert [each.code for each in read.diagnostics] == ["function-syntax"]
 
 
-WORDS = [
-    "parameters",
-    "resources",
-    "outputs",
-    "conditions",
-    "parameter_groups",
-    "type",
-    "default",
-    "constraints",
-    "range",
-    "length",
-    "modulo",
-    "min",
-    "step",
-    "offset",
-    "allowed_values",
-    "allowed_pattern",
-    "properties",
-    "depends_on",
-    "condition",
-    "value",
-    "string",
-    "number",
-    "json",
-    "if",
-    "not",
-    "get_attr",
-    "get_param",
-    "make_url",
-    "port",
-    "repeat",
-    "for_each",
-    "template",
-    "resource_registry",
-    "parameter_defaults",
-    "parameter_merge_strategies",
-    "hooks",
-    "merge",
-    "deletion_policy",
-]
+VOCABULARY = """
+parameters resources outputs conditions parameter_groups type default constraints range length
+modulo min step offset allowed_values allowed_pattern properties depends_on condition value
+string number json if not get_attr get_param make_url port repeat for_each template
+resource_registry parameter_defaults parameter_merge_strategies hooks merge deletion_policy
+"""
+WORDS = VOCABULARY.split()
 
 
 def junk(chance, depth):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Protocol
 
 from hotplate.language.diagnostics import Diagnostic, Span
@@ -25,6 +26,9 @@ class Context(Protocol):
 
     def warn(self, diagnostic: Diagnostic) -> None:
         """Note an oddity that Heat lets pass. Only check listens."""
+
+    def supposing(self) -> AbstractContextManager[None]:
+        """Within this, evaluation is in a branch that may never be taken."""
 
     def parameter(self, name: str, span: Span) -> Value:
         """A parameter or pseudo parameter."""

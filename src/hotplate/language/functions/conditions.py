@@ -8,7 +8,7 @@ from hotplate.language.context import Context
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.expressions import Expr, MapExpr, Reference
 from hotplate.language.functions.base import Call, Fault, expect
-from hotplate.language.types import BOOLEAN, ERROR, describe, join, kind_of, type_of
+from hotplate.language.types import ANY, BOOLEAN, ERROR, describe, join_all, kind_of, type_of
 from hotplate.language.values import OMITTED, Unknown, Value, has_unknown, show
 from hotplate.language.versions import Version, version_help
 
@@ -73,9 +73,13 @@ class If(Call):
             return OMITTED if taken is None else taken.evaluate(context)
         if holds.type.kind == "error":
             return holds
-        one = self.then.resolve(context)
-        other = None if self.otherwise is None else self.otherwise.resolve(context)
-        return Unknown(join(type_of(one), type_of(other)))
+        with context.supposing():
+            one = self.then.resolve(context)
+            other = None if self.otherwise is None else self.otherwise.resolve(context)
+        # A branch that fails yields no value, so the type is that of the other.
+        sound = [each for each in (type_of(one), type_of(other)) if each.kind != "error"]
+        joined = join_all(sound)
+        return Unknown(ANY if joined.kind == "null" else joined)
 
     def references(self, context: Context) -> Iterator[Reference]:
         if self.refers:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from hotplate.language.context import Context
-from hotplate.language.expressions import Expr, Reference
+from hotplate.language.expressions import Expr, ListExpr, MapExpr, Reference
 from hotplate.language.functions.base import Call, Fault, expect
 from hotplate.language.paths import follow, step, warn_of_path
 from hotplate.language.spelling import choices
@@ -69,6 +69,8 @@ class GetResource(ResourceCall):
 
     def prepare(self) -> None:
         self.resource = self.args
+        if isinstance(self.args, (ListExpr, MapExpr)):
+            raise Fault("takes the name of one resource", self.args)
 
     def compute(self, context: Context) -> Value:
         name = self.resource_name(context)
