@@ -39,9 +39,7 @@ def check_properties(kind: ResourceType, given: Properties) -> Checked:
 
 
 def check_update_policy(kind: ResourceType, given: Properties) -> Checked:
-    """Check an `update_policy`. Heat ignores that of a type which has none."""
-    if not kind.update_policy:
-        return Checked({})
+    """Check an `update_policy`. A type that has none refuses every key."""
     walk = _Walk(f"the update policy of {kind.name}", "key")
     return Checked(walk.map(kind.update_policy, given, ()), walk.problems)
 
