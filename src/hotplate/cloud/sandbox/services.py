@@ -2,4 +2,6 @@
 
 MODULES: list[str] = [
     "neutron",
+    "octavia",
+    "designate",
 ]

@@ -28,6 +28,7 @@ DRIVERS: dict[str, Driver] = {
     "OS::Neutron::QoSMinimumBandwidthRule": policies.MinimumBandwidthRule(),
     "OS::Neutron::QoSMinimumPacketRateRule": policies.MinimumPacketRateRule(),
     "OS::Neutron::QoSPolicy": policies.QoSPolicy(),
+    "OS::Neutron::Quota": policies.Quota(),
     "OS::Neutron::RBACPolicy": policies.RBACPolicy(),
     "OS::Neutron::Router": routers.Router(),
     "OS::Neutron::RouterGateway": routers.RouterGateway(),

@@ -1,4 +1,4 @@
-"""QoS policies with their rules, and the policies that share objects between projects."""
+"""QoS policies with their rules, the sharing of objects between projects, and quotas."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from hotplate.cloud.port import Collection, Json
 from hotplate.drivers.base import Resource
 from hotplate.drivers.lookup import KINDS, can_resolve, resolve
 from hotplate.drivers.neutron.common import NeutronDriver
+from hotplate.drivers.project_quota import ProjectQuota
 from hotplate.drivers.rest import Field, claims_of
 from hotplate.language.values import Properties, Value
 
@@ -67,3 +68,7 @@ class RBACPolicy(NeutronDriver):
         if can_resolve(kind := f"neutron.{body['object_type']}"):
             body["object_id"] = await resolve(resource.host.cloud, kind, body["object_id"])
         return body
+
+
+class Quota(ProjectQuota):
+    collection = Collection("network", "/quotas", "quota", "quotas")

@@ -1,0 +1,64 @@
+"""DNS zones and their record sets. Names are unique, so each is found by its name."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Set
+from typing import ClassVar
+
+from hotplate.cloud.port import Collection, Json
+from hotplate.drivers.base import Resource
+from hotplate.drivers.lookup import KINDS, look_up
+from hotplate.drivers.rest import Field, RestDriver, claims_of
+from hotplate.language.values import Properties, Value
+
+
+class _DnsDriver(RestDriver):
+    generates_name = False
+    description_field = None
+    ready = frozenset({"ACTIVE"})
+    deletes_slowly = True
+
+    def key_of(self, resource: Resource, fields: Json) -> object:
+        return [fields["name"].lower(), fields["type"]]
+
+    async def create_body(self, resource: Resource) -> Json:
+        return {
+            name: value for name, value in (await super().create_body(resource)).items() if value
+        }
+
+    def compares(self, resource: Resource, name: str) -> bool:
+        changeable = resource.type.properties[name].update_allowed
+        return changeable and bool(resource.properties[name])
+
+
+class Zone(_DnsDriver):
+    collection = KINDS["designate.zone"].collection
+    update_method = "PATCH"
+    fields: ClassVar[Mapping[str, Field]] = {"primaries": Field("masters")}
+
+    def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
+        return claims_of(("zone", properties.get("name")))
+
+    async def update_body(
+        self, resource: Resource, previous: Properties, changed: Set[str]
+    ) -> Json:
+        # A zone cannot do without the others, so one that is removed keeps its value.
+        body = await super().update_body(resource, previous, changed)
+        return {name: value for name, value in body.items() if value or name == "description"}
+
+
+class RecordSet(_DnsDriver):
+    collection = Collection("dns", "/zones/{zone}/recordsets", None, "recordsets")
+    parents: ClassVar = {"zone": "designate.zone"}
+
+    def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
+        zone, name = properties.get("zone"), properties.get("name") or None
+        return claims_of(("record set", zone, name, properties.get("type")))
+
+    async def create_body(self, resource: Resource) -> Json:
+        body = await super().create_body(resource)
+        body.setdefault("name", resource.name)
+        if not body["name"].endswith("."):
+            zone = await look_up(resource.host.cloud, "designate.zone", resource.handles["zone"])
+            body["name"] += f".{zone['name']}"
+        return body
