@@ -72,3 +72,14 @@ def test_local_custom_constraints(name, good, bad):
 
 def test_a_pattern_that_backtracks_without_end_gives_up():
     assert "seconds" in constraint_from({"allowed_pattern": "(a|aa)+$"}).violation("a" * 80 + "!")
+
+
+def test_values_that_grow_from_stack_to_stack_meet_the_limits():
+    doubled = ["x"]
+    for _ in range(60):
+        doubled = [doubled, doubled]
+    with pytest.raises(TemplateError, match="value_bytes"):
+        parameter("json").receive(doubled)
+    with pytest.raises(TemplateError, match="document_depth"):
+        parameter("json").parse("[" * 201 + "]" * 201)
+    assert parameter("json").parse("[" * 200 + "]" * 200)

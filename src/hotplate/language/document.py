@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import re
-from functools import lru_cache
+import threading
 from typing import Any, NamedTuple
 
 import yaml
@@ -16,7 +16,7 @@ import yaml
 from hotplate.language.diagnostics import Diagnostic, Span, TemplateError, over_limit
 from hotplate.language.nodes import ListNode, MapNode, Mark, Node, ScalarNode
 from hotplate.language.scalars import MERGE, TAG, key_text, scalar_value
-from hotplate.limits import Limits
+from hotplate.limits import MIB, Limits
 
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _JSON_TOKEN = r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}\n]|[^\s,:\[\]{}"]+'
@@ -34,13 +34,37 @@ class Position(NamedTuple):
 
 def parse_document(name: str, text: str, limits: Limits) -> Node:
     """The root node of a file; an empty file is an empty map. Raises TemplateError."""
-    parsed = _parse(name, text, limits)
+    parsed = _recent.parse(name, text, limits)
     if isinstance(parsed, Diagnostic):
         raise TemplateError(parsed)
     return parsed
 
 
-@lru_cache(maxsize=1024)
+class _Recent:
+    """The latest parses, bounded by the length of their texts so that a server does not swell."""
+
+    def __init__(self, characters: int) -> None:
+        self._room = characters
+        self._parsed: dict[tuple[str, str, Limits], Node | Diagnostic] = {}
+        self._lock = threading.Lock()
+
+    def parse(self, name: str, text: str, limits: Limits) -> Node | Diagnostic:
+        key = name, text, limits
+        parsed = self._parsed.get(key) or _parse(*key)
+        with self._lock:
+            if self._parsed.pop(key, None) is None:
+                self._room -= len(name) + len(text)
+            self._parsed[key] = parsed
+            while self._room < 0:
+                oldest = next(iter(self._parsed))
+                del self._parsed[oldest]
+                self._room += len(oldest[0]) + len(oldest[1])
+        return parsed
+
+
+_recent = _Recent(12 * MIB)
+
+
 def _parse(name: str, text: str, limits: Limits) -> Node | Diagnostic:
     if len(text) > limits.file_bytes:
         return over_limit("the file is too large", "file_bytes", limits, Span(name))

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from hotplate.language.constraints import Constraint, CustomConstraint
-from hotplate.language.diagnostics import Diagnostic, Span, TemplateError
+from hotplate.language.diagnostics import Diagnostic, Span, TemplateError, over_limit
 from hotplate.language.spelling import suggestion
 from hotplate.language.types import (
     ANY,
@@ -21,7 +21,16 @@ from hotplate.language.types import (
     list_of,
     type_of,
 )
-from hotplate.language.values import Unknown, Value, has_unknown, show, to_boolean, to_number
+from hotplate.language.values import (
+    Unknown,
+    Value,
+    excess,
+    has_unknown,
+    show,
+    to_boolean,
+    to_number,
+)
+from hotplate.limits import Limits
 
 if TYPE_CHECKING:
     from hotplate.language.template import Template
@@ -66,6 +75,7 @@ class Parameter(NamedTuple):
     tags: Sequence[Value] = ()
     constraints: tuple[Constraint, ...] = ()
     malformed: bool = False  # its declaration is already reported, so it draws no further word
+    limits: Limits = Limits()
 
     @property
     def value_type(self) -> Type:
@@ -80,10 +90,13 @@ class Parameter(NamedTuple):
         if self.malformed:
             return Unknown(ERROR)
         self._admit(raw, _INTAKES[self.type].given)
+        self._hold_limits(raw)
         try:
             value = self.converted(raw)
         except (ValueError, RecursionError):
             raise self._refusal(f"must be {_INTAKES[self.type].wanted}", raw) from None
+        if value is not raw:
+            self._hold_limits(value)
         for constraint in self.constraints:
             if broken := constraint.violation(value):
                 raise self._refusal(broken, raw)
@@ -104,6 +117,7 @@ class Parameter(NamedTuple):
         ):
             raise self._refusal(f"must be {_INTAKES[self.type].wanted}", value)
         if self.type == LIST_PARAMETER and kind_of(value) == "list":
+            self._hold_limits(value)
             value = self._flattened(value)
         return self.parse(value)
 
@@ -156,6 +170,11 @@ class Parameter(NamedTuple):
             pieces = ([e] if isinstance(e, Unknown) else (e or "").split(",") for e in items)
             return [piece for each in pieces for piece in each]
         return Unknown(self.value_type)
+
+    def _hold_limits(self, value: Value) -> None:
+        if isinstance(value, (list, dict)) and (over := excess(value, self.limits)):
+            what = f"the parameter {self.name!r} has {over[0]}"
+            raise TemplateError(over_limit(what, over[1], self.limits, self.span))
 
     def _admit(self, value: Value, kinds: tuple[Kind, ...]) -> None:
         kind = kind_of(value)

@@ -60,6 +60,7 @@ class Template:
 
     def __init__(self, file: str, text: str, limits: Limits) -> None:
         self.file = file
+        self.limits = limits
         self.version = LATEST
         self.readable = False  # if not, it is empty here, and nothing can be said of its users
         self.description: Any = None
@@ -149,7 +150,8 @@ class _Sections:
         reader.versioned_keys(self.root, version, "sections", "a template")
         template.description = self.root.value.get(version.spelt("description"))
         for name, span, node in self._entries("parameters"):
-            template.parameters[name] = read_parameter(name, span, node, version, reader)
+            parameter = read_parameter(name, span, node, version, reader)
+            template.parameters[name] = parameter._replace(limits=template.limits)
         if (groups := self.root.entries.get("parameter_groups")) and groups.value:
             known = [*template.parameters, *version.pseudo_parameters]
             template.parameter_groups = read_groups(groups, known, reader)

@@ -7,6 +7,7 @@ from typing import Any, Final, TypeAlias
 
 from hotplate.address import Address
 from hotplate.language.types import ANY, Type, describe, kind_of
+from hotplate.limits import Limits
 
 # None, bool, int, float, str, list, dict or Unknown, at any depth. Values are shared freely
 # between expressions, rows and caches, so nobody changes one in place.
@@ -65,6 +66,32 @@ def _size(value: Value, seen: dict[int, int]) -> int:
             size += _size(item, seen)
         seen[id(value)] = size
     return size
+
+
+def excess(value: Value, limits: Limits) -> tuple[str, str] | None:
+    """What is too great about a value, and the name of the limit that it passes.
+
+    Shared parts cost nothing in memory, so a value could grow unseen from one resource or nested
+    stack to the next. This walks it a level at a time, and each shared part once on a level.
+    """
+    size = 0
+    level: dict[int, tuple[Value, int]] = {0: ([value], 1)}  # by id, with how often it stands there
+    for _ in range(limits.document_depth + 1):
+        below: dict[int, tuple[Value, int]] = {}
+        for container, copies in level.values():
+            own = len(container) * NODE_BYTES
+            for item in container.values() if isinstance(container, dict) else container:
+                if isinstance(item, str):
+                    own += len(item)
+                elif isinstance(item, (list, dict)):
+                    below[id(item)] = item, copies + below.get(id(item), (None, 0))[1]
+            size += own * copies
+        if size > limits.value_bytes:
+            return "too large a value", "value_bytes"
+        if not below:
+            return None
+        level = below
+    return "too deep a value", "document_depth"
 
 
 def show(value: Value) -> str:

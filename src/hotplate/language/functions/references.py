@@ -11,7 +11,7 @@ from hotplate.language.functions.base import Call, Fault, expect
 from hotplate.language.paths import follow, step, warn_of_path
 from hotplate.language.spelling import choices
 from hotplate.language.types import STRING, kind_of
-from hotplate.language.values import OMITTED, Unknown, Value, size_of
+from hotplate.language.values import OMITTED, Unknown, Value, excess
 
 _FACADE_PARTS = ("metadata", "deletion_policy", "update_policy")
 
@@ -92,9 +92,8 @@ class GetAttr(ResourceCall):
 
     def compute(self, context: Context) -> Value:
         value = self._fetch(context)
-        if isinstance(value, (list, dict)):
-            # Shared parts cost nothing in memory, so a chain of resources could double them unseen.
-            self.hold_size(size_of(value), context)
+        if isinstance(value, (list, dict)) and (over := excess(value, context.limits)):
+            raise self.exceeded(f"gives {over[0]}", over[1], context)
         return value
 
     def _fetch(self, context: Context) -> Value:
