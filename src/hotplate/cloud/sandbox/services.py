@@ -2,6 +2,9 @@
 
 MODULES: list[str] = [
     "neutron",
+    "glance",
+    "cinder",
+    "nova",
     "octavia",
     "designate",
 ]

@@ -1,0 +1,304 @@
+"""OS::Cinder::Volume."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Set
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from hotplate.cloud.port import BadRequest, Json
+from hotplate.drivers import compute
+from hotplate.drivers.base import Effect, Observation, Resource, ResourceError
+from hotplate.drivers.cinder import backups
+from hotplate.drivers.compute import VOLUMES, resting_volume, text_values
+from hotplate.drivers.lookup import look_up, resolve
+from hotplate.drivers.rest import APART, Field, RestDriver, marker
+from hotplate.language.values import Properties, Value
+
+if TYPE_CHECKING:
+    from hotplate.catalog import ResourceType
+
+_SHOWN_MICROVERSION = "3.71"  # the one at which Heat reads `show`
+_CINDERS_OWN_METADATA = ("readonly", "attached_mode", "src_backup_id")
+_BEYOND_USE = ("error", "error_deleting", "deleting")
+_SHRINKING = "Shrinking volume is not supported"
+
+# The properties whose update in place can change each attribute.
+_SOURCES: Mapping[str, Set[str]] = {
+    "availability_zone": set(),
+    "created_at": set(),
+    "snapshot_id": set(),
+    "source_volid": set(),
+    "size": {"size"},
+    "display_name": {"name"},
+    "display_description": {"description"},
+    "metadata": {"metadata", "read_only", "backup_id"},
+    "metadata_values": {"metadata", "read_only", "backup_id"},
+    "bootable": {"backup_id"},
+    "volume_type": {"volume_type"},
+    "encrypted": {"volume_type"},
+    "multiattach": {"volume_type"},
+}
+
+
+class Volume(RestDriver):
+    collection = VOLUMES
+    fields: ClassVar = {
+        "availability_zone": Field(convert=lambda zone: zone or None, compared=False),
+        "backup_id": Field(lookup="cinder.backup", compared=False),
+        "image": Field("imageRef", lookup="glance.image", compared=False),
+        "metadata": Field(convert=text_values, compared=False),
+        "snapshot_id": Field(lookup="cinder.snapshot", compared=False),
+        "source_volid": Field(lookup="cinder.volume", compared=False),
+        "volume_type": Field(lookup="cinder.vtype", compared=False),
+        "multiattach": APART,
+        "read_only": APART,
+        "scheduler_hints": APART,
+    }
+    holds_data = True
+    filters_by_description = False
+    ready = frozenset({"available", "in-use"})
+
+    def refusals(self, properties: Properties) -> Mapping[str, str]:
+        if properties.get("multiattach") is True:
+            return {"multiattach": "Cinder takes this only from the volume_type"}
+        return {}
+
+    def effect(self, kind: ResourceType, name: str, old: Properties, new: Properties) -> Effect:
+        if name == "backup_id" and new.get(name):
+            return Effect.REBUILD
+        return super().effect(kind, name, old, new)
+
+    def objections(self, old: Properties, new: Properties) -> Mapping[str, str]:
+        before, after = old.get("size"), new.get("size")
+        if isinstance(before, int) and isinstance(after, int) and after < before:
+            return {"size": "a volume cannot shrink"}
+        return {}
+
+    def predict(self, properties: Properties) -> Mapping[str, Value]:
+        known = {"display_name": properties["name"]} if properties.get("name") else {}
+        size = properties.get("size")
+        return known | ({"size": str(size)} if isinstance(size, int) else {})
+
+    def stable_attributes(self, changed: Set[str]) -> Set[str]:
+        return {name for name, sources in _SOURCES.items() if not sources & changed}
+
+    def usage(self, properties: Properties) -> Mapping[str, Value]:
+        return {"volume.volumes": 1, "volume.gigabytes": properties.get("size") or 0}
+
+    # Create.
+
+    async def create_body(self, resource: Resource) -> Json:
+        body = await super().create_body(resource)
+        if "backup_id" in body:  # it wins over the other sources, which a restore leaves in place
+            for other in ("imageRef", "snapshot_id", "source_volid"):
+                body.pop(other, None)
+        return body
+
+    async def create(self, resource: Resource) -> None:
+        fields = await self.create_body(resource)
+        if resource.handles["token_in"] != "name":
+            fields["description"] = marker(resource)
+        body = VOLUMES.wrap(fields)
+        if hints := resource.properties.get("scheduler_hints"):
+            body["OS-SCH-HNT:scheduler_hints"] = hints
+        resource.handles["backup"] = fields.get("backup_id")
+        reply = await resource.host.cloud.post(
+            VOLUMES.service, VOLUMES.path, body, microversion=VOLUMES.microversion
+        )
+        resource.id = VOLUMES.unwrap(reply)["id"]
+
+    async def complete(self, resource: Resource) -> None:
+        volume = await self.settle(resource)
+        if resource.properties.get("read_only") is not None:
+            await self._set_read_only(resource)
+            volume = await self.settle(resource)
+        if resource.handles.get("token_in") != "name":
+            await resource.host.save(resource)  # from here on, only the id finds it
+        await self._set_labels(resource, volume)
+
+    def has_failed(self, item: Json) -> bool:
+        return str(item["status"]).startswith("error")
+
+    def failure(self, item: Json) -> str:
+        return f"Went to status {item['status']}; `openstack volume message list` may say why"
+
+    # Update.
+
+    async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
+        cloud, id, properties = resource.host.cloud, self.object_id(resource), resource.properties
+        volume = await resting_volume(cloud, id)
+        size = properties.get("size") if "size" in changed else None
+        if size and size < volume["size"]:
+            raise ResourceError(_SHRINKING, f"Set its size to {volume['size']} or more.")
+        if "volume_type" in changed and properties.get("volume_type"):
+            await self._retype(resource, volume)
+        if size and size > volume["size"]:
+            await self._extend(resource, size)
+        try:
+            if "backup_id" in changed and properties.get("backup_id"):
+                await self._restore(resource)
+            if "read_only" in changed and _is_read_only(volume) != bool(
+                properties.get("read_only")
+            ):
+                await _detach_for_now(resource, await resting_volume(cloud, id))
+                await self._set_read_only(resource)
+        except ResourceError:
+            await _attach_again(resource, id)
+            raise
+        await _attach_again(resource, id)
+        if "metadata" in changed:
+            body = {"metadata": text_values(properties.get("metadata"))}
+            await cloud.put(VOLUMES.service, VOLUMES.path_to(id, "metadata"), body)
+        await self._set_labels(resource, await self.settle(resource))
+
+    async def _set_labels(self, resource: Resource, volume: Json) -> None:
+        """These also held the token, and a restore overwrites them with the backup's."""
+        labels = await self.body(resource, ["name", "description"])
+        if any(volume[name] != value for name, value in labels.items()):
+            await self.write(resource, labels)
+
+    async def _act(self, resource: Resource, action: str, fields: Json) -> None:
+        await resource.host.cloud.post(
+            VOLUMES.service,
+            VOLUMES.path_to(self.object_id(resource), "action"),
+            {action: fields},
+            microversion=VOLUMES.microversion,
+        )
+
+    async def _set_read_only(self, resource: Resource) -> None:
+        flag = bool(resource.properties.get("read_only"))
+        await self._act(resource, "os-update_readonly_flag", {"readonly": flag})
+
+    async def _extend(self, resource: Resource, size: int) -> None:
+        await self._act(resource, "os-extend", {"new_size": size})
+        if (await self.settle(resource))["size"] < size:
+            raise ResourceError(f"Cinder did not extend the volume to {size} GiB")
+
+    async def _retype(self, resource: Resource, volume: Json) -> None:
+        kind = await look_up(
+            resource.host.cloud, "cinder.vtype", resource.properties["volume_type"]
+        )
+        if _is_of_type(volume, kind):
+            return
+        await self._act(
+            resource, "os-retype", {"new_type": kind["id"], "migration_policy": "never"}
+        )
+        if not _is_of_type(await self.settle(resource), kind):
+            raise ResourceError(
+                f"Cinder could not change the volume to type {kind['id']} where it is",
+                "Move it with `openstack volume set --type ... --retype-policy on-demand`.",
+            )
+
+    async def _restore(self, resource: Resource) -> None:
+        cloud, id = resource.host.cloud, self.object_id(resource)
+        backup_id = await resolve(cloud, "cinder.backup", resource.properties["backup_id"])
+        if resource.handles.get("backup") == backup_id:
+            return
+        resource.handles["backup"] = None
+        await _detach_for_now(resource, await resting_volume(cloud, id))
+        await backups.start_restoring(cloud, backup_id, id)
+        await self.settle(resource)
+        resource.handles["backup"] = backup_id
+        await resource.host.save(resource)
+
+    # Delete.
+
+    async def delete(self, resource: Resource) -> None:
+        if resource.id is None:
+            return
+        cloud, path = resource.host.cloud, VOLUMES.path_to(resource.id)
+        try:
+            await cloud.delete(VOLUMES.service, path)
+        except BadRequest:  # it is busy, in use, or being deleted already
+            volume = await cloud.watch(VOLUMES, resource.id, compute.is_at_rest)
+            if volume and volume["attachments"]:
+                servers = ", ".join(str(each["server_id"]) for each in volume["attachments"])
+                raise ResourceError(
+                    f"Volume in use by server {servers}", "Detach it, and run the command again."
+                ) from None
+            await cloud.delete(VOLUMES.service, path)
+        if left := await cloud.watch_gone(VOLUMES, resource.id, compute.is_at_rest):
+            raise ResourceError(self.failure(left))
+
+    # Read.
+
+    def attributes_of(self, resource: Resource, item: Json) -> dict[str, Value]:
+        # Heat's oddity: most are Python's text for the value, so a null reads "None".
+        as_text = {name: str(item.get(name)) for name in resource.type.attributes if name != "show"}
+        return as_text | {
+            "attachments_list": item["attachments"],
+            "display_description": item["description"],
+            "display_name": item["name"],
+            "metadata": json.dumps(item["metadata"]),
+            "metadata_values": item["metadata"],
+        }
+
+    async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:
+        cloud, id = resource.host.cloud, self.object_id(resource)
+        volume = await compute.fetch_at(cloud, VOLUMES, id, _SHOWN_MICROVERSION)
+        return self.attributes_of(resource, volume) | {"show": volume} if volume else {}
+
+    async def observe(self, resource: Resource) -> Observation | None:
+        """One that only failed to extend or restore still holds data, so it is not replaced."""
+        seen = await super().observe(resource)
+        return seen and seen._replace(healthy=seen.status not in _BEYOND_USE)
+
+    async def drift(self, resource: Resource, item: Json) -> dict[str, Value]:
+        properties, drift = resource.properties, await super().drift(resource, item)
+        wanted = text_values(properties.get("metadata"))
+        ignored = set(_CINDERS_OWN_METADATA) - wanted.keys()
+        metadata = {key: value for key, value in item["metadata"].items() if key not in ignored}
+        if metadata != wanted:
+            drift["metadata"] = metadata
+        if _is_read_only(item) != bool(properties.get("read_only")):
+            drift["read_only"] = _is_read_only(item)
+        with suppress(ResourceError):
+            given = properties.get("volume_type")
+            cloud = resource.host.cloud
+            if given and not _is_of_type(item, await look_up(cloud, "cinder.vtype", given)):
+                drift["volume_type"] = item["volume_type"]
+        return drift
+
+    # Snapshots.
+
+    async def snapshot(self, resource: Resource, label: str) -> dict[str, Any] | None:
+        return {"backup_id": await backups.save(resource, label)}
+
+    def restored(self, properties: Properties, snapshot: Mapping[str, Any]) -> Properties:
+        return properties | {"backup_id": snapshot["backup_id"]}
+
+    async def delete_snapshot(self, resource: Resource, snapshot: Mapping[str, Any]) -> None:
+        await backups.delete(resource.host.cloud, snapshot["backup_id"])
+
+    async def back_up(self, resource: Resource) -> None:
+        volume = resource.id and await self.fetch(resource)
+        if volume and volume["status"] not in ("error", "deleting"):
+            backup_id = await backups.save(resource, "deleted")
+            resource.host.note(resource, f"Its contents are kept as backup {backup_id}")
+
+
+def _is_read_only(volume: Json) -> bool:
+    return str(volume["metadata"].get("readonly")).lower() == "true"
+
+
+def _is_of_type(volume: Json, kind: Json) -> bool:
+    return volume["volume_type"] in (kind["name"], kind["id"])
+
+
+async def _detach_for_now(resource: Resource, volume: Json) -> None:
+    """Cinder makes some changes only to a free volume. Where it was is saved first."""
+    places = {each["server_id"]: each["device"] for each in volume["attachments"]}
+    resource.handles["detached"] = resource.handles.get("detached", {}) | places
+    await resource.host.save(resource)
+    for server_id in resource.handles["detached"]:
+        await compute.detach(resource.host.cloud, server_id, volume["id"])
+
+
+async def _attach_again(resource: Resource, volume_id: str) -> None:
+    cloud = resource.host.cloud
+    for server_id, device in resource.handles.get("detached", {}).items():
+        if await cloud.fetch(compute.SERVERS, server_id):
+            await compute.attach(cloud, server_id, volume_id, device)
+    resource.handles.pop("detached", None)

@@ -1,0 +1,273 @@
+"""Gives a server the ports and floating IPs that its `networks` ask for, from any state.
+
+Handles: `makes_ports` (it may own ports, which carry its token), `ports` (own ports that do not),
+`given_ports` (those that the template named) and `floating_ips` (each with the port it went to).
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Set
+from contextlib import suppress
+
+from hotplate.cloud.port import Json, NotFound
+from hotplate.drivers.base import Resource, ResourceError
+from hotplate.drivers.compute import SERVERS, in_turn
+from hotplate.drivers.lookup import KINDS, resolve
+from hotplate.drivers.nova import nics
+from hotplate.drivers.nova.nics import Nic, pair_up
+from hotplate.drivers.rest import agrees, marker, without_nulls
+from hotplate.language.values import Value
+
+PORTS = KINDS["neutron.port"].collection
+FLOATING_IPS = KINDS["neutron.floatingip"].collection
+
+# What an own port goes back to once `port_extra_properties` no longer says otherwise.
+_PLAIN_PORT: Json = {"admin_state_up": True, "allowed_address_pairs": [], "qos_policy_id": None}
+
+
+class Interfaces:
+    """The network side of one server."""
+
+    def __init__(self, resource: Resource) -> None:
+        self.resource = resource
+        self.cloud = resource.host.cloud
+        self.handles = resource.handles
+
+    # The life of the server.
+
+    async def prepare(self) -> None:
+        self._expect(await self._wanted())
+        await self.security_groups()
+
+    async def adopt(self) -> None:
+        self._expect(await self._wanted())
+        own_name = re.escape(self.resource.address.name) + r"-port-\d+"
+        self.handles["ports"] = [
+            port["id"]
+            for port in await self.attached()
+            if re.fullmatch(own_name, port["name"]) and port["id"] not in self._given
+        ]
+
+    async def for_boot(self) -> str | list[Json]:
+        """Make what must exist before the server does, and give Nova's `networks` field."""
+        if how := nics.allocation(self.resource.properties):
+            return how
+        wanted, own = await self._wanted(), await self._own()
+        pairs = pair_up((nic for nic in wanted if nic.needs_own_port), own, _ids(own))
+        port_ids = {nic: await self._port_for(nic, pairs.get(nic)) for nic in wanted}
+        await self._point_floating_ips(port_ids)
+        return [
+            without_nulls(
+                {"port": port, "tag": nic.tag}
+                if port
+                else {"uuid": nic.network, "fixed_ip": nic.fixed_ip, "tag": nic.tag}
+            )
+            for nic, port in port_ids.items()
+        ]
+
+    async def converge(self) -> None:
+        wanted, before = await self._wanted(), self._given
+        self._expect(wanted, before)
+        await self.resource.host.save(self.resource)
+        attached, own = await self.attached(), await self._own()
+        spare = [port for port in own if port["id"] not in _ids(attached)]
+        pairs = pair_up(wanted, attached + spare, _ids(own), self._given, await self._tags())
+        kept = _ids(pairs.values())
+        await self._remove([port for port in attached + spare if port["id"] not in kept], _ids(own))
+        port_ids: dict[Nic, str | None] = {}
+        for nic in wanted:
+            port = pairs.get(nic)
+            if port and port["id"] in _ids(own):
+                await self._set(port, _PLAIN_PORT | nic.port_fields)
+            if port and port in attached:
+                port_ids[nic] = port["id"]
+            else:
+                port_ids[nic] = await self._attach(nic, await self._port_for(nic, port))
+        await self._point_floating_ips(port_ids)
+        self._expect(wanted)
+        await self.set_security_groups()
+
+    async def release(self, claims: Set[tuple[Value, ...]]) -> None:
+        claimed = []
+        for index, entry in enumerate(self.resource.properties.get("networks") or ()):
+            if nics.floating_claims(entry) & claims:
+                id = await resolve(self.cloud, "neutron.floatingip", entry["floating_ip"])
+                await self._let_go_of([id])
+            if nics.port_claims(entry) & claims:
+                claimed.append(await nics.nic_for(self.cloud, index, entry))
+        if claimed:
+            own = await self._own()
+            ports = await self.attached() + own
+            await self._remove(pair_up(claimed, ports, _ids(own)).values(), _ids(own))
+
+    async def delete(self) -> None:
+        await self._let_go_of(list(self.handles.get("floating_ips", ())))
+        for port in await self._own():
+            await self.cloud.delete("network", PORTS.path_to(port["id"]))
+
+    async def drift(self) -> list[Json] | None:
+        """The server's interfaces as `networks` would list them, unless they are as it does."""
+        if nics.allocation(self.resource.properties) == "auto":
+            return None
+        attached = await self.attached()
+        with suppress(ResourceError):  # something that it names is gone
+            wanted = await self._wanted()
+            pairs = pair_up(wanted, attached, _ids(await self._own()), self._given)
+            holding = [await self._holds(nic, port) for nic, port in pairs.items()]
+            if len(wanted) == len(attached) == sum(holding):
+                return None
+        return [
+            {"port": port["id"], "network": port["network_id"]}
+            | {"fixed_ip": (port["fixed_ips"] or [{}])[0].get("ip_address")}
+            for port in attached
+        ]
+
+    async def _holds(self, nic: Nic, port: Json) -> bool:
+        if not agrees({key: nic.port_fields.get(key) for key in port}, port):
+            return False
+        floating = nic.floating_ip and await self.cloud.fetch(FLOATING_IPS, nic.floating_ip)
+        return not floating or bool(floating["port_id"] == port["id"])
+
+    # Ports.
+
+    async def _wanted(self) -> list[Nic]:
+        return await nics.wanted_nics(self.cloud, self.resource.properties)
+
+    @property
+    def _given(self) -> set[str]:
+        return set(self.handles.get("given_ports", ()))
+
+    def _expect(self, wanted: list[Nic], also_given: Set[str] = frozenset()) -> None:
+        self.handles["given_ports"] = sorted({nic.port for nic in wanted if nic.port} | also_given)
+        if any(nic.needs_own_port for nic in wanted):
+            self.handles["makes_ports"] = True
+        if any(nic.tag for nic in wanted):
+            self.handles["tags_nics"] = True
+
+    async def attached(self) -> list[Json]:
+        return await self.cloud.search(PORTS, {"device_id": self.resource.id})
+
+    async def _own(self) -> list[Json]:
+        found: dict[str, Json] = {}
+        if self.handles.get("makes_ports"):
+            token = marker(self.resource)
+            listed = await self.cloud.search(PORTS, {"description": token})
+            found = {port["id"]: port for port in listed if port.get("description") == token}
+        for id in self.handles.get("ports", ()):
+            if id not in found and (port := await self.cloud.fetch(PORTS, id)):
+                found[id] = port
+        return list(found.values())
+
+    async def _port_for(self, nic: Nic, existing: Json | None) -> str | None:
+        """The port to plug in, or None to leave its making to Nova."""
+        if existing is None and not nic.needs_own_port:
+            return nic.port
+        port = existing or await self._make_port(nic)
+        if "description" in nic.port_fields:
+            await self._set(port, {"description": nic.port_fields["description"]})
+        return str(port["id"])
+
+    async def _make_port(self, nic: Nic) -> Json:
+        fields = {
+            "name": f"{self.resource.address.name}-port-{nic.index}",
+            "network_id": nic.network,
+            "fixed_ips": [nic.address] if nic.address else None,
+            "security_groups": await self.security_groups() or None,
+        }
+        body = without_nulls(fields) | nic.port_fields | {"description": marker(self.resource)}
+        return PORTS.unwrap(await self.cloud.post("network", PORTS.path, PORTS.wrap(body)))
+
+    async def _set(self, port: Json, fields: Json) -> None:
+        changes = {k: v for k, v in fields.items() if k in port and not agrees(v, port[k])}
+        if "description" in changes:  # it takes the token's place
+            self.handles["ports"] = [*self.handles.get("ports", ()), port["id"]]
+            await self.resource.host.save(self.resource)
+        if changes:
+            await self.cloud.put("network", PORTS.path_to(port["id"]), PORTS.wrap(changes))
+
+    async def security_groups(self) -> list[str]:
+        names = filter(None, self.resource.properties.get("security_groups") or ())
+        ids = [await resolve(self.cloud, "neutron.security_group", str(name)) for name in names]
+        return list(dict.fromkeys(ids))
+
+    async def set_security_groups(self) -> None:
+        if groups := await self.security_groups():
+            for port in await self.attached():
+                if port["id"] not in self._given and port.get("port_security_enabled", True):
+                    await self._set(port, {"security_groups": groups})
+
+    # Plugging in and out.
+
+    def _path(self, *rest: str) -> str:
+        return SERVERS.path_to(str(self.resource.id), "os-interface", *rest)
+
+    async def _tags(self) -> dict[str, str | None]:
+        if not self.handles.get("tags_nics"):
+            return {}
+        body = await self.cloud.get("compute", self._path(), microversion="2.70")
+        return {each["port_id"]: each["tag"] for each in body["interfaceAttachments"]}
+
+    async def _attach(self, nic: Nic, port_id: str | None) -> str:
+        fields: Json = {"port_id": port_id, "tag": nic.tag}
+        if port_id is None:
+            fields |= {"net_id": nic.network, "fixed_ips": [nic.address] if nic.address else None}
+        body = {"interfaceAttachment": without_nulls(fields)}
+        reply = await in_turn(
+            self.cloud,
+            str(self.resource.id),
+            lambda: self.cloud.post(
+                "compute", self._path(), body, microversion=SERVERS.microversion
+            ),
+        )
+        return str(reply["interfaceAttachment"]["port_id"])
+
+    async def _remove(self, ports: Iterable[Json], own: Set[str]) -> None:
+        for port in ports:
+            if port["device_id"] == self.resource.id:
+                await self._detach(port)
+            if port["id"] in own:
+                await self.cloud.delete("network", PORTS.path_to(port["id"]))
+
+    async def _detach(self, port: Json) -> None:
+        server_id, path = str(self.resource.id), self._path(port["id"])
+        if not await in_turn(self.cloud, server_id, lambda: self.cloud.delete("compute", path)):
+            return
+        await self.cloud.watch_gone(PORTS, port["id"], lambda now: now["device_id"] != server_id)
+        # Until Nova has forgotten the port, deleting this server would unbind it from the next.
+        await self.cloud.watch_gone(
+            SERVERS, server_id, lambda server: port["mac_address"] not in _macs(server)
+        )
+
+    # Floating IPs.
+
+    async def _point_floating_ips(self, port_ids: dict[Nic, str | None]) -> None:
+        wanted = {nic.floating_ip: nic for nic in port_ids if nic.floating_ip}
+        await self._let_go_of(self.handles.get("floating_ips", {}).keys() - wanted.keys())
+        if not wanted:
+            return
+        self.handles["floating_ips"] = {id: port_ids[nic] for id, nic in wanted.items()}
+        await self.resource.host.save(self.resource)
+        for id, nic in wanted.items():
+            fields = without_nulls({"port_id": port_ids[nic], "fixed_ip_address": nic.fixed_ip})
+            await self.cloud.put("network", FLOATING_IPS.path_to(id), FLOATING_IPS.wrap(fields))
+
+    async def _let_go_of(self, ids: Iterable[str]) -> None:
+        held = self.handles.get("floating_ips", {})
+        for id in held.keys() & set(ids):
+            floating = await self.cloud.fetch(FLOATING_IPS, id)
+            if floating and floating["port_id"] == held[id]:
+                with suppress(NotFound):
+                    free = FLOATING_IPS.wrap({"port_id": None})
+                    await self.cloud.put("network", FLOATING_IPS.path_to(id), free)
+            del held[id]
+            await self.resource.host.save(self.resource)
+
+
+def _ids(ports: Iterable[Json]) -> set[str]:
+    return {port["id"] for port in ports}
+
+
+def _macs(server: Json) -> set[str]:
+    addresses = (each for listed in server["addresses"].values() for each in listed)
+    return {address.get("OS-EXT-IPS-MAC:mac_addr") for address in addresses}

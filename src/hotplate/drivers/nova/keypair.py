@@ -1,0 +1,163 @@
+"""OS::Nova::KeyPair. Its name is its id, so whose it is must be settled before it is made."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Mapping, Set
+from datetime import UTC, datetime, timedelta
+from hashlib import sha256
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from hotplate.cloud.port import Json, NotFound
+from hotplate.drivers.base import Driver, Observation, Resource, ResourceError
+from hotplate.drivers.lookup import KINDS, resolve
+from hotplate.drivers.rest import claims_of
+from hotplate.language.values import Properties, Value
+
+KEYPAIRS = KINDS["nova.keypair"].collection
+
+
+class KeyPair(Driver):
+    holds_data = True
+    secret_attributes = frozenset({"private_key"})
+
+    def predict(self, properties: Properties) -> Mapping[str, Value]:
+        if isinstance(key := properties.get("public_key"), str) and key:
+            return {"public_key": key, "private_key": ""}
+        return {} if properties.get("save_private_key") else {"private_key": ""}
+
+    def predict_reference(self, properties: Properties) -> Value:
+        return properties["name"]
+
+    def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
+        return claims_of(("key pair", properties.get("user", ""), properties["name"]))
+
+    async def prepare(self, resource: Resource) -> None:
+        await _find_user(resource)
+        properties = resource.properties
+        if properties.get("public_key"):
+            resource.private["public_key"] = properties["public_key"]
+        elif "public_key" not in resource.private:
+            # Made here and not by Nova, whose only copy would go with a lost reply.
+            public, private = await asyncio.to_thread(_generate, properties.get("type") == "x509")
+            resource.private["public_key"] = public
+            if properties.get("save_private_key"):
+                resource.private["private_key"] = private
+
+    async def adopt(self, resource: Resource) -> None:
+        await _find_user(resource)
+        if found := await _fetch(resource, str(resource.id)):
+            resource.private["public_key"] = found["public_key"]
+
+    async def find(self, resource: Resource) -> str | None:
+        sent = resource.handles.get("sent", {})
+        found = sent and await _fetch(resource, sent["name"])
+        return found["name"] if found and _digest(found["public_key"]) == sent["key"] else None
+
+    async def create(self, resource: Resource) -> None:
+        name, key = resource.properties["name"], resource.private["public_key"]
+        if await _fetch(resource, name):
+            raise ResourceError(
+                f"Key pair {name!r} already exists", "Choose another name, or delete that key pair."
+            )
+        resource.handles.pop("released", None)
+        resource.handles["sent"] = {"name": name, "key": _digest(key)}
+        await resource.host.save(resource)
+        fields = {"name": name, "public_key": key, "type": resource.properties.get("type") or "ssh"}
+        await resource.host.cloud.post(
+            "compute",
+            KEYPAIRS.path,
+            KEYPAIRS.wrap(fields | _owner(resource)),
+            microversion="2.92" if {"@", "."} & set(name) else KEYPAIRS.microversion,
+        )
+        resource.attributes = _keys(resource)
+        resource.id = name
+
+    async def delete(self, resource: Resource) -> None:
+        if resource.id is not None and not resource.handles.get("released"):
+            await resource.host.cloud.delete(
+                "compute",
+                KEYPAIRS.path_to(resource.id),
+                params=_owner(resource),
+                microversion=KEYPAIRS.microversion,
+            )
+
+    async def observe(self, resource: Resource) -> Observation | None:
+        found = await _fetch(resource, str(resource.id))
+        if found is None:
+            return None
+        same = _digest(found["public_key"]) == _digest(resource.private["public_key"])
+        return Observation(same, {} if same else {"public_key": found["public_key"]})
+
+    async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:
+        show = await _fetch(resource, str(resource.id)) if "show" in names else None
+        return _keys(resource) | {"show": show}
+
+    async def release(self, resource: Resource, claims: Set[tuple[Value, ...]]) -> bool:
+        """Nova holds only the public key, so the pair can leave it and come back whole."""
+        await self.delete(resource)
+        resource.handles["released"] = True
+        await resource.host.save(resource)
+        return True
+
+    async def reclaim(self, resource: Resource) -> None:
+        if resource.handles.get("released") or not await _fetch(resource, str(resource.id)):
+            await self.create(resource)
+
+
+async def _find_user(resource: Resource) -> None:
+    if user := resource.properties.get("user"):
+        resource.handles["user_id"] = await resolve(resource.host.cloud, "keystone.user", user)
+
+
+def _owner(resource: Resource) -> dict[str, str]:
+    return {"user_id": resource.handles["user_id"]} if "user_id" in resource.handles else {}
+
+
+async def _fetch(resource: Resource, name: str) -> Json | None:
+    try:
+        body = await resource.host.cloud.get(
+            "compute",
+            KEYPAIRS.path_to(name),
+            params=_owner(resource),
+            microversion=KEYPAIRS.microversion,
+        )
+    except NotFound:
+        return None
+    return KEYPAIRS.unwrap(body)
+
+
+def _keys(resource: Resource) -> dict[str, Value]:
+    return {name: resource.private.get(name, "") for name in ("public_key", "private_key")}
+
+
+def _digest(public_key: str) -> str:
+    return sha256(public_key.strip().encode()).hexdigest()
+
+
+def _generate(certificate: bool) -> tuple[str, str]:
+    """A public and a private key. RSA, as Nova made them, which every image accepts."""
+    key = rsa.generate_private_key(public_exponent=65537, key_size=2048)
+    private = key.private_bytes(
+        serialization.Encoding.PEM,
+        serialization.PrivateFormat.TraditionalOpenSSL,
+        serialization.NoEncryption(),
+    )
+    if certificate:
+        public = _self_signed(key).public_bytes(serialization.Encoding.PEM)
+    else:
+        openssh = serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH
+        public = key.public_key().public_bytes(*openssh)
+    return public.decode(), private.decode()
+
+
+def _self_signed(key: rsa.RSAPrivateKey) -> x509.Certificate:
+    name, now = x509.Name.from_rfc4514_string("CN=hotplate"), datetime.now(UTC)
+    for_login = x509.ExtendedKeyUsage([x509.oid.ExtendedKeyUsageOID.CLIENT_AUTH])
+    builder = x509.CertificateBuilder(
+        name, name, key.public_key(), x509.random_serial_number(), now, now + timedelta(days=3650)
+    )
+    return builder.add_extension(for_login, critical=False).sign(key, hashes.SHA256())

@@ -1,0 +1,283 @@
+"""OS::Nova::Server."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Set
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from hotplate.cloud.port import Json
+from hotplate.drivers.base import Driver, Effect, Observation, Resource, ResourceError
+from hotplate.drivers.compute import SERVERS, fetch_at, idle_server, is_idle, text_values
+from hotplate.drivers.lookup import look_up, resolve
+from hotplate.drivers.nova import actions, boot, disks, nics, user_data
+from hotplate.drivers.nova.attributes import all_attributes, basic_attributes
+from hotplate.drivers.nova.interfaces import Interfaces
+from hotplate.drivers.rest import marker
+from hotplate.language.values import Properties, Value
+
+if TYPE_CHECKING:
+    from hotplate.catalog import ResourceType
+
+_SHOWN_MICROVERSION = "2.96"  # the one at which Heat reads `show`
+_GONE = ("DELETED", "SOFT_DELETED")
+
+# What each update policy makes of a change to its property.
+_POLICIES: Mapping[str, Mapping[str, Effect]] = {
+    "flavor": {"RESIZE": Effect.UPDATE},
+    "image": {"REBUILD": Effect.REBUILD, "REBUILD_PRESERVE_EPHEMERAL": Effect.REBUILD},
+    "user_data": {"IGNORE": Effect.UPDATE, "REBUILD": Effect.REBUILD},
+}
+# The properties whose update in place can change each attribute.
+_SOURCES: Mapping[str, Set[str]] = {
+    "name": {"name"},
+    "tags": {"tags"},
+    "networks": {"networks"},
+    "addresses": {"networks"},
+    "first_address": {"networks"},
+    "instance_name": set(),
+    "accessIPv4": set(),
+    "accessIPv6": set(),
+}
+
+
+class Server(Driver):
+    secret_attributes = frozenset({"console_urls", "os_collect_config"})
+
+    def refusals(self, properties: Properties) -> Mapping[str, str]:
+        refused = dict(user_data.refusals(properties))
+        if properties.get("reservation_id"):
+            refused["reservation_id"] = "Nova chooses reservation ids itself"
+        typed = any(disk.get("volume_type") for disk in disks.disks(properties))
+        rebuilds = properties.get("user_data_update_policy") == "REBUILD"
+        if properties.get("personality") and (typed or rebuilds):
+            other = "a block device's volume_type" if typed else "user_data_update_policy REBUILD"
+            refused["personality"] = f"no version of Nova's API takes both it and {other}"
+        for entry in disks.entries(properties, "networks"):
+            if entry.get("port") and entry.get("port_extra_properties"):
+                refused["networks"] = "port_extra_properties cannot change a given port"
+        return refused
+
+    def effect(self, kind: ResourceType, name: str, old: Properties, new: Properties) -> Effect:
+        if name in _POLICIES:
+            return _POLICIES[name].get(new.get(f"{name}_update_policy", ""), Effect.REPLACE)
+        return super().effect(kind, name, old, new)
+
+    def predict(self, properties: Properties) -> Mapping[str, Value]:
+        return {"name": properties["name"]} if properties.get("name") else {}
+
+    def stable_attributes(self, changed: Set[str]) -> Set[str]:
+        return {name for name, sources in _SOURCES.items() if not sources & changed}
+
+    def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
+        held = disks.claims(properties)
+        for entry in disks.entries(properties, "networks"):
+            held |= nics.port_claims(entry) | nics.floating_claims(entry)
+        return held
+
+    def usage(self, properties: Properties) -> Mapping[str, Value]:
+        networks = list(disks.entries(properties, "networks")) or [{}]
+        sizes = disks.new_volume_sizes(properties)
+        usage = {
+            "compute.instances": 1,
+            f"compute.flavor:{properties['flavor']}": int(isinstance(properties["flavor"], str)),
+            "network.port": sum(
+                not entry.get("port") and entry.get("allocate_network") != "none"
+                for entry in networks
+            ),
+            "volume.volumes": len(sizes),
+            "volume.gigabytes": sum(size for size in sizes if isinstance(size, int)),
+        }
+        return {key: count for key, count in usage.items() if count}
+
+    async def prepare(self, resource: Resource) -> None:
+        request = await boot.create_request(resource)
+        resource.handles["image"] = request["server"]["imageRef"]
+        await Interfaces(resource).prepare()
+        resource.private["user_data"] = boot.user_data_digest(resource.properties)
+        if name := resource.properties.get("name"):
+            resource.handles["token_in"] = "description"
+            resource.private["first_name"] = name
+        if resource.properties.get("admin_user"):
+            resource.host.note(resource, "admin_user has no effect, as in Heat: the image decides")
+
+    async def find(self, resource: Resource) -> str | None:
+        if resource.handles.get("token_in") == "description":
+            name, field, value = resource.private.get("first_name"), "description", marker(resource)
+        else:
+            name = value = boot.generated_name(resource)
+            field = "name"
+        filters = {"name": boot.name_pattern(name)} if name else {}
+        listed = await resource.host.cloud.search(SERVERS, filters)
+        return next((server["id"] for server in listed if server.get(field) == value), None)
+
+    async def create(self, resource: Resource) -> None:
+        request = await boot.create_request(resource)
+        request["server"]["networks"] = await Interfaces(resource).for_boot()
+        reply = await resource.host.cloud.post(
+            "compute", SERVERS.path, request, microversion=boot.microversion(resource.properties)
+        )
+        resource.id = reply["server"]["id"]
+
+    async def complete(self, resource: Resource) -> None:
+        server = actions.unless_in_error(await idle_server(resource.host.cloud, _id(resource)))
+        resource.attributes = await basic_attributes(resource, server)
+
+    async def adopt(self, resource: Resource) -> None:
+        server = await resource.host.cloud.fetch(SERVERS, _id(resource))
+        resource.handles["image"] = server["image"]["id"] if server and server["image"] else ""
+        await Interfaces(resource).adopt()
+        resource.private["user_data"] = boot.user_data_digest(resource.properties)
+
+    async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
+        if not changed:
+            return
+        cloud, id, properties = resource.host.cloud, _id(resource), resource.properties
+        server = await actions.settled(cloud, id)
+        for name, (rest, body) in _labels(resource).items():
+            if name in changed:
+                path = SERVERS.path_to(id, *rest)
+                await cloud.put("compute", path, body, microversion=SERVERS.microversion)
+        if "networks" in changed:
+            await Interfaces(resource).converge()
+        elif "security_groups" in changed:
+            await Interfaces(resource).set_security_groups()
+        if "flavor" in changed:
+            server = await actions.resize(resource, server)
+        rebuilt = await actions.rebuild(resource, server, changed)
+        if "admin_pass" in changed and properties.get("admin_pass") and not rebuilt:
+            await actions.act(cloud, id, "changePassword", {"adminPass": properties["admin_pass"]})
+
+    async def delete(self, resource: Resource) -> None:
+        cloud, id = resource.host.cloud, resource.id
+        if id and await cloud.delete("compute", SERVERS.path_to(id)):
+            left = await cloud.watch_gone(SERVERS, id, _will_not_go)
+            if left and left["status"] == "SOFT_DELETED":  # it still holds its ports and volumes
+                await actions.act(cloud, id, "forceDelete")
+                left = await cloud.watch_gone(SERVERS, id, _failed_to_go)
+            if left and left["status"] == "ERROR":
+                raise ResourceError(actions.fault_of(left))
+        await Interfaces(resource).delete()
+
+    async def observe(self, resource: Resource) -> Observation | None:
+        server = await resource.host.cloud.fetch(SERVERS, _id(resource))
+        if server is None or server["status"] in _GONE:
+            return None
+        status = server["status"]
+        if status in ("ERROR", "BUILD", "UNKNOWN"):  # too little of it is there to compare
+            return Observation(status != "ERROR", {}, status)
+        return Observation(True, await _drift(resource, server), status)
+
+    async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:
+        server = await fetch_at(resource.host.cloud, SERVERS, _id(resource), _SHOWN_MICROVERSION)
+        return await all_attributes(resource, server, names) if server else {}
+
+    async def release(self, resource: Resource, claims: Set[tuple[Value, ...]]) -> bool:
+        cloud = resource.host.cloud
+        server = await cloud.watch(SERVERS, resource.id, is_idle) if resource.id else None
+        if server is None or not await disks.release(resource, server, claims):
+            return False
+        await Interfaces(resource).release(claims)
+        return True
+
+    async def reclaim(self, resource: Resource) -> None:
+        if not nics.allocation(resource.properties):
+            await Interfaces(resource).converge()
+        await disks.reattach(resource, _id(resource))
+
+    async def suspend(self, resource: Resource) -> None:
+        await actions.switch(resource.host.cloud, _id(resource), "suspend", "SUSPENDED")
+
+    async def resume(self, resource: Resource) -> None:
+        await actions.switch(resource.host.cloud, _id(resource), "resume", "ACTIVE")
+
+    async def snapshot(self, resource: Resource, label: str) -> dict[str, Any] | None:
+        if not resource.properties.get("image"):
+            resource.host.note(resource, "It boots from a volume, so no image of it is saved")
+            return None
+        return {"snapshot_image_id": await actions.save_image(resource, _id(resource), label)}
+
+    def restored(self, properties: Properties, snapshot: Mapping[str, Any]) -> Properties:
+        return properties | {"image": snapshot["snapshot_image_id"]}
+
+    async def delete_snapshot(self, resource: Resource, snapshot: Mapping[str, Any]) -> None:
+        path = actions.IMAGES.path_to(snapshot["snapshot_image_id"])
+        await resource.host.cloud.delete("image", path)
+
+    async def back_up(self, resource: Resource) -> None:
+        server = resource.id and await resource.host.cloud.fetch(SERVERS, resource.id)
+        if server and server["status"] != "ERROR" and not _is_going(server):
+            image_id = await actions.save_image(resource, server["id"], "deleted")
+            resource.host.note(resource, f"Its disk is kept as image {image_id}")
+
+
+def _id(resource: Resource) -> str:
+    assert resource.id is not None
+    return resource.id
+
+
+def _is_going(server: Json) -> bool:
+    return server["status"] in _GONE or "delet" in (server.get("OS-EXT-STS:task_state") or "")
+
+
+def _failed_to_go(server: Json) -> bool:
+    return server["status"] == "DELETED" or (server["status"] == "ERROR" and not _is_going(server))
+
+
+def _will_not_go(server: Json) -> bool:
+    return server["status"] in _GONE or _failed_to_go(server)
+
+
+def _labels(resource: Resource) -> dict[str, tuple[tuple[str, ...], Json]]:
+    """For each property that one PUT sets: where below the server it goes, and its body."""
+    properties = resource.properties
+    return {
+        "name": ((), {"server": {"name": boot.server_name(resource)}}),
+        "metadata": (("metadata",), {"metadata": text_values(properties.get("metadata"))}),
+        "tags": (("tags",), {"tags": properties.get("tags") or []}),
+    }
+
+
+async def _drift(resource: Resource, server: Json) -> dict[str, Value]:
+    cloud, properties = resource.host.cloud, resource.properties
+    drift: dict[str, Value] = {}
+    if server["name"] != boot.server_name(resource):
+        drift["name"] = server["name"]
+    if server["metadata"] != text_values(properties.get("metadata")):
+        drift["metadata"] = server["metadata"]
+    if set(server["tags"]) != set(properties.get("tags") or ()):
+        drift["tags"] = server["tags"]
+    # A server outlives the flavor and the image that it was made from, and has not changed for it.
+    with suppress(ResourceError):
+        flavor = await look_up(cloud, "nova.flavor", properties["flavor"])
+        if flavor["name"] != server["flavor"]["original_name"]:
+            drift["flavor"] = server["flavor"]["original_name"]
+    if properties.get("image") and server["image"] and await _was_rebuilt(resource, server):
+        drift["image"] = server["image"]["id"]
+    if (interfaces := await Interfaces(resource).drift()) is not None:
+        drift["networks"] = interfaces
+    if (groups := await _other_security_groups(resource, server)) is not None:
+        drift["security_groups"] = groups
+    return drift
+
+
+async def _was_rebuilt(resource: Resource, server: Json) -> bool:
+    """A name that has passed on to a newer image is no drift: a repair would wipe the disk."""
+    cloud, image_id = resource.host.cloud, server["image"]["id"]
+    if image_id == resource.handles.get("image"):
+        return False
+    try:
+        return bool(image_id != await resolve(cloud, "glance.image", resource.properties["image"]))
+    except ResourceError:
+        return False
+
+
+async def _other_security_groups(resource: Resource, server: Json) -> list[str] | None:
+    live = sorted({group["name"] for group in server.get("security_groups", ())})
+    with suppress(ResourceError):
+        ids = await Interfaces(resource).security_groups()
+        cloud = resource.host.cloud
+        names = {(await look_up(cloud, "neutron.security_group", id))["name"] for id in ids}
+        if not names or names == set(live) or not server["addresses"]:
+            return None
+    return live
