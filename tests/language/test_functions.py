@@ -153,6 +153,7 @@ LONG = "a" * 100_000
         (yaql("sequence().toList()"), 0, "yaql_items"),
         (yaql("$.data.replace(a, $.data)"), LONG, "value_bytes"),
         (yaql("$.data.replace({a => $.data})"), LONG, "value_bytes"),
+        (yaql("range(60).aggregate([$1, $1], $.data)"), LONG, "value_bytes"),
         (yaql("range(9000).join($.data)"), LONG, "value_bytes"),
         (yaql("regex(a).replace($.data, $.data)"), LONG, "value_bytes"),
         (yaql("range(9000).select(range(9000).sum()).sum()"), 0, "yaql_seconds"),

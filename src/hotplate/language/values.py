@@ -29,11 +29,12 @@ class Unknown:
 
 
 def has_unknown(value: Value) -> bool:
-    if isinstance(value, dict):
-        return any(map(has_unknown, value.values()))
-    if isinstance(value, list):
-        return any(map(has_unknown, value))
-    return isinstance(value, Unknown)
+    if not isinstance(value, (list, dict)):
+        return isinstance(value, Unknown)
+    for item in value.values() if isinstance(value, dict) else value:
+        if not isinstance(item, str) and has_unknown(item):
+            return True
+    return False
 
 
 class _Omitted:

@@ -37,6 +37,10 @@ class _Budget(threading.local):
         if size > self.bytes:
             raise MemoryError
 
+    def spend(self, size: int) -> None:
+        self.hold(size)
+        self.bytes -= size
+
 
 budget = _Budget()
 

@@ -9,10 +9,10 @@ from functools import cache, lru_cache
 from typing import Any
 
 import yaql
-from yaql.language import contexts, conventions, exceptions, specs
+from yaql.language import contexts, conventions, exceptions, specs, utils
 
 from hotplate.language.scalars import key_text
-from hotplate.language.values import Value
+from hotplate.language.values import NODE_BYTES, Value
 from hotplate.language.yaql_guards import NUMBER_BITS, budget, guarded
 from hotplate.limits import Limits
 
@@ -46,7 +46,12 @@ class _TimedContext(contexts.Context):  # type: ignore[misc]
 
 @cache
 def _engine(items: int, memory: int) -> Any:
-    return yaql.YaqlFactory().create({"yaql.limitIterators": items, "yaql.memoryQuota": memory})
+    options = {
+        "yaql.limitIterators": items,
+        "yaql.memoryQuota": memory,
+        "yaql.convertOutputData": False,  # `_plain` does that, within the limits
+    }
+    return yaql.YaqlFactory().create(options)
 
 
 @cache
@@ -67,7 +72,7 @@ def run(statement: Any, data: Value, limits: Limits) -> Value:
     context = _library().create_child_context()
     budget.start(limits)
     try:
-        return _plain(statement.evaluate({"data": data}, context))
+        return _plain(statement.evaluate({"data": data}, context), limits.yaql_items)
     except TimeoutError:
         raise Exceeded("takes too long", "yaql_seconds") from None
     except exceptions.CollectionTooLargeException:
@@ -78,18 +83,23 @@ def run(statement: Any, data: Value, limits: Limits) -> Value:
         raise Failed(str(error)[:200] or type(error).__name__) from None
 
 
-def _plain(value: Any) -> Value:
+def _plain(value: Any, most_items: int) -> Value:
     """A result as JSON would carry it."""
+    budget.spend(NODE_BYTES + (len(value) if isinstance(value, str) else 0))
     if isinstance(value, int) and value.bit_length() > NUMBER_BITS:
         raise ValueError("the number has too many digits")
     if value is None or isinstance(value, (str, int, float)):
         return value
     if isinstance(value, collections.abc.Mapping):
-        return {key_text(_plain(key)): _plain(item) for key, item in value.items()}
-    if isinstance(value, collections.abc.Set):
-        return sorted(map(_plain, value), key=repr)  # in one order, so that plans are stable
+        return {
+            key_text(_plain(key, most_items)): _plain(item, most_items)
+            for key, item in value.items()
+        }
     if isinstance(value, collections.abc.Iterable):
-        return [_plain(item) for item in value]
+        budget.seconds_left()
+        items = [_plain(item, most_items) for item in utils.limit_iterable(value, most_items)]
+        # A set comes in one order, so that plans are stable.
+        return sorted(items, key=repr) if isinstance(value, (set, frozenset)) else items
     if isinstance(value, datetime):
         return value.strftime("%Y-%m-%dT%H:%M:%S.%f")
     return str(value)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from hotplate.language.context import Context
 from hotplate.language.functions.base import SYNTAX, Call, Fault, expect, is_written_as
 from hotplate.language.spelling import choices
-from hotplate.language.values import Unknown, Value, has_unknown, size_of
+from hotplate.language.values import Unknown, Value, has_unknown
 
 _KEYS = ("expression", "data")
 
@@ -31,7 +31,6 @@ class Yaql(Call):
         expect(text, ("string",), "as its expression", self.expression)
         if isinstance(text, Unknown):
             return Unknown()
-        self.hold_size(size_of(data), context)
         try:
             statement = yaql_runner.parse(text, context.limits)
         except yaql_runner.Failed as error:
@@ -43,11 +42,9 @@ class Yaql(Call):
         if has_unknown(data):
             return Unknown()
         try:
-            result = yaql_runner.run(statement, data, context.limits)
+            return yaql_runner.run(statement, data, context.limits)
         except yaql_runner.Exceeded as error:
             raise self.exceeded(error.what, error.limit, context) from None
         except yaql_runner.Failed as error:
             advice = "The expression sees its data as $.data."
             raise Fault("failed", self.expression, str(error), advice) from None
-        self.hold_size(size_of(result), context)
-        return result
