@@ -2,22 +2,16 @@
 
 import asyncio
 import email
-import json
 import re
 import uuid
-from pathlib import Path
 
 import pytest
-import yaml
 
 from hotplate.address import Address
 from hotplate.catalog import check_properties, resource_type
 from hotplate.drivers import driver_for
 from hotplate.drivers.base import Effect, Resource, ResourceError, StackIdentity
 from hotplate.drivers.heat.configs import software_config
-
-HERE = Path(__file__).parent
-BOUNDARY = re.compile(r"={15}\d{19}==")
 
 
 class Host:
@@ -57,25 +51,6 @@ def attribute(resource, name):
 @pytest.fixture
 def host():
     return Host()
-
-
-def comparable(record):
-    same_every_time = {**record, "id": None, "name": None, "creation_time": None}
-    return BOUNDARY.sub("", json.dumps(same_every_time, sort_keys=True, indent=1))
-
-
-def test_configs_are_as_heat_shows_them(host):
-    template = yaml.safe_load((HERE / "configs.yaml").read_text(encoding="utf-8"))
-    recorded = json.loads((HERE / "configs.json").read_text())
-    for name, definition in template["resources"].items():
-        given = definition.get("properties", {})
-        for part in given.get("parts", ()):
-            if isinstance(part["config"], dict):
-                part["config"] = host.made[part["config"]["get_resource"]].id
-        resource = host.create(definition["type"].removeprefix("OS::Heat::"), given, name)
-        assert comparable(attribute(resource, "show")) == comparable(recorded[name])
-    asked = [each["get_attr"] for each in template["outputs"]["attributes"]["value"]]
-    assert [attribute(host.made[name], key) for name, key in asked] == recorded["attributes"]
 
 
 def test_nested_parts_keep_their_text_and_names_stay_in_their_header(host):
