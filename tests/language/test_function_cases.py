@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from hotplate.check import check
 from hotplate.language.bundle import Bundle
-from hotplate.language.program import Program
-from hotplate.limits import Limits
+from hotplate.language.diagnostics import TemplateError
+from tests.support.world import World
 
 ROOT = Path(__file__).parents[2]
 LINES = (ROOT / "tests/data/function-cases.jsonl").read_text().splitlines()
@@ -36,8 +35,39 @@ def test_departures_are_few_and_documented():
     assert [name for name in DEPARTURES if name not in manual] == []
 
 
-@pytest.mark.parametrize("name", [n for n in CASES if expectation(n).get("rejected") != "resolve"])
-def test_check_refuses_just_what_heat_refuses(name):
-    found = check(Program(bundle_of(CASES[name]), Limits()), complete=True)
-    errors = [str(each) for each in found if each.severity == "error"]
-    assert bool(errors) == ("rejected" in expectation(name)), errors
+@pytest.fixture(scope="module")
+def world(tmp_path_factory):
+    world = World(tmp_path_factory.mktemp("cases"))
+    yield world
+    world.close()
+
+
+@pytest.fixture
+def up(world):
+    yield world.up
+    if world.store.find("demo"):
+        assert world.down().succeeded
+
+
+def as_json(value):
+    """Text in which 1, 1.0 and true differ, and the order of keys does not."""
+    return json.dumps(json.loads(json.dumps(value)), sort_keys=True)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_case(name, world, up):
+    expected = expectation(name)
+    try:
+        outcome = up(bundle_of(CASES[name]))
+    except TemplateError as refusal:
+        assert "rejected" in expected, str(refusal)
+        assert world.store.find("demo") is None
+        return
+    assert expected.get("rejected") != "validate"
+    outputs = world.outputs()
+    if "rejected" in expected:
+        assert not outcome.succeeded or outputs.errors
+    else:
+        assert outcome.succeeded, outcome.stack.reason
+        assert not outputs.errors
+        assert as_json(outputs.values) == as_json(expected["outputs"])
