@@ -61,7 +61,6 @@ class Layout(NamedTuple):
 class GroupKind:
     properties_path: ClassVar[Path] = ()  # where the members' properties stand in the group's
     need_a_path: ClassVar[Sequence[str]] = ()  # attributes that mean nothing by themselves
-    referenced_by_name: ClassVar[bool] = False
 
     def type_path(self, name: str) -> Path:
         return (*self.properties_path[:-1], "type")
@@ -232,7 +231,6 @@ class ResourceChain(GroupKind):
 class AutoScalingGroup(GroupKind):
     properties_path = ("resource", "properties")
     need_a_path = ("outputs", "outputs_list")
-    referenced_by_name = True
 
     def typed(self, properties: Properties) -> bool:
         return _names_a_type(properties.get("resource"))

@@ -162,9 +162,9 @@ class Reader:
             return Unknown(ERROR)
         need_a_path = target.group.need_a_path if target.group else ()
         return {
-            name: None if name in need_a_path else self.attribute_of(node, name, (), span)
+            name: self.attribute_of(node, name, (), span)
             for name in names
-            if name != "show"
+            if name != "show" and name not in need_a_path
         }
 
     def _sibling(self, name: str, span: Span) -> Node | Unknown:

@@ -93,6 +93,9 @@ def _checked(node: Node, given: Resolved) -> Resolved:
     if given.deletion_policy == "Snapshot" and "snapshot_delete" not in kind.actions:
         message = f"{kind.name} cannot take a snapshot when it is deleted"
         faults.append(Diagnostic("broken-constraint", message, node.span, "use Delete or Retain"))
+    properties = checked.properties
+    if given.external_id is not None:
+        properties = {name: value for name, value in properties.items() if not has_unknown(value)}
     update_policy = given.update_policy
     if update_policy:
         assert node.definition is not None and node.definition.update_policy is not None
@@ -103,7 +106,7 @@ def _checked(node: Node, given: Resolved) -> Resolved:
             for each in policy.problems
         )
     return given._replace(
-        properties=checked.properties,
+        properties=properties,
         traces=traces,
         update_policy=update_policy,
         renames=checked.renames,

@@ -32,7 +32,7 @@ class RandomString(Driver):
             resource.private["value"] = _generate(resource.properties)
 
     async def create(self, resource: Resource) -> None:
-        resource.reference = resource.private["value"]
+        resource.reference = resource.attributes["value"] = resource.private["value"]
         resource.id = resource.name
 
     async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:

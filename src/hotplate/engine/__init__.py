@@ -1,0 +1,1 @@
+"""Operations on a stack: proposing them, walking the tree, cleaning up, and recovering."""

@@ -1,0 +1,60 @@
+"""What each kind of operation does, and each kind of message in the inbox."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+from hotplate.engine.hooks import clear_hook
+from hotplate.engine.outputs import outputs_of, recorded_root, root_parameters
+from hotplate.engine.site import Site
+from hotplate.engine.sweep import sweep
+from hotplate.engine.walk import Walk
+from hotplate.plan.planner import Goal, make_plan
+from hotplate.plan.recorded import Observed, Readings
+from hotplate.store.records import CREATE, DELETE, ROLLBACK, UPDATE, Outputs
+from hotplate.store.rows import ROOT_SERIAL, Row
+
+
+async def converge(site: Site) -> None:
+    if site.directives.empty:
+        await delete(site)
+        site.journal.pending.outputs = Outputs()
+        return
+    stack, parameters = site.stack, root_parameters(site.program)
+    healthy = await site.health_of_failed()
+    if not site.directives.planned:
+        goal = Goal(stack, site.program, parameters, site.directives)
+        plan = await site.settled(lambda: make_plan(goal, site.ledger, site.readings, healthy))
+        site.directives = site.directives.following(plan)
+    await Walk(site, healthy).run(parameters)
+    # The cloud is as the outputs last saw it only if nothing has written to it since.
+    undisturbed = stack.good_operation == stack.operation - 1 and not site.directives.repair
+    await refresh_outputs(site, anew=site.gate.has_written or not undisturbed)
+
+
+async def delete(site: Site) -> None:
+    await sweep(site, site.ledger.children(ROOT_SERIAL))
+
+
+async def refresh_outputs(site: Site, *, anew: bool) -> None:
+    if anew:
+        site.readings = Readings()
+    facts = Observed(site.ledger, site.readings, anew=anew)
+    outputs = await outputs_of(site, recorded_root(site, site.program, facts))
+    for row in facts.touched:
+        site.journal.write(row)
+    site.journal.pending.outputs = outputs
+
+
+OPERATIONS: Mapping[str, Callable[[Site], Awaitable[None]]] = {
+    CREATE: converge,
+    UPDATE: converge,
+    ROLLBACK: converge,
+    DELETE: delete,
+}
+
+# Each is given the row that the message names. It runs between the steps of any operation.
+MESSAGES: Mapping[str, Callable[[Site, Row, Any], Awaitable[None]]] = {
+    "clear-hook": clear_hook,
+}

@@ -1,0 +1,122 @@
+"""Carries out one step on one resource, through its driver."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Container, Set
+
+from hotplate.drivers.base import Resource, ResourceError
+from hotplate.engine.intents import create_once, declare
+from hotplate.engine.site import Site
+from hotplate.engine.sweep import sweep
+from hotplate.language.values import Properties
+from hotplate.plan.claims import Claim
+from hotplate.plan.decide import Step, before
+from hotplate.plan.ledger import driver_of
+from hotplate.store.records import CHECK, CREATE, DELETE, FAILED, UPDATE
+from hotplate.store.rows import Contents, Row
+from hotplate.tree.node import Node, Resolved
+
+
+def contents_for(want: Resolved) -> Contents:
+    return Contents(want.properties, want.metadata, want.update_policy, want.secret_names)
+
+
+class Applier:
+    def __init__(self, site: Site, taken: Container[Row]) -> None:
+        self._site = site
+        self._taken = taken  # the rows that this operation has settled on
+
+    async def create(self, node: Node, want: Resolved, row: Row) -> None:
+        """Make the resource of a blank row, or finish the one that a row's intent began."""
+        site, driver, resumed = self._site, driver_of(row), row.intent == CREATE
+        if not resumed:
+            row.contents, row.handles = contents_for(want), {}
+        with site.acting(row, CREATE, node):
+            resource = site.resource(row)
+            if not resumed:
+                await driver.prepare(resource)
+                site.absorb(resource)
+            if row.physical_id is None:
+                await self._make_room(row, want.properties)
+                await declare(site, row, CREATE)
+                await create_once(site, row, resource, doubtful=resumed)
+            await self._drive(resource, driver.complete(resource))
+
+    async def refer(self, node: Node, want: Resolved, row: Row) -> None:
+        """Point a row at an object that is somebody else's."""
+        site, driver = self._site, driver_of(row)
+        if row.blank:
+            row.contents = contents_for(want)
+        row.external = True
+        with site.acting(row, CHECK, node):
+            resource = site.resource(row)
+            resource.id = str(want.external_id)
+            if await driver.observe(resource) is None:
+                message = f"the external {node.target.name} {resource.id} does not exist"
+                raise ResourceError(message, "Give `external_id` the id of an existing object.")
+            await self._drive(resource, driver.adopt(resource))
+
+    async def update(self, node: Node, want: Resolved, row: Row, step: Step) -> None:
+        site, driver, have = self._site, driver_of(row), row.contents
+        unfinished = (row.action, row.status) == (CREATE, FAILED) or have.unfinished
+        previous, changed = before(row, want.properties), {*step.changed}
+        with site.acting(row, UPDATE, node):
+            await self._make_room(row, want.properties)
+            have.attempted = {name: want.properties.get(name) for name in changed}
+            have.secret = sorted({*have.secret, *want.secret_names})
+            have.unfinished, row.external = unfinished, False
+            await declare(site, row, UPDATE)
+            if row.released:
+                resource = site.resource(row)
+                await self._drive(resource, driver.reclaim(resource))
+                row.released = False
+            resource = site.resource(row)
+            resource.properties, resource.metadata = want.properties, want.metadata
+            resource.attributes = {}
+            stable = driver.stable_attributes(changed)
+            kept = {name: value for name, value in have.attributes.items() if name in stable}
+            have.attributes, have.observed = kept, {}
+            site.readings.forget(row)
+            if unfinished:
+                await self._drive(resource, driver.complete(resource))
+            await self._drive(resource, driver.update(resource, previous, changed))
+            have.properties, have.metadata = want.properties, want.metadata
+            have.attempted, have.secret, have.unfinished = {}, want.secret_names, False
+
+    async def _drive(self, resource: Resource, call: Awaitable[None]) -> None:
+        site = self._site
+        try:
+            await call
+        finally:
+            site.absorb(resource)
+        row = site.row_behind(resource)
+        if resource.attributes and driver_of(row).outside_effect:
+            site.readings.values[row] = dict(resource.attributes)
+
+    async def _make_room(self, row: Row, properties: Properties) -> None:
+        """Free what the resource needs from the rows that are on their way out."""
+        site = self._site
+        if not (claims := driver_of(row).claims(properties)):
+            return
+        for holder, held in site.claims.holders(claims).items():
+            if holder is row or holder in self._taken or holder not in site.ledger:
+                continue
+            if site.ledger.is_superseded(holder) or holder.serial in site.directives.leaving:
+                site.check_approval(holder, "displaced")
+                if not await self._release(holder, held):
+                    for rows in (*site.claims.in_the_way(holder), [holder]):
+                        await sweep(site, rows)
+
+    async def _release(self, holder: Row, claims: Set[Claim]) -> bool:
+        site = self._site
+        if holder.physical_id is None or holder.intent == DELETE or holder in site.doomed:
+            return False
+        holder.released = True
+        site.journal.write(holder)
+        await site.journal.durable()
+        resource = site.resource(holder)
+        try:
+            return await driver_of(holder).release(resource, claims)
+        finally:
+            if holder in site.ledger:
+                site.absorb(resource)

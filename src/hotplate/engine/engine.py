@@ -1,0 +1,208 @@
+"""The engine's front door. Every method blocks; an operation runs on an event loop of its own."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import sqlalchemy as sa
+
+from hotplate.cloud.client import Cloud
+from hotplate.cloud.polling import Sleep
+from hotplate.cloud.port import Transport
+from hotplate.engine.control import Stop
+from hotplate.engine.journal import Listener
+from hotplate.engine.propose import Proposal, Proposer, Request, check_cloud, new_stack
+from hotplate.engine.run import CANCELLATIONS, Outcome, Run
+from hotplate.engine.site import Site
+from hotplate.errors import ConflictError, NotFoundError
+from hotplate.limits import Limits
+from hotplate.plan.directives import Directives
+from hotplate.plan.ledger import Ledger
+from hotplate.store.lease import BusyError, Lease
+from hotplate.store.records import IN_PROGRESS, Operation, Stack
+from hotplate.store.store import Store
+
+
+class Engine:
+    """One engine serves many threads."""
+
+    def __init__(self, store: Store, limits: Limits, sleep: Sleep = asyncio.sleep) -> None:
+        self.store = store
+        self.limits = limits
+        self._sleep = sleep
+        self._runs: dict[str, Run] = {}
+        self._stopping: Stop | None = None
+
+    def stack(self, name_or_id: str) -> Stack:
+        if (stack := self.store.find(name_or_id)) is None:
+            raise NotFoundError(f"there is no stack {name_or_id}", "`hotplate list` shows them.")
+        return stack
+
+    def cloud(self, transport: Transport) -> Cloud:
+        return Cloud(transport, self._sleep)
+
+    # Proposals change nothing.
+
+    def propose(self, stack: Stack | str, request: Request, transport: Transport) -> Proposal:
+        """Check and plan an update; or, given a name, the create of a new stack."""
+        if isinstance(stack, str):
+            stack = new_stack(stack, transport.identity)
+        return asyncio.run(self._proposer(stack, transport).change(request))
+
+    def propose_rollback(
+        self, stack: Stack, transport: Transport, revision: int | None = None, **directives: Any
+    ) -> Proposal:
+        proposer = self._proposer(stack, transport)
+        return asyncio.run(proposer.rollback(revision, Directives(**directives)))
+
+    def propose_delete(self, stack: Stack, transport: Transport, **directives: Any) -> Proposal:
+        return self._proposer(stack, transport).deletion(Directives(**directives))
+
+    def _proposer(self, stack: Stack, transport: Transport) -> Proposer:
+        return Proposer(self.store, stack, self.cloud(transport), self.limits)
+
+    # Operations.
+
+    def apply(
+        self, proposal: Proposal, transport: Transport, listener: Listener | None = None
+    ) -> Outcome:
+        """Record the operation and see it through, or refuse if another process is at work."""
+        with Lease(self.store.database, proposal.stack.id) as lease:
+            with self.store.database.writing() as connection:
+                if proposal.stack.version:
+                    lease.take(connection)
+                stack = self.submit(connection, proposal)
+                if not proposal.stack.version:
+                    lease.take(connection)
+            # The plan's rows are still true if nobody has held the lease since they were read.
+            read = proposal.stack
+            untouched = read.lease_owner is None and lease.epoch == read.lease_epoch + 1
+            ledger = proposal.ledger if untouched else None
+            outcome = self._work(lease, stack, transport, listener, proposal, ledger)
+        self.deliver(stack.id, transport)
+        return outcome
+
+    def submit(self, connection: sa.Connection, proposal: Proposal) -> Stack:
+        """Record the operation, for `converge`. It supersedes one that is under way."""
+        stack, action, source, directives, *_ = proposal
+        options = directives.to_json()
+        return self.store.begin(connection, stack, action, source, options, quiet=directives.quiet)
+
+    def converge(
+        self, stack_id: str, transport: Transport, listener: Listener | None = None
+    ) -> Outcome:
+        """Finish whatever is recorded for the stack, or raise `BusyError`. Safe to run twice."""
+        with self._lease(stack_id) as lease:
+            outcome = self._work(lease, self.store.stack(stack_id), transport, listener)
+        self.deliver(stack_id, transport)
+        return outcome
+
+    def _work(
+        self,
+        lease: Lease,
+        stack: Stack,
+        transport: Transport,
+        listener: Listener | None,
+        proposal: Proposal | None = None,
+        ledger: Ledger | None = None,
+    ) -> Outcome:
+        """Run operations until none is unfinished: a rollback or a newer one can follow."""
+        outcome, operation = Outcome(stack), self.unfinished(stack)
+        while True:
+            site = self._site(lease, stack, transport, listener, ledger)
+            if proposal is not None and proposal.program is not None:
+                site.program = proposal.program
+            last = self._run(site, operation, lease.release)
+            outcome = Outcome(
+                last.stack, [*outcome.failures, *last.failures], outcome.stop or last.stop
+            )
+            if lease.released or last.stop is Stop.HANDED_OVER:
+                return outcome
+            stack, proposal, ledger = self.store.stack(stack.id), None, None
+            if (operation := self.unfinished(stack)) is None:
+                return outcome._replace(stack=stack)
+
+    def _run(
+        self,
+        site: Site,
+        operation: Operation | None,
+        release: Callable[[sa.Connection], None] | None = None,
+    ) -> Outcome:
+        run = self._runs[site.stack.id] = Run(site, operation)
+        try:
+            if self._stopping is not None:
+                site.control.request_stop(self._stopping)
+            asyncio.run(run.perform())
+            return run.conclude(release)
+        finally:
+            if self._runs.get(site.stack.id) is run:
+                del self._runs[site.stack.id]
+
+    def unfinished(self, stack: Stack) -> Operation | None:
+        latest = self.store.operations(stack.id, since=stack.operation)
+        return next((each for each in latest if each.status == IN_PROGRESS), None)
+
+    @contextmanager
+    def _lease(self, stack_id: str) -> Iterator[Lease]:
+        with Lease(self.store.database, stack_id) as lease:
+            with self.store.database.writing() as connection:
+                lease.take(connection)
+            yield lease
+
+    def _site(
+        self,
+        lease: Lease,
+        stack: Stack,
+        transport: Transport,
+        listener: Listener | None = None,
+        ledger: Ledger | None = None,
+    ) -> Site:
+        check_cloud(stack, transport.identity)
+        return Site(self.store, stack, lease, transport, self.limits, self._sleep, listener, ledger)
+
+    @contextmanager
+    def editing(self, stack_id: str, transport: Transport) -> Iterator[Site]:
+        """Change rows outside any operation. All of it is committed when the block ends."""
+        with self._lease(stack_id) as lease:
+            site = self._site(lease, self.store.stack(stack_id), transport)
+            yield site
+            site.journal.commit(lambda connection: self.store.void_plans(connection, stack_id))
+            if site.control.error is not None:
+                raise site.control.error
+
+    # Messages to whoever holds the lease.
+
+    def send(self, stack_id: str, kind: str, target: int, payload: Any = None) -> int:
+        """The message is durable when this returns. `deliver` it, in case nobody is at work."""
+        message_id = self.store.post(stack_id, kind, target, payload)
+        self.wake(stack_id)
+        return message_id
+
+    def deliver(self, stack_id: str, transport: Transport) -> None:
+        """Act on the inbox, unless a living holder of the lease will. No operation is resumed."""
+        while any(each.kind not in CANCELLATIONS for each in self.store.news(stack_id)[1]):
+            try:
+                with self._lease(stack_id) as lease:
+                    self._run(self._site(lease, self.store.stack(stack_id), transport), None)
+            except BusyError:
+                return
+
+    def cancel(self, stack: Stack, *, roll_back: bool = False) -> None:
+        """Ask the unfinished operation to stop. If its process is dead, `converge` ends it."""
+        if (operation := self.unfinished(stack)) is None:
+            raise ConflictError(f"stack {stack.name} is {stack.state}: there is nothing to cancel")
+        self.send(stack.id, "cancel-and-roll-back" if roll_back else "cancel", operation.number)
+
+    def wake(self, stack_id: str) -> None:
+        if (run := self._runs.get(stack_id)) is not None:
+            run.wake()
+
+    def stop(self, why: Stop) -> None:
+        """Stop all operations of this engine, now and from now on. Safe in a signal handler."""
+        self._stopping = why
+        for run in list(self._runs.values()):
+            run.site.control.request_stop(why)
+            run.wake()

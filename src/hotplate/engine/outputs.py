@@ -1,0 +1,54 @@
+"""Evaluates a stack's outputs from its rows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from hotplate.engine.survey import Survey
+from hotplate.language.diagnostics import TemplateError
+from hotplate.language.parameters import bind_parameters
+from hotplate.language.program import Program
+from hotplate.language.values import Value, has_unknown
+from hotplate.plan.recorded import Observed
+from hotplate.store.records import Outputs
+from hotplate.tree.expand import open_root
+from hotplate.tree.reader import output
+from hotplate.tree.scope import Identity, TemplateScope, Tree
+from hotplate.tree.trace import Mark
+
+
+def root_parameters(program: Program) -> Mapping[str, Value]:
+    """The values of a revision that was accepted."""
+    environment = program.environment
+    return bind_parameters(program.root, environment.parameters, environment.parameter_defaults)[0]
+
+
+def recorded_root(survey: Survey, program: Program, facts: Observed) -> TemplateScope:
+    stack = survey.stack
+    tree = Tree(program, facts, stack.project_id)
+    return open_root(tree, Identity(stack.id, stack.name), root_parameters(program))
+
+
+async def outputs_of(survey: Survey, scope: TemplateScope) -> Outputs:
+    """An output that cannot be computed is null, and has an error."""
+    return await survey.settled(lambda: known_outputs(survey, scope))
+
+
+def known_outputs(survey: Survey, scope: TemplateScope) -> Outputs:
+    values: dict[str, Value] = {}
+    errors: dict[str, str] = {}
+    for name in scope.template.outputs:
+        values[name] = None
+        try:
+            value, trace, faults = output(scope, name)
+        except TemplateError as error:
+            errors[name] = error.diagnostics[0].text
+            continue
+        if faults:
+            errors[name] = faults[0].text
+        elif Mark.MISSING in trace or has_unknown(value):
+            causes = (text for row, text in survey.readings.errors.items() if row.address in trace)
+            errors[name] = next(causes, "a value that it needs is not known")
+        else:
+            values[name] = value
+    return Outputs(values, errors)

@@ -1,0 +1,184 @@
+"""Runs one operation on a site: watches the inbox and the clock, and records how it ended."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from hotplate.engine.actions import MESSAGES, OPERATIONS
+from hotplate.engine.control import Failure, Halted, Stop
+from hotplate.engine.gate import IN_FLIGHT
+from hotplate.engine.intents import withdraw_strays
+from hotplate.engine.outputs import known_outputs, recorded_root
+from hotplate.engine.site import Site
+from hotplate.errors import HotplateError
+from hotplate.plan.directives import Directives
+from hotplate.plan.recorded import Observed
+from hotplate.store.lease import FencedError
+from hotplate.store.records import COMPLETE, CREATE, FAILED, ROLLBACK, UPDATE, Operation, Stack
+
+CANCELLATIONS = {"cancel": Stop.CANCELLED, "cancel-and-roll-back": Stop.CANCELLED_WITH_ROLLBACK}
+
+_TICK_SECONDS = 0.1  # between commits of changes that nobody waits for
+_TICKS_BETWEEN_LOOKS = 3  # at the inbox, unless a sender in this process wakes us
+
+
+class Outcome(NamedTuple):
+    stack: Stack
+    failures: Sequence[Failure] = ()  # the root cause first
+    stop: Stop | None = None
+
+    @property
+    def succeeded(self) -> bool:
+        return not self.failures and self.stop is None
+
+
+class Run:
+    def __init__(self, site: Site, operation: Operation | None) -> None:
+        """With no operation, it only delivers what is in the inbox."""
+        self.site, self._operation = site, operation
+        if operation is not None:
+            site.directives = Directives.from_json(operation.options)
+        self._woken = asyncio.Event()
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    def wake(self) -> None:
+        """Safe in another thread, and in a signal handler."""
+        if self._loop is not None:
+            with suppress(RuntimeError):  # the loop has just closed
+                self._loop.call_soon_threadsafe(self._woken.set)
+
+    async def perform(self) -> None:
+        """Leaves the last changes in the journal, to be committed with the operation's end."""
+        self._loop = asyncio.get_running_loop()
+        await self._read_inbox()
+        if self._operation is not None and self.site.control.stop is None:
+            await self._supervise(self._operation)
+
+    async def _supervise(self, operation: Operation) -> None:
+        site, control = self.site, self.site.control
+        work = asyncio.create_task(self._work(operation))
+        work.add_done_callback(lambda _: self._woken.set())
+        timeout = site.directives.timeout
+        deadline = time.monotonic() + timeout if timeout else float("inf")
+        ticks = 0
+        while not work.done() and control.stop is None:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._woken.wait(), _TICK_SECONDS)
+            if work.done():
+                break
+            ticks += 1
+            if self._woken.is_set() or ticks % _TICKS_BETWEEN_LOOKS == 0:
+                self._woken.clear()
+                await self._read_inbox()
+            if time.monotonic() > deadline:
+                control.request_stop(Stop.TIMED_OUT)
+            site.journal.commit()
+        await _drain()
+        if isinstance(control.error, FencedError):
+            site.journal.commit()
+            await withdraw_strays(site)
+        elif not work.cancelled() and work.result() and control.error is None:
+            control.stop = None  # it came too late to stop anything
+
+    async def _work(self, operation: Operation) -> bool:
+        try:
+            await OPERATIONS[operation.action](self.site)
+        except Halted:
+            return False
+        except Exception as error:
+            self.site.blame(error, operation.action, None, None)
+            return False
+        return True
+
+    async def _read_inbox(self) -> None:
+        site = self.site
+        try:
+            latest, messages = site.store.news(site.stack.id)
+        except Exception as error:
+            site.control.break_off(error)
+            return
+        if self._operation is not None and latest != self._operation.number:
+            site.control.request_stop(Stop.SUPERSEDED)
+        for message in messages:
+            if message.kind in CANCELLATIONS:
+                # It stays until the operation has ended, so that a crash cannot undo it.
+                if self._operation is not None and message.target == self._operation.number:
+                    site.control.request_stop(CANCELLATIONS[message.kind])
+                if message.target >= latest:
+                    continue
+            elif (row := site.ledger.rows.get(message.target)) is not None:
+                await MESSAGES[message.kind](site, row, message.payload)
+            site.journal.pending.consumed.append(message.id)
+        if site.journal.pending.consumed:
+            site.journal.commit()
+            site.control.notify()
+
+    def conclude(self, release: Callable[[sa.Connection], None] | None) -> Outcome:
+        """Commit the end of the operation, with the rollback that follows it, if one does."""
+        site, control, operation = self.site, self.site.control, self._operation
+        stack, ends = site.stack, control.stop is None or control.stop.ends_operation
+        if operation is not None and ends:
+            ended = self._ending(operation)
+
+            def finish(connection: sa.Connection) -> None:
+                nonlocal stack
+                stack = self._finish(connection, ended) or stack
+                if release is not None and stack.operation == ended.number:
+                    release(connection)
+
+            site.journal.commit(finish)
+        else:
+            site.journal.commit()
+        if control.error is not None:
+            raise control.error
+        return Outcome(stack, control.failures, control.stop)
+
+    def _ending(self, operation: Operation) -> Operation:
+        site, control, action = self.site, self.site.control, operation.action
+        follows_revision = action in (CREATE, UPDATE, ROLLBACK) and not site.directives.empty
+        if not control.halted:
+            status, reason = COMPLETE, f"Stack {action} completed successfully"
+            if follows_revision:
+                good = {"good_revision": operation.revision, "good_operation": operation.number}
+                site.journal.pending.stack.update(good)
+        elif control.failures:
+            first = control.failures[0]
+            cause = f"{first.address}: {first.message}" if first.address else first.message
+            status, reason = FAILED, f"Resource {first.action} failed: {cause}"
+        else:
+            timed_out = control.stop is Stop.TIMED_OUT
+            status, reason = FAILED, "Timed out" if timed_out else f"Stack {action} cancelled"
+        if control.halted and follows_revision:
+            with suppress(HotplateError):
+                facts = Observed(site.ledger, site.readings, anew=False)
+                root = recorded_root(site, site.program, facts)
+                site.journal.pending.outputs = known_outputs(site, root)
+        return operation._replace(status=status, reason=reason, finished_at=time.time())
+
+    def _finish(self, connection: sa.Connection, ended: Operation) -> Stack | None:
+        site, directives, stop = self.site, self.site.directives, self.site.control.stop
+        stack = site.store.finish(connection, site.stack, ended, quiet=directives.quiet)
+        wanted = directives.roll_back_on_failure and stop is not Stop.CANCELLED
+        rolls_back = wanted or stop is Stop.CANCELLED_WITH_ROLLBACK
+        if stack and ended.status == FAILED and rolls_back and ended.action in (CREATE, UPDATE):
+            back = Directives(
+                going_back=True, empty=stack.good_revision is None, timeout=directives.timeout
+            )
+            revision = stack.good_revision or stack.revision
+            return site.store.begin(connection, stack, ROLLBACK, revision, back.to_json())
+        return stack
+
+
+async def _drain() -> None:
+    """Cancel every other task, again and again, until the calls in flight have been answered."""
+    while others := asyncio.all_tasks() - {asyncio.current_task()}:
+        for task in others:
+            if task.get_name() != IN_FLIGHT:
+                task.cancel()
+        await asyncio.wait(others, timeout=_TICK_SECONDS)

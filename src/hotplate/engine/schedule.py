@@ -1,0 +1,49 @@
+"""Runs work along a graph, as concurrently as its edges allow."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable, Collection, Hashable, Mapping
+from typing import TypeVar
+
+Vertex = TypeVar("Vertex", bound=Hashable)
+
+# Tasks started before the loop gets a turn. Work that never waits is then done, and its memory
+# free, before the rest of a huge group starts.
+_BURST = 256
+
+
+async def run_graph(
+    graph: Mapping[Vertex, Collection[Vertex]], visit: Callable[[Vertex], Awaitable[bool]]
+) -> bool:
+    """Visit each vertex once all that it waits for have succeeded. True if all succeed."""
+    missing = {vertex: len(edges) for vertex, edges in graph.items()}
+    waiters: dict[Vertex, list[Vertex]] = {}
+    for vertex, edges in graph.items():
+        for target in edges:
+            waiters.setdefault(target, []).append(vertex)
+    succeeded = 0
+
+    async def follow(vertex: Vertex) -> None:
+        nonlocal succeeded
+        while await visit(vertex):
+            succeeded += 1
+            freed = []
+            for waiter in waiters.get(vertex, ()):
+                missing[waiter] -= 1
+                if not missing[waiter]:
+                    freed.append(waiter)
+            if not freed:
+                return
+            vertex = freed.pop()
+            await start(freed)
+
+    async def start(vertices: list[Vertex]) -> None:
+        for count, vertex in enumerate(vertices, 1):
+            tasks.create_task(follow(vertex))
+            if count % _BURST == 0:
+                await asyncio.sleep(0)
+
+    async with asyncio.TaskGroup() as tasks:
+        await start([vertex for vertex, count in missing.items() if not count])
+    return succeeded == len(graph)

@@ -1,0 +1,252 @@
+"""One root stack while this process holds its lease: its rows, its journal and its cloud."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+import traceback
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+from hotplate.address import ROOT
+from hotplate.cloud.client import Cloud
+from hotplate.cloud.polling import Sleep
+from hotplate.cloud.port import AccessError, CloudError, LostReply, Transport
+from hotplate.drivers.base import Resource, ResourceError
+from hotplate.engine.control import Control, Failure, Halted
+from hotplate.engine.gate import Gate
+from hotplate.engine.journal import Journal, Listener
+from hotplate.engine.redaction import redact, secrets_of
+from hotplate.engine.survey import Survey, load_ledger
+from hotplate.errors import HotplateError
+from hotplate.language.diagnostics import Span, TemplateError
+from hotplate.language.program import Program
+from hotplate.limits import Limits
+from hotplate.plan.claims import Claims
+from hotplate.plan.directives import Directives
+from hotplate.plan.ledger import Ledger, driver_of
+from hotplate.store.lease import Lease
+from hotplate.store.records import COMPLETE, DELETE, FAILED, IN_PROGRESS, STACK_TYPE, Event, Stack
+from hotplate.store.rows import Contents, Row
+from hotplate.store.store import Store
+from hotplate.tree.node import Node
+
+logger = logging.getLogger(__name__)
+
+STATE_CHANGED = "state changed"  # the reason that Heat's clients expect on an ordinary event
+_LONGEST_NAME = 255
+_LONGEST_REASON = 16_000
+
+
+class Site(Survey):
+    def __init__(
+        self,
+        store: Store,
+        stack: Stack,
+        lease: Lease,
+        transport: Transport,
+        limits: Limits,
+        sleep: Sleep = asyncio.sleep,
+        listener: Listener | None = None,
+        ledger: Ledger | None = None,
+    ) -> None:
+        self.control = Control()
+        self.transport = transport
+        self.gate = Gate(transport, self.control, lease)
+        ledger = ledger or load_ledger(store, stack)
+        super().__init__(store, stack, ledger, Cloud(self.gate, sleep))
+        self.limits = limits
+        self.journal = Journal(store, lease, self.control, listener)
+        self.directives = Directives()
+        self.claims = Claims(self.ledger)
+        self._last_serial = stack.last_serial
+        self.made: list[Row] = []  # whose objects this process has created
+        self.doomed: set[Row] = set()  # in a sweep that is under way
+        self._lent: dict[str, Row] = {}
+
+    @cached_property
+    def program(self) -> Program:
+        return Program(self.store.bundle(self.stack.id, self.stack.revision), self.limits)
+
+    @cached_property
+    def approved(self) -> frozenset[int]:
+        return frozenset(self.directives.approval.serials if self.directives.approval else ())
+
+    # Rows.
+
+    def new_row(self, node: Node, parent: int) -> Row:
+        """A blank row, which takes the place of whatever the slot holds."""
+        self._last_serial = self.journal.pending.stack["last_serial"] = self._last_serial + 1
+        token = str(uuid.uuid4())
+        row = Row(
+            self._last_serial,
+            parent,
+            node.address,
+            node.type_name,
+            node.target.role,
+            node.target.nests,
+            token,
+            _shortened(f"{node.scope.identity.name}-{node.name}-{token[-12:]}"),
+            self.stack.revision,
+            time.time(),
+            current=False,
+        )
+        self.ledger.add(row)
+        self.make_current(row)
+        return row
+
+    def make_current(self, row: Row) -> None:
+        if not row.current:
+            for other in self.ledger.slots(row.parent)[row.address.name]:
+                other.current = other is row
+                self.journal.write(other)
+
+    def require(self, row: Row, requires: frozenset[int]) -> None:
+        if requires != row.requires:
+            self.ledger.set_requires(row, frozenset(s for s in requires if s in self.ledger.rows))
+            self.journal.write(row)
+
+    def drop(self, row: Row) -> None:
+        """Forget a row that holds no others."""
+        for dependent in self.ledger.dependents(row):
+            self.require(dependent, dependent.requires - {row.serial})
+        if row.current:
+            self.unsettle(row)
+        self.ledger.remove(row)
+        self.journal.erase(row)
+        self._lent.pop(row.token, None)
+
+    def unsettle(self, row: Row) -> None:
+        """Make the next update look into every scope above the row."""
+        for each in self.ledger.lineage(row):
+            if each.fingerprint is not None:
+                each.fingerprint = None
+                self.journal.write(each)
+
+    def check_approval(self, row: Row, fate: str) -> None:
+        approval = self.directives.approval
+        if approval and row.serial <= approval.last_serial and row.serial not in self.approved:
+            raise ResourceError(
+                f"{row.address} would be {fate}, which the approved plan did not show",
+                "Nothing unapproved was destroyed. Run the command again, for a new plan.",
+            )
+
+    # What drivers may ask.
+
+    def resource(self, row: Row) -> Resource:
+        self._lent[row.token] = row
+        return super().resource(row)
+
+    def row_behind(self, resource: Resource) -> Row:
+        return self._lent[resource.token]
+
+    def absorb(self, resource: Resource) -> None:
+        """Copy to the row what a driver has set."""
+        row = self._lent[resource.token]
+        if row.physical_id != resource.id:
+            row.physical_id = resource.id
+            self.index(row)
+        row.handles = resource.handles
+        contents = row.contents if row.readable else Contents()
+        contents.reference, contents.private = resource.reference, resource.private
+        if not driver_of(row).outside_effect:
+            contents.attributes = resource.attributes
+        self.journal.write(row)
+
+    async def save(self, resource: Resource) -> None:
+        self.absorb(resource)
+        await self.journal.durable()
+
+    def note(self, resource: Resource, text: str) -> None:
+        row = self._lent[resource.token]
+        self.tell(row, row.action, row.status, redact(text, secrets_of(row)))
+
+    # Status.
+
+    def tell(self, row: Row, action: str, status: str, reason: str) -> None:
+        parent = self.ledger.rows.get(row.parent)
+        scope_id = self.stack.id if parent is None else parent.physical_id or parent.token
+        text = reason if reason is STATE_CHANGED else _storable(reason)
+        self.journal.tell(
+            Event(
+                scope_id, time.time(), row.address, row.type, row.physical_id, action, status, text
+            )
+        )
+
+    def set_status(self, row: Row, action: str, status: str, reason: str = STATE_CHANGED) -> None:
+        if status == IN_PROGRESS and not row.blank:
+            row.updated_at = time.time()
+        row.action, row.status, row.waiting = action, status, None
+        row.reason = reason if reason is STATE_CHANGED else _storable(reason)
+        self.journal.write(row)
+        self.tell(row, action, status, row.reason)
+
+    @contextmanager
+    def acting(self, row: Row, action: str, node: Node | None = None) -> Iterator[None]:
+        """Show the row as in progress, then complete or failed. A failure leaves as `Halted`."""
+        self.set_status(row, action, IN_PROGRESS)
+        try:
+            yield
+        except (Halted, asyncio.CancelledError):
+            stop = self.control.stop
+            if row in self.ledger and (stop is None or stop.ends_operation):
+                self.set_status(row, action, FAILED, self._why_aborted(row, action))
+            raise
+        except Exception as error:
+            failure = self.blame(error, action, row, node)
+            if row.intent != DELETE and _is_final(error):
+                row.intent = None
+            if row in self.ledger:
+                self.set_status(row, action, FAILED, failure.message)
+            raise Halted from None
+        row.intent = None
+        self.set_status(row, action, COMPLETE)
+
+    def _why_aborted(self, row: Row, action: str) -> str:
+        for failure in self.control.failures:
+            if row.address.contains(failure.address):
+                return f"{failure.address}: {failure.message}"
+        stop = self.control.stop
+        return f"{action} aborted ({stop.value if stop else 'another resource failed'})"
+
+    def blame(self, error: Exception, action: str, row: Row | None, node: Node | None) -> Failure:
+        """Record the cause of a failure, in words that hold no secret."""
+        span: Span | None = node.span if node else None
+        if isinstance(error, TemplateError):
+            first = error.diagnostics[0]
+            message, advice, span = first.text, first.help, first.span
+        elif isinstance(error, HotplateError):
+            message, advice = error.message, error.advice
+        else:
+            message, advice = f"{type(error).__name__}: {error}", "This is a fault in hotplate."
+            frames = "".join(traceback.format_tb(error.__traceback__))
+            logger.error("%s in a %s\n%s", type(error).__name__, action, frames)
+        secrets = secrets_of(row, node)
+        if span is not None:
+            span = span._replace(file=self.program.bundle.display(span.file))
+        where, kind = (row.address, row.type) if row else (ROOT, STACK_TYPE)
+        if node is not None:
+            where, kind = node.address, node.type_name
+        message, advice = _storable(redact(message, secrets)), redact(advice, secrets)
+        failure = Failure(where, kind, action, message, advice, span)
+        self.control.fail(failure)
+        return failure
+
+
+def _is_final(error: Exception) -> bool:
+    """Whether the outcome is known. If not, the intent stays open and the next run settles it."""
+    if isinstance(error, CloudError):
+        return error.status < 500 and error.status not in (401, 408, 429)
+    return isinstance(error, HotplateError) and not isinstance(error, LostReply | AccessError)
+
+
+def _shortened(name: str) -> str:
+    """As Heat does it: the end of a generated name is the part that makes it unique."""
+    return name if len(name) <= _LONGEST_NAME else f"{name[:2]}-{name[3 - _LONGEST_NAME :]}"
+
+
+def _storable(text: str) -> str:
+    return text[:_LONGEST_REASON].replace("\0", "").encode(errors="replace").decode()

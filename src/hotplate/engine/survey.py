@@ -1,0 +1,147 @@
+"""Looks at a stack's resources in the cloud, through their drivers. It changes nothing."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Iterable, Set
+from typing import TypeVar
+
+from hotplate.catalog import resource_type
+from hotplate.cloud.client import Cloud
+from hotplate.drivers.base import Resource, StackIdentity
+from hotplate.engine.redaction import redact, secrets_of
+from hotplate.errors import HotplateError
+from hotplate.plan.ledger import Ledger, driver_of
+from hotplate.plan.recorded import Readings
+from hotplate.store.records import DELETE, FAILED, Stack
+from hotplate.store.rows import Contents, Row
+from hotplate.store.store import Store
+
+T = TypeVar("T")
+
+
+def load_ledger(store: Store, stack: Stack) -> Ledger:
+    rows = store.rows(stack.id) if stack.last_serial else []
+    return Ledger(rows, lambda value: store.vault.key.digest(value))
+
+
+class Survey:
+    """A `Host` for drivers that only read."""
+
+    def __init__(self, store: Store, stack: Stack, ledger: Ledger, cloud: Cloud) -> None:
+        self.store = store
+        self.stack = stack
+        self.ledger = ledger
+        self.cloud = cloud
+        self.readings = Readings()
+        self._by_id: dict[str | None, list[Row]] | None = None
+
+    def scope_identity(self, row: Row) -> StackIdentity:
+        """The stack that holds the row."""
+        stack, parent = self.stack, self.ledger.rows.get(row.parent)
+        if parent is None:
+            return StackIdentity(stack.id, stack.name, stack.project_id)
+        return StackIdentity(parent.physical_id or parent.token, parent.name, stack.project_id)
+
+    def resource(self, row: Row) -> Resource:
+        """It shares `handles` and `private` with the row."""
+        kind, contents = resource_type(row.role), row.contents if row.readable else Contents()
+        assert kind is not None
+        return Resource(
+            self,
+            kind,
+            row.address,
+            self.scope_identity(row),
+            row.token,
+            row.name,
+            contents.properties,
+            contents.metadata,
+            row.physical_id,
+            contents.reference,
+            row.handles,
+            contents.private,
+            {} if driver_of(row).outside_effect else dict(contents.attributes),
+        )
+
+    async def save(self, resource: Resource) -> None:
+        raise AssertionError(f"{resource.address} was saved by a call that must only read")
+
+    def note(self, resource: Resource, text: str) -> None:
+        """Looking leaves no events."""
+
+    async def sleep(self, seconds: float) -> None:
+        await self.cloud.sleep(seconds)
+
+    def peer(self, reference: str) -> Resource | None:
+        if self._by_id is None:
+            self._by_id = {}
+            for each in self.ledger.rows.values():
+                self.index(each)
+        if row := self._usable(self._by_id.get(reference, ())):
+            return self.resource(row)
+        found = (
+            self.store.row_with_id(reference, self.stack.project_id) if _is_id(reference) else None
+        )
+        if found and found[0] != self.stack.id and resource_type(found[1].role):
+            stack = self.store.stack(found[0])
+            return Survey(self.store, stack, load_ledger(self.store, stack), self.cloud).peer(
+                reference
+            )
+        rows = (row for row in self.ledger.rows.values() if row.readable and not row.nests)
+        if "://" in reference:  # the one kind of reference that is no id and is looked up
+            row = self._usable(each for each in rows if each.contents.reference == reference)
+        return None if row is None else self.resource(row)
+
+    def index(self, row: Row) -> None:
+        if self._by_id is not None and row.physical_id is not None:
+            self._by_id.setdefault(row.physical_id, []).append(row)
+
+    def _usable(self, rows: Iterable[Row]) -> Row | None:
+        present = (row for row in rows if row in self.ledger and row.intent != DELETE)
+        return next((row for row in present if resource_type(row.role)), None)
+
+    async def settled(self, evaluate: Callable[[], T]) -> T:
+        """The result of an evaluation, once all that it asks of the cloud has been read."""
+        while True:
+            result = evaluate()
+            if not self.readings:
+                return result
+            wanted, self.readings.wanted = self.readings.wanted, {}
+            reads = [self._read(row, names) for row, names in wanted.items()]
+            if self.readings.zones_wanted:
+                self.readings.zones_wanted = False
+                reads.append(self._read_zones())
+            await asyncio.gather(*reads)
+
+    async def _read(self, row: Row, names: Set[str]) -> None:
+        try:
+            found = await driver_of(row).read(self.resource(row), names)
+        except HotplateError as error:
+            said = redact(error.message, secrets_of(row))
+            self.readings.errors[row] = f"cannot read the attributes of {row.address}: {said}"
+        else:
+            self.readings.values.setdefault(row, {}).update({n: found.get(n) for n in names})
+
+    async def _read_zones(self) -> None:
+        zones = await self.cloud.list("compute", "/os-availability-zone", "availabilityZoneInfo")
+        self.readings.zones = [zone["zoneName"] for zone in zones]
+
+    async def health_of_failed(self) -> dict[int, bool]:
+        """Whether each failed row has a sound cloud object, where the cloud will say."""
+        healthy = {}
+
+        async def look(row: Row) -> None:
+            try:
+                seen = await driver_of(row).observe(self.resource(row))
+            except HotplateError:
+                return
+            healthy[row.serial] = seen is not None and seen.healthy
+
+        failed = (row for row in self.ledger.rows.values() if row.status == FAILED)
+        doubted = (row for row in failed if row.physical_id and not (row.intent or row.unhealthy))
+        await asyncio.gather(*(look(row) for row in doubted if driver_of(row).outside_effect))
+        return healthy
+
+
+def _is_id(text: str) -> bool:
+    return len(text) <= 255 and text.isprintable()

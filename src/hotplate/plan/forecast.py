@@ -1,0 +1,92 @@
+"""Facts for a plan: what the rows record, with `Unknown` for what a change will bring."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from hotplate.address import Address
+from hotplate.drivers.base import Driver
+from hotplate.language.types import STRING
+from hotplate.language.values import Unknown, Value
+from hotplate.plan.decide import Step
+from hotplate.plan.ledger import Ledger
+from hotplate.plan.recorded import Readings, Recorded
+from hotplate.store.rows import Row
+from hotplate.tree.node import Node, Resolved
+from hotplate.tree.scope import Scope
+from hotplate.tree.trace import Mark, Source
+
+
+class _Coming:
+    def __init__(self, step: Step, driver: Driver, want: Resolved) -> None:
+        self.step, self.driver, self.want = step, driver, want
+        self.is_new = step.action != "update"
+
+    @cached_property
+    def attributes(self) -> Mapping[str, Value]:
+        usable = not self.want.opaque and not self.want.faults and self.want.external_id is None
+        return self.driver.predict(self.want.properties) if usable else {}
+
+
+class Forecast(Recorded):
+    def __init__(self, ledger: Ledger, readings: Readings) -> None:
+        super().__init__(ledger, readings)
+        self.renewed: set[Address | None] = set()
+        self._coming: dict[Node, _Coming] = {}
+        self._obscure: set[Node] = set()
+
+    def expect(self, node: Node, step: Step, driver: Driver) -> None:
+        assert node.resolved is not None
+        if step.row is not None and step.action in ("keep", "update"):
+            self.chosen[node] = step.row
+        if step.action == "keep":
+            return
+        self._coming[node] = _Coming(step, driver, node.resolved)
+        fresh = step.action != "update" and step.certain and node.resolved.external_id is None
+        if fresh and driver.predict_reference(node.resolved.properties) is None:
+            self.renewed.add(node.address)
+
+    def obscure(self, node: Node) -> None:
+        """Nothing can be said of this node yet."""
+        self._obscure.add(node)
+
+    def row_of(self, node: Node) -> Row | None:
+        coming = self._coming.get(node)
+        return None if coming is not None and coming.is_new else super().row_of(node)
+
+    def reference(self, node: Node, trace: set[Source]) -> Value:
+        if node in self._obscure:
+            return Unknown(STRING)
+        if (coming := self._coming.get(node)) is None or not coming.is_new:
+            return super().reference(node, trace)
+        trace.add(node.address)
+        if coming.want.external_id is not None:
+            return coming.want.external_id
+        if (predicted := coming.driver.predict_reference(coming.want.properties)) is not None:
+            if coming.want.secret_names:
+                trace.add(Mark.SECRET)
+            return predicted
+        assert node.target.kind is not None
+        return Unknown(node.target.kind.reference, node.address)
+
+    def attribute(self, node: Node, name: str, trace: set[Source]) -> Value:
+        kind = node.target.kind
+        if node in self._obscure:
+            return Unknown()
+        if (coming := self._coming.get(node)) is None or kind is None or kind.accepts_anything:
+            return super().attribute(node, name, trace)
+        if not coming.is_new and name in coming.driver.stable_attributes({*coming.step.changed}):
+            return super().attribute(node, name, trace)
+        trace.add(node.address)
+        if coming.want.secret_names or name in coming.driver.secret_attributes:
+            trace.add(Mark.SECRET)
+        if name in coming.attributes:
+            return coming.attributes[name]
+        return Unknown(kind.attributes[name].type) if name in kind.attributes else Unknown()
+
+    def _pin(self, row: Row, name: str, value: Value) -> None:
+        """A plan changes no row."""
+
+    def scope_of(self, node: Node) -> Scope | Unknown | None:
+        return Unknown() if node in self._obscure else super().scope_of(node)

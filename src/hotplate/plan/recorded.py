@@ -1,0 +1,167 @@
+"""The tree as the rows record it. Scopes open only when an expression looks into them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Final
+
+from hotplate.address import Address
+from hotplate.language.types import STRING, list_of
+from hotplate.language.values import Unknown, Value
+from hotplate.plan.ledger import Ledger, driver_of
+from hotplate.store.rows import ROOT_SERIAL, Row
+from hotplate.tree.expand import open_group, open_nested
+from hotplate.tree.node import Node, Resolved
+from hotplate.tree.scope import Identity, Scope
+from hotplate.tree.trace import SECRET, Mark, Source
+
+_ABSENT: Final = object()
+
+
+class Readings:
+    """What has been read from the cloud in this operation, and what has yet to be.
+
+    Evaluation never waits. It notes what it lacks and goes on with `Unknown`; its caller then
+    reads all of that at once, and evaluates again.
+    """
+
+    def __init__(self) -> None:
+        self.values: dict[Row, dict[str, Value]] = {}
+        self.errors: dict[Row, str] = {}
+        self.wanted: dict[Row, set[str]] = {}
+        self.zones: Value = None
+        self.zones_wanted = False
+
+    def __bool__(self) -> bool:
+        return bool(self.wanted) or self.zones_wanted
+
+    def forget(self, row: Row) -> None:
+        self.values.pop(row, None)
+        self.errors.pop(row, None)
+
+
+class Recorded:
+    """Facts for properties. An attribute keeps the value that it first fed to one."""
+
+    def __init__(self, ledger: Ledger, readings: Readings) -> None:
+        self.ledger = ledger
+        self.readings = readings
+        self.chosen: dict[Node, Row] = {}
+        self.sources: dict[Address, Row] = {}  # the rows behind the addresses in traces
+        self.touched: set[Row] = set()  # their contents have changed, and are not saved yet
+
+    def parent_of(self, scope: Scope) -> int | None:
+        if scope.owner is None:
+            return ROOT_SERIAL
+        row = self.row_of(scope.owner)
+        return None if row is None else row.serial
+
+    def row_of(self, node: Node) -> Row | None:
+        row = self.chosen.get(node) or self.ledger.current(self.parent_of(node.scope), node.name)
+        made = row is not None and row.physical_id is not None and row.role == node.target.role
+        return row if made else None
+
+    def reference(self, node: Node, trace: set[Source]) -> Value:
+        if (row := self.row_of(node)) is None:
+            return node.name
+        if not row.nests:
+            self._note(row, trace)
+        if (reference := row.contents.reference) is None:
+            return row.physical_id
+        if driver_of(row).secret_attributes and reference != row.physical_id:
+            trace.add(Mark.SECRET)
+        return reference
+
+    def attribute(self, node: Node, name: str, trace: set[Source]) -> Value:
+        kind = node.target.kind
+        if kind is None or kind.accepts_anything or (row := self.row_of(node)) is None:
+            return None
+        self._note(row, trace)
+        contents, driver = row.contents, driver_of(row)
+        if contents.secret or name in driver.secret_attributes:
+            trace.add(Mark.SECRET)
+        attribute = kind.attributes.get(name)
+        if driver.outside_effect:
+            live = attribute is not None and attribute.live
+            if live:
+                trace.add(Mark.LIVE)
+            value = self._of_cloud_object(row, name, live=live)
+        elif (value := contents.attributes.get(name, _ABSENT)) is _ABSENT:
+            value = self._fresh(row, name)
+            if value is _ABSENT:
+                value = driver.predict(contents.properties).get(name, _ABSENT)
+        if value is not _ABSENT:
+            return value
+        trace.add(Mark.MISSING)
+        if row not in self.readings.errors:
+            self.readings.wanted.setdefault(row, set()).add(name)
+        return Unknown() if attribute is None else Unknown(attribute.type)
+
+    def _note(self, row: Row, trace: set[Source]) -> None:
+        trace.add(row.address)
+        self.sources[row.address] = row
+
+    def _fresh(self, row: Row, name: str) -> Value:
+        return self.readings.values.get(row, {}).get(name, _ABSENT)
+
+    def _of_cloud_object(self, row: Row, name: str, *, live: bool) -> Value:
+        pinned = row.contents.attributes
+        if not live and name in pinned:
+            return pinned[name]
+        if (value := self._fresh(row, name)) is not _ABSENT and not live:
+            self._pin(row, name, value)
+        return value
+
+    def _pin(self, row: Row, name: str, value: Value) -> None:
+        row.contents.attributes[name] = value
+        self.touched.add(row)
+
+    def scope_of(self, node: Node) -> Scope | Unknown | None:
+        if node.child is None and (row := self.row_of(node)) is not None:
+            contents = row.contents
+            if node.resolved is None:
+                node.resolved = recalled(row)
+            if node.target.group is None:
+                open_nested(node, identity_of(row))
+            elif state := contents.private.get("state"):
+                open_group(node, identity_of(row), state, state["members"])
+        return node.child
+
+    def availability_zones(self, trace: set[Source]) -> Value:
+        if self.readings.zones is None:
+            self.readings.zones_wanted = True
+            trace.add(Mark.MISSING)
+            return Unknown(list_of(STRING))
+        return self.readings.zones
+
+
+class Observed(Recorded):
+    """Facts for outputs: the latest that was seen. With `anew`, only what is seen from now on."""
+
+    def __init__(self, ledger: Ledger, readings: Readings, *, anew: bool) -> None:
+        super().__init__(ledger, readings)
+        self._anew = anew
+
+    def _of_cloud_object(self, row: Row, name: str, *, live: bool) -> Value:
+        contents = row.contents
+        known = contents.observed.get(name, contents.attributes.get(name, _ABSENT))
+        if (value := self._fresh(row, name)) is _ABSENT:
+            return _ABSENT if self._anew else known
+        if value != known:
+            contents.observed[name] = value
+            self.touched.add(row)
+        return value
+
+
+def identity_of(row: Row) -> Identity:
+    return Identity(row.physical_id or row.token, row.name)
+
+
+def recalled(row: Row) -> Resolved:
+    contents = row.contents
+    traces: Mapping[tuple[Value, ...], frozenset[Source]] = {
+        (name,): SECRET for name in contents.secret
+    }
+    return Resolved(
+        contents.properties, traces, contents.metadata, contents.update_policy, row.policy
+    )

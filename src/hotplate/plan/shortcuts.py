@@ -1,0 +1,41 @@
+"""Lets a walk pass over a nested stack or a group in which nothing can have changed."""
+
+from __future__ import annotations
+
+from hotplate.address import Address
+from hotplate.language.program import Program
+from hotplate.plan.directives import Directives
+from hotplate.plan.recorded import Recorded
+from hotplate.store.rows import Row
+from hotplate.tree.node import Node
+from hotplate.tree.trace import Mark
+
+
+class Shortcuts:
+    def __init__(self, program: Program, facts: Recorded, directives: Directives) -> None:
+        ledger, bundle = facts.ledger, program.bundle
+        self._facts = facts
+        self._files = ledger.digest([dict(bundle.files), list(bundle.environments)])
+        resized = (ledger.at(Address.parse(address)) for address in directives.resize)
+        singled_out = [*directives.singled_out, *(row.serial for row in resized if row)]
+        self._restless = ledger.restless(singled_out)
+        # Hooks stop at resources that do not change, too.
+        self._possible = not program.environment.registry.has_resource_entries
+
+    def fingerprint(self, node: Node) -> str | None:
+        """A digest of all that the scope's resources are computed from, if all is known."""
+        given, sources = node.resolved, self._facts.sources
+        assert given is not None
+        if given.opaque:
+            return None
+        made_from = [each for each in given.trace if isinstance(each, Address)]
+        if not all(each in sources for each in made_from):
+            return None
+        secret = [list(path) for path, trace in given.traces.items() if Mark.SECRET in trace]
+        rows = sorted(sources[each].serial for each in made_from)
+        inputs = [given.properties, given.metadata, given.update_policy, given.deletion_policy]
+        return self._facts.ledger.digest([self._files, node.target.name, *inputs, secret, rows])
+
+    def passes_over(self, row: Row, fingerprint: str | None) -> bool:
+        unchanged = fingerprint is not None and fingerprint == row.fingerprint
+        return unchanged and self._possible and row.serial not in self._restless

@@ -1,0 +1,1 @@
+"""Tables, migrations and secrets. `records` and `rows` load no database library."""

@@ -1,0 +1,51 @@
+"""What must hold of a stack's rows after every commit."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from hotplate.address import ROOT
+from hotplate.store.records import COMPLETE, CREATE, IN_PROGRESS, ROLLBACK, UPDATE, Stack
+from hotplate.store.rows import ROOT_SERIAL, Row
+from hotplate.store.store import Store
+
+
+def violations(store: Store, stack: Stack) -> Iterator[str]:
+    rows = {row.serial: row for row in store.rows(stack.id)}
+    for row in rows.values():
+        yield from (f"{row.address} {fault}" for fault in _faults_of(row, rows, stack))
+    slots = Counter((row.parent, row.address) for row in rows.values() if row.current)
+    yield from (f"{address} has {n} current rows" for (_, address), n in slots.items() if n > 1)
+    if stack.deleted_at is not None and rows:
+        yield f"the stack is deleted and has {len(rows)} rows"
+    unfinished = [each for each in store.operations(stack.id) if each.status == IN_PROGRESS]
+    if any(each.number != stack.operation for each in unfinished):
+        yield "an operation that was superseded is still in progress"
+    if stack.status == IN_PROGRESS and not unfinished:
+        yield "the stack is in progress with no operation"
+    converged = stack.status == COMPLETE and stack.action in (CREATE, UPDATE, ROLLBACK)
+    if converged and not unfinished and _last_was_whole(store, stack):
+        leftovers = (row for row in rows.values() if not row.current or row.intent)
+        yield from (f"{row.address} is unsettled in a complete stack" for row in leftovers)
+
+
+def _last_was_whole(store: Store, stack: Stack) -> bool:
+    return all(
+        each.status == COMPLETE for each in store.operations(stack.id, since=stack.operation)
+    )
+
+
+def _faults_of(row: Row, rows: dict[int, Row], stack: Stack) -> Iterator[str]:
+    parent = rows.get(row.parent)
+    if row.parent != ROOT_SERIAL and (parent is None or not parent.nests):
+        yield f"has lost its parent, row {row.parent}"
+    elif row.address.parent != (parent.address if parent else ROOT):
+        yield "stands outside its parent's address"
+    yield from (f"requires lost row {serial}" for serial in row.requires - rows.keys())
+    if row.serial > stack.last_serial:
+        yield "has a serial that will be given out again"
+    if row.status == COMPLETE and row.intent in (CREATE, UPDATE):
+        yield f"is complete with an open intent to {row.intent.lower()}"
+    if row.state == "CREATE_COMPLETE" and row.physical_id is None:
+        yield "was created and has no id"

@@ -1,0 +1,154 @@
+"""The right to write one root stack. Each holder gets a new epoch, which every write checks."""
+
+from __future__ import annotations
+
+import os
+import socket
+import threading
+import time
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+
+import sqlalchemy as sa
+
+from hotplate.errors import ConflictError, HotplateError
+from hotplate.store.database import Database, StoreError
+from hotplate.store.tables import stacks
+
+LEASE_SECONDS = 8.0
+_RENEW_SECONDS = 2.0
+
+_held_here: set[str] = set()
+
+
+class BusyError(ConflictError):
+    """A living process holds the lease."""
+
+
+class FencedError(HotplateError):
+    """Another process has taken the stack over."""
+
+
+class Lease:
+    """Enter it, `take` it in a transaction, and a thread renews it until the block ends."""
+
+    def __init__(self, database: Database, stack_id: str) -> None:
+        self._database = database
+        self.stack_id = stack_id
+        self.owner = f"{socket.gethostname()} {os.getpid()} {_machine()} {os.urandom(6).hex()}"
+        self.epoch: int | None = None
+        self._renewed_at = 0.0
+        self._ended = threading.Event()
+
+    def __enter__(self) -> Self:
+        _held_here.add(self.owner)
+        return self
+
+    def take(self, connection: sa.Connection) -> None:
+        held = connection.execute(_holder_of(self._database, self.stack_id).with_for_update()).one()
+        if _is_live(held):
+            host, pid, *_ = held.lease_owner.split()
+            raise BusyError(
+                f"stack {held.name} is being changed by process {pid} on {host}",
+                f"Wait for it, or stop it with `hotplate cancel {held.name}`.",
+            )
+        self.epoch = held.lease_epoch + 1
+        self._extend(connection, stacks.c.id == self.stack_id, lease_epoch=self.epoch)
+        threading.Thread(target=self._keep, name="lease", daemon=True).start()
+
+    def write(self, connection: sa.Connection, **columns: Any) -> None:
+        """Check the epoch, renew the lease and set columns of the stack, in one statement."""
+        if not self._extend(connection, self._still_ours(), **columns):
+            raise FencedError("another process has taken over the stack")
+
+    def confirm(self) -> None:
+        """Make sure of the lease before acting on the cloud. After a pause, that takes a write."""
+        if time.time() - self._renewed_at > LEASE_SECONDS / 2:
+            with self._database.writing() as connection:
+                self.write(connection)
+
+    def _still_ours(self) -> sa.ColumnElement[bool]:
+        return sa.and_(
+            stacks.c.id == self.stack_id,
+            stacks.c.lease_epoch == self.epoch,
+            stacks.c.lease_owner == self.owner,
+        )
+
+    def _extend(
+        self, connection: sa.Connection, where: sa.ColumnElement[bool], **columns: Any
+    ) -> bool:
+        asked_at, until = time.time(), self._database.now() + LEASE_SECONDS
+        update = stacks.update().where(where).values(lease_owner=self.owner, lease_until=until)
+        if not connection.execute(update, columns).rowcount:
+            return False
+        self._renewed_at = asked_at
+        return True
+
+    def _keep(self) -> None:
+        with suppress(FencedError):  # the holder learns of it at its next write
+            while not self._ended.wait(_RENEW_SECONDS):
+                with suppress(StoreError), self._database.writing() as connection:
+                    self.write(connection)
+
+    @property
+    def released(self) -> bool:
+        return self._ended.is_set()
+
+    def release(self, connection: sa.Connection) -> None:
+        connection.execute(stacks.update().where(self._still_ours()).values(lease_owner=None))
+        self._ended.set()
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            if self.epoch is not None and not self.released:
+                # If this fails the lease runs out, or is seen to have no living holder.
+                with suppress(StoreError), self._database.writing() as connection:
+                    self.release(connection)
+        finally:
+            self._ended.set()
+            _held_here.discard(self.owner)
+
+
+def is_leased(database: Database, stack_id: str) -> bool:
+    with database.reading() as connection:
+        held = connection.execute(_holder_of(database, stack_id)).first()
+    return held is not None and _is_live(held)
+
+
+def _holder_of(database: Database, stack_id: str) -> Any:
+    unexpired = (stacks.c.lease_until > database.now()).label("unexpired")
+    columns = stacks.c.name, stacks.c.lease_owner, stacks.c.lease_epoch, unexpired
+    return sa.select(*columns).where(stacks.c.id == stack_id)
+
+
+def _is_live(held: Any) -> bool:
+    if held.lease_owner is None or not held.unexpired:
+        return False
+    _, pid, machine, _ = held.lease_owner.split()
+    if machine != _machine():
+        return True
+    return held.lease_owner in _held_here if int(pid) == os.getpid() else _is_running(int(pid))
+
+
+@cache
+def _machine() -> str:
+    """Names the set of processes whose ids this one can see."""
+    try:
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        return f"{boot}/{Path('/proc/self/ns/pid').stat().st_ino}"
+    except OSError:
+        return socket.gethostname()
+
+
+def _is_running(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return False
+    except PermissionError:
+        return True
+    with suppress(OSError):  # a killed process that its parent has not collected yet
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    return True

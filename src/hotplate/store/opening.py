@@ -1,0 +1,139 @@
+"""Opens a store: brings its tables up to date, and unlocks its data key."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from hotplate.errors import UsageError
+from hotplate.store import tables
+from hotplate.store.database import Database, StoreError
+from hotplate.store.store import Store
+from hotplate.store.vault import (
+    KEY_BYTES,
+    Key,
+    MissingKeyError,
+    Vault,
+    ensure_key_file,
+    read_key_file,
+)
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+_DATA_KEY = "data key"
+_SETUP_LOCK = 0x686F74706C617465  # "hotplate", as a PostgreSQL advisory lock
+
+_versions = sa.Table(
+    "alembic_version", sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True)
+)
+
+
+def open_store(home: Path, database_url: str | None = None, key_file: Path | None = None) -> Store:
+    """Without the right key the store still opens, and refuses only what is encrypted."""
+    if database_url:
+        database = Database.postgresql(database_url)
+    else:
+        path = home / "state.db"
+        try:
+            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not path.exists():
+                path.touch(mode=0o600)
+        except OSError as error:
+            raise StoreError(
+                f"cannot keep state in {home}: {error.strerror}",
+                "Name a folder that you can write to in HOTPLATE_HOME.",
+            ) from None
+        database = Database.sqlite(path)
+    try:
+        _bring_up_to_date(database)
+        return Store(database, _unlock(database, home, key_file))
+    except BaseException:
+        database.close()
+        raise
+
+
+def _version(connection: sa.Connection) -> str | None:
+    if not sa.inspect(connection).has_table(_versions.name):
+        return None
+    version: str | None = connection.scalar(sa.select(_versions.c.version_num))
+    return version
+
+
+def _bring_up_to_date(database: Database) -> None:
+    with database.reading() as connection:
+        if _version(connection) == tables.VERSION:
+            return
+    with database.writing() as connection:
+        if not database.is_sqlite:
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_SETUP_LOCK)))
+        if (version := _version(connection)) is None:
+            tables.metadata.create_all(connection, checkfirst=False)
+            _versions.create(connection)
+            connection.execute(_versions.insert().values(version_num=tables.VERSION))
+        elif version > tables.VERSION:
+            raise StoreError(
+                f"the database {database.label} has format {version}, from a newer hotplate",
+                "Upgrade hotplate.",
+            )
+        elif version < tables.VERSION:
+            migrate(connection)
+
+
+def migrate(connection: sa.Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, "head")
+
+
+def _unlock(database: Database, home: Path, key_file: Path | None) -> Vault:
+    with database.reading() as connection:
+        stored = connection.execute(sa.select(tables.keys)).first()
+    if key_file is None:
+        if not database.is_sqlite:
+            return Vault(
+                MissingKeyError(
+                    "a PostgreSQL database needs an encryption key",
+                    f"Name a file of {KEY_BYTES} or more random bytes in HOTPLATE_KEY_FILE.",
+                )
+            )
+        key_file = home / "key"
+        if stored is None:
+            ensure_key_file(key_file)
+    try:
+        key = read_key_file(key_file)
+    except MissingKeyError as error:
+        return Vault(error)
+    if stored is None:
+        with database.writing() as connection:
+            first = _locked(os.urandom(KEY_BYTES), key)
+            connection.execute(database.insert(tables.keys).on_conflict_do_nothing(), first)
+            stored = connection.execute(sa.select(tables.keys)).one()
+    if stored.fingerprint != key.fingerprint:
+        return Vault(
+            MissingKeyError(
+                f"{key_file} is not the key of this database: its fingerprint is "
+                f"{key.fingerprint}, not {stored.fingerprint}",
+                "Name the right key in HOTPLATE_KEY_FILE. `hotplate down` works without it.",
+            )
+        )
+    return Vault(Key(key.open(stored.data_key, _DATA_KEY)))
+
+
+def rotate_key(database: Database, old_file: Path, new_file: Path) -> None:
+    """Make another file the key. Processes that have the store open carry on."""
+    old, new = read_key_file(old_file), read_key_file(new_file)
+    with database.writing() as connection:
+        stored = connection.execute(sa.select(tables.keys).with_for_update()).first()
+        if stored is not None and stored.fingerprint == new.fingerprint:
+            return
+        if stored is None or stored.fingerprint != old.fingerprint:
+            raise UsageError(f"{old_file} is not the key of this database")
+        connection.execute(tables.keys.update(), _locked(old.open(stored.data_key, _DATA_KEY), new))
+
+
+def _locked(data_key: bytes, key: Key) -> dict[str, object]:
+    return {"id": 1, "fingerprint": key.fingerprint, "data_key": key.seal(data_key, _DATA_KEY)}

@@ -1,0 +1,106 @@
+"""What the store gives and takes, apart from the rows of resources."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Final, NamedTuple
+
+from hotplate.address import Address
+
+if TYPE_CHECKING:
+    from hotplate.store.rows import Row
+
+INIT: Final = "INIT"
+CREATE: Final = "CREATE"
+UPDATE: Final = "UPDATE"
+DELETE: Final = "DELETE"
+ROLLBACK: Final = "ROLLBACK"
+SUSPEND: Final = "SUSPEND"
+RESUME: Final = "RESUME"
+CHECK: Final = "CHECK"
+
+IN_PROGRESS: Final = "IN_PROGRESS"
+COMPLETE: Final = "COMPLETE"
+FAILED: Final = "FAILED"
+
+STACK_TYPE: Final = "OS::Heat::Stack"  # the type in an event about the root stack itself
+
+
+class Stack(NamedTuple):
+    id: str
+    name: str
+    project_id: str
+    cloud: dict[str, str]  # the fields of a `CloudIdentity`
+    action: str = INIT
+    status: str = COMPLETE
+    reason: str = ""
+    version: int = 0  # 0 until it is stored
+    operation: int = 0
+    revision: int = 0
+    good_revision: int | None = None
+    good_operation: int = 0
+    last_serial: int = 0
+    settings: dict[str, Any] = {}
+    created_at: float = 0
+    updated_at: float | None = None
+    deleted_at: float | None = None
+    lease_owner: str | None = None
+    lease_epoch: int = 0
+
+    @property
+    def state(self) -> str:
+        return f"{self.action}_{self.status}"
+
+
+class Outputs(NamedTuple):
+    values: dict[str, Any] = {}
+    errors: dict[str, str] = {}
+
+
+class Operation(NamedTuple):
+    number: int
+    action: str
+    revision: int
+    options: dict[str, Any]
+    status: str
+    reason: str
+    started_at: float
+    finished_at: float | None = None
+
+
+class Event(NamedTuple):
+    scope_id: str  # the stack that holds the resource, which may be a nested one
+    time: float
+    address: Address  # empty for the root stack itself
+    type: str
+    physical_id: str | None
+    action: str
+    status: str
+    reason: str
+    id: int = 0  # given by the store
+
+    @property
+    def state(self) -> str:
+        return f"{self.action}_{self.status}"
+
+
+class Message(NamedTuple):
+    id: int
+    kind: str
+    target: int
+    payload: Any
+
+
+@dataclass(slots=True)
+class Changes:
+    """Writes to one stack that become durable together."""
+
+    rows: dict[int, Row] = field(default_factory=dict)
+    removed: set[int] = field(default_factory=set)
+    events: list[Event] = field(default_factory=list)
+    consumed: list[int] = field(default_factory=list)  # messages of the inbox
+    stack: dict[str, Any] = field(default_factory=dict)  # columns
+    outputs: Outputs | None = None
+
+    def __bool__(self) -> bool:
+        return any(getattr(self, name) for name in self.__slots__)

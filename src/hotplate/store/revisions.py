@@ -1,0 +1,71 @@
+"""Revisions: the files and values that a stack was asked to follow. They never change."""
+
+from __future__ import annotations
+
+import time
+
+import sqlalchemy as sa
+
+from hotplate.errors import NotFoundError
+from hotplate.language.bundle import Bundle
+from hotplate.store.database import Database
+from hotplate.store.tables import file_uses, files, revisions
+from hotplate.store.vault import Key
+
+
+def add(
+    database: Database, connection: sa.Connection, key: Key, stack_id: str, bundle: Bundle
+) -> int:
+    """The number of a revision that holds the bundle: the newest, if that already does."""
+    digests = {name: key.digest(text) for name, text in bundle.files.items()}
+    manifest = bundle._asdict() | {
+        "files": digests,
+        "environments": list(bundle.environments),
+        "parameters": dict(bundle.parameters),
+    }
+    newest = connection.execute(
+        sa.select(revisions.c.number, revisions.c.manifest)
+        .where(revisions.c.stack_id == stack_id)
+        .order_by(revisions.c.number.desc())
+        .limit(1)
+    ).first()
+    if newest and key.digest(key.open(newest.manifest, stack_id)) == key.digest(manifest):
+        return int(newest.number)
+    # Sorted, so that two writers of the same files take their locks in one order.
+    texts = dict(sorted((digest, bundle.files[name]) for name, digest in digests.items()))
+    connection.execute(
+        database.insert(files).on_conflict_do_nothing(),
+        [{"digest": digest, "content": key.seal(text, digest)} for digest, text in texts.items()],
+    )
+    connection.execute(
+        database.insert(file_uses).on_conflict_do_nothing(),
+        [{"stack_id": stack_id, "digest": digest} for digest in texts],
+    )
+    number = newest.number + 1 if newest else 1
+    connection.execute(
+        revisions.insert(),
+        {
+            "stack_id": stack_id,
+            "number": number,
+            "manifest": key.seal(manifest, stack_id),
+            "created_at": time.time(),
+        },
+    )
+    return number
+
+
+def read(connection: sa.Connection, key: Key, stack_id: str, number: int) -> Bundle:
+    sealed = connection.scalar(
+        sa.select(revisions.c.manifest).where(
+            revisions.c.stack_id == stack_id, revisions.c.number == number
+        )
+    )
+    if sealed is None:
+        raise NotFoundError(f"the stack has no revision {number}", "`hotplate history` lists them.")
+    manifest = key.open(sealed, stack_id)
+    digests = manifest["files"]
+    found = connection.execute(sa.select(files).where(files.c.digest.in_({*digests.values()})))
+    texts = {digest: key.open(content, digest) for digest, content in found}
+    manifest["files"] = {name: texts[digest] for name, digest in digests.items()}
+    manifest["environments"] = tuple(manifest["environments"])
+    return Bundle(**manifest)

@@ -1,0 +1,271 @@
+"""Reads and writes stacks. Each method is one transaction, unless it is handed a connection."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.exc import IntegrityError
+
+from hotplate.address import ROOT, Address
+from hotplate.errors import ConflictError, NotFoundError, UsageError
+from hotplate.language.bundle import Bundle
+from hotplate.store import revisions
+from hotplate.store.database import Database
+from hotplate.store.lease import Lease
+from hotplate.store.records import (
+    COMPLETE,
+    DELETE,
+    FAILED,
+    IN_PROGRESS,
+    STACK_TYPE,
+    Changes,
+    Event,
+    Message,
+    Operation,
+    Outputs,
+    Stack,
+)
+from hotplate.store.rows import Row, from_columns, to_columns
+from hotplate.store.tables import events, inbox, operations, resources, stacks
+from hotplate.store.vault import Vault
+
+STACK_COLUMNS = [stacks.c[name] for name in Stack._fields]
+EVENT_COLUMNS = [events.c[name] for name in Event._fields]
+_OPERATION_COLUMNS = [operations.c[name] for name in Operation._fields]
+
+
+class StackExistsError(ConflictError):
+    """The project has a stack of that name."""
+
+
+class StalePlanError(ConflictError):
+    """The stack has changed since it was read."""
+
+
+class Store:
+    def __init__(self, database: Database, vault: Vault) -> None:
+        self.database = database
+        self.vault = vault
+        insert = database.insert(resources)
+        self._upsert_rows = insert.on_conflict_do_update(
+            index_elements=resources.primary_key,
+            set_={each.name: insert.excluded[each.name] for each in resources.c[2:]},
+        )
+
+    def close(self) -> None:
+        self.database.close()
+
+    def _all(self, query: sa.Executable) -> list[Any]:
+        with self.database.reading() as connection:
+            return list(connection.execute(query).all())
+
+    # Stacks.
+
+    def stacks(self, *conditions: sa.ColumnElement[bool]) -> list[Stack]:
+        """Those that are not deleted, oldest first."""
+        query = sa.select(*STACK_COLUMNS).where(stacks.c.deleted_at.is_(None), *conditions)
+        return [Stack(*found) for found in self._all(query.order_by(stacks.c.created_at))]
+
+    def find(self, name_or_id: str, project_id: str | None = None) -> Stack | None:
+        scope = [] if project_id is None else [stacks.c.project_id == project_id]
+        found = self.stacks(stacks.c.name == name_or_id, *scope)
+        found = found or self.stacks(stacks.c.id == name_or_id, *scope)
+        if len(found) > 1:
+            ids = ", ".join(stack.id for stack in found)
+            raise UsageError(f"several projects have a stack {name_or_id}", f"Give an id: {ids}")
+        return found[0] if found else None
+
+    def stack(self, stack_id: str) -> Stack:
+        """By id, deleted or not."""
+        for found in self._all(sa.select(*STACK_COLUMNS).where(stacks.c.id == stack_id)):
+            return Stack(*found)
+        raise NotFoundError(f"there is no stack {stack_id}")
+
+    def outputs(self, stack_id: str) -> Outputs:
+        [(sealed,)] = self._all(sa.select(stacks.c.outputs).where(stacks.c.id == stack_id))
+        return Outputs(*self.vault.key.open(sealed, stack_id)) if sealed else Outputs()
+
+    def bundle(self, stack_id: str, revision: int) -> Bundle:
+        with self.database.reading() as connection:
+            return revisions.read(connection, self.vault.key, stack_id, revision)
+
+    def operations(self, stack_id: str, *, since: int = 0) -> list[Operation]:
+        mine = operations.c.stack_id == stack_id, operations.c.number >= since
+        query = sa.select(*_OPERATION_COLUMNS).where(*mine).order_by(operations.c.number)
+        return [Operation(*found) for found in self._all(query)]
+
+    # Resources and events.
+
+    def rows(self, stack_id: str, *conditions: sa.ColumnElement[bool]) -> list[Row]:
+        query = sa.select(resources).where(resources.c.stack_id == stack_id, *conditions)
+        ordered = query.order_by(resources.c.serial)
+        return [from_columns(found, self.vault) for found in self._all(ordered)]
+
+    def rows_at(self, stack_id: str, address: Address) -> list[Row]:
+        return self.rows(stack_id, resources.c.address == str(address))
+
+    def row_with_id(self, physical_id: str, project_id: str | None) -> tuple[str, Row] | None:
+        """A row of any stack, in one project or in all, with the id of its root stack."""
+        query = sa.select(resources).join(stacks).where(resources.c.physical_id == physical_id)
+        if project_id is not None:
+            query = query.where(stacks.c.project_id == project_id)
+        for found in self._all(query.order_by(resources.c.external).limit(1)):
+            return found.stack_id, from_columns(found, self.vault)
+        return None
+
+    def events(self, stack_id: str, *, after: int = 0) -> list[Event]:
+        query = sa.select(*EVENT_COLUMNS).where(events.c.stack_id == stack_id, events.c.id > after)
+        return [event_from(found) for found in self._all(query.order_by(events.c.id))]
+
+    # The inbox.
+
+    def post(self, stack_id: str, kind: str, target: int, payload: Any = None) -> int:
+        """Leave a message for whoever holds the lease, now or next."""
+        sealed = None if payload is None else self.vault.key.seal(payload, stack_id)
+        message = {"stack_id": stack_id, "kind": kind, "target": target, "payload": sealed}
+        with self.database.writing() as connection:
+            return int(connection.scalar(inbox.insert().returning(inbox.c.id), message) or 0)
+
+    def news(self, stack_id: str) -> tuple[int, list[Message]]:
+        """The number of the latest operation, and the messages that this key can read."""
+        joined = stacks.outerjoin(inbox, self._readable_messages(stack_id))
+        query = sa.select(stacks.c.operation, *inbox.c["id", "kind", "target", "payload"])
+        found = self._all(query.select_from(joined).where(stacks.c.id == stack_id).order_by("id"))
+        return found[0].operation, [
+            Message(id, kind, target, sealed and self.vault.key.open(sealed, stack_id))
+            for _, id, kind, target, sealed in found
+            if id is not None
+        ]
+
+    def _readable_messages(self, stack_id: str) -> sa.ColumnElement[bool]:
+        mine = inbox.c.stack_id == stack_id
+        return mine if self.vault.is_open else sa.and_(mine, inbox.c.payload.is_(None))
+
+    # Writes.
+
+    def begin(
+        self,
+        connection: sa.Connection,
+        stack: Stack,
+        action: str,
+        source: Bundle | int,
+        options: Mapping[str, Any],
+        *,
+        quiet: bool = False,
+    ) -> Stack:
+        """Record an operation on the stack as it was read, superseding any that is unfinished.
+
+        `source` is a bundle, or the number of a revision. A quiet operation leaves the status.
+        """
+        now = time.time()
+        if not stack.version:
+            stack = stack._replace(created_at=now)
+            try:
+                connection.execute(stacks.insert(), stack._asdict())
+            except IntegrityError:
+                raise StackExistsError(f"there is already a stack {stack.name}") from None
+        else:
+            self._supersede(connection, stack, now)
+        if isinstance(source, Bundle):
+            source = revisions.add(self.database, connection, self.vault.key, stack.id, source)
+        columns: dict[str, Any] = {
+            "version": stack.version + 1,
+            "operation": stack.operation + 1,
+            "revision": source,
+            "settings": stack.settings,
+        }
+        if not quiet:
+            columns |= {"action": action, "status": IN_PROGRESS}
+            columns |= {"reason": f"Stack {action} started"}
+            columns |= {"updated_at": now} if stack.version else {}
+        stack = stack._replace(**columns)
+        connection.execute(stacks.update().where(stacks.c.id == stack.id), columns)
+        operation = Operation(stack.operation, action, source, dict(options), IN_PROGRESS, "", now)
+        connection.execute(operations.insert(), {"stack_id": stack.id, **operation._asdict()})
+        if not quiet:
+            _add_events(connection, stack.id, [stack_event(stack, now)])
+        return stack
+
+    def _supersede(self, connection: sa.Connection, stack: Stack, now: float) -> None:
+        mine = stacks.c.id == stack.id, stacks.c.deleted_at.is_(None)
+        version = connection.scalar(sa.select(stacks.c.version).where(*mine).with_for_update())
+        if version != stack.version:
+            raise StalePlanError(
+                f"stack {stack.name} has changed since the plan was made",
+                "Nothing was done. Run the command again, for a new plan.",
+            )
+        unfinished = operations.c.stack_id == stack.id, operations.c.status == IN_PROGRESS
+        ending = {"status": FAILED, "reason": "Superseded", "finished_at": now}
+        connection.execute(operations.update().where(*unfinished), ending)
+
+    def commit(self, connection: sa.Connection, lease: Lease, changes: Changes) -> None:
+        stack_id, columns = lease.stack_id, dict(changes.stack)
+        if changes.outputs is not None:
+            columns["outputs"] = self.vault.key.seal(list(changes.outputs), stack_id)
+        lease.write(connection, **columns)
+        if changes.removed:
+            connection.execute(
+                resources.delete().where(
+                    resources.c.stack_id == stack_id, resources.c.serial == sa.bindparam("gone")
+                ),
+                [{"gone": serial} for serial in changes.removed],
+            )
+        if changes.rows:
+            rows = [to_columns(row, stack_id, self.vault) for row in changes.rows.values()]
+            connection.execute(self._upsert_rows, rows)
+        if changes.events:
+            _add_events(connection, stack_id, changes.events)
+        if changes.consumed:
+            connection.execute(inbox.delete().where(inbox.c.id.in_(changes.consumed)))
+
+    def void_plans(self, connection: sa.Connection, stack_id: str) -> None:
+        """For a change to rows that no operation records."""
+        mine = stacks.c.id == stack_id
+        connection.execute(stacks.update().where(mine).values(version=stacks.c.version + 1))
+
+    def finish(
+        self, connection: sa.Connection, stack: Stack, ended: Operation, *, quiet: bool = False
+    ) -> Stack | None:
+        """End an operation. Gives the stack as it then is, or None if a newer one has begun."""
+        columns: dict[str, Any] = {"version": stacks.c.version + 1}
+        if not quiet:
+            columns |= {"action": ended.action, "status": ended.status, "reason": ended.reason}
+        if (ended.action, ended.status) == (DELETE, COMPLETE):
+            columns |= {"deleted_at": ended.finished_at, "outputs": None, "credentials": None}
+        latest = stacks.c.id == stack.id, stacks.c.operation == ended.number
+        update = stacks.update().where(*latest).values(columns).returning(*STACK_COLUMNS)
+        if (found := connection.execute(update).first()) is None:
+            return None
+        stack = Stack(*found)
+        connection.execute(
+            operations.update().where(
+                operations.c.stack_id == stack.id, operations.c.number == ended.number
+            ),
+            {"status": ended.status, "reason": ended.reason, "finished_at": ended.finished_at},
+        )
+        if not quiet:
+            _add_events(connection, stack.id, [stack_event(stack, time.time())])
+        moot = inbox.delete().where(inbox.c.stack_id == stack.id)
+        connection.execute(moot if stack.deleted_at else moot.where(inbox.c.kind.like("cancel%")))
+        return stack
+
+
+def stack_event(stack: Stack, at: float) -> Event:
+    return Event(stack.id, at, ROOT, STACK_TYPE, stack.id, stack.action, stack.status, stack.reason)
+
+
+def event_from(columns: Any) -> Event:
+    scope_id, at, address, *rest = columns
+    return Event(scope_id, at, Address.parse(address), *rest)
+
+
+def _add_events(connection: sa.Connection, stack_id: str, added: Iterable[Event]) -> None:
+    names = Event._fields[:-1]
+    columns = [
+        dict(zip(names, event, strict=False), stack_id=stack_id, address=str(event.address))
+        for event in added
+    ]
+    connection.execute(events.insert(), columns)

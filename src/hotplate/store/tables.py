@@ -1,0 +1,183 @@
+"""One set of tables for SQLite and PostgreSQL.
+
+Times are seconds since the epoch. Every `LargeBinary` column is encrypted; all that a delete
+needs stands in the clear. A change here needs a migration, and a new `VERSION`.
+"""
+
+from __future__ import annotations
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    text,
+)
+
+VERSION = "0001"
+
+metadata = MetaData()
+
+_Serial = BigInteger().with_variant(Integer, "sqlite")
+_LIVE = text("deleted_at IS NULL")
+
+
+def _stack_id(*, primary_key: bool) -> Column[str]:
+    owner = ForeignKey("stacks.id", ondelete="CASCADE")
+    return Column("stack_id", Text, owner, primary_key=primary_key, nullable=False)
+
+
+keys = Table(
+    "keys",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("fingerprint", Text, nullable=False),  # of the key file
+    Column("data_key", LargeBinary, nullable=False),  # encrypted with the key file
+)
+
+# Root stacks only: a nested stack is the row of the resource that holds it.
+stacks = Table(
+    "stacks",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("project_id", Text, nullable=False),
+    Column("cloud", JSON, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("version", Integer, nullable=False),  # rises with every change that voids a plan
+    Column("operation", Integer, nullable=False),  # the number of the latest
+    Column("revision", Integer, nullable=False),
+    Column("good_revision", Integer),  # the last that completed
+    Column("good_operation", Integer, nullable=False),  # the one that completed it
+    Column("last_serial", Integer, nullable=False),
+    Column("settings", JSON, nullable=False),
+    Column("outputs", LargeBinary),
+    Column("credentials", LargeBinary),
+    Column("created_at", Double, nullable=False),
+    Column("updated_at", Double),
+    Column("deleted_at", Double),
+    Column("lease_owner", Text),
+    Column("lease_epoch", Integer, nullable=False),
+    Column("lease_until", Double),
+    Index(
+        "live_stack_names",
+        "name",
+        "project_id",
+        unique=True,
+        sqlite_where=_LIVE,
+        postgresql_where=_LIVE,
+    ),
+    Index("stacks_by_project", "project_id", "created_at"),
+)
+
+files = Table(
+    "files",
+    metadata,
+    Column("digest", Text, primary_key=True),  # keyed, so that it confirms no guess at a secret
+    Column("content", LargeBinary, nullable=False),
+)
+
+file_uses = Table(
+    "file_uses",
+    metadata,
+    _stack_id(primary_key=True),
+    Column("digest", Text, ForeignKey("files.digest"), primary_key=True, index=True),
+)
+
+revisions = Table(
+    "revisions",
+    metadata,
+    _stack_id(primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("manifest", LargeBinary, nullable=False),
+    Column("created_at", Double, nullable=False),
+)
+
+operations = Table(
+    "operations",
+    metadata,
+    _stack_id(primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("action", Text, nullable=False),
+    Column("revision", Integer, nullable=False),
+    Column("options", JSON, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("started_at", Double, nullable=False),
+    Column("finished_at", Double),
+)
+
+# `rows.Row` explains the columns.
+resources = Table(
+    "resources",
+    metadata,
+    _stack_id(primary_key=True),
+    Column("serial", Integer, primary_key=True, autoincrement=False),
+    Column("parent", Integer, nullable=False),
+    Column("address", Text, nullable=False),
+    Column("type", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("nests", Boolean, nullable=False),
+    Column("token", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("revision", Integer, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("updated_at", Double),
+    Column("physical_id", Text, index=True),
+    Column("action", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("current", Boolean, nullable=False),
+    Column("intent", Text),
+    Column("intent_at", Double),
+    Column("unhealthy", Boolean, nullable=False),
+    Column("external", Boolean, nullable=False),
+    Column("released", Boolean, nullable=False),
+    Column("volatile", Boolean, nullable=False),
+    Column("policy", Text, nullable=False),
+    Column("fingerprint", Text),
+    Column("requires", Text, nullable=False),
+    Column("handles", Text),
+    Column("waiting", Text),
+    Column("contents", LargeBinary),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    _stack_id(primary_key=False),
+    Column("scope_id", Text, nullable=False),
+    Column("time", Double, nullable=False),
+    Column("address", Text, nullable=False),
+    Column("type", Text, nullable=False),
+    Column("physical_id", Text),
+    Column("action", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Index("events_by_stack", "stack_id", "id"),
+    sqlite_autoincrement=True,
+)
+
+# What others want of the holder of a stack's lease.
+inbox = Table(
+    "inbox",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    _stack_id(primary_key=False),
+    Column("kind", Text, nullable=False),
+    Column("target", Integer, nullable=False),  # a row's serial, or an operation's number
+    Column("payload", LargeBinary),
+    Index("inbox_by_stack", "stack_id", "id"),
+    sqlite_autoincrement=True,
+)
