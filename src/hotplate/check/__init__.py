@@ -6,30 +6,55 @@ read its survey for the mistakes that evaluation lets pass.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
+from hotplate.check.advice import advised
 from hotplate.check.findings import Finding, present
 from hotplate.check.formats import FORMATS, as_json, render, summary
-from hotplate.check.rules import apply_rules
+from hotplate.check.rules import apply_rules, cloud_objects
+from hotplate.check.rules.cloud_objects import CloudName
 from hotplate.check.suppression import Suppression
 from hotplate.check.walk import survey_of
+from hotplate.errors import HotplateError
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.program import Program
 
-__all__ = ["FORMATS", "Finding", "as_json", "check", "present", "render", "summary"]
+__all__ = [
+    "FORMATS",
+    "CloudName",
+    "Finding",
+    "as_json",
+    "check",
+    "cloud_names",
+    "present",
+    "render",
+    "summary",
+]
 
 
 def check(
-    program: Program, *, ignore: Collection[str] = (), complete: bool = False
+    program: Program,
+    *,
+    ignore: Collection[str] = (),
+    complete: bool = False,
+    absent: Mapping[CloudName, HotplateError] | None = None,
 ) -> list[Diagnostic]:
     """Every finding that is not silenced, once, in the order of the files.
 
     With `complete`, a parameter of the root that has no value is an error, as it is in a create.
+    `absent` has the cloud's refusal of each of the `cloud_names` that it could not resolve.
     """
     survey = survey_of(program, complete)
-    found = [*survey.diagnostics, *apply_rules(survey)]
     suppression = Suppression(program.bundle.files, ignore)
+    found = [*apply_rules(survey), *cloud_objects.check(survey, absent or {})]
+    found = list(advised(survey, dict.fromkeys([*survey.diagnostics, *found])))
+    found += suppression.mistakes()
     return _distinct(each for each in found if not suppression.silences(each))
+
+
+def cloud_names(program: Program) -> set[CloudName]:
+    """The objects that the stack names, at any depth, and does not make."""
+    return cloud_objects.names_in(survey_of(program, complete=False))
 
 
 def _distinct(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:

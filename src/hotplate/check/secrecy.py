@@ -31,13 +31,17 @@ class Secrets:
         if (root := self._parsed(file)) is None:
             doubtful = file in self._hiding_files or file in self._bundle.environments
             return list(_all_values(file, self._bundle.files[file])) if doubtful else []
-        definitions = {*_definitions(root).values()}
+        definitions = {*declarations(root).values()}
         return [
             span
             for node in walk(root)
             if isinstance(node, MapNode)
             for span in self._secrets_of(node, definitions)
         ]
+
+    def covers(self, span: Span) -> bool:
+        start = (span.line, span.column)
+        return any(each[1:3] <= start < each[3:] for each in self.spans_in(span.file))
 
     def _secrets_of(self, node: MapNode, definitions: set[MapNode]) -> Iterator[Span]:
         if node in definitions:
@@ -60,7 +64,7 @@ class Secrets:
     def _names(self) -> set[str]:
         roots = filter(None, map(self._parsed, self._hiding_files))
         return {
-            name for root in roots for name, node in _definitions(root).items() if _is_hidden(node)
+            name for root in roots for name, node in declarations(root).items() if _is_hidden(node)
         }
 
     def _parsed(self, file: str) -> Node | None:
@@ -69,7 +73,7 @@ class Secrets:
         return None
 
 
-def _definitions(root: Node) -> dict[str, MapNode]:
+def declarations(root: Node) -> dict[str, MapNode]:
     """The parameters that a template declares. An environment declares none."""
     if not isinstance(root, MapNode):
         return {}

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 from hotplate.address import Address
+from hotplate.catalog import named_objects
+from hotplate.check.secrecy import Secrets, declarations
+from hotplate.language import nodes
 from hotplate.language.diagnostics import Diagnostic, Severity, Span
 from hotplate.language.expressions import Expr, MapExpr
 from hotplate.language.functions.base import Call
@@ -40,6 +44,18 @@ class Resource(NamedTuple):
         """Its name in the file that defines it. A member goes by its group's."""
         return repr(self.node.author.name)
 
+    @property
+    def written(self) -> Expr | None:
+        return _written_properties(self.node)
+
+    @property
+    def is_secret(self) -> bool:
+        return Mark.SECRET in self.resolved.trace
+
+    def meets(self, other: Resource) -> bool:
+        """Whether the two are sure to exist together, if they exist at all."""
+        return self.branch is other.branch
+
     def shown(self, value: Value, *path: Value) -> str:
         """A value taken from the properties under `path`, fit for a message."""
         trace = self.resolved.trace_at(path) if path else self.resolved.trace
@@ -64,6 +80,26 @@ class Resource(NamedTuple):
         return self.error(code, message, at, advice)._replace(severity="warning")
 
 
+def _written_properties(node: Node) -> Expr | None:
+    if node.definition is not None:
+        return node.definition.properties
+    holder = node.scope.holder
+    assert holder.target.group is not None
+    written = _written_properties(holder)
+    for key in holder.target.group.properties_path:
+        written = written and written.part(key)
+    return written
+
+
+class Naming(NamedTuple):
+    """A value that is to name a cloud object."""
+
+    resource: Resource
+    kind: str
+    value: Value
+    path: Path
+
+
 class Outline(NamedTuple):
     """The expressions of one template, each once."""
 
@@ -80,6 +116,7 @@ class Survey:
         self.exported: set[object] = set()  # the sources of the root's outputs
         self.whole = True  # no part of the tree is missing from it
         self.diagnostics: list[Diagnostic] = []
+        self.secrets = Secrets(program.bundle, program.limits)
         self._outlines: dict[str, Outline] = {}
 
     def of_type(self, *names: str) -> list[Resource]:
@@ -117,19 +154,72 @@ class Survey:
             return value.origin if value.type.id_of else None
         return value if value and isinstance(value, str) else None
 
+    @cached_property
+    def namings(self) -> list[Naming]:
+        return [
+            Naming(each, *named)
+            for each in self.made
+            # A group hands its properties to its members, which are looked at themselves.
+            if (kind := each.node.target.kind) and not each.node.target.group
+            for named in named_objects(kind, each.properties)
+        ]
+
+    @cached_property
+    def makers(self) -> dict[tuple[str, str], Resource]:
+        """The resources that give a name of their own choice to an object, by kind and name."""
+        return {
+            (kind.reference.id_of, name): each
+            for each in self.made
+            if (kind := each.node.target.kind) and kind.reference.id_of
+            if isinstance(name := each.properties.get("name"), str)
+        }
+
+    def given(self, source: Resource) -> list[Resource]:
+        """The resources into whose definition a resource's id or attribute flows."""
+        return self._receivers.get(source.node.address, [])
+
+    @cached_property
+    def _receivers(self) -> dict[object, list[Resource]]:
+        index: dict[object, list[Resource]] = {}
+        for each in self.resources.values():
+            for source in each.resolved.trace:
+                index.setdefault(source, []).append(each)
+        return index
+
+    @cached_property
+    def written(self) -> list[nodes.Node]:
+        """Each node of each template and environment."""
+        roots = [template.document for template in self.templates.values()]
+        roots += self.program.environment.documents.values()
+        return [node for root in roots for node in nodes.walk(root)]
+
+    def is_shared(self, node: nodes.Node) -> bool:
+        """Whether an alias or a merge key makes a node stand in a second place."""
+        return self._uses[node] > 1
+
+    @cached_property
+    def _uses(self) -> Counter[nodes.Node]:
+        uses = Counter(child for node in self.written for child in node.children())
+        maps = (node for node in self.written if isinstance(node, nodes.MapNode))
+        uses.update(key for node in maps for key in node.keys.values())
+        return uses
+
+    def defaults(self, template: Template) -> dict[str, nodes.Node]:
+        """Where the defaults of a template's parameters are written."""
+        key = template.version.spelt("default")
+        declared = declarations(template.document).items()
+        return {
+            name: node.entries[key]
+            for name, node in declared
+            if key in node.entries and name in template.parameters
+        }
+
+    def place(self, span: Span) -> str:
+        return f"{self.program.bundle.display(span.file)}:{span.line}"
+
     def outline(self, template: Template) -> Outline:
         if template.file not in self._outlines:
-            outline = self._outlines[template.file] = Outline([], [])
-            seen: set[Expr] = set()
-            pending = list(_fields(template))
-            while pending:
-                if (expr := pending.pop()) not in seen:
-                    seen.add(expr)
-                    pending += expr.children()
-                    if isinstance(expr, MapExpr):
-                        outline.maps.append(expr)
-                    elif isinstance(expr, Call):
-                        outline.calls.append(expr)
+            self._outlines[template.file] = outline_of(_fields(template))
         return self._outlines[template.file]
 
     def calls(self) -> Iterator[tuple[Template, Call]]:
@@ -159,6 +249,21 @@ class Survey:
             return None
         found = (self.resources.get(each.address.child(name)) for each in self.instances(template))
         return next(filter(None, found), None)
+
+
+def outline_of(roots: Iterable[Expr]) -> Outline:
+    outline = Outline([], [])
+    seen: set[Expr] = set()
+    pending = list(roots)
+    while pending:
+        if (expr := pending.pop()) not in seen:
+            seen.add(expr)
+            pending += expr.children()
+            if isinstance(expr, MapExpr):
+                outline.maps.append(expr)
+            elif isinstance(expr, Call):
+                outline.calls.append(expr)
+    return outline
 
 
 def _fields(template: Template) -> Iterator[Expr]:

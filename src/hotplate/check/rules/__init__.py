@@ -5,12 +5,46 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from hotplate.check.rules import (
+    conditions,
+    deployments,
+    duplicates,
+    environments,
+    exclusive,
+    groups,
+    identifiers,
+    lookalikes,
+    ports,
+    races,
+    retired,
+    scalars,
+    sections,
+    security_rules,
+    subnets,
     validation,
+    waits,
 )
 from hotplate.check.survey import Survey
 from hotplate.language.diagnostics import Diagnostic
 
-_RULES = (validation,)
+_RULES = (
+    conditions,
+    deployments,
+    duplicates,
+    environments,
+    exclusive,
+    groups,
+    identifiers,
+    lookalikes,
+    ports,
+    races,
+    retired,
+    scalars,
+    sections,
+    security_rules,
+    subnets,
+    validation,
+    waits,
+)
 
 
 def apply_rules(survey: Survey) -> Iterator[Diagnostic]:

@@ -1,0 +1,59 @@
+"""Names of images, flavors, networks and the like that the cloud does not know."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from hotplate.check.survey import Survey
+from hotplate.errors import HotplateError
+from hotplate.language.constraints import CustomConstraint
+from hotplate.language.diagnostics import Diagnostic
+
+
+class CloudName(NamedTuple):
+    kind: str  # as in "glance.image"
+    name: str
+
+
+def names_in(survey: Survey) -> set[CloudName]:
+    """What must exist before the stack does: all that it names and does not make."""
+    return {name for name, _ in _uses(survey)}
+
+
+def check(survey: Survey, absent: Mapping[CloudName, HotplateError]) -> Iterator[Diagnostic]:
+    for name, found in _uses(survey) if absent else ():
+        if name in absent:
+            error = absent[name]
+            if found.value is not None:
+                found = found._replace(message=error.message[0].lower() + error.message[1:])
+            yield found._replace(help=error.advice, value=None)
+
+
+def _uses(survey: Survey) -> Iterator[tuple[CloudName, Diagnostic]]:
+    """Each use, with a finding that keeps the name to itself. It has a `value` unless it must."""
+    used = set()
+    for resource, kind, value, path in survey.namings:
+        if isinstance(value, str) and (kind, value) not in survey.makers:
+            used.add((kind, value))
+            found = resource.error("unknown-object", _unnamed(kind), path)
+            yield (
+                CloudName(kind, value),
+                found._replace(value=None if resource.is_secret else value),
+            )
+    for scope in survey.scopes[:1]:
+        for parameter in scope.template.parameters.values():
+            given = scope.parameters[parameter.name]
+            for constraint in parameter.constraints:
+                if not (isinstance(constraint, CustomConstraint) and constraint.needs_cloud):
+                    continue
+                for value in given if isinstance(given, list) else [given]:
+                    if value and isinstance(value, str) and (constraint.name, value) not in used:
+                        shown = None if parameter.hidden else value
+                        message = _unnamed(constraint.name)
+                        found = Diagnostic("unknown-object", message, parameter.span, "", shown)
+                        yield CloudName(constraint.name, value), found
+
+
+def _unnamed(kind: str) -> str:
+    return f"the cloud has no single {kind.rpartition('.')[2].replace('_', ' ')} of this name"

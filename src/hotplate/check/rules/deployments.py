@@ -1,0 +1,104 @@
+"""Configs that never run on their server, or that are not what their users take them for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from hotplate.catalog.relations import maps_in
+from hotplate.check.survey import Resource, Survey, outline_of, warning
+from hotplate.check.topology import SERVER
+from hotplate.language.diagnostics import Diagnostic
+from hotplate.language.functions.references import GetAttr
+from hotplate.language.spelling import suggestion
+from hotplate.language.values import Unknown, Value, has_unknown
+
+_DEPLOYMENTS = ("OS::Heat::SoftwareDeployment", "OS::Heat::StructuredDeployment")
+_CONFIGS = ("OS::Heat::SoftwareConfig", "OS::Heat::StructuredConfig", "OS::Heat::SoftwareComponent")
+
+
+def check(survey: Survey) -> Iterator[Diagnostic]:
+    deployments = survey.of_type(*_DEPLOYMENTS)
+    for deployment in deployments:
+        yield from _server_listens(survey, deployment)
+        yield from _inputs(survey, deployment)
+    if deployments:
+        yield from _outputs(survey)
+    for server in survey.of_type(SERVER):
+        given = server.properties.get("user_data")
+        is_config = isinstance(given, Unknown) and given.type.id_of == "heat.software_config"
+        if is_config and server.properties["user_data_format"] == "HEAT_CFNTOOLS":
+            message = "under the default user_data_format, the server gets only this config's id"
+            advice = "Set user_data_format: RAW, or SOFTWARE_CONFIG."
+            yield server.warning("config-never-runs", message, ("user_data",), advice)
+
+
+def _server_listens(survey: Survey, deployment: Resource) -> Iterator[Diagnostic]:
+    server = survey.origin(deployment.properties["server"], SERVER)
+    if server is None or server.properties["user_data_format"] not in ("RAW", "HEAT_CFNTOOLS"):
+        return
+    message = f"the server {server.label} polls for no deployments under its user_data_format"
+    place = survey.place(server.span_at(("user_data_format",)))
+    advice = f"Set user_data_format: SOFTWARE_CONFIG at {place}."
+    refused = server.node.scope is deployment.node.scope
+    waits = deployment.properties["signal_transport"] != "NO_SIGNAL"
+    report = deployment.error if refused or waits else deployment.warning
+    yield report("config-never-runs", message, ("server",), advice)
+
+
+def _inputs(survey: Survey, deployment: Resource) -> Iterator[Diagnostic]:
+    properties = deployment.properties
+    config = survey.origin(properties.get("config"), "OS::Heat::StructuredConfig")
+    given = properties.get("input_values", {})
+    if config is None or "input_key" not in properties or not isinstance(given, dict):
+        return
+    declared = _names(config, "inputs")
+    if declared is None or config.is_secret or has_unknown(properties["input_key"]):
+        return
+    for name in _inputs_read(config.properties.get("config"), properties["input_key"]):
+        if name not in given and name not in declared and not name.startswith("deploy_"):
+            message = f"{config.label} reads the input {name!r}, which is not given"
+            advice = suggestion(name, given, "Add it to input_values.")
+            strict = properties["input_values_validate"] == "STRICT"
+            report = deployment.error if strict else deployment.warning
+            yield report("unknown-input", message, ("input_values",), advice)
+
+
+def _inputs_read(config: Value, key: str) -> Iterator[str]:
+    if isinstance(config, dict) and len(config) == 1 and isinstance(config.get(key), str):
+        yield config[key]
+    elif isinstance(config, dict | list):
+        for item in config.values() if isinstance(config, dict) else config:
+            yield from _inputs_read(item, key)
+
+
+def _outputs(survey: Survey) -> Iterator[Diagnostic]:
+    in_properties = {
+        call.span: resource
+        for resource in survey.resources.values()
+        if resource.node.definition and resource.node.definition.properties
+        for call in outline_of([resource.node.definition.properties]).calls
+    }
+    for template, call in survey.calls():
+        if not isinstance(call, GetAttr) or call.attribute is None or not call.attribute.constant:
+            continue
+        deployment = survey.named_in(template, call.resource.node.value)
+        if deployment is None or deployment.type not in _DEPLOYMENTS:
+            continue
+        config = survey.origin(deployment.properties.get("config"), *_CONFIGS)
+        declared = config and _names(config, "outputs")
+        kind, name = deployment.node.target.kind, str(call.attribute.node.value)
+        if config and kind and declared is not None and name not in (*declared, *kind.attributes):
+            message = f"{deployment.label} has no attribute {name!r}"
+            advice = suggestion(
+                name, [*declared, *kind.attributes], f"Add it to the outputs of {config.label}."
+            )
+            report = user.error if (user := in_properties.get(call.span)) else warning
+            yield report("unknown-attribute", message, call.span, advice)
+
+
+def _names(config: Resource, section: str) -> list[str] | None:
+    """Those of a config's inputs or outputs, if all are known."""
+    listed = config.properties.get(section, [])
+    names = [each["name"] for _, each in maps_in(listed)]
+    all_known = isinstance(listed, list) and len(names) == len(listed) and not has_unknown(names)
+    return names if all_known else None

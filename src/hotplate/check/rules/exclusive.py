@@ -1,0 +1,117 @@
+"""One thing that only one resource can have, given to several."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
+
+from hotplate.catalog.relations import maps_in
+from hotplate.check.addresses import network_of
+from hotplate.check.survey import Resource, Survey
+from hotplate.check.topology import INTERFACE, PORT, SERVER, SUBNET, network_key, plugs
+from hotplate.language.diagnostics import Diagnostic
+from hotplate.language.values import Value
+from hotplate.tree.node import Path
+
+
+class _Claim(NamedTuple):
+    owner: Resource
+    path: Path
+    noun: str
+    value: Value
+    within: Hashable = ""  # the network on which it must be unique
+    fails: bool = True  # if not, the last resource to ask for it takes it from the others
+
+
+def check(survey: Survey) -> Iterator[Diagnostic]:
+    first: dict[Hashable, _Claim] = {}
+    for claim in _claims(survey):
+        identity = survey.identity(claim.value)
+        if identity is None or claim.within is None:
+            continue
+        key = (claim.noun, identity, claim.within, claim.owner.branch)
+        if (rival := first.setdefault(key, claim)) is not claim:
+            yield _shared(survey, claim, rival)
+
+
+def _shared(survey: Survey, claim: _Claim, rival: _Claim) -> Diagnostic:
+    owner, source = claim.owner, survey.origin(claim.value)
+    name = source.label if source else owner.shown(claim.value, claim.path[0])
+    advice = "Give each its own."
+    if rival.owner.node is owner.node:
+        whom = f"twice to {owner.label}"
+    elif rival.owner.node.author is owner.node.author:
+        whom = f"to every copy of {owner.label}"
+        advice = "Make it in the member's own template, or vary it with %index%."
+    else:
+        whom = f"to both {rival.owner.label} and {owner.label}"
+    message = f"the {claim.noun} {name} is given {whom}, and only one can have it"
+    report = owner.error if claim.fails else owner.warning
+    return report("shared-exclusive", message, claim.path, advice)
+
+
+def _claims(survey: Survey) -> Iterator[_Claim]:
+    def each(type_name: str, name: str, noun: str, fails: bool = True) -> Iterator[_Claim]:
+        for owner in survey.of_type(type_name):
+            yield _Claim(owner, (name,), noun, owner.properties.get(name), fails=fails)
+
+    for server in survey.of_type(SERVER):
+        for index, wish in maps_in(server.properties.get("networks")):
+            yield _Claim(server, ("networks", index, "port"), "port", wish.get("port"))
+            path = ("networks", index, "floating_ip")
+            yield _Claim(server, path, "floating IP", wish.get("floating_ip"), fails=False)
+    yield from _gateways(survey)
+    for plug in plugs(survey):
+        network = network_key(survey, plug) or survey.identity(plug.subnet)
+        yield _Claim(plug.owner, plug.address_path, "address", plug.address, network)
+    for port in survey.of_type(PORT):
+        network = survey.identity(port.properties.get("network"))
+        mac = port.properties.get("mac_address")
+        yield _Claim(port, ("mac_address",), "MAC address", mac, network)
+    yield from (claim for claim in _volumes(survey) if _attaches_once(survey, claim.value))
+    yield from each(INTERFACE, "port", "port")
+    yield from each(INTERFACE, "subnet", "gateway of the subnet")
+    yield from each("OS::Nova::KeyPair", "name", "key pair's name")
+    yield from each("OS::Neutron::FloatingIP", "floating_ip_address", "floating address")
+    yield from each("OS::Neutron::FloatingIPAssociation", "floatingip_id", "floating IP", False)
+    for listener in survey.of_type("OS::Octavia::Listener"):
+        properties = listener.properties
+        if isinstance(number := properties["protocol_port"], int):
+            balancer = survey.identity(properties.get("loadbalancer"))
+            transport = properties["protocol"] if properties["protocol"] in ("UDP", "SCTP") else ""
+            within = balancer and isinstance(properties["protocol"], str) and (balancer, transport)
+            yield _Claim(listener, ("protocol_port",), "port number", str(number), within or None)
+
+
+def _gateways(survey: Survey) -> Iterator[_Claim]:
+    """A router that is attached to a subnet takes the address of its gateway."""
+    attached = set()
+    for interface in survey.of_type(INTERFACE):
+        subnet = survey.origin(interface.properties.get("subnet"), SUBNET)
+        if (
+            subnet
+            and subnet.node not in attached
+            and (cidr := network_of(subnet.properties.get("cidr")))
+        ):
+            attached.add(subnet.node)
+            gateway = subnet.properties.get("gateway_ip", str(cidr[min(1, cidr.num_addresses - 1)]))
+            network = survey.identity(subnet.properties["network"])
+            if not subnet.is_secret:
+                yield _Claim(interface, ("subnet",), "address", gateway, network)
+
+
+def _volumes(survey: Survey) -> Iterator[_Claim]:
+    for attachment in survey.of_type("OS::Cinder::VolumeAttachment"):
+        yield _Claim(attachment, ("volume_id",), "volume", attachment.properties["volume_id"])
+    for server in survey.of_type(SERVER):
+        for name in ("block_device_mapping", "block_device_mapping_v2"):
+            for index, disk in maps_in(server.properties.get(name)):
+                yield _Claim(server, (name, index, "volume_id"), "volume", disk.get("volume_id"))
+
+
+def _attaches_once(survey: Survey, value: Value) -> bool:
+    """Any volume type may be one that allows several attachments."""
+    volume = survey.origin(value, "OS::Cinder::Volume")
+    return volume is not None and not any(
+        map(volume.properties.get, ("volume_type", "multiattach"))
+    )

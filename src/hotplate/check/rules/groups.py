@@ -1,0 +1,99 @@
+"""Placeholders that no group fills in, and removals that name no member."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from hotplate.catalog.relations import maps_in
+from hotplate.check.survey import Resource, Survey
+from hotplate.language.diagnostics import Diagnostic
+from hotplate.language.values import Value
+from hotplate.tree.node import Path
+
+_GROUP = "OS::Heat::ResourceGroup"
+_INDEX = "%index%"
+_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
+
+
+def check(survey: Survey) -> Iterator[Diagnostic]:
+    for group in survey.of_type(_GROUP):
+        yield from _removals(survey, group)
+        yield from _shadowed(group)
+    if any(_INDEX in text for text in survey.program.bundle.files.values()):
+        for resource in survey.made:
+            yield from _unfilled(survey, resource)
+
+
+def _removals(survey: Survey, group: Resource) -> Iterator[Diagnostic]:
+    member = next(iter(group.node.child.nodes.values()), None) if group.node.child else None
+    if member is None or not _is_known_by_uuid(survey.resources.get(member.address)):
+        return
+    for at, policy in maps_in(group.properties["removal_policies"]):
+        listed = policy["resource_list"]
+        for index, entry in enumerate(listed) if isinstance(listed, list) else ():
+            if isinstance(entry, str) and entry and not (entry.isdecimal() or _UUID.search(entry)):
+                shown = group.shown(entry, "removal_policies")
+                message = f"{shown!r} is neither a member's number nor its id, so it is ignored"
+                advice = "Name a member by its number, as in '0'."
+                path = ("removal_policies", at, "resource_list", index)
+                yield group.warning("removal-misses", message, path, advice)
+
+
+def _is_known_by_uuid(member: Resource | None) -> bool:
+    """A member may go by any text: a key pair's name, or a template's output OS::stack_id."""
+    if member is None:
+        return False
+    kind, scope = member.node.target.kind, member.node.child
+    if kind is not None:
+        return kind.reference.id_of not in (None, "nova.keypair")
+    stand_in = getattr(scope, "outputs", {}).get("OS::stack_id")
+    return stand_in is None or getattr(stand_in.value, "origin", None) is not None
+
+
+def _shadowed(group: Resource) -> Iterator[Diagnostic]:
+    definition, placeholder = group.properties["resource_def"], group.properties["index_var"]
+    if not isinstance(definition, dict) or definition["type"] != _GROUP:
+        return
+    inner = definition.get("properties")
+    if not isinstance(inner, dict) or inner.get("index_var", _INDEX) != placeholder:
+        return
+    at = ("resource_def", "properties", "resource_def")
+    for path in _paths_to(placeholder, inner.get("resource_def"), at):
+        message = (
+            f"the outer group fills in {placeholder}, so all members of an inner one are alike"
+        )
+        advice = "Give one of the groups its own index_var."
+        yield group.warning("index-not-filled", message, path, advice)
+
+
+def _unfilled(survey: Survey, resource: Resource) -> Iterator[Diagnostic]:
+    target, written = resource.node.target, resource.written
+    if target.group or (target.kind and target.kind.accepts_anything):
+        return
+    # A value is often kept for a group to fill in later.
+    if resource.type == "OS::Heat::Value" and (
+        written is None or not written.constant or any(map(_is_group, survey.given(resource)))
+    ):
+        return
+    for path in _paths_to(_INDEX, resource.properties, ()):
+        message = f"nothing fills in {_INDEX} here, so it stays as it is"
+        advice = (
+            f"Only a ResourceGroup does, in the values of its resource_def, and only if its"
+            f" index_var is {_INDEX}. Pass the number to a member's template as a parameter."
+        )
+        yield resource.warning("index-not-filled", message, path, advice)
+
+
+def _is_group(resource: Resource) -> bool:
+    return resource.node.target.nests
+
+
+def _paths_to(placeholder: Value, value: Value, at: Path) -> Iterator[Path]:
+    if isinstance(value, str):
+        if isinstance(placeholder, str) and placeholder in value:
+            yield at
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _paths_to(placeholder, key, (*at, key))
+            yield from _paths_to(placeholder, item, (*at, key))

@@ -1,0 +1,125 @@
+"""Ports, subnets and routers that are sound alone and do not fit together."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator
+
+from hotplate.check.addresses import Network, address_of, is_host_of, network_of
+from hotplate.check.survey import Resource, Survey
+from hotplate.check.topology import (
+    FLOATING,
+    INTERFACE,
+    SUBNET,
+    Plug,
+    networks_joined,
+    networks_of_port,
+    plugs,
+    subnets_by_network,
+)
+from hotplate.language.diagnostics import Diagnostic
+from hotplate.tree.node import Path
+
+_NET = "OS::Neutron::Net"
+_MOST_COMPARED = 500  # ranges are compared in pairs
+
+
+def check(survey: Survey) -> Iterator[Diagnostic]:
+    subnets = subnets_by_network(survey)
+    for plug in plugs(survey):
+        yield from _fit(survey, plug, subnets)
+    for siblings in subnets.values():
+        yield from _overlaps("network", ((each, each, ("cidr",)) for each in siblings))
+    yield from _interfaces(survey)
+    for floating in survey.of_type(*FLOATING):
+        yield from _route(survey, floating)
+
+
+def _fit(
+    survey: Survey, plug: Plug, subnets: dict[Hashable, list[Resource]]
+) -> Iterator[Diagnostic]:
+    owner, network = plug.owner, survey.origin(plug.network, _NET)
+    subnet = survey.origin(plug.subnet, SUBNET)
+    if subnet and network:
+        home = survey.origin(subnet.properties["network"], _NET)
+        if home and home.node is not network.node:
+            message = f"the subnet {subnet.label} is on {home.label}, not on {network.label}"
+            advice = "Name a subnet of the same network."
+            yield owner.error("network-mismatch", message, (*plug.path, "subnet"), advice)
+    candidates = [subnet] if subnet else []
+    if network and not plug.subnet and survey.whole and _all_placed(survey):
+        candidates = subnets.get(network.node.address, [])
+    ranges = [network_of(each.properties.get("cidr")) for each in candidates]
+    address = address_of(plug.address)
+    if address and ranges and all(each and not is_host_of(address, each) for each in ranges):
+        listed = " or ".join(each.shown(each.properties["cidr"], "cidr") for each in candidates)
+        shown = owner.shown(plug.address, plug.path[0])
+        message = f"{shown} is not the address of a host in {listed}"
+        advice = f"Choose one in the range of {candidates[0].label}, or leave it to Neutron."
+        yield owner.error("invalid-address", message, plug.address_path, advice)
+
+
+def _all_placed(survey: Survey) -> bool:
+    """Whether it is known, for each subnet, which of the stack's networks it is on."""
+    return all(survey.origin(each.properties["network"]) for each in survey.of_type(SUBNET))
+
+
+def _overlaps(place: str, uses: Iterable[tuple[Resource, Resource, Path]]) -> Iterator[Diagnostic]:
+    """`uses` has, for each subnet, the resource and property that put it in that place."""
+    earlier: list[tuple[Resource, Resource, Network]] = []
+    for user, subnet, path in uses:
+        if (cidr := network_of(subnet.properties.get("cidr"))) is None:
+            continue
+        for other_user, other, taken in earlier[-_MOST_COMPARED:]:
+            rivals = other.node is not subnet.node and user.meets(other_user)
+            if rivals and taken.version == cidr.version and taken.overlaps(cidr):
+                mine, theirs = subnet.shown(str(cidr), "cidr"), other.shown(str(taken), "cidr")
+                message = (
+                    f"{mine} of {subnet.label} overlaps {theirs} of {other.label} on one {place}"
+                )
+                yield user.error("invalid-address", message, path, "Give each its own range.")
+                break
+        earlier.append((user, subnet, cidr))
+
+
+def _interfaces(survey: Survey) -> Iterator[Diagnostic]:
+    by_router: dict[Hashable, list[tuple[Resource, Resource, Path]]] = {}
+    for interface in survey.of_type(INTERFACE):
+        if (subnet := survey.origin(interface.properties.get("subnet"), SUBNET)) is None:
+            continue
+        if subnet.properties.get("gateway_ip") in ("", "~"):
+            message = f"the subnet {subnet.label} has no gateway_ip for a router to take"
+            advice = "Give the subnet a gateway, or attach the router by a port."
+            yield interface.error("no-route", message, ("subnet",), advice)
+        if (router := survey.identity(interface.properties.get("router"))) is not None:
+            by_router.setdefault(router, []).append((interface, subnet, ("subnet",)))
+    for uses in by_router.values():
+        yield from _overlaps("router", uses)
+
+
+def _route(survey: Survey, floating: Resource) -> Iterator[Diagnostic]:
+    """A network that the stack makes has no routers but those that the stack attaches."""
+    port = survey.origin(floating.properties.get("port_id"), "OS::Neutron::Port")
+    network = port and survey.origin(port.properties.get("network"), _NET)
+    if not network or not survey.whole:
+        return
+    wanted, routers = networks_of_port(survey, floating.properties["port_id"]), []
+    for interface in survey.of_type(INTERFACE):
+        joined = networks_joined(survey, interface)
+        if not joined or not joined.isdisjoint(wanted):
+            routers.append(survey.origin(interface.properties.get("router"), "OS::Neutron::Router"))
+    if not routers:
+        message = f"no router is attached to {network.label}, so a floating IP cannot reach it"
+        advice = f"Add an {INTERFACE} for its subnet."
+        yield floating.error("no-route", message, ("port_id",), advice)
+    elif all(each and not _has_gateway(survey, each) for each in routers):
+        assert routers[0] is not None
+        message = f"the router {routers[0].label} has no gateway to the floating network"
+        yield floating.error("no-route", message, ("port_id",), "Set its external_gateway_info.")
+
+
+def _has_gateway(survey: Survey, router: Resource) -> bool:
+    return bool(
+        router.properties.get("external_gateway_info")
+        or router.properties.get("value_specs")
+        or survey.of_type("OS::Neutron::RouterGateway")
+    )

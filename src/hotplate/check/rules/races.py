@@ -1,0 +1,71 @@
+"""Resources that need another to exist, and that nothing makes wait for it.
+
+Heat finds such edges within one template. hotplate finds them across templates too, so these
+findings matter most to those who still deploy with Heat.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+
+from hotplate.check.order import awaited_by, parting, waits_for
+from hotplate.check.survey import Resource, Survey
+from hotplate.check.topology import (
+    FLOATING,
+    INTERFACE,
+    network_key,
+    networks_joined,
+    networks_of_port,
+    plugs,
+    subnets_by_network,
+)
+from hotplate.language.diagnostics import Diagnostic
+
+
+def check(survey: Survey) -> Iterator[Diagnostic]:
+    subnets = subnets_by_network(survey)
+    on_networks = [(plug, network_key(survey, plug)) for plug in plugs(survey)]
+    for plug, network in on_networks:
+        if not plug.subnet and network in subnets:
+            # Whatever stands on the network beside the subnet waits for it.
+            beside = [p.owner for p, key in on_networks if key == network and p is not plug]
+            local = [each for each in beside if each.node.scope is subnets[network][0].node.scope]
+            yield from _race(plug.owner, subnets[network], "a subnet on its network", local)
+    interfaces: dict[Hashable, list[Resource]] = {}
+    for interface in survey.of_type(INTERFACE):
+        for network in networks_joined(survey, interface):
+            interfaces.setdefault(network, []).append(interface)
+    for floating in survey.of_type(*FLOATING):
+        for network in networks_of_port(survey, floating.properties.get("port_id")):
+            yield from _race(floating, interfaces.get(network, []), "a route to its port")
+    yield from _by_name(survey)
+
+
+def _race(
+    needy: Resource, providers: Sequence[Resource], need: str, proxies: Sequence[Resource] = ()
+) -> Iterator[Diagnostic]:
+    providers = [each for each in providers if each.branch in (None, needy.branch)]
+    if not providers or any(each.node.scope is needy.node.scope for each in providers):
+        return
+    if not any(waits_for(needy.node, each.node) for each in (*providers, *proxies)):
+        yield from _advise(needy, providers[0], f"needs {need}")
+
+
+def _by_name(survey: Survey) -> Iterator[Diagnostic]:
+    """A name, unlike `get_resource`, makes no edge."""
+    for resource, kind, value, _ in survey.namings:
+        maker = survey.makers.get((kind, value)) if isinstance(value, str) else None
+        if maker and maker.branch is None and not waits_for(resource.node, maker.node):
+            yield from _advise(resource, maker, f"names {maker.label} only by its name")
+
+
+def _advise(needy: Resource, provider: Resource, why: str) -> Iterator[Diagnostic]:
+    siblings = parting(needy.node, provider.node)
+    if siblings is None or siblings[0].definition is None:
+        return
+    waiter, awaited = siblings
+    if waiter.name not in awaited_by(awaited):
+        message = f"{needy.label} {why}, but nothing makes it wait for {provider.label}"
+        advice = f"Add depends_on: {awaited.name} to {waiter.name}."
+        found = needy.warning("missing-order", message, waiter.span, advice)
+        yield found._replace(chain=waiter.scope.chain)

@@ -1,0 +1,93 @@
+"""Bare text that YAML reads as a number or a boolean, and that never gets its spelling back."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TypeGuard
+
+from hotplate.check.survey import Resource, Survey, warning
+from hotplate.language.diagnostics import Diagnostic
+from hotplate.language.expressions import Expr, MapExpr
+from hotplate.language.functions.replace import StrReplace
+from hotplate.language.nodes import ListNode, MapNode, Node, ScalarNode
+from hotplate.language.values import Value, show
+
+_TEXT_TYPES = ("string", "comma_delimited_list")
+_MAPS_OF_TEXT = ("metadata", "input_values")
+_SURPRISING_ANYWHERE = re.compile(r"\d+(:\d+)+|[1-9]\d*\.\d*[1-9]0")  # 22:22 and 1.10
+_LEADING_ZERO = re.compile(r"0\d+")
+
+
+def check(survey: Survey) -> Iterator[Diagnostic]:
+    changed = {node for node in survey.written if _is_respelt(node)}
+    if not changed:
+        return
+    wrong = {node for node in changed if _SURPRISING_ANYWHERE.fullmatch(node.text)}
+    wrong |= changed.intersection(_where_text_is_wanted(survey))
+    numbers = changed.intersection(_given_to(survey, "number"))
+    wrong = (wrong - numbers) | {node for node in numbers if _LEADING_ZERO.fullmatch(node.text)}
+    for node in wrong:
+        message = (
+            f"YAML reads this as the {'boolean' if isinstance(node.value, bool) else 'number'}"
+        )
+        advice = "Put it in quotes to keep it as it is written."
+        if survey.secrets.covers(node.span):
+            message = message.replace(" the ", " a ")
+        else:
+            message = f"{message.replace('this', node.text)} {show(node.value)}"
+        yield warning("retyped-scalar", message, node.span, advice)
+
+
+def _is_respelt(node: Node) -> TypeGuard[ScalarNode]:
+    return (
+        isinstance(node.value, int | float)
+        and isinstance(node, ScalarNode)
+        and str(node.value).lower() != node.text.lower()
+    )
+
+
+def _where_text_is_wanted(survey: Survey) -> Iterator[Node]:
+    yield from _given_to(survey, *_TEXT_TYPES)
+    for _, call in survey.calls():
+        if isinstance(call, StrReplace) and isinstance(call.params, MapExpr):
+            yield from (entry.node for entry in call.params.entries.values())
+    for resource in survey.resources.values():
+        if (written := resource.written) is not None:
+            yield from _text_properties(resource, written)
+
+
+def _given_to(survey: Survey, *types: str) -> Iterator[Node]:
+    """Defaults and environments' values of the parameters that have one of these types."""
+    values: list[Node] = []
+    for template in survey.templates.values():
+        defaults = survey.defaults(template).items()
+        values += (node for name, node in defaults if template.parameters[name].type in types)
+    program = survey.program
+    for root in program.environment.documents.values():
+        for section in (root.entries.get("parameters"), root.entries.get("parameter_defaults")):
+            entries = section.entries.items() if isinstance(section, MapNode) else ()
+            values += (node for name, node in entries if program.declared_type(name) in types)
+    for node in values:
+        yield from node.items if isinstance(node, ListNode) else [node]
+
+
+def _text_properties(resource: Resource, written: Expr) -> Iterator[Node]:
+    if (template := resource.node.target.template) is not None:
+        for name, parameter in template.parameters.items():
+            if parameter.type == "string" and (given := written.part(name)):
+                yield given.node
+    else:
+        yield from _turned_into_text(resource.properties, written)
+        for name in _MAPS_OF_TEXT:
+            if isinstance(given := written.part(name), MapExpr):
+                yield from (entry.node for entry in given.entries.values())
+
+
+def _turned_into_text(value: Value, written: Expr) -> Iterator[Node]:
+    if isinstance(value, str):
+        yield written.node
+    elif isinstance(value, dict | list) and value is not written.node.value:
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            if part := written.part(key):
+                yield from _turned_into_text(item, part)

@@ -1,0 +1,82 @@
+"""Rules of security groups that Neutron refuses, or that let in more than they seem to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from hotplate.catalog.relations import is_set, maps_in
+from hotplate.check.addresses import network_of
+from hotplate.check.survey import Resource, Survey
+from hotplate.language.diagnostics import Diagnostic
+from hotplate.language.values import Properties, has_unknown
+from hotplate.tree.node import Path
+
+_CODE = "invalid-security-rule"
+_WITH_PORTS = {"tcp", "udp", "sctp", "dccp", "udplite", "6", "17", "132", "33", "136"}
+_ICMP = {"icmp", "icmpv6", "ipv6-icmp", "1", "58"}
+_ONLY_IPV6 = {"icmpv6", "41", "43", "44", "58", "59", "60"}
+
+
+def check(survey: Survey) -> Iterator[Diagnostic]:
+    for group in survey.of_type("OS::Neutron::SecurityGroup"):
+        for index, rule in maps_in(group.properties["rules"]):
+            yield from _refusals(group, rule, ("rules", index))
+            yield from _ignored_remote(group, rule, ("rules", index))
+    for resource in survey.of_type("OS::Neutron::SecurityGroupRule"):
+        if not resource.resolved.faults:
+            yield from _refusals(resource, resource.properties, ())
+
+
+def _refusals(resource: Resource, rule: Properties, at: Path) -> Iterator[Diagnostic]:
+    for key, message, advice in (*_ports(rule), *_versions(rule)):
+        yield resource.error(_CODE, message, (*at, key), advice)
+
+
+def _ports(rule: Properties) -> Iterator[tuple[str, str, str]]:
+    protocol, low, high = map(rule.get, ("protocol", "port_range_min", "port_range_max"))
+    if (low is None and high is None) or has_unknown(protocol):
+        return
+    key = "port_range_max" if low is None else "port_range_min"
+    if not protocol:
+        if not has_unknown([low, high]):
+            yield key, "a rule with ports needs a protocol", "Add protocol: tcp, or udp."
+    elif protocol in _ICMP:
+        if low is None or any(isinstance(each, int) and each > 255 for each in (low, high)):
+            message = "for ICMP, port_range_min is a type and port_range_max its code, up to 255"
+            yield key, message, "Leave both out to allow all of ICMP."
+    elif has_unknown([low, high]):
+        return
+    elif protocol not in _WITH_PORTS:
+        yield key, "this protocol has no ports", "Remove port_range_min and port_range_max."
+    elif low is None or high is None:
+        yield key, "port_range_min and port_range_max go together", "For one port, give it twice."
+    elif low == 0 or high == 0:
+        yield key, "port_range_min and port_range_max start at 1", "Leave both out for all ports."
+    elif low > high:
+        yield key, "port_range_min cannot be greater than port_range_max", "Swap them."
+
+
+def _versions(rule: Properties) -> Iterator[tuple[str, str, str]]:
+    ethertype, protocol = rule["ethertype"], rule.get("protocol")
+    prefix = network_of(rule.get("remote_ip_prefix"))
+    if not isinstance(ethertype, str):
+        return
+    uses_prefix = rule.get("remote_mode", "remote_ip_prefix") == "remote_ip_prefix"
+    if prefix is not None and uses_prefix and ethertype != f"IPv{prefix.version}":
+        message = f"remote_ip_prefix is an IPv{prefix.version} range, but ethertype is {ethertype}"
+        yield "remote_ip_prefix", message, f"Set ethertype: IPv{prefix.version}."
+    elif ethertype == "IPv4" and (protocol in _ONLY_IPV6 or str(protocol).startswith("ipv6-")):
+        yield "protocol", "this protocol exists only in IPv6", "Set ethertype: IPv6."
+
+
+def _ignored_remote(group: Resource, rule: Properties, at: Path) -> Iterator[Diagnostic]:
+    mode = rule["remote_mode"]
+    if mode == "remote_ip_prefix" and is_set(rule.get("remote_group_id")):
+        effect = "" if rule.get("remote_ip_prefix") else ", so the rule is open to everyone"
+        message = f"remote_group_id is ignored without remote_mode{effect}"
+        advice = "Add remote_mode: remote_group_id."
+        yield group.warning("ignored-property", message, (*at, "remote_group_id"), advice)
+    elif mode == "remote_group_id" and is_set(rule.get("remote_ip_prefix")):
+        message = "remote_ip_prefix is ignored where remote_mode is remote_group_id"
+        advice = "Make it a rule of its own."
+        yield group.warning("ignored-property", message, (*at, "remote_ip_prefix"), advice)

@@ -1,0 +1,89 @@
+"""Wait conditions that no server can satisfy, and signals that are read wrongly."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from hotplate.check.order import waits_for
+from hotplate.check.survey import Resource, Survey, warning
+from hotplate.language.diagnostics import Diagnostic
+from hotplate.language.functions.references import GetAttr
+
+_CODE = "endless-wait"
+# By type, the names of its properties for the handle and the number of signals.
+_WAITS = {
+    "OS::Heat::WaitCondition": ("handle", "count"),
+    "OS::Heat::SwiftSignal": ("handle", "count"),
+    "AWS::CloudFormation::WaitCondition": ("Handle", "Count"),
+}
+_SERVERS = ("OS::Nova::Server", "AWS::EC2::Instance")
+
+
+def check(survey: Survey) -> Iterator[Diagnostic]:
+    waits = survey.of_type(*_WAITS)
+    for wait in waits:
+        handle = survey.origin(wait.properties[_WAITS[wait.type][0]])
+        if handle is not None and handle.type.endswith("Handle"):
+            yield from _signallers(survey, wait, handle)
+    if waits:
+        yield from _paths_into_data(survey)
+
+
+def _signallers(survey: Survey, wait: Resource, handle: Resource) -> Iterator[Diagnostic]:
+    handle_key, count_key = _WAITS[wait.type]
+    if handle.node.scope.address != wait.node.scope.address:
+        message = f"the handle {handle.label} is in another stack than its wait condition"
+        yield wait.error(_CODE, message, (handle_key,), "Define the two in one template.")
+        return
+    if handle.type == "OS::Heat::UpdateWaitConditionHandle" or not survey.whole:
+        return
+    told = [each for each in survey.given(handle) if _can_signal(each)]
+    if not told:
+        if handle.node.address not in survey.exported:
+            message = f"no server is given the handle {handle.label}, so {wait.label} times out"
+            advice = f"Put get_attr: [{handle.node.name}, curl_cli] into a server's user_data."
+            yield wait.warning(_CODE, message, (handle_key,), advice)
+    elif all(waits_for(each.node, wait.node) for each in told):
+        message = (
+            f"{told[0].label} is to signal {handle.label}, but starts only after {wait.label} ends"
+        )
+        advice = f"Make {wait.node.name} depend on the server, not the server on it."
+        yield wait.error(_CODE, message, wait.node.span, advice)
+    elif all(each.type in _SERVERS and each.branch is None for each in told):
+        servers, count = (
+            round(sum(each.copies for each in told) / wait.copies),
+            wait.properties[count_key],
+        )
+        # A server may signal several times, but then each of a group does.
+        if isinstance(count, int) and servers > 1 and count > servers and count % servers:
+            message = (
+                f"{wait.label} waits for {wait.shown(count, count_key)} signals,"
+                f" and only {servers} servers are given {handle.label}"
+            )
+            advice = f"Take {count_key} from the same parameter as the number of servers."
+            yield wait.warning(_CODE, message, (count_key,), advice)
+
+
+def _can_signal(resource: Resource) -> bool:
+    """The others only pass the handle on, or keep it."""
+    target = resource.node.target
+    return not (
+        target.nests
+        or resource.type in (*_WAITS, "OS::Heat::Value")
+        or (target.kind and target.kind.reference.id_of == "heat.software_config")
+    )
+
+
+def _paths_into_data(survey: Survey) -> Iterator[Diagnostic]:
+    for template, call in survey.calls():
+        if isinstance(call, GetAttr) and call.path and call.attribute is not None:
+            wait = survey.named_in(template, call.resource.node.value)
+            if wait and wait.type in _WAITS and call.attribute.node.value == "data":
+                message = (
+                    f"data of {wait.label} is JSON text, and Heat cannot pick a signal from it"
+                )
+                advice = (
+                    "hotplate can. For Heat, which gives null or one character, take the whole of"
+                    f" get_attr: [{wait.node.name}, data] and pass it to a nested json parameter."
+                )
+                yield warning("path-into-json", message, call.span, advice)

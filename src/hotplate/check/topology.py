@@ -1,0 +1,78 @@
+"""Where resources stand on networks, as far as their properties tell."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
+
+from hotplate.catalog.relations import maps_in
+from hotplate.check.survey import Resource, Survey
+from hotplate.language.values import Value
+from hotplate.tree.node import Path
+
+INTERFACE = "OS::Neutron::RouterInterface"
+PORT = "OS::Neutron::Port"
+SERVER = "OS::Nova::Server"
+SUBNET = "OS::Neutron::Subnet"
+FLOATING = ("OS::Neutron::FloatingIP", "OS::Neutron::FloatingIPAssociation")
+
+
+class Plug(NamedTuple):
+    """A wish for one address. Any part but its owner may be missing."""
+
+    owner: Resource
+    network: Value
+    subnet: Value
+    address: Value
+    path: Path  # of the map that holds the subnet and the address
+    address_key: str
+
+    @property
+    def address_path(self) -> Path:
+        return (*self.path, self.address_key)
+
+
+def plugs_of(resource: Resource) -> Iterator[Plug]:
+    properties = resource.properties
+    if resource.type == PORT:
+        wishes = list(maps_in(properties.get("fixed_ips"))) or [(0, {})]
+        for index, wish in wishes:
+            subnet, address = wish.get("subnet"), wish.get("ip_address")
+            network = properties.get("network")
+            yield Plug(resource, network, subnet, address, ("fixed_ips", index), "ip_address")
+    elif resource.type == SERVER:
+        for index, wish in maps_in(properties.get("networks")):
+            if not wish.get("port"):
+                network, subnet, address = map(wish.get, ("network", "subnet", "fixed_ip"))
+                yield Plug(resource, network, subnet, address, ("networks", index), "fixed_ip")
+
+
+def plugs(survey: Survey) -> Iterator[Plug]:
+    for resource in survey.of_type(PORT, SERVER):
+        yield from plugs_of(resource)
+
+
+def network_key(survey: Survey, plug: Plug) -> Hashable:
+    subnet = survey.origin(plug.subnet, SUBNET)
+    return survey.identity(plug.network or (subnet and subnet.properties["network"]))
+
+
+def subnets_by_network(survey: Survey) -> dict[Hashable, list[Resource]]:
+    found: dict[Hashable, list[Resource]] = {}
+    for subnet in survey.of_type(SUBNET):
+        if (network := survey.identity(subnet.properties["network"])) is not None:
+            found.setdefault(network, []).append(subnet)
+    return found
+
+
+def networks_of_port(survey: Survey, value: Value) -> set[Hashable]:
+    """The networks of the port whose reference a value is, if the stack makes that port."""
+    port = survey.origin(value, PORT)
+    return {network_key(survey, plug) for plug in plugs_of(port)} - {None} if port else set()
+
+
+def networks_joined(survey: Survey, interface: Resource) -> set[Hashable]:
+    """The network that a router's interface is on. It is empty if that cannot be told."""
+    if subnet := survey.origin(interface.properties.get("subnet"), SUBNET):
+        return {survey.identity(subnet.properties["network"])} - {None}
+    return networks_of_port(survey, interface.properties.get("port"))
