@@ -8,9 +8,9 @@ have been answered. Either way every open intent stays in the store, for the nex
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from enum import Enum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hotplate.address import Address
 from hotplate.language.diagnostics import Span
@@ -36,7 +36,16 @@ class Failure(NamedTuple):
     action: str
     message: str
     advice: str = ""
-    span: Span | None = None
+    span: Span | None = None  # its file is named as the user would type it
+    source: str = ""  # that file's name in the revision
+
+    def to_json(self) -> dict[str, Any]:
+        return self._asdict() | {"address": str(self.address)}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Failure:
+        span = Span(*stored["span"]) if stored["span"] else None
+        return cls(**stored)._replace(address=Address.parse(stored["address"]), span=span)
 
 
 class Halted(Exception):

@@ -37,6 +37,7 @@ async def outputs_of(survey: Survey, scope: TemplateScope) -> Outputs:
 def known_outputs(survey: Survey, scope: TemplateScope) -> Outputs:
     values: dict[str, Value] = {}
     errors: dict[str, str] = {}
+    secret: list[str] = []
     for name in scope.template.outputs:
         values[name] = None
         try:
@@ -51,4 +52,6 @@ def known_outputs(survey: Survey, scope: TemplateScope) -> Outputs:
             errors[name] = next(causes, "a value that it needs is not known")
         else:
             values[name] = value
-    return Outputs(values, errors)
+            if Mark.SECRET in trace:
+                secret.append(name)
+    return Outputs(values, errors, secret)

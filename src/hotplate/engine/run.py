@@ -26,6 +26,7 @@ CANCELLATIONS = {"cancel": Stop.CANCELLED, "cancel-and-roll-back": Stop.CANCELLE
 
 _TICK_SECONDS = 0.1  # between commits of changes that nobody waits for
 _TICKS_BETWEEN_LOOKS = 3  # at the inbox, unless a sender in this process wakes us
+_FAILURES_KEPT = 20  # with the operation; events tell of the rest
 
 
 class Outcome(NamedTuple):
@@ -159,7 +160,10 @@ class Run:
                 facts = Observed(site.ledger, site.readings, anew=False)
                 root = recorded_root(site, site.program, facts)
                 site.journal.pending.outputs = known_outputs(site, root)
-        return operation._replace(status=status, reason=reason, finished_at=time.time())
+        failures = [each.to_json() for each in control.failures[:_FAILURES_KEPT]]
+        return operation._replace(
+            status=status, reason=reason, finished_at=time.time(), failures=failures
+        )
 
     def _finish(self, connection: sa.Connection, ended: Operation) -> Stack | None:
         site, directives, stop = self.site, self.site.directives, self.site.control.stop

@@ -225,13 +225,14 @@ class Site(Survey):
             frames = "".join(traceback.format_tb(error.__traceback__))
             logger.error("%s in a %s\n%s", type(error).__name__, action, frames)
         secrets = secrets_of(row, node)
+        source = span.file if span else ""
         if span is not None:
             span = span._replace(file=self.program.bundle.display(span.file))
         where, kind = (row.address, row.type) if row else (ROOT, STACK_TYPE)
         if node is not None:
             where, kind = node.address, node.type_name
         message, advice = _storable(redact(message, secrets)), redact(advice, secrets)
-        failure = Failure(where, kind, action, message, advice, span)
+        failure = Failure(where, kind, action, message, advice, span, source)
         self.control.fail(failure)
         return failure
 

@@ -55,6 +55,7 @@ class Stack(NamedTuple):
 class Outputs(NamedTuple):
     values: dict[str, Any] = {}
     errors: dict[str, str] = {}
+    secret: list[str] = []  # the names of the values that are made from secrets
 
 
 class Operation(NamedTuple):
@@ -66,6 +67,7 @@ class Operation(NamedTuple):
     reason: str
     started_at: float
     finished_at: float | None = None
+    failures: list[dict[str, Any]] = []  # the first few, the root cause first
 
 
 class Event(NamedTuple):

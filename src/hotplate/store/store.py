@@ -244,7 +244,7 @@ class Store:
             operations.update().where(
                 operations.c.stack_id == stack.id, operations.c.number == ended.number
             ),
-            {"status": ended.status, "reason": ended.reason, "finished_at": ended.finished_at},
+            {key: getattr(ended, key) for key in ("status", "reason", "finished_at", "failures")},
         )
         if not quiet:
             _add_events(connection, stack.id, [stack_event(stack, time.time())])

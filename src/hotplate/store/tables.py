@@ -115,6 +115,7 @@ operations = Table(
     Column("reason", Text, nullable=False),
     Column("started_at", Double, nullable=False),
     Column("finished_at", Double),
+    Column("failures", JSON, nullable=False, default=[]),
 )
 
 # `rows.Row` explains the columns.
