@@ -158,7 +158,7 @@ class Cloud:
             collection.list_path or collection.path,
             collection.plural,
             between,
-            params=filters or {},
+            params={**dict(collection.list_params), **(filters or {})},
             microversion=collection.microversion,
         )
 

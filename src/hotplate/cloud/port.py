@@ -73,6 +73,7 @@ class Collection:
     plural: str | None  # the key around a list
     microversion: str | None = None
     list_path: str | None = None  # where whole objects are listed, if not at `path`
+    list_params: tuple[tuple[str, str], ...] = ()  # sent with every listing
 
     def under(self, parents: Mapping[str, Any]) -> Collection:
         if "{" not in self.path:

@@ -10,6 +10,7 @@ from hotplate.cloud.port import BadRequest, Collection, Forbidden, Json, NotFoun
 from hotplate.drivers.base import ResourceError
 
 _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
+_IN_DOMAIN = re.compile(r"(.+?)\{(.+)\}")  # Heat's way to name a Keystone object: name{domain}
 
 
 class NoSuchObject(ResourceError):
@@ -156,7 +157,12 @@ async def _by_id(cloud: Cloud, kind: Kind, id: str) -> Json | None:
 async def _by_name(cloud: Cloud, kind: Kind, name: str) -> Json | None:
     if kind.name_field is None:
         return None
-    listed = await cloud.search(kind.collection, {kind.name_field: name} if kind.filtered else {})
+    filters = {}
+    if kind.collection.service == "identity" and (parts := _IN_DOMAIN.fullmatch(name)):
+        name, filters["domain_id"] = parts[1], await resolve(cloud, "keystone.domain", parts[2])
+    if kind.filtered:
+        filters[kind.name_field] = name
+    listed = await cloud.search(kind.collection, filters)
     matches = [item for item in listed if item.get(kind.name_field) == name]
     if len(matches) > 1 and kind.noun == "security group":
         # An administrator sees the group `default` of every project.
