@@ -1,0 +1,3 @@
+from hotplate.cli import main
+
+main()

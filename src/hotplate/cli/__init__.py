@@ -1,0 +1,109 @@
+"""The command line. A command's module is imported only when that command runs."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hotplate.cli.boundary import error_boundary
+from hotplate.cli.terminal import prepare_streams
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
+# By heading of --help: each command's name, its `module:attribute` in this package, its summary.
+SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
+    "Templates": {
+        "check": ("check:check", "Find mistakes in templates, with no cloud."),
+        "explain": ("check:explain", "Explain a code that check reports."),
+        "types": ("types:types", "List resource types, or describe one."),
+    },
+    "Changing a stack": {
+        "plan": ("deploy:plan", "Show what `up` would change."),
+        "up": ("deploy:up", "Create a stack, or update it."),
+        "down": ("deploy:down", "Delete a stack and its resources."),
+        "rollback": ("deploy:rollback", "Return a stack to an earlier revision."),
+        "cancel": ("deploy:cancel", "Stop the operation that is under way."),
+        "scale": ("scale:scale", "Resize a group, and run a playbook on the change."),
+    },
+    "Looking at stacks": {
+        "list": ("stacks:list_stacks", "List stacks."),
+        "show": ("stacks:show", "Show a stack's status and outputs."),
+        "resources": ("stacks:resources", "List a stack's resources, at every depth."),
+        "events": ("stacks:events", "List what has happened to a stack."),
+        "outputs": ("stacks:outputs", "Print a stack's outputs."),
+        "history": ("stacks:history", "List a stack's operations and revisions."),
+        "inventory": ("inventory:inventory", "Print a stack's servers for Ansible."),
+    },
+    "Services and tools": {
+        "sandbox": ("sandbox:sandbox", "Look into the built-in simulated cloud."),
+        "completion": ("completion:completion", "Print the script for a shell's completion."),
+    },
+}
+COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module, _, attribute = COMMANDS[cmd_name][0].partition(":")
+        command: click.Command = getattr(import_module(f"{__name__}.{module}"), attribute)
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            from hotplate.language.spelling import nearest
+
+            near = nearest(args[0], COMMANDS)
+            ctx.fail(f"No such command {args[0]!r}." + (f" Did you mean {near!r}?" if near else ""))
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for heading, section in SECTIONS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(width), e[1]) for name, e in section.items()])
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        from click.shell_completion import CompletionItem
+
+        commands = [
+            CompletionItem(name, help=summary)
+            for name, (_, summary) in COMMANDS.items()
+            if name.startswith(incomplete)
+        ]
+        return commands + click.Command.shell_complete(self, ctx, incomplete)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with error_boundary(ctx):
+            return super().invoke(ctx)
+
+
+@click.group(
+    "hotplate",
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Exit status: 0 for success, 1 for a finding or a failed operation, 2 for a wrong call.",
+)
+@click.version_option(package_name="hotplate", message="hotplate %(version)s")
+def hotplate() -> None:
+    """Check, plan and deploy OpenStack Heat templates.
+
+    \b
+      hotplate check main.yaml
+      hotplate up web -t main.yaml --sandbox         rehearse on a simulated cloud
+      hotplate up shop -t main.yaml --os-cloud NAME  deploy to a real one
+    """
+
+
+def main() -> None:
+    prepare_streams()
+    hotplate(prog_name="hotplate")

@@ -1,0 +1,167 @@
+"""What every command that changes a stack does: show the plan, ask, apply it, and report."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+import click
+
+from hotplate.check import present
+from hotplate.cli.boundary import FAILURE, INTERRUPTED, note_findings
+from hotplate.cli.plan_view import plan_lines
+from hotplate.cli.progress import progress
+from hotplate.cli.reports import cloud_name, failure_lines, output_lines, stack_json
+from hotplate.cli.terminal import (
+    duration,
+    is_terminal,
+    note,
+    paint,
+    plain,
+    say,
+    say_json,
+    status_colour,
+)
+from hotplate.cloud.port import Transport
+from hotplate.engine.control import Stop
+from hotplate.engine.engine import Engine
+from hotplate.engine.journal import Listener
+from hotplate.engine.propose import Proposal
+from hotplate.engine.run import Outcome
+from hotplate.engine.workspace import Workspace, identity_of
+from hotplate.errors import HotplateError, UsageError
+from hotplate.plan.changes import Change
+from hotplate.store.records import COMPLETE, DELETE, Stack
+
+_STOPPING = b"\nStopping once the calls in flight are answered. Press Ctrl-C again to exit now.\n"
+
+
+def operate(
+    workspace: Workspace, transport: Transport, proposal: Proposal, *, yes: bool, format: str
+) -> None:
+    """Exits with status 1 unless the operation succeeds."""
+    started = approve(workspace, transport, proposal, yes=yes)
+    conclude(workspace, apply(workspace, transport, proposal), format, started)
+
+
+def announce(name: str, transport: Transport) -> None:
+    """The first line that a command prints."""
+    note(f"Stack {paint(name, bold=True)} on {plain(cloud_name(transport.identity))}")
+
+
+def approve(workspace: Workspace, transport: Transport, proposal: Proposal, *, yes: bool) -> float:
+    """Show the plan and get a yes. Returns the time at which the user gave it."""
+    note_warnings(workspace, transport, proposal)
+    note("", *plan_lines(proposal), "")
+    stack = proposal.stack
+    at_rest = stack.version and stack.status == COMPLETE and proposal.action != DELETE
+    if not yes and (proposal.plan.changes or not at_rest):
+        confirm(f"{proposal.action.capitalize()} stack {stack.name}?")
+    return time.monotonic()
+
+
+def confirm(question: str) -> None:
+    if not is_terminal(sys.stdin):
+        raise UsageError(
+            "this needs approval, and there is no terminal to ask on",
+            "Nothing was changed. Give --yes to go ahead.",
+        )
+    if not click.confirm(plain(question), err=True):
+        raise HotplateError("not approved", "Nothing was changed.")
+
+
+def note_warnings(workspace: Workspace, transport: Transport, proposal: Proposal) -> None:
+    if proposal.program is not None:
+        note_findings(present(proposal.warnings, proposal.program.bundle, workspace.limits))
+    _note_stand_ins(workspace, transport)
+
+
+def _note_stand_ins(workspace: Workspace, transport: Transport) -> None:
+    if transport.identity.kind == "sandbox":
+        for text in workspace.sandbox.take_notes():
+            note(f"{paint('note', 'cyan')}: {plain(text)}")
+
+
+def apply(workspace: Workspace, transport: Transport, proposal: Proposal) -> Outcome:
+    def work(listener: Listener) -> Outcome:
+        return workspace.engine.apply(proposal.approved(), transport, listener)
+
+    return watch(workspace, transport, work, proposal.stack, proposal.plan.changes)
+
+
+def watch(
+    workspace: Workspace,
+    transport: Transport,
+    work: Callable[[Listener], Outcome],
+    stack: Stack,
+    expected: Sequence[Change] = (),
+) -> Outcome:
+    """Run an operation with its progress shown. A signal cancels it."""
+    with _cancelled_by_signals(workspace.engine), progress(stack.name, expected) as listener:
+        outcome = work(listener)
+    _note_stand_ins(workspace, transport)
+    return outcome
+
+
+@contextmanager
+def _cancelled_by_signals(engine: Engine) -> Iterator[None]:
+    stopping = False
+
+    def handle(number: int, frame: object) -> None:
+        nonlocal stopping
+        if stopping and number == signal.SIGINT:
+            # Every intent is on disk, so this is as safe as any crash.
+            _write_from_handler(b"\x1b[?25h\n" if is_terminal(sys.stderr) else b"")
+            os._exit(INTERRUPTED)
+        if not stopping:
+            stopping = True
+            engine.stop(Stop.CANCELLED)
+            _write_from_handler(_STOPPING)
+
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
+        numbers.append(signal.SIGHUP)
+    before = {number: signal.signal(number, handle) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _write_from_handler(text: bytes) -> None:
+    """The interrupted code may hold the lock of `sys.stderr`."""
+    with suppress(OSError):
+        os.write(2, text)
+
+
+def conclude(workspace: Workspace, outcome: Outcome, format: str, started: float) -> None:
+    stack = outcome.stack
+    if not outcome.succeeded:
+        note("", *failure_lines(outcome), "")
+    report = stack_json(workspace, stack)
+    if format == "json":
+        failures = [
+            {
+                "address": str(each.address),
+                "type": each.type,
+                "message": each.message,
+                "advice": each.advice,
+                "file": each.span and each.span.file,
+                "line": each.span and each.span.line,
+            }
+            for each in outcome.failures
+        ]
+        say_json({**report, "failures": failures})
+    else:
+        state = paint(stack.state, status_colour(stack.state), bold=True)
+        where, took = plain(cloud_name(identity_of(stack))), duration(time.monotonic() - started)
+        say(f"{stack.name}: {state} on {where}, after {took}")
+        if outcome.succeeded and report["outputs"]:
+            say("", *output_lines(report["outputs"], report["output_errors"]))
+    if not outcome.succeeded:
+        raise click.exceptions.Exit(FAILURE)

@@ -1,0 +1,179 @@
+"""The arguments and options that commands share. `check` uses them, so imports here are late."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import wraps
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+from hotplate.cli.boundary import FORMAT_KEY
+from hotplate.errors import HotplateError, UsageError
+
+if TYPE_CHECKING:
+    from hotplate.engine.workspace import Workspace
+    from hotplate.language.bundle import Bundle
+    from hotplate.limits import Limits
+
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+
+FILE = click.Path(readable=False)  # for completion alone: whoever reads it reports what is wrong
+
+
+class Inputs(NamedTuple):
+    environments: Sequence[str] = ()
+    parameters: Mapping[str, str] = {}
+    parameter_files: Mapping[str, str] = {}
+    allow_remote: bool = False
+
+    def bundle(self, template: str | None, limits: Limits) -> Bundle:
+        from hotplate.sources import load_bundle
+
+        return load_bundle(template, *self, limits)
+
+
+def _pairs(ctx: click.Context, option: click.Parameter, given: Iterable[str]) -> dict[str, str]:
+    """The messages quote no value, which may be a secret."""
+    pairs = {}
+    for text in given:
+        key, equals, value = text.partition("=")
+        if not key or not equals:
+            raise click.BadParameter(f"write it as {option.metavar}")
+        if text != text.encode(errors="replace").decode():
+            raise click.BadParameter(f"what is given for {key!r} is not UTF-8 text")
+        pairs[key] = value
+    return pairs
+
+
+def _decorated(command: Command, *decorators: Decorator) -> Command:
+    for decorator in reversed(decorators):
+        command = decorator(command)
+    return command
+
+
+def input_options(command: Command) -> Command:
+    """INPUTS. The command gets `inputs: Inputs`."""
+
+    @wraps(command)
+    def gather(*args: Any, **options: Any) -> Any:
+        inputs = Inputs(*(options.pop(name) for name in Inputs._fields))
+        if twice := sorted(inputs.parameters.keys() & inputs.parameter_files.keys()):
+            raise UsageError(f"{twice[0]} is given both with -P and with --parameter-file")
+        return command(*args, inputs=inputs, **options)
+
+    return _decorated(
+        gather,
+        click.option(
+            "-e",
+            "--environment",
+            "environments",
+            type=FILE,
+            metavar="FILE",
+            multiple=True,
+            help="An environment. A later one beats an earlier one.",
+        ),
+        click.option(
+            "-P",
+            "--parameter",
+            "parameters",
+            metavar="KEY=VALUE",
+            multiple=True,
+            callback=_pairs,
+            help="A parameter's value. It beats every environment.",
+        ),
+        click.option(
+            "--parameter-file",
+            "parameter_files",
+            metavar="KEY=FILE",
+            multiple=True,
+            callback=_pairs,
+            help="A parameter whose value is a file's contents.",
+        ),
+        click.option("--allow-remote", is_flag=True, help="Fetch the files that are named by URL."),
+    )
+
+
+def cloud_options(command: Command) -> Command:
+    """CLOUD. The command gets `cloud: CloudChoice`, for `Workspace.cloud`."""
+
+    @wraps(command)
+    def gather(*args: Any, sandbox: bool, os_cloud: str | None, **options: Any) -> Any:
+        from hotplate.engine.workspace import CloudChoice
+
+        if sandbox and os_cloud is not None:
+            raise UsageError("--sandbox and --os-cloud name two clouds", "Give only one of them.")
+        if os_cloud == "":
+            raise UsageError("--os-cloud is given an empty name")
+        return command(*args, cloud=CloudChoice(sandbox, os_cloud), **options)
+
+    return _decorated(
+        gather,
+        click.option("--sandbox", is_flag=True, help="Use the built-in simulated cloud."),
+        click.option("--os-cloud", metavar="NAME", help="Use this cloud of clouds.yaml."),
+    )
+
+
+def formats(*choices: str) -> Decorator:
+    """`--format`, whose default is the first choice. The command gets `format: str`."""
+
+    def remember(ctx: click.Context, option: click.Parameter, value: str) -> str:
+        ctx.meta[FORMAT_KEY] = value
+        return value
+
+    return click.option(
+        "--format",
+        type=click.Choice(choices),
+        default=choices[0],
+        show_default=True,
+        callback=remember,
+        help="How to print the result.",
+    )
+
+
+def pass_workspace(command: Command) -> Command:
+    """The command gets a `Workspace` as its first argument."""
+
+    @wraps(command)
+    def opening(*args: Any, **options: Any) -> Any:
+        with _workspace() as workspace:
+            return command(workspace, *args, **options)
+
+    return opening
+
+
+def _workspace() -> Workspace:
+    from hotplate.engine.workspace import Workspace
+
+    return Workspace.from_environment()
+
+
+def _stack_names(ctx: click.Context, argument: click.Parameter, start: str) -> list[str]:
+    try:
+        with _workspace() as workspace:
+            return [each.name for each in workspace.store.stacks() if each.name.startswith(start)]
+    except HotplateError:
+        return []
+
+
+def addresses(ctx: click.Context, argument: click.Parameter, start: str) -> list[str]:
+    """Completes an ADDRESS of the command's stack, one level at a time."""
+    try:
+        with _workspace() as workspace:
+            rows = workspace.store.rows(workspace.engine.stack(ctx.params.get("name") or "").id)
+    except HotplateError:
+        return []
+    level = (str(row.address) for row in rows if len(row.address) == start.count("/") + 1)
+    return [each for each in dict.fromkeys(level) if each.startswith(start)]
+
+
+def _utf8(ctx: click.Context, argument: click.Parameter, text: str | None) -> str | None:
+    return text and text.encode(errors="replace").decode()
+
+
+format_option = formats("text", "json")
+yes_option = click.option("-y", "--yes", is_flag=True, help="Go ahead without asking.")
+stack_argument = click.argument(
+    "name", metavar="STACK", shell_complete=_stack_names, callback=_utf8
+)

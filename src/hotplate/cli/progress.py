@@ -1,0 +1,31 @@
+"""Shows an operation as it runs: a live tree on a terminal, and else a line for each event."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from hotplate.cli.terminal import is_terminal, note, paint, plain, status_colour, timestamp
+from hotplate.engine.journal import Listener
+from hotplate.engine.site import STATE_CHANGED
+from hotplate.plan.changes import Change
+from hotplate.store.records import Event
+
+
+@contextmanager
+def progress(stack_name: str, expected: Sequence[Change]) -> Iterator[Listener]:
+    if is_terminal(sys.stderr) and os.environ.get("TERM") != "dumb":
+        from hotplate.cli.live_tree import live_tree
+
+        with live_tree(stack_name, expected) as listener:
+            yield listener
+    else:
+        yield lambda events: note(*(event_line(each, stack_name) for each in events))
+
+
+def event_line(event: Event, stack_name: str) -> str:
+    state = paint(event.state.ljust(20), status_colour(event.state))
+    reason = "" if event.reason == STATE_CHANGED else f"  {plain(event.reason)}"
+    return f"{timestamp(event.time)}  {state}  {plain(event.address or stack_name)}{reason}"

@@ -1,0 +1,121 @@
+"""A stack, its outputs and its failures, as text and as JSON."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from hotplate.cli.terminal import counted, paint, plain, plain_lines, timestamp
+from hotplate.cloud.port import CloudIdentity
+from hotplate.engine.control import Failure, Stop
+from hotplate.engine.run import Outcome
+from hotplate.engine.workspace import Workspace, identity_of
+from hotplate.language.values import Value
+from hotplate.store import tables
+from hotplate.store.records import COMPLETE, CREATE, DELETE, ROLLBACK, UPDATE, Outputs, Stack
+
+_FURTHER_FAILURES = 5
+_ONE_LINE = 80
+
+
+def cloud_name(cloud: CloudIdentity) -> str:
+    if cloud.kind == "sandbox":
+        return "the sandbox (a simulated cloud)"
+    region = f", region {cloud.region}" if cloud.region else ""
+    return f"cloud {cloud.name} ({cloud.auth_url}{region}, project {cloud.project_id})"
+
+
+def stack_json(workspace: Workspace, stack: Stack) -> dict[str, Any]:
+    """Without the key there are no outputs."""
+    store = workspace.store
+    outputs = store.outputs(stack.id) if store.vault.is_open else Outputs()
+    waiting = [
+        {"address": str(row.address), **row.waiting, "since": timestamp(row.waiting["since"])}
+        for row in store.rows(stack.id, tables.resources.c.waiting.is_not(None))
+        if row.waiting
+    ]
+    return {
+        "name": stack.name,
+        "id": stack.id,
+        "cloud": identity_of(stack).name,
+        "status": stack.state,
+        "reason": stack.reason,
+        "revision": stack.revision,
+        "created": timestamp(stack.created_at),
+        "updated": stack.updated_at and timestamp(stack.updated_at),
+        "outputs": outputs.values,
+        "output_errors": outputs.errors,
+        **({"waiting": waiting} if waiting else {}),
+    }
+
+
+def output_lines(values: Mapping[str, Value], errors: Mapping[str, str]) -> Iterator[str]:
+    for name, value in values.items():
+        label = f"{paint(name, bold=True)}:"
+        if name in errors:
+            yield f"{label} {paint(f'(error: {errors[name]})', 'red')}"
+        elif len(lines := plain_lines(as_text(value))) == 1:
+            yield f"{label} {lines[0]}"
+        else:
+            yield label
+            yield from (f"  {line}" for line in lines)
+
+
+def as_text(value: Value) -> str:
+    """Text as it is, and anything else as JSON."""
+    if isinstance(value, str):
+        return value
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _ONE_LINE else json.dumps(value, ensure_ascii=False, indent=2)
+
+
+def failure_lines(outcome: Outcome) -> Iterator[str]:
+    """The root cause, then the other failures, then what to do next."""
+    error = paint("error", "red", bold=True)
+    if outcome.failures:
+        first, *others = outcome.failures
+        yield f"{error}: {paint(_headline(first, outcome.stack), bold=True)}"
+        if first.span is not None:
+            yield f"  at {plain(first.span)}"
+        yield from (f"  {line}" for line in plain_lines(first.message))
+        if first.advice:
+            yield from (f"  {line}" for line in plain_lines(first.advice))
+        for other in others[:_FURTHER_FAILURES]:
+            yield f"also: {plain(_headline(other, outcome.stack))}: {plain_lines(other.message)[0]}"
+        if rest := others[_FURTHER_FAILURES:]:
+            yield f"also: {counted(len(rest), 'more failure')}, which `hotplate events` lists"
+    elif outcome.stop is not None:
+        yield f"{error}: the operation on {outcome.stack.name} was {_STOPS[outcome.stop]}"
+    if step := _next_step(outcome):
+        yield f"{paint('next', 'cyan', bold=True)}: {step}"
+
+
+_STOPS = {stop: stop.value for stop in Stop} | {
+    Stop.CANCELLED_WITH_ROLLBACK: "cancelled",
+    Stop.TIMED_OUT: "stopped, because it timed out",
+}
+
+
+def _headline(failure: Failure, stack: Stack) -> str:
+    subject = f"{failure.address} ({failure.type})" if failure.address else f"stack {stack.name}"
+    return f"{subject} failed to {failure.action.lower()}"
+
+
+def _next_step(outcome: Outcome) -> str:
+    stack = outcome.stack
+    name = stack.name
+    if outcome.stop is Stop.SUPERSEDED:
+        return f"A newer operation has taken over. `hotplate show {name}` says how it is going."
+    if (stack.action, stack.status) == (ROLLBACK, COMPLETE):
+        return "The stack was rolled back. Mend the cause, and run the command again."
+    again = "Mend the cause, then run" if outcome.failures else "To carry on, run"
+    if stack.action == DELETE:
+        return f"{again} `hotplate down {name}` again. What is deleted stays deleted."
+    if stack.action == ROLLBACK:
+        return f"{again} `hotplate rollback {name}`, or go forward with `hotplate up`."
+    if stack.action not in (CREATE, UPDATE):
+        return f"{again} the command again."
+    back = f"`hotplate rollback {name}` goes back to revision {stack.good_revision}"
+    undo = back if stack.good_revision else f"`hotplate down {name}` deletes what was made"
+    return f"{again} the command again: what is complete is kept. Or {undo}."

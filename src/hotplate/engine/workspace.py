@@ -1,0 +1,175 @@
+"""Where stacks are kept and which cloud they go to, as the environment says."""
+
+from __future__ import annotations
+
+import math
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import platformdirs
+
+from hotplate.cloud.port import AccessError, CloudIdentity, Transport
+from hotplate.engine.engine import Engine
+from hotplate.engine.propose import check_cloud
+from hotplate.errors import ConflictError, UsageError
+from hotplate.limits import Limits
+from hotplate.store.opening import open_store
+from hotplate.store.records import Stack
+from hotplate.store.store import Store
+
+if TYPE_CHECKING:
+    from hotplate.cloud.sandbox import Sandbox
+
+
+class CloudChoice(NamedTuple):
+    """`--sandbox`, `--os-cloud NAME`, or neither."""
+
+    sandbox: bool = False
+    name: str | None = None
+
+
+class Workspace:
+    """The store, its engine and the sandbox. Each is opened on first use."""
+
+    def __init__(
+        self,
+        home: Path,
+        database_url: str | None = None,
+        key_file: Path | None = None,
+        limits: Limits | None = None,
+        sandbox_latency: float = 0,
+    ) -> None:
+        self.home = home
+        self.database_url = database_url
+        self.key_file = key_file
+        self.limits = limits or Limits()
+        self.sandbox_latency = sandbox_latency
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        return cls(
+            _path_in("HOTPLATE_HOME") or platformdirs.user_data_path("hotplate"),
+            os.environ.get("HOTPLATE_DATABASE_URL") or None,
+            _path_in("HOTPLATE_KEY_FILE"),
+            Limits.from_environment(),
+            _seconds_in("HOTPLATE_SANDBOX_LATENCY"),
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for opened in ("store", "sandbox"):
+            if opened in vars(self):
+                getattr(self, opened).close()
+
+    @cached_property
+    def store(self) -> Store:
+        return open_store(self.home, self.database_url, self.key_file)
+
+    @cached_property
+    def engine(self) -> Engine:
+        return Engine(self.store, self.limits)
+
+    @cached_property
+    def sandbox(self) -> Sandbox:
+        from hotplate.cloud.sandbox import open_sandbox
+
+        return open_sandbox(self.home, self.sandbox_latency)
+
+    def cloud(self, stack: Stack | None = None, choice: CloudChoice | None = None) -> Transport:
+        """Log in to the stack's own cloud or, with no stack, to the one for a new stack."""
+        if choice is not None and (choice.sandbox or choice.name):
+            transport = self.sandbox if choice.sandbox else _log_in(choice.name)
+            if stack is not None:
+                check_cloud(stack, transport.identity)
+            return transport
+        return self._default_cloud() if stack is None else self._remembered_cloud(stack)
+
+    def _default_cloud(self) -> Transport:
+        if _environment_names_a_cloud():
+            return _log_in(None)
+        if os.environ.get("CI"):
+            cause = "CI is set"
+        elif path := _clouds_file():
+            cause = f"{path} exists"
+        else:
+            return self.sandbox
+        raise UsageError(
+            f"no cloud is named, and the sandbox is no default because {cause}",
+            "Give --os-cloud NAME for a real cloud, or --sandbox to rehearse.",
+        )
+
+    def _remembered_cloud(self, stack: Stack) -> Transport:
+        """A colleague may know the same cloud under another name, or through an openrc."""
+        own = identity_of(stack)
+        if own.kind == "sandbox":
+            return self.sandbox
+        names: list[str | None] = [] if own.auth_url == f"{own.name}/v3" else [own.name]
+        if _environment_names_a_cloud() and os.environ.get("OS_CLOUD") not in names:
+            names.append(None)
+        refusals: list[Exception] = []
+        for name in names:
+            try:
+                transport = _log_in(name)
+                check_cloud(stack, transport.identity)
+            except (AccessError, ConflictError) as refusal:
+                refusals.append(refusal)
+            else:
+                return transport
+        if refusals:
+            raise refusals[0]
+        raise AccessError(
+            f"stack {stack.name} is on {own.auth_url}, and no login to it is given",
+            "Source its openrc, or give --os-cloud NAME.",
+        )
+
+
+def identity_of(stack: Stack) -> CloudIdentity:
+    return CloudIdentity(**stack.cloud)  # type: ignore[arg-type]
+
+
+def _log_in(name: str | None) -> Transport:
+    from hotplate.cloud.openstack import open_cloud
+
+    return open_cloud(name)
+
+
+def _environment_names_a_cloud() -> bool:
+    # Half an openrc counts: it must fail to log in, and not fall back to the sandbox.
+    names = ("CLOUD", "AUTH_URL", "USERNAME", "PASSWORD", "TOKEN", "APPLICATION_CREDENTIAL_ID")
+    return any(os.environ.get(f"OS_{name}") for name in names)
+
+
+def _clouds_file() -> Path | None:
+    """Looks where the SDK does, which is too slow to import for a run on the sandbox."""
+    sdk = platformdirs.PlatformDirs("openstack", "OpenStack")
+    folders = (".", sdk.user_config_dir, "~/.config/openstack", sdk.site_config_dir)
+    candidates = [
+        os.environ.get("OS_CLIENT_CONFIG_FILE", ""),
+        *(
+            f"{folder}/clouds.{suffix}"
+            for folder in (*folders, "/etc/openstack")
+            for suffix in ("yaml", "yml", "json")
+        ),
+    ]
+    expanded = map(os.path.expanduser, candidates)
+    return next(map(Path, filter(os.path.isfile, expanded)), None)
+
+
+def _path_in(variable: str) -> Path | None:
+    text = os.environ.get(variable)
+    return Path(text).expanduser().absolute() if text else None
+
+
+def _seconds_in(variable: str) -> float:
+    text = os.environ.get(variable) or "0"
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not 0 <= seconds < math.inf:
+        raise UsageError(f"{variable} must be a number of seconds, not {text!r}")
+    return seconds
