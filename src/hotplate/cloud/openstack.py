@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from keystoneauth1 import exceptions
+from keystoneauth1.plugin import BaseAuthPlugin
 from keystoneauth1.session import Session, TCPKeepAliveAdapter
 from urllib3.exceptions import ConnectTimeoutError
 
@@ -100,6 +101,14 @@ class OpenStackTransport:
         self._roots: dict[str, str] = {}
         # One Keystone is written with and without its version.
         self._auth_url = re.sub(r"(/v3)?/*$", "", getattr(session.auth, "auth_url", None) or "")
+
+    def acting_as(self, login: BaseAuthPlugin) -> OpenStackTransport:
+        """The same cloud, over the same connections, for another user and project."""
+        own = self.session
+        session = Session(login, own.session, verify=own.verify, cert=own.cert, timeout=own.timeout)
+        return OpenStackTransport(
+            session, self._region, self._interface, self._name, settle_seconds=self.settle_seconds
+        )
 
     @cached_property
     def identity(self) -> CloudIdentity:

@@ -25,6 +25,9 @@ from hotplate.store.lease import BusyError, Lease
 from hotplate.store.records import IN_PROGRESS, Operation, Stack
 from hotplate.store.store import Store
 
+# A function is asked again for each operation, since a newer one may be another user's.
+Access = Transport | Callable[[Stack], Transport]
+
 
 class Engine:
     """One engine serves many threads."""
@@ -92,7 +95,7 @@ class Engine:
         return self.store.begin(connection, stack, action, source, options, quiet=directives.quiet)
 
     def converge(
-        self, stack_id: str, transport: Transport, listener: Listener | None = None
+        self, stack_id: str, transport: Access, listener: Listener | None = None
     ) -> Outcome:
         """Finish whatever is recorded for the stack, or raise `BusyError`. Safe to run twice."""
         with self._lease(stack_id) as lease:
@@ -104,7 +107,7 @@ class Engine:
         self,
         lease: Lease,
         stack: Stack,
-        transport: Transport,
+        transport: Access,
         listener: Listener | None,
         proposal: Proposal | None = None,
         ledger: Ledger | None = None,
@@ -156,10 +159,12 @@ class Engine:
         self,
         lease: Lease,
         stack: Stack,
-        transport: Transport,
+        transport: Access,
         listener: Listener | None = None,
         ledger: Ledger | None = None,
     ) -> Site:
+        if callable(transport):
+            transport = transport(stack)
         check_cloud(stack, transport.identity)
         return Site(self.store, stack, lease, transport, self.limits, self._sleep, listener, ledger)
 
@@ -181,7 +186,7 @@ class Engine:
         self.wake(stack_id)
         return message_id
 
-    def deliver(self, stack_id: str, transport: Transport) -> None:
+    def deliver(self, stack_id: str, transport: Access) -> None:
         """Act on the inbox, unless a living holder of the lease will. No operation is resumed."""
         while any(each.kind not in CANCELLATIONS for each in self.store.news(stack_id)[1]):
             try:

@@ -1,0 +1,1 @@
+"""The routes of Orchestration API v1, a module to a subject."""

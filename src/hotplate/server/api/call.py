@@ -1,0 +1,137 @@
+"""One authenticated request, as a handler sees it."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NoReturn
+from urllib.parse import quote, urlencode
+
+from starlette.requests import Request
+
+from hotplate.server.api.errors import bad_request
+from hotplate.server.config import Config
+from hotplate.server.identity import Caller
+from hotplate.server.service import Service
+from hotplate.store.store import Store
+
+Json = dict[str, Any]
+
+_LARGEST_NUMBER = 2**31 - 1
+
+
+@dataclass
+class Call:
+    service: Service
+    caller: Caller
+    request: Request
+    content: bytes = b""
+
+    @property
+    def store(self) -> Store:
+        return self.service.store
+
+    @property
+    def config(self) -> Config:
+        return self.service.config
+
+    @property
+    def project(self) -> str | None:
+        """The project that every query is confined to. An administrator sees all."""
+        return None if self.caller.is_admin else self.caller.project_id
+
+    def __getitem__(self, name: str) -> str:
+        """A part of the path."""
+        return str(self.request.path_params[name])
+
+    # The body.
+
+    @cached_property
+    def json(self) -> Any:
+        try:
+            return json.loads(self.content, parse_constant=_refuse) if self.content else None
+        except (ValueError, RecursionError) as error:
+            raise bad_request(f"The body is not valid JSON: {error}") from None
+
+    @property
+    def body(self) -> Json:
+        if not isinstance(self.json, dict):
+            raise bad_request("The body must be a JSON object.")
+        return self.json
+
+    def field(self, name: str, *kinds: type, default: Any = None) -> Any:
+        """A member of the body. Null counts as absent."""
+        if (value := self.body.get(name)) is None:
+            return default
+        if not isinstance(value, kinds):
+            wanted = " or ".join(_KIND_NAMES[kind] for kind in kinds)
+            raise bad_request(f"{name} must be {wanted}.")
+        return value
+
+    def label(self, name: str, default: str | None = None) -> Any:
+        """A member of the body that is stored in the clear."""
+        value = self.field(name, str, default=default)
+        return value if value is None else storable(name, value)
+
+    # The query.
+
+    def values(self, *names: str) -> list[str]:
+        query = self.request.query_params
+        return [storable(name, each) for name in names for each in query.getlist(name) if each]
+
+    def value(self, name: str) -> str | None:
+        return next(reversed(self.values(name)), None)
+
+    def flag(self, name: str, default: bool = False) -> bool:
+        return default if (text := self.value(name)) is None else as_flag(name, text)
+
+    def number(self, name: str) -> int | None:
+        return None if (text := self.value(name)) is None else as_number(name, text)
+
+    # Links.
+
+    @cached_property
+    def root_url(self) -> str:
+        return (self.config.public_url or str(self.request.base_url)).rstrip("/")
+
+    def url(self, project_id: str, *segments: str) -> str:
+        return f"{self.root_url}/v1/{'/'.join(map(segment, (project_id, *segments)))}"
+
+    def next_page(self, marker: str) -> str:
+        kept = [each for each in self.request.query_params.multi_items() if each[0] != "marker"]
+        path = quote(self.request.scope["path"])
+        return f"{self.root_url}{path}?{urlencode([*kept, ('marker', marker)])}"
+
+
+_KIND_NAMES = {str: "text", dict: "an object", list: "a list", int: "a number", bool: "a boolean"}
+
+
+def segment(text: str) -> str:
+    return quote(text, safe="", errors="replace")
+
+
+def storable(name: str, text: str) -> str:
+    """PostgreSQL takes no NUL, and no database takes half of a surrogate pair."""
+    if "\0" in text or not (text.isascii() or text.encode(errors="ignore").decode() == text):
+        raise bad_request(f"{name} holds a character that is not allowed.")
+    return text
+
+
+def as_flag(name: str, value: Any) -> bool:
+    if (text := str(value).lower()) not in ("true", "false"):
+        raise bad_request(
+            f'Unrecognized value "{value}" for "{name}", acceptable values are: true, false.'
+        )
+    return text == "true"
+
+
+def as_number(name: str, value: Any) -> int:
+    text = str(value)
+    if not (text.isascii() and text.isdecimal() and len(text) < 20):
+        raise bad_request(f"Only an integer that is not negative is acceptable by '{name}'.")
+    return min(int(text), _LARGEST_NUMBER)
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"{constant} is not a JSON value")

@@ -1,0 +1,121 @@
+"""The route table, and the one path that every request takes to its handler."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping
+from enum import Enum
+from typing import Any, NamedTuple
+
+from anyio import CapacityLimiter, to_thread
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+
+from hotplate.errors import HotplateError
+from hotplate.server.api.call import Call, storable
+from hotplate.server.api.errors import ApiError, bad_request, forbidden, translated
+from hotplate.server.identity import Caller, UnauthorizedError
+from hotplate.server.service import Service
+
+Handler = Callable[[Call], Any]  # gives a `Response`, or the JSON of a 200
+
+STACK = "/stacks/{stack_name}/{stack_id}"
+RESOURCE = f"{STACK}/resources/{{resource_name}}"
+
+
+class Role(Enum):
+    """The least that a route asks of its caller, as in Heat's default policy."""
+
+    GUEST = "guest"  # a reader, or a stack-domain user, whom the handler confines further
+    READER = "reader"
+    MEMBER = "member"
+    ADMIN = "admin"
+
+
+class Route(NamedTuple):
+    method: str
+    path: str  # below /v1/{project_id}
+    role: Role
+    handler: Handler
+    slow: bool = False  # it checks templates or calls the cloud
+
+
+class Routes(list[Route]):
+    def add(
+        self, methods: str, path: str, role: Role, *, slow: bool = False
+    ) -> Callable[[Handler], Handler]:
+        def register(handler: Handler) -> Handler:
+            self.extend(Route(method, path, role, handler, slow) for method in methods.split())
+            return handler
+
+        return register
+
+
+def reply(body: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    content = json.dumps(body, separators=(",", ":"), check_circular=False)
+    return Response(content, status, headers, "application/json")
+
+
+class Dispatcher:
+    """Handlers block, so they run in threads. Slow ones have their own, and starve no others."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._quick, self._slow = CapacityLimiter(24), CapacityLimiter(16)
+
+    async def dispatch(self, route: Route, request: Request) -> Response:
+        try:
+            caller = await self._authenticate(request)
+            self._authorize(route, caller, request.path_params["project_id"])
+            call = Call(self._service, caller, request, await self._read(request))
+            limiter = self._slow if route.slow else self._quick
+            return await to_thread.run_sync(_handle, route, call, limiter=limiter)
+        except HotplateError as error:
+            return self.refusal(translated(error))
+
+    def refusal(self, error: ApiError) -> Response:
+        challenge = {"WWW-Authenticate": self._service.authority.challenge}
+        return reply(error.body(), error.status, challenge if error.status == 401 else None)
+
+    async def _authenticate(self, request: Request) -> Caller:
+        token, authority = request.headers.get("x-auth-token", ""), self._service.authority
+        if not (token and token.isascii() and token.isprintable()):
+            raise UnauthorizedError("The request you have made requires authentication.")
+        for name, text in request.path_params.items():
+            storable(name, text)
+        return authority.remembered(token) or await to_thread.run_sync(
+            authority.authenticate, token, request.path_params["project_id"]
+        )
+
+    def _authorize(self, route: Route, caller: Caller, project_id: str) -> None:
+        admitted = {route.role.value}
+        if route.role is Role.GUEST:
+            admitted = {Role.READER.value, self._service.config.stack_user_role}
+        if not (caller.project_id == project_id or caller.is_admin) or not admitted & caller.roles:
+            raise forbidden()
+
+    async def _read(self, request: Request) -> bytes:
+        if request.method in ("GET", "HEAD"):
+            return b""
+        most, content = self._service.engine.limits.total_bytes, bytearray()
+        too_large = ApiError(
+            413, "RequestLimitExceeded", f"The body is too large: the limit total_bytes is {most:,}"
+        )
+        if int(request.headers.get("content-length", 0)) > most:
+            raise too_large
+        try:
+            async for chunk in request.stream():
+                content += chunk
+                if len(content) > most:
+                    raise too_large
+        except ClientDisconnect:
+            raise bad_request("The body is incomplete.") from None
+        return bytes(content)
+
+
+def _handle(route: Route, call: Call) -> Response:
+    try:
+        result = route.handler(call)
+    except HotplateError as error:
+        raise translated(error) from error  # here, since quoting a template's lines takes time
+    return result if isinstance(result, Response) else reply(result)

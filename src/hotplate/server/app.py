@@ -1,0 +1,73 @@
+"""The ASGI application."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+from http import HTTPStatus
+
+from anyio import to_thread
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Match, Route
+
+from hotplate.server.api.errors import ApiError
+from hotplate.server.api.routing import Dispatcher, reply
+from hotplate.server.api.table import ROUTES
+from hotplate.server.service import Service
+
+
+def create_app(service: Service) -> Starlette:
+    dispatcher = Dispatcher(service)
+    versions = partial(_versions, service)
+    routes: list[BaseRoute] = [
+        Route(
+            "/v1/{project_id}" + each.path,
+            partial(dispatcher.dispatch, each),
+            methods=[each.method],
+            name=each.handler.__name__,
+        )
+        for each in ROUTES
+    ]
+    routes += (Route(path, versions) for path in ("/", "/versions", "/v1", "/v1/"))
+
+    @asynccontextmanager
+    async def lifespan(_: Starlette) -> AsyncIterator[None]:
+        service.jobs.start()
+        try:
+            yield
+        finally:
+            await to_thread.run_sync(service.jobs.stop)
+
+    handlers = {HTTPException: _unrouted, Exception: _broken}
+    app = Starlette(routes=routes, lifespan=lifespan, exception_handlers=handlers)
+    app.router.redirect_slashes = False
+    return app
+
+
+async def _versions(service: Service, request: Request) -> Response:
+    root = (service.config.public_url or str(request.base_url)).rstrip("/")
+    version = {"id": "v1.0", "status": "CURRENT", "links": [{"rel": "self", "href": f"{root}/v1/"}]}
+    return reply({"versions": [version]}, 200 if request.url.path.startswith("/v1") else 300)
+
+
+async def _unrouted(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    status, headers = HTTPStatus(error.status_code), {}
+    if status is HTTPStatus.METHOD_NOT_ALLOWED:
+        near = (each for each in request.app.routes if each.matches(request.scope)[0] != Match.NONE)
+        allowed = {method for each in near for method in getattr(each, "methods", None) or ()}
+        headers["Allow"] = ",".join(sorted(allowed))
+        if request.method == "OPTIONS":
+            return Response(status_code=204, headers=headers)
+    kind = "HTTP" + status.phrase.replace(" ", "")
+    return reply(ApiError(status, kind, f"{status.description}.").body(), status, headers)
+
+
+async def _broken(request: Request, error: Exception) -> Response:
+    """Starlette raises the error again, for the log."""
+    message = "This is a fault in hotplate. The server's log has the details."
+    return reply(ApiError(500, type(error).__name__, message).body(), 500)

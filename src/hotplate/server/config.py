@@ -1,0 +1,76 @@
+"""The settings of `serve` and `worker`. docs/api.md describes each."""
+
+from __future__ import annotations
+
+import tomllib
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from hotplate.errors import UsageError
+from hotplate.language.spelling import suggestion
+
+
+@dataclass(frozen=True)
+class Config:
+    host: str = "127.0.0.1"
+    port: int = 8004
+    public_url: str = ""  # how callers and guests reach the server, if not as they address it
+    work_jobs: bool = True
+
+    hidden_stack_tags: tuple[str, ...] = ()
+    template_hosts: tuple[str, ...] = ()  # `host` or `host:port`
+    ignore: tuple[str, ...] = ()  # codes of check
+    default_timeout_minutes: int = 60
+    enable_stack_abandon: bool = True
+    enable_stack_adopt: bool = True
+
+    token_cache_seconds: int = 300
+    stack_domain: str = ""
+    stack_domain_admin: str = ""
+    stack_domain_admin_password: str = field(default="", repr=False)
+    stack_user_role: str = "heat_stack_user"
+
+    @property
+    def url(self) -> str:
+        """The server's root, for URLs that are handed out when no request is at hand."""
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return self.public_url.rstrip("/") or f"http://{host}:{self.port}"
+
+
+def load_config(path: Path | None) -> Config:
+    if path is None:
+        return Config()
+    try:
+        given = tomllib.loads(path.read_text(encoding="utf-8"))
+    except OSError as error:
+        raise UsageError(f"cannot read the configuration {path}: {error.strerror}") from None
+    except ValueError as error:
+        raise UsageError(f"{path} is not valid TOML: {error}") from None
+    config = Config(**{key: _setting(path, key, value) for key, value in given.items()})
+    domain = (config.stack_domain, config.stack_domain_admin, config.stack_domain_admin_password)
+    if any(domain) and not all(domain):
+        raise UsageError(
+            f"{path}: stack_domain, stack_domain_admin and stack_domain_admin_password go together"
+        )
+    if config.public_url and not config.public_url.startswith(("http://", "https://")):
+        raise UsageError(f"{path}: public_url must start with http:// or https://")
+    return config
+
+
+_DEFAULTS: dict[str, Any] = {each.name: each.default for each in fields(Config)}
+_KINDS = {str: "text", bool: "true or false", int: "a whole number, 0 or more"}
+
+
+def _setting(path: Path, key: str, value: Any) -> Any:
+    """A setting has the type of its default."""
+    if key not in _DEFAULTS:
+        raise UsageError(f"{path}: there is no setting {key!r}", suggestion(key, _DEFAULTS))
+    kind = type(_DEFAULTS[key])
+    if kind is tuple:
+        if not (isinstance(value, list) and all(isinstance(each, str) for each in value)):
+            raise UsageError(f"{path}: {key} must be a list of texts")
+        return tuple(value)
+    if type(value) is not kind or (kind is int and value < 0):
+        raise UsageError(f"{path}: {key} must be {_KINDS[kind]}")
+    return value

@@ -1,0 +1,67 @@
+"""Who is calling, and in whose name a stack's jobs reach the cloud."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, Protocol
+
+from hotplate.cloud.port import Transport
+from hotplate.errors import HotplateError
+
+Grant = Mapping[str, Any]  # what `Authority.delegate` gives. It is stored encrypted.
+
+
+class UnauthorizedError(HotplateError):
+    """The token is missing, wrong or expired."""
+
+
+@dataclass(frozen=True)
+class Caller:
+    user_id: str
+    user_name: str
+    project_id: str  # empty if the token is not scoped to a project
+    roles: frozenset[str]
+    is_admin: bool = False  # of the whole cloud
+    grant: Grant = field(default_factory=dict, repr=False)  # lasts as long as the token
+
+
+class Authority(Protocol):
+    """Every method but `remembered` may block."""
+
+    @property
+    def challenge(self) -> str:
+        """The value of `WWW-Authenticate`."""
+
+    def remembered(self, token: str) -> Caller | None: ...
+
+    def authenticate(self, token: str, project_id: str) -> Caller:
+        """`project_id` is the one that the request addresses."""
+
+    def delegate(self, caller: Caller) -> Grant:
+        """A grant that outlives the caller's token, where the caller may give one."""
+
+    def transport(self, grant: Grant, project_id: str) -> Transport: ...
+
+
+class SandboxAuthority:
+    """Takes any token, for a member and administrator of whichever project is addressed."""
+
+    challenge = 'Keystone uri="any token will do"'
+
+    def __init__(self, open_project: Callable[[str], Transport]) -> None:
+        self._open_project = lru_cache(maxsize=256)(open_project)
+
+    def remembered(self, token: str) -> Caller | None:
+        return None
+
+    def authenticate(self, token: str, project_id: str) -> Caller:
+        roles = frozenset({"admin", "member", "reader"})
+        return Caller(self._open_project(project_id).user_id, "sandbox", project_id, roles)
+
+    def delegate(self, caller: Caller) -> Grant:
+        return {}
+
+    def transport(self, grant: Grant, project_id: str) -> Transport:
+        return self._open_project(project_id)

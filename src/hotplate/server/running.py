@@ -1,0 +1,73 @@
+"""Puts a service together for a cloud, and serves it until a signal comes."""
+
+from __future__ import annotations
+
+import ipaddress
+import socket
+from dataclasses import replace
+
+import uvicorn
+
+from hotplate.cloud.sandbox import open_sandbox
+from hotplate.engine.workspace import CloudChoice, Workspace
+from hotplate.errors import HotplateError, UsageError
+from hotplate.server.app import create_app
+from hotplate.server.config import Config
+from hotplate.server.identity import Authority, SandboxAuthority
+from hotplate.server.service import Service
+
+_DRAIN_SECONDS = 30
+
+
+def open_service(workspace: Workspace, cloud: CloudChoice, config: Config) -> Service:
+    return Service.assemble(config, workspace.engine, _authority(workspace, cloud, config))
+
+
+def _authority(workspace: Workspace, cloud: CloudChoice, config: Config) -> Authority:
+    if cloud.sandbox:
+        home, latency = workspace.home, workspace.sandbox_latency
+        return SandboxAuthority(lambda project_id: open_sandbox(home, latency, project_id))
+    if cloud.name is None:
+        raise UsageError(
+            "no cloud is named",
+            "Give --os-cloud NAME, the service's own Keystone account; or --sandbox.",
+        )
+    from hotplate.cloud.openstack import open_cloud
+    from hotplate.server.keystone import Keystone
+
+    return Keystone(open_cloud(cloud.name), workspace.store.database, config.token_cache_seconds)
+
+
+def listen(config: Config, *, loopback_only: bool) -> tuple[socket.socket, Config]:
+    """The socket, and the configuration with the port that it got."""
+    try:
+        family, kind, protocol, _, address = socket.getaddrinfo(
+            config.host, config.port, type=socket.SOCK_STREAM
+        )[0]
+        if loopback_only and not ipaddress.ip_address(address[0]).is_loopback:
+            raise UsageError(
+                f"the sandbox takes any token, so it does not listen on {config.host}",
+                "Leave --host out.",
+            )
+        # With its protocol named, asyncio turns Nagle's algorithm off.
+        listener = socket.socket(family, kind, protocol)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(address)
+        listener.listen(2048)
+    except (OSError, OverflowError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise HotplateError(f"cannot listen on {config.host}:{config.port}: {cause}") from None
+    return listener, replace(config, port=listener.getsockname()[1])
+
+
+def http_server(service: Service) -> uvicorn.Server:
+    options = uvicorn.Config(
+        create_app(service),
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        ws="none",
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=_DRAIN_SECONDS,
+    )
+    return uvicorn.Server(options)

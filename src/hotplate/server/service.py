@@ -1,0 +1,82 @@
+"""What every request and job of one process shares."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from hotplate.cloud.port import Transport
+from hotplate.engine.engine import Engine
+from hotplate.engine.propose import Proposal
+from hotplate.server.config import Config
+from hotplate.server.credentials import Credentials
+from hotplate.server.identity import Authority, Caller
+from hotplate.server.jobs import Jobs, ThreadJobs, run_job
+from hotplate.store.records import Stack
+from hotplate.store.store import StalePlanError, Store
+
+_ATTEMPTS = 8
+
+
+@dataclass
+class Service:
+    config: Config
+    engine: Engine
+    authority: Authority
+    credentials: Credentials
+    jobs: Jobs
+
+    @classmethod
+    def assemble(cls, config: Config, engine: Engine, authority: Authority) -> Service:
+        engine.store.vault.key  # noqa: B018 (a server without its key is refused at the start)
+        credentials = Credentials(engine.store, authority)
+        jobs = ThreadJobs(engine, partial(run_job, engine, credentials))
+        return cls(config, engine, authority, credentials, jobs)
+
+    @property
+    def store(self) -> Store:
+        return self.engine.store
+
+    def transport(self, caller: Caller, stack: Stack | None = None) -> Transport:
+        """The cloud as the caller; for an administrator from outside, as the stack's owner."""
+        if stack is None or caller.project_id == stack.project_id:
+            return self.authority.transport(caller.grant, caller.project_id)
+        return self.credentials.transport(stack)
+
+    def operate(
+        self, caller: Caller, stack: Stack | None, propose: Callable[[Any, Transport], Proposal]
+    ) -> Stack:
+        """Record an operation and start its job. `propose` is given the stack as it then is."""
+        transport = self.transport(caller, stack)
+        for _ in range(_ATTEMPTS - 1):
+            try:
+                return self._submit(caller, propose(stack, transport))
+            except StalePlanError:
+                assert stack is not None
+                if (stack := self.store.stack(stack.id)).deleted_at is not None:
+                    raise
+        return self._submit(caller, propose(stack, transport))
+
+    def _submit(self, caller: Caller, proposal: Proposal) -> Stack:
+        # A reader may start a check, and must not leave the stack with a reader's rights.
+        owns = caller.project_id == proposal.stack.project_id and "member" in caller.roles
+        grant = self.authority.delegate(caller) if owns else None
+        with self.store.database.writing() as connection:
+            stack = self.engine.submit(connection, proposal)
+            if grant is not None:
+                self.credentials.keep(connection, stack.id, grant)
+            self.jobs.enqueue(connection, stack.id)
+        self.jobs.kick(stack.id)
+        return stack
+
+    def send(self, stack_id: str, kind: str, target: int, payload: Any = None) -> None:
+        """Leave a message for the stack, durably, and have somebody act on it."""
+        self.engine.send(stack_id, kind, target, payload)
+        self.attend(stack_id)
+
+    def attend(self, stack_id: str) -> None:
+        with self.store.database.writing() as connection:
+            self.jobs.enqueue(connection, stack_id)
+        self.jobs.kick(stack_id)
