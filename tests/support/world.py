@@ -5,6 +5,7 @@ from pathlib import Path
 
 from hotplate.address import Address
 from hotplate.cloud.sandbox import open_sandbox
+from hotplate.engine import lifecycle
 from hotplate.engine.engine import Engine
 from hotplate.engine.propose import Request
 from hotplate.language.bundle import Bundle
@@ -54,7 +55,7 @@ class World:
     def propose(self, source=None, parameters=None, *, name="demo", **options):
         """`source` is a Bundle, or what `bundle_of` takes; with none, the stored one is used.
 
-        Options: `files`, `environments`, `existing`, `replace`, and the fields of `Directives`.
+        Options: `files`, `environments`, `existing`, `replace`, `repairs`, and any directive.
         """
         inputs = {key: options.pop(key) for key in ("files", "environments") if key in options}
         existing = options.pop("existing", source is None)
@@ -63,7 +64,8 @@ class World:
         elif not isinstance(source, Bundle):
             source = bundle_of(source, parameters, **inputs)
         replace = [Address.parse(each) for each in options.pop("replace", ())]
-        request = Request(source, existing, replace, Directives(**options))
+        repairs = options.pop("repairs", False)
+        request = Request(source, existing, replace, Directives(**options), repair=repairs)
         return self.engine.propose(self.store.find(name) or name, request, self.transport)
 
     def plan(self, *args, **options):
@@ -92,6 +94,20 @@ class World:
 
     def down(self, name="demo"):
         return self.apply(self.engine.propose_delete(self.stack(name), self.transport))
+
+    def act(self, action, name="demo"):
+        """SUSPEND, RESUME or CHECK."""
+        return self.apply(lifecycle.propose_action(self.engine, self.stack(name), action))
+
+    def mark(self, address, unhealthy=True, name="demo"):
+        where = self.stack(name), self.transport, Address.parse(address)
+        lifecycle.mark_unhealthy(self.engine, *where, unhealthy=unhealthy)
+
+    def ask(self, method, service, path, body=None):
+        """Call the cloud behind the stacks' backs."""
+        cloud = self.engine.cloud(self.transport)
+        arguments = (service, path) if body is None else (service, path, body)
+        return asyncio.run(getattr(cloud, method)(*arguments))
 
     def stack(self, name="demo"):
         return self.engine.stack(name)

@@ -74,6 +74,7 @@ class Resource:
     private: dict[str, Any] = field(default_factory=dict)  # stored encrypted
     # Attributes learned in passing, which saves a call to `read`. Emptied before an update.
     attributes: dict[str, Value] = field(default_factory=dict)
+    restoring: bool = False  # it takes a snapshot's contents, even if it has taken them before
 
 
 class Observation(NamedTuple):

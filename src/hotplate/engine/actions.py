@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
+from hotplate.engine import snapshots, tours
 from hotplate.engine.hooks import clear_hook
 from hotplate.engine.outputs import outputs_of, recorded_root, root_parameters
 from hotplate.engine.site import Site
@@ -12,7 +13,19 @@ from hotplate.engine.sweep import sweep
 from hotplate.engine.walk import Walk
 from hotplate.plan.planner import Goal, make_plan
 from hotplate.plan.recorded import Observed, Readings
-from hotplate.store.records import CREATE, DELETE, ROLLBACK, UPDATE, Outputs
+from hotplate.store.records import (
+    CHECK,
+    CREATE,
+    DELETE,
+    DELETE_SNAPSHOT,
+    RESTORE,
+    RESUME,
+    ROLLBACK,
+    SNAPSHOT,
+    SUSPEND,
+    UPDATE,
+    Outputs,
+)
 from hotplate.store.rows import ROOT_SERIAL, Row
 
 
@@ -37,6 +50,22 @@ async def delete(site: Site) -> None:
     await sweep(site, site.ledger.children(ROOT_SERIAL))
 
 
+async def delete_stack(site: Site) -> None:
+    saved = await snapshots.settled_parts(site)
+    await delete(site)
+    await snapshots.discard(site, saved)  # last, since a server's disk may rest on its image
+
+
+async def suspend(site: Site) -> None:
+    await tours.suspend(site)
+    await refresh_outputs(site, anew=True)
+
+
+async def resume(site: Site) -> None:
+    await tours.resume(site)
+    await refresh_outputs(site, anew=True)
+
+
 async def refresh_outputs(site: Site, *, anew: bool) -> None:
     if anew:
         site.readings = Readings()
@@ -51,7 +80,13 @@ OPERATIONS: Mapping[str, Callable[[Site], Awaitable[None]]] = {
     CREATE: converge,
     UPDATE: converge,
     ROLLBACK: converge,
-    DELETE: delete,
+    RESTORE: converge,
+    DELETE: delete_stack,
+    SUSPEND: suspend,
+    RESUME: resume,
+    CHECK: tours.check,
+    SNAPSHOT: snapshots.take_snapshot,
+    DELETE_SNAPSHOT: snapshots.delete_snapshot,
 }
 
 # Each is given the row that the message names. It runs between the steps of any operation.

@@ -73,6 +73,7 @@ class Applier:
             resource = site.resource(row)
             resource.properties, resource.metadata = want.properties, want.metadata
             resource.attributes = {}
+            resource.restoring = str(row.address) in site.directives.restore
             stable = driver.stable_attributes(changed)
             kept = {name: value for name, value in have.attributes.items() if name in stable}
             have.attributes, have.observed = kept, {}

@@ -13,6 +13,7 @@ from hotplate.check import check
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.port import CloudError, CloudIdentity
 from hotplate.drivers import lookup
+from hotplate.engine.drift import find_drift, repairing
 from hotplate.engine.outputs import root_parameters
 from hotplate.engine.survey import Survey, load_ledger
 from hotplate.errors import ConflictError, HotplateError, NotFoundError, UsageError
@@ -25,7 +26,16 @@ from hotplate.plan.changes import Named, Plan
 from hotplate.plan.directives import Approval, Directives
 from hotplate.plan.ledger import Ledger
 from hotplate.plan.planner import Goal, make_plan, plan_deletion
-from hotplate.store.records import COMPLETE, CREATE, DELETE, ROLLBACK, SUSPEND, UPDATE, Stack
+from hotplate.store.records import (
+    COMPLETE,
+    CONVERGING,
+    CREATE,
+    DELETE,
+    ROLLBACK,
+    SUSPEND,
+    UPDATE,
+    Stack,
+)
 from hotplate.store.store import Store
 
 _STACK_NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_.-]{0,254}")
@@ -52,6 +62,7 @@ class Request(NamedTuple):
     directives: Directives = Directives()
     settings: Mapping[str, Any] = {}  # to keep with the stack
     ignore: Collection[str] = ()  # codes of check
+    repair: bool = False  # also undo what was changed or deleted behind the stack's back
 
 
 class Proposal(NamedTuple):
@@ -117,6 +128,8 @@ class Proposer:
         if any(each.severity == "error" for each in findings):
             raise RefusedError(findings, program)
         directives = self._with_unfinished(request.directives, request.replace, previous, program)
+        if request.repair:
+            directives = repairing(directives, await find_drift(self._survey))
         plan = await self._plan(program, previous, directives)
         if faults := plan.faults or await self._missing_objects(plan.named):
             raise RefusedError([*faults, *findings], program)
@@ -173,11 +186,11 @@ class Proposer:
         stack = self._stack
         done = self._store.operations(stack.id)
         since_good = [each for each in done if each.number > stack.good_operation]
-        if any(each.action in (CREATE, UPDATE, ROLLBACK, DELETE) for each in since_good):
+        if any(each.action in (*CONVERGING, DELETE) for each in since_good):
             return stack.good_revision
         for each in reversed(done):
             good = each.status == COMPLETE and not each.options.get("empty")
-            if good and each.revision != stack.revision:
+            if good and each.action in CONVERGING and each.revision != stack.revision:
                 return each.revision
         raise ConflictError(f"stack {stack.name} has no earlier revision that completed")
 

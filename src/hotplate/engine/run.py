@@ -20,7 +20,16 @@ from hotplate.errors import HotplateError
 from hotplate.plan.directives import Directives
 from hotplate.plan.recorded import Observed
 from hotplate.store.lease import FencedError
-from hotplate.store.records import COMPLETE, CREATE, FAILED, ROLLBACK, UPDATE, Operation, Stack
+from hotplate.store.records import (
+    COMPLETE,
+    CONVERGING,
+    CREATE,
+    FAILED,
+    ROLLBACK,
+    UPDATE,
+    Operation,
+    Stack,
+)
 
 CANCELLATIONS = {"cancel": Stop.CANCELLED, "cancel-and-roll-back": Stop.CANCELLED_WITH_ROLLBACK}
 
@@ -142,7 +151,7 @@ class Run:
 
     def _ending(self, operation: Operation) -> Operation:
         site, control, action = self.site, self.site.control, operation.action
-        follows_revision = action in (CREATE, UPDATE, ROLLBACK) and not site.directives.empty
+        follows_revision = action in CONVERGING and not site.directives.empty
         if not control.halted:
             status, reason = COMPLETE, f"Stack {action} completed successfully"
             if follows_revision:

@@ -6,6 +6,8 @@ import asyncio
 from collections.abc import Awaitable, Callable, Collection, Hashable, Mapping
 from typing import TypeVar
 
+from hotplate.tree.graph import reversed_edges
+
 Vertex = TypeVar("Vertex", bound=Hashable)
 
 # Tasks started before the loop gets a turn. Work that never waits is then done, and its memory
@@ -18,10 +20,7 @@ async def run_graph(
 ) -> bool:
     """Visit each vertex once all that it waits for have succeeded. True if all succeed."""
     missing = {vertex: len(edges) for vertex, edges in graph.items()}
-    waiters: dict[Vertex, list[Vertex]] = {}
-    for vertex, edges in graph.items():
-        for target in edges:
-            waiters.setdefault(target, []).append(vertex)
+    waiters = reversed_edges(graph)
     succeeded = 0
 
     async def follow(vertex: Vertex) -> None:
@@ -29,7 +28,7 @@ async def run_graph(
         while await visit(vertex):
             succeeded += 1
             freed = []
-            for waiter in waiters.get(vertex, ()):
+            for waiter in waiters[vertex]:
                 missing[waiter] -= 1
                 if not missing[waiter]:
                     freed.append(waiter)

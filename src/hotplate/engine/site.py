@@ -193,7 +193,7 @@ class Site(Survey):
         except (Halted, asyncio.CancelledError):
             stop = self.control.stop
             if row in self.ledger and (stop is None or stop.ends_operation):
-                self.set_status(row, action, FAILED, self._why_aborted(row, action))
+                self.set_status(row, action, FAILED, self.why_aborted(row, action))
             raise
         except Exception as error:
             failure = self.blame(error, action, row, node)
@@ -205,7 +205,7 @@ class Site(Survey):
         row.intent = None
         self.set_status(row, action, COMPLETE)
 
-    def _why_aborted(self, row: Row, action: str) -> str:
+    def why_aborted(self, row: Row, action: str) -> str:
         for failure in self.control.failures:
             if row.address.contains(failure.address):
                 return f"{failure.address}: {failure.message}"

@@ -15,16 +15,16 @@ from hotplate.plan.describe import is_retained
 from hotplate.plan.ledger import Ledger, driver_of
 from hotplate.store.records import CREATE, DELETE
 from hotplate.store.rows import Row
-from hotplate.tree.graph import in_order, reachable
+from hotplate.tree.graph import in_order, reachable, reversed_edges
 
 
-class _Entry(NamedTuple):
+class Entry(NamedTuple):
     """The moment at which the rows in a scope may start to go."""
 
     scope: Row
 
 
-_Graph = dict[Row | _Entry, list[Row | _Entry]]
+_Graph = dict[Row | Entry, list[Row | Entry]]
 
 
 async def sweep(site: Site, tops: Iterable[Row], *, early: bool = False) -> None:
@@ -41,7 +41,7 @@ async def sweep(site: Site, tops: Iterable[Row], *, early: bool = False) -> None
     rows = dict.fromkeys(below(ledger, tops))
     if not rows:
         return
-    graph = _graph(ledger, rows)
+    graph = teardown_graph(ledger, rows)
     if early:
         graph = _without_held(graph, [row for row in rows if _must_stay(ledger, row, rows)])
     site.doomed.update(rows)
@@ -57,15 +57,16 @@ def below(ledger: Ledger, tops: Iterable[Row]) -> Iterable[Row]:
     return (row for top in tops if top in ledger for row in ledger.subtree(top))
 
 
-def _graph(ledger: Ledger, rows: dict[Row, None]) -> _Graph:
+def teardown_graph(ledger: Ledger, rows: dict[Row, None]) -> _Graph:
+    """What each row waits for when dependents go first."""
     graph: _Graph = {}
     for row in rows:
-        first: list[Row | _Entry] = [each for each in ledger.dependents(row) if each in rows]
+        first: list[Row | Entry] = [each for each in ledger.dependents(row) if each in rows]
         if (parent := ledger.rows.get(row.parent)) is not None and parent in rows:
-            first.append(_Entry(parent))
+            first.append(Entry(parent))
         if row.nests:
-            graph[_Entry(row)] = first
-            graph[row] = [_Entry(row), *ledger.children(row.serial)]
+            graph[Entry(row)] = first
+            graph[row] = [Entry(row), *(r for r in ledger.children(row.serial) if r in rows)]
         else:
             graph[row] = first
     # Edges from different revisions can disagree, and no state may be a dead end.
@@ -82,11 +83,8 @@ def _must_stay(ledger: Ledger, row: Row, going: dict[Row, None]) -> bool:
 
 
 def _without_held(graph: _Graph, staying: list[Row]) -> _Graph:
-    waiters: _Graph = {}
-    for vertex, edges in graph.items():
-        for target in edges:
-            waiters.setdefault(target, []).append(vertex)
-    starts: list[Row | _Entry] = [_Entry(row) if row.nests else row for row in staying]
+    waiters = reversed_edges(graph)
+    starts: list[Row | Entry] = [Entry(row) if row.nests else row for row in staying]
     held = reachable(starts, lambda vertex: waiters.get(vertex, ()))
     return {vertex: edges for vertex, edges in graph.items() if vertex not in held}
 
@@ -103,14 +101,14 @@ class _Sweep:
             for scope in reversed(self._open.values()):
                 scope.__exit__(Halted, Halted(), None)
 
-    async def _visit(self, vertex: Row | _Entry) -> bool:
+    async def _visit(self, vertex: Row | Entry) -> bool:
         site = self._site
         # A failure elsewhere does not hold up a delete: whatever can go, goes.
         if site.control.stop is not None:
             return False
-        row = vertex.scope if isinstance(vertex, _Entry) else vertex
+        row = vertex.scope if isinstance(vertex, Entry) else vertex
         try:
-            if isinstance(vertex, _Entry):
+            if isinstance(vertex, Entry):
                 await self._enter(row)
             else:
                 await self._finish(row)

@@ -17,7 +17,7 @@ from hotplate.language.values import Value
 from hotplate.plan.decide import Step, choose, restriction
 from hotplate.plan.ledger import SCOPE_DRIVER, driver_of, driver_of_type
 from hotplate.plan.memory import GroupMemory
-from hotplate.plan.planner import circumstances, in_focus
+from hotplate.plan.planner import as_restored, circumstances, in_focus
 from hotplate.plan.recorded import Recorded, identity_of
 from hotplate.plan.shortcuts import Shortcuts
 from hotplate.store.records import CREATE, FAILED, UPDATE
@@ -114,9 +114,10 @@ class Walk:
         site = self._site
         if (present := self._ledger.current(parent, node.name)) and present.physical_id:
             await pause_at(site, present, "pre", UPDATE)
-        want = await self._resolve(node)
+        written, driver = await self._resolve(node), self._driver(node)
+        want = as_restored(node, driver, self._directives)
         slot = self._ledger.slots(parent).get(node.name, ())
-        step = choose(slot, node.target, self._driver(node), want, self._around)
+        step = choose(slot, node.target, driver, want, self._around)
         self._check_allowed(node, step)
         is_new = step.action in ("create", "replace")
         row = step.row if step.row and step.action != "replace" else self._blank_row(node, parent)
@@ -130,6 +131,9 @@ class Walk:
         if is_new:
             await pause_at(site, row, "pre", CREATE)
         acted = await self._act(node, want, row, step)
+        if want is not written:  # so that the next update finds nothing to change
+            row.contents.properties = written.properties
+            site.journal.write(row)
         site.require(row, requires)
         if acted:
             await pause_at(site, row, "post", CREATE if is_new else UPDATE)

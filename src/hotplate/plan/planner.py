@@ -26,7 +26,7 @@ from hotplate.plan.shortcuts import Shortcuts
 from hotplate.store.records import Stack
 from hotplate.store.rows import ROOT_SERIAL, Row
 from hotplate.tree.expand import add_member, open_group, open_nested, open_root
-from hotplate.tree.node import Node
+from hotplate.tree.node import Node, Resolved
 from hotplate.tree.ordering import NO_TIES, ORDERED_TYPES, Ties, gathered, implicit_edges, ties_of
 from hotplate.tree.resolve import resolve
 from hotplate.tree.scope import Identity, Scope, TemplateScope, Tree
@@ -71,6 +71,17 @@ def in_focus(address: Address, directives: Directives) -> bool:
 def circumstances(directives: Directives, healthy: Mapping[int, bool]) -> Circumstances:
     replace, repair = {*directives.replace.values()}, dict(directives.repair)
     return Circumstances(replace, repair, healthy, going_back=directives.going_back)
+
+
+def as_restored(node: Node, driver: Driver, directives: Directives) -> Resolved:
+    """Set and return what a resolved node is to be, given what a snapshot has saved of it."""
+    want = node.resolved
+    assert want is not None
+    if directives.restore and want.external_id is None:
+        role, saved = directives.restore.get(str(node.address), ("", {}))
+        if role == node.target.role:
+            want = node.resolved = want._replace(properties=driver.restored(want.properties, saved))
+    return want
 
 
 def _deletions(ledger: Ledger, tops: Iterable[Row], *, certain: bool) -> list[Change]:
@@ -151,6 +162,7 @@ class _Planner:
             self._facts.obscure(node)
             self._delete(slot, certain=False)
             return NO_TIES
+        want = as_restored(node, driver, self._directives)
         step = choose(slot, node.target, driver, want, self._around)
         if not certain:
             step = step._replace(certain=False)

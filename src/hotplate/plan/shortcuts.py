@@ -16,8 +16,8 @@ class Shortcuts:
         ledger, bundle = facts.ledger, program.bundle
         self._facts = facts
         self._files = ledger.digest([dict(bundle.files), list(bundle.environments)])
-        resized = (ledger.at(Address.parse(address)) for address in directives.resize)
-        singled_out = [*directives.singled_out, *(row.serial for row in resized if row)]
+        named = (ledger.at(Address.parse(at)) for at in (*directives.resize, *directives.restore))
+        singled_out = [*directives.singled_out, *(row.serial for row in named if row)]
         self._restless = ledger.restless(singled_out)
         # Hooks stop at resources that do not change, too.
         self._possible = not program.environment.registry.has_resource_entries

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from hotplate.address import ROOT
-from hotplate.store.records import COMPLETE, CREATE, IN_PROGRESS, ROLLBACK, UPDATE, Stack
+from hotplate.store.records import COMPLETE, CONVERGING, CREATE, IN_PROGRESS, UPDATE, Stack
 from hotplate.store.rows import ROOT_SERIAL, Row
 from hotplate.store.store import Store
 
@@ -24,7 +24,7 @@ def violations(store: Store, stack: Stack) -> Iterator[str]:
         yield "an operation that was superseded is still in progress"
     if stack.status == IN_PROGRESS and not unfinished:
         yield "the stack is in progress with no operation"
-    converged = stack.status == COMPLETE and stack.action in (CREATE, UPDATE, ROLLBACK)
+    converged = stack.status == COMPLETE and stack.action in CONVERGING
     if converged and not unfinished and _last_was_whole(store, stack):
         leftovers = (row for row in rows.values() if not row.current or row.intent)
         yield from (f"{row.address} is unsettled in a complete stack" for row in leftovers)

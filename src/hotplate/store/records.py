@@ -18,6 +18,13 @@ ROLLBACK: Final = "ROLLBACK"
 SUSPEND: Final = "SUSPEND"
 RESUME: Final = "RESUME"
 CHECK: Final = "CHECK"
+SNAPSHOT: Final = "SNAPSHOT"
+DELETE_SNAPSHOT: Final = "DELETE_SNAPSHOT"
+RESTORE: Final = "RESTORE"
+ADOPT: Final = "ADOPT"
+
+# The actions that bring a stack to a revision.
+CONVERGING: Final = (CREATE, UPDATE, ROLLBACK, RESTORE, ADOPT)
 
 IN_PROGRESS: Final = "IN_PROGRESS"
 COMPLETE: Final = "COMPLETE"

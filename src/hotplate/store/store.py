@@ -92,8 +92,10 @@ class Store:
         with self.database.reading() as connection:
             return revisions.read(connection, self.vault.key, stack_id, revision)
 
-    def operations(self, stack_id: str, *, since: int = 0) -> list[Operation]:
-        mine = operations.c.stack_id == stack_id, operations.c.number >= since
+    def operations(
+        self, stack_id: str, *conditions: sa.ColumnElement[bool], since: int = 0
+    ) -> list[Operation]:
+        mine = operations.c.stack_id == stack_id, operations.c.number >= since, *conditions
         query = sa.select(*_OPERATION_COLUMNS).where(*mine).order_by(operations.c.number)
         return [Operation(*found) for found in self._all(query)]
 

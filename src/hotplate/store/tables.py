@@ -116,6 +116,7 @@ operations = Table(
     Column("started_at", Double, nullable=False),
     Column("finished_at", Double),
     Column("failures", JSON, nullable=False, default=[]),
+    Index("operations_by_status", "status"),
 )
 
 # `rows.Row` explains the columns.
@@ -170,6 +171,21 @@ events = Table(
     sqlite_autoincrement=True,
 )
 
+# `snapshots.Part` explains the columns.
+snapshot_parts = Table(
+    "snapshot_parts",
+    metadata,
+    _stack_id(primary_key=True),
+    Column("snapshot_id", Text, primary_key=True),
+    Column("serial", Integer, primary_key=True, autoincrement=False),
+    Column("address", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("token", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("physical_id", Text),
+    Column("data", JSON),
+)
+
 # What others want of the holder of a stack's lease.
 inbox = Table(
     "inbox",
@@ -181,4 +197,15 @@ inbox = Table(
     Column("payload", LargeBinary),
     Index("inbox_by_stack", "stack_id", "id"),
     sqlite_autoincrement=True,
+)
+
+# The Keystone trusts that the server holds. One is of no use to anybody but its trustee.
+trusts = Table(
+    "trusts",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("project_id", Text, nullable=False, index=True),
+    Column("user_id", Text, nullable=False),
+    Column("roles", Text, nullable=False),
+    Column("confirmed_at", Double, nullable=False),
 )

@@ -46,3 +46,12 @@ def reachable(starts: Iterable[Vertex], edges: Callable[[Vertex], Iterable[Verte
                 seen.add(target)
                 pending.append(target)
     return seen
+
+
+def reversed_edges(graph: Mapping[Vertex, Iterable[Vertex]]) -> dict[Vertex, list[Vertex]]:
+    """Each vertex with those that wait for it."""
+    waiters: dict[Vertex, list[Vertex]] = {vertex: [] for vertex in graph}
+    for vertex, edges in graph.items():
+        for target in edges:
+            waiters[target].append(vertex)
+    return waiters

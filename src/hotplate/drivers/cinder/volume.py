@@ -194,7 +194,7 @@ class Volume(RestDriver):
     async def _restore(self, resource: Resource) -> None:
         cloud, id = resource.host.cloud, self.object_id(resource)
         backup_id = await resolve(cloud, "cinder.backup", resource.properties["backup_id"])
-        if resource.handles.get("backup") == backup_id:
+        if resource.handles.get("backup") == backup_id and not resource.restoring:
             return
         resource.handles["backup"] = None
         await _detach_for_now(resource, await resting_volume(cloud, id))

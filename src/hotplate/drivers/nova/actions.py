@@ -91,7 +91,9 @@ async def rebuild(resource: Resource, server: Json, changed: Set[str]) -> bool:
     if "image" in changed and properties.get("image"):
         image_id = await resolve(cloud, "glance.image", properties["image"])
         resource.handles["image"] = image_id
-    if image_id == current and not new_user_data and server["status"] != "ERROR":
+    if image_id == current and not (
+        new_user_data or resource.restoring or server["status"] == "ERROR"
+    ):
         return False
     fields = {"imageRef": image_id, **boot.contents(properties)}
     if properties["image_update_policy"] == "REBUILD_PRESERVE_EPHEMERAL":

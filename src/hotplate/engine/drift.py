@@ -1,0 +1,77 @@
+"""What has been changed or deleted in the cloud behind a stack's back."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from hotplate.engine.redaction import redact, secrets_of
+from hotplate.engine.survey import Survey
+from hotplate.errors import HotplateError
+from hotplate.plan.changes import MASK, Difference
+from hotplate.plan.directives import Directives
+from hotplate.plan.ledger import driver_of
+from hotplate.store.rows import Row
+
+
+class Drift(NamedTuple):
+    row: Row
+    kind: Literal["changed", "missing"]
+    differences: Sequence[Difference] = ()  # from what was asked for to what is there
+    fault: str = ""  # the status of an object that is broken
+
+    @property
+    def summary(self) -> str:
+        if self.kind == "missing":
+            return "it no longer exists"
+        if self.fault:
+            return f"it is in status {self.fault}"
+        return f"it was changed outside the stack: {', '.join(d.name for d in self.differences)}"
+
+
+async def drift_of(survey: Survey, row: Row) -> Drift | None:
+    driver = driver_of(row)
+    if not driver.outside_effect:
+        return None
+    if (seen := await driver.observe(survey.resource(row))) is None:
+        return Drift(row, "missing")
+    have = row.contents
+    differences = [
+        Difference(name, MASK, MASK)
+        if name in have.secret
+        else Difference(name, have.properties.get(name), live)
+        for name, live in sorted(seen.drift.items())
+        if not row.external  # its properties are never applied
+    ]
+    if seen.healthy and not differences:
+        return None
+    return Drift(row, "changed", differences, "" if seen.healthy else seen.status or "unknown")
+
+
+async def find_drift(survey: Survey) -> list[Drift]:
+    """Of the resources that are in use and settled. If one cannot be read, that is an error."""
+
+    async def look(row: Row) -> Drift | None:
+        try:
+            return await drift_of(survey, row)
+        except HotplateError as error:
+            said = redact(error.message, secrets_of(row))
+            raise HotplateError(f"cannot look at {row.address}: {said}", error.advice) from None
+
+    ledger = survey.ledger
+    made = (row for row in ledger.rows.values() if row.physical_id and row.intent is None)
+    rows = [row for row in made if driver_of(row).outside_effect and not ledger.is_superseded(row)]
+    found = await asyncio.gather(*map(look, rows))
+    return sorted(filter(None, found), key=lambda each: each.row.address)
+
+
+def repairing(directives: Directives, found: Sequence[Drift]) -> Directives:
+    """Changed properties are set again, and what is gone or broken is replaced."""
+    ours = [each for each in found if not each.row.external]
+    lost = [each.row for each in ours if each.kind == "missing" or each.fault]
+    changed = [each for each in ours if each.row not in lost]
+    return directives._replace(
+        replace={**directives.replace, **{str(row.address): row.serial for row in lost}},
+        repair=[(each.row.serial, [d.name for d in each.differences]) for each in changed],
+    )

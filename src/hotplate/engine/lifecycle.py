@@ -1,0 +1,127 @@
+"""Proposes the operations that need no template, and marks resources as unhealthy."""
+
+from __future__ import annotations
+
+import uuid
+from typing import Any
+
+from hotplate.address import Address
+from hotplate.cloud.port import Transport
+from hotplate.engine.engine import Engine
+from hotplate.engine.propose import Proposal, no_such_resource
+from hotplate.engine.site import Site
+from hotplate.errors import ConflictError
+from hotplate.plan.directives import Directives
+from hotplate.store.records import (
+    CHECK,
+    COMPLETE,
+    CREATE,
+    DELETE,
+    DELETE_SNAPSHOT,
+    FAILED,
+    RESTORE,
+    RESUME,
+    SNAPSHOT,
+    SUSPEND,
+    UPDATE,
+    Stack,
+)
+from hotplate.store.rows import Row
+from hotplate.store.snapshots import Snapshot, parts_of
+
+# What can be broken off for another of these, with nothing left half made.
+_HARMLESS = (SUSPEND, RESUME, CHECK)
+_MARKED = "state changed by resource_mark_unhealthy api"  # as Heat's clients know it
+
+
+class InProgressError(ConflictError):
+    """The stack has an unfinished operation, which this one must not supersede."""
+
+
+def propose_action(engine: Engine, stack: Stack, action: str, **directives: Any) -> Proposal:
+    """For SUSPEND, RESUME or CHECK."""
+    engine.store.vault.key  # noqa: B018 (a missing key is refused before any work)
+    unfinished = engine.unfinished(stack)
+    if unfinished is not None and unfinished.action not in (*_HARMLESS, action):
+        raise _in_progress(stack, unfinished.action)
+    told = Directives(**directives)
+    if stack.action == SUSPEND and action not in (SUSPEND, RESUME):
+        # The status is what tells that the stack is suspended.
+        if unfinished is not None and unfinished.action == SUSPEND:
+            raise _in_progress(stack, SUSPEND)
+        told = told._replace(quiet=True)
+    return Proposal(stack, action, stack.revision, told)
+
+
+def propose_snapshot(
+    engine: Engine, stack: Stack, name: str | None = None, **directives: Any
+) -> Proposal:
+    """Its id is `directives.extras["snapshot"]`. An interrupted one of this name is finished."""
+    extras = {"snapshot": str(uuid.uuid4()), "name": name}
+    unfinished = engine.unfinished(stack)
+    if unfinished and unfinished.action == SNAPSHOT:
+        earlier = unfinished.options["extras"]
+        extras = earlier if earlier["name"] == name else extras
+    return propose_action(engine, stack, SNAPSHOT, extras=extras, **directives)
+
+
+def propose_snapshot_deletion(engine: Engine, stack: Stack, snapshot: Snapshot) -> Proposal:
+    if (unfinished := engine.unfinished(stack)) and unfinished.action != DELETE_SNAPSHOT:
+        # It leaves the status alone, so it can never stand in for another operation.
+        raise _in_progress(stack, unfinished.action)
+    extras = {"snapshot": snapshot.id}
+    return propose_action(engine, stack, DELETE_SNAPSHOT, extras=extras, quiet=True)
+
+
+def propose_restore(
+    engine: Engine, stack: Stack, transport: Transport, snapshot: Snapshot, **directives: Any
+) -> Proposal:
+    """An update to the snapshot's revision, in which servers and volumes get their contents."""
+    if (snapshot.action, snapshot.status) != (CREATE, COMPLETE):
+        raise ConflictError(f"snapshot {snapshot.id} is {snapshot.state}: it cannot be restored")
+    parts = parts_of(engine.store, stack.id, snapshot.id)
+    restore = {part.address: (part.role, part.data) for part in parts}
+    proposal = engine.propose_rollback(
+        stack, transport, snapshot.revision, restore=restore, **directives
+    )
+    return proposal._replace(action=RESTORE)
+
+
+def _in_progress(stack: Stack, action: str) -> InProgressError:
+    return InProgressError(
+        f"Stack {stack.name} already has an action ({action}) in progress.",
+        f"Let it finish, or stop it with `hotplate cancel {stack.name}`.",
+    )
+
+
+def mark_unhealthy(
+    engine: Engine,
+    stack: Stack,
+    transport: Transport,
+    address: Address,
+    *,
+    unhealthy: bool = True,
+    reason: str = "",
+) -> None:
+    """Have the next update replace a resource, or take that back. It can raise `BusyError`."""
+    with engine.editing(stack.id, transport) as site:
+        if (row := site.ledger.at(address)) is None:
+            raise no_such_resource(stack, address, site.ledger)
+        (_mark if unhealthy else _unmark)(site, row, reason or _MARKED)
+
+
+def _mark(site: Site, row: Row, reason: str) -> None:
+    if row.action != DELETE:
+        row.contents.unfinished |= (row.action, row.status) == (CREATE, FAILED)
+        row.unhealthy = True
+        site.set_status(row, CHECK, FAILED, reason)
+
+
+def _unmark(site: Site, row: Row, reason: str) -> None:
+    if (row.action, row.status) == (CHECK, FAILED):
+        row.unhealthy, have = False, row.contents
+        if row.physical_id is None or row.intent or have.unfinished or have.attempted:
+            # Taking the mark back finishes nothing that was unfinished.
+            site.set_status(row, UPDATE if have.attempted else CREATE, FAILED, reason)
+        else:
+            site.set_status(row, CHECK, COMPLETE, reason)

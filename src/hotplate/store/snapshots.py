@@ -1,0 +1,80 @@
+"""Snapshots. The operations that take and delete one are its record; its parts have a table."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from hotplate.errors import NotFoundError
+from hotplate.store.records import COMPLETE, CREATE, DELETE, DELETE_SNAPSHOT, SNAPSHOT, Stack
+from hotplate.store.store import Store
+from hotplate.store.tables import operations, snapshot_parts
+
+
+class Snapshot(NamedTuple):
+    id: str
+    name: str | None
+    revision: int
+    created_at: float
+    action: str  # CREATE or DELETE
+    status: str
+    reason: str
+
+    @property
+    def state(self) -> str:
+        return f"{self.action}_{self.status}"
+
+
+class Part(NamedTuple):
+    """What one resource has saved, with all that deleting it needs once the resource is gone."""
+
+    snapshot_id: str
+    serial: int
+    address: str
+    role: str
+    token: str
+    name: str
+    physical_id: str | None
+    data: dict[str, Any] | None = None  # the driver's; None until the cloud has answered
+
+
+def snapshots_of(store: Store, stack_id: str) -> list[Snapshot]:
+    """Oldest first."""
+    found: dict[str, Snapshot] = {}
+    for each in store.operations(stack_id, operations.c.action.in_((SNAPSHOT, DELETE_SNAPSHOT))):
+        id, name = (each.options["extras"].get(key) for key in ("snapshot", "name"))
+        first = found.get(id) or Snapshot(id, name, each.revision, each.started_at, "", "", "")
+        action = CREATE if each.action == SNAPSHOT else DELETE
+        found[id] = first._replace(action=action, status=each.status, reason=each.reason)
+    return [each for each in found.values() if (each.action, each.status) != (DELETE, COMPLETE)]
+
+
+def find_snapshot(store: Store, stack: Stack, name_or_id: str) -> Snapshot:
+    """Of several with one name, the newest."""
+    for each in reversed(snapshots_of(store, stack.id)):
+        if name_or_id in (each.id, each.name):
+            return each
+    raise NotFoundError(
+        f"stack {stack.name} has no snapshot {name_or_id}",
+        f"`hotplate snapshot list {stack.name}` shows them.",
+    )
+
+
+def parts_of(store: Store, stack_id: str, snapshot_id: str | None = None) -> list[Part]:
+    """Of one snapshot, or of all."""
+    query = sa.select(*snapshot_parts.c[Part._fields]).where(snapshot_parts.c.stack_id == stack_id)
+    if snapshot_id is not None:
+        query = query.where(snapshot_parts.c.snapshot_id == snapshot_id)
+    with store.database.reading() as connection:
+        return [Part(*found) for found in connection.execute(query.order_by("serial"))]
+
+
+def save_part(connection: sa.Connection, stack_id: str, part: Part) -> None:
+    forget_part(connection, stack_id, part)
+    connection.execute(snapshot_parts.insert(), {"stack_id": stack_id, **part._asdict()})
+
+
+def forget_part(connection: sa.Connection, stack_id: str, part: Part) -> None:
+    key = {"stack_id": stack_id, "snapshot_id": part.snapshot_id, "serial": part.serial}
+    connection.execute(snapshot_parts.delete().filter_by(**key))

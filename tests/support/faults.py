@@ -1,0 +1,156 @@
+"""A world that breaks at a chosen store write or cloud call, and can be wound back."""
+
+import asyncio
+import itertools
+import json
+import re
+import sqlite3
+import threading
+from collections import Counter
+from contextlib import closing, suppress
+
+import sqlalchemy as sa
+
+from hotplate.cloud.port import LostReply, Response
+from hotplate.cloud.sandbox import open_sandbox
+from hotplate.engine.survey import Survey, load_ledger
+from hotplate.errors import HotplateError
+from hotplate.plan.ledger import driver_of
+from hotplate.store import tables
+from hotplate.store.database import StoreError
+from hotplate.store.invariants import violations
+from tests.support.world import World
+
+FAULTS = ("crash before", "crash after", "lost reply", "error")
+_UUID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+
+
+class Crash(StoreError):
+    """The process is dead: from here on, nothing that it tries has any effect."""
+
+
+class Saboteur:
+    """A transport, which also listens to the store's commits. It counts both."""
+
+    def __init__(self, sandbox):
+        self._sandbox = sandbox
+        self.arm(None, 0)
+
+    def __getattr__(self, name):
+        return getattr(self._sandbox, name)
+
+    def arm(self, fault, at):
+        self._fault, self._countdown = fault, at
+        self._status = (403, 500, 409)[at % 3]
+        self.struck = self.dead = False
+
+    def _next(self):
+        self.refuse_if_dead()
+        self._countdown -= 1
+        if self._countdown != -1 or self._fault is None:
+            return None
+        self.struck, self.dead = True, self._fault.startswith("crash")
+        return self._fault
+
+    def refuse_if_dead(self, *_):
+        if self.dead:
+            raise Crash("the process has died")
+
+    async def send(self, request):
+        await asyncio.sleep(0)
+        fault = self._next()
+        if fault == "error":
+            return Response(self._status, {"error": {"message": "out of order"}})
+        response = None if fault == "crash before" else await self._sandbox.send(request)
+        self.refuse_if_dead()
+        if fault == "lost reply":
+            raise LostReply("the connection was reset")
+        return response
+
+    def commit(self, connection):
+        if threading.current_thread().name == "lease" or (fault := self._next()) is None:
+            return
+        driver = connection.connection.dbapi_connection
+        (driver.commit if fault in ("crash after", "lost reply") else driver.rollback)()
+        raise Crash(fault) if self.dead else StoreError("the disk is full, or the link is down")
+
+
+class FragileWorld(World):
+    def __init__(self, home, database_url=None):
+        sandbox = open_sandbox(home)
+        super().__init__(home, Saboteur(sandbox), database_url=database_url)
+        self.sandbox = sandbox
+        engine = self.store.database.engine
+        sa.event.listen(engine, "commit", self.transport.commit)
+        sa.event.listen(engine, "before_cursor_execute", self.transport.refuse_if_dead)
+
+    def save(self):
+        """Gives a function that winds the store and the cloud back to this moment."""
+        self.sandbox.objects()
+        cloud = sqlite3.connect(":memory:")
+        with closing(sqlite3.connect(self.home / "sandbox.db")) as live:
+            live.backup(cloud)
+        ordered = tables.metadata.sorted_tables
+        with self.store.database.reading() as connection:
+            saved = {each: connection.execute(sa.select(each)).mappings().all() for each in ordered}
+
+        def restore():
+            with closing(sqlite3.connect(self.home / "sandbox.db")) as live:
+                cloud.backup(live)
+            with self.store.database.writing() as connection:
+                for table in reversed(ordered):
+                    connection.execute(table.delete())
+                for table in ordered:
+                    if saved[table]:
+                        connection.execute(table.insert(), [dict(row) for row in saved[table]])
+
+        return restore
+
+    def picture(self):
+        """The stack and its cloud, with addresses in place of ids, so that two runs compare."""
+        stack = self.stack()
+        ledger = load_ledger(self.store, stack)
+        survey = Survey(self.store, stack, ledger, self.engine.cloud(self.sandbox))
+        rows = list(ledger.rows.values())
+
+        async def sound(row):
+            seen = await driver_of(row).observe(survey.resource(row))
+            return seen is not None and seen.healthy and dict(seen.drift)
+
+        async def observe():
+            return {str(row.address): await sound(row) for row in rows if not row.nests}
+
+        text = json.dumps(
+            {
+                "rows": sorted(f"{row.address} {row.role} {row.status}" for row in rows),
+                "properties": {str(row.address): row.contents.properties for row in rows},
+                "drift": asyncio.run(observe()),
+                "outputs": self.outputs(),
+                "cloud": Counter(each.kind for each in self.sandbox.objects()),
+            }
+        )
+        ids = {row.physical_id: f"<{row.address}>" for row in rows}
+        return json.loads(re.sub(_UUID, lambda id: ids.get(id[0], id[0]), text))
+
+    def data(self):
+        """The ids of what cannot be made again."""
+        rows = self.rows().items()
+        return {address: row.physical_id for address, row in rows if driver_of(row).holds_data}
+
+
+def breaks(world, fault, operation):
+    """For each point at which the operation can break, leave the world as that leaves it."""
+    wind_back = world.save()
+    for point in itertools.count():
+        wind_back()
+        world.transport.arm(fault, point)
+        with suppress(HotplateError):
+            operation()
+        struck = world.transport.struck
+        world.transport.arm(None, 0)
+        if not struck:
+            assert point, "the operation neither wrote nor called"
+            return
+        for stack in world.store.stacks():
+            assert not list(violations(world.store, stack))
+        yield point
