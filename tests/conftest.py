@@ -37,7 +37,7 @@ def pytest_itemcollected(item):
         if fixture in item.fixturenames:
             item.add_marker(marker)
         elif item.get_closest_marker(marker):
-            item.fixturenames.insert(0, fixture)
+            item.fixturenames = [fixture, *item.fixturenames]  # the cases of a test share the list
 
 
 @pytest.fixture(scope="session", autouse=True)

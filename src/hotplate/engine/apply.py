@@ -33,11 +33,11 @@ class Applier:
             row.contents, row.handles = contents_for(want), {}
         with site.acting(row, CREATE, node):
             resource = site.resource(row)
-            if not resumed:
-                await driver.prepare(resource)
-                site.absorb(resource)
             if row.physical_id is None:
                 await self._make_room(row, want.properties)
+                if not resumed:
+                    await driver.prepare(resource)
+                    site.absorb(resource)
                 await declare(site, row, CREATE)
                 await create_once(site, row, resource, doubtful=resumed)
             await self._drive(resource, driver.complete(resource))
