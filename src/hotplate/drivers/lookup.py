@@ -2,14 +2,25 @@
 
 from __future__ import annotations
 
+import asyncio
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import BadRequest, Collection, Forbidden, Json, NotFound, path_of
+from hotplate.cloud.port import (
+    BadRequest,
+    CloudError,
+    Collection,
+    Forbidden,
+    Json,
+    NotFound,
+    path_of,
+)
 from hotplate.drivers.base import ResourceError
 
 _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
+_PRIVATE_TOO = (("is_public", "None"),)
 _IN_DOMAIN = re.compile(r"(.+?)\{(.+)\}")  # Heat's way to name a Keystone object: name{domain}
 
 
@@ -40,6 +51,12 @@ def _cinder(noun: str, singular: str) -> Kind:
     return Kind(noun, Collection("block-storage", path, singular, path[1:], None, f"{path}/detail"))
 
 
+def _keystone(noun: str, name_field: str | None = "name") -> Kind:
+    return Kind(
+        noun, Collection("identity", f"/{noun}s", noun, f"{noun}s"), name_field, any_id=True
+    )
+
+
 def _octavia(noun: str, singular: str, plural: str) -> Kind:
     return Kind(noun, Collection("load-balancer", f"/lbaas/{plural}", singular, plural))
 
@@ -47,15 +64,27 @@ def _octavia(noun: str, singular: str, plural: str) -> Kind:
 # By the names of Heat's custom constraints.
 KINDS: dict[str, Kind] = {
     "cinder.backup": _cinder("volume backup", "backup"),
+    "cinder.qos_specs": Kind(
+        "QoS specs", Collection("block-storage", "/qos-specs", "qos_specs", "qos_specs")
+    ),
     "cinder.snapshot": _cinder("volume snapshot", "snapshot"),
     "cinder.volume": _cinder("volume", "volume"),
     "cinder.vtype": Kind(
         "volume type",
-        Collection("block-storage", "/types", "volume_type", "volume_types"),
+        Collection(
+            "block-storage", "/types", "volume_type", "volume_types", list_params=_PRIVATE_TOO
+        ),
         filtered=False,
     ),
     "designate.zone": Kind("zone", Collection("dns", "/zones", None, "zones")),
     "glance.image": Kind("image", Collection("image", "/images", None, "images")),
+    "keystone.domain": _keystone("domain"),
+    "keystone.group": _keystone("group"),
+    "keystone.project": _keystone("project"),
+    "keystone.region": _keystone("region", None),
+    "keystone.role": _keystone("role"),
+    "keystone.service": _keystone("service"),
+    "keystone.user": _keystone("user"),
     "neutron.address_scope": _neutron("address scope", "/address-scopes", "address_scope"),
     "neutron.floatingip": _neutron(
         "floating IP", "/floatingips", "floatingip", "floating_ip_address"
@@ -70,7 +99,9 @@ KINDS: dict[str, Kind] = {
     "neutron.subnetpool": _neutron("subnet pool", "/subnetpools", "subnetpool"),
     "nova.flavor": Kind(
         "flavor",
-        Collection("compute", "/flavors", "flavor", "flavors", "2.61", "/flavors/detail"),
+        Collection(
+            "compute", "/flavors", "flavor", "flavors", "2.61", "/flavors/detail", _PRIVATE_TOO
+        ),
         any_id=True,
         filtered=False,
     ),
@@ -111,6 +142,24 @@ KINDS: dict[str, Kind] = {
 
 def can_resolve(kind: str) -> bool:
     return kind in KINDS
+
+
+async def refusals(
+    cloud: Cloud, names: Iterable[tuple[str, str]]
+) -> dict[tuple[str, str], ResourceError]:
+    """Of these kinds and names, those that match no object or several, each with the reason."""
+    refused: dict[tuple[str, str], ResourceError] = {}
+
+    async def look(kind: str, name: str) -> None:
+        try:
+            await resolve(cloud, kind, name)
+        except (NoSuchObject, AmbiguousName) as error:
+            refused[kind, name] = error
+        except CloudError:
+            pass  # the project may use what it may not list
+
+    await asyncio.gather(*(look(kind, name) for kind, name in names if can_resolve(kind)))
+    return refused
 
 
 async def resolve(cloud: Cloud, kind: str, name_or_id: str) -> str:

@@ -5,6 +5,10 @@ MODULES: list[str] = [
     "glance",
     "cinder",
     "nova",
+    "keystone",
+    "swift",
+    "barbican",
+    "aodh",
     "octavia",
     "designate",
 ]

@@ -7,15 +7,15 @@ from typing import ClassVar
 
 from hotplate.cloud.port import Collection, Json
 from hotplate.drivers.base import Resource
-from hotplate.drivers.rest import APART, RestDriver
+from hotplate.drivers.parts import Assembled
+from hotplate.drivers.rest import APART
 from hotplate.language.values import Properties
 
 
-class ServerGroup(RestDriver):
+class ServerGroup(Assembled):
     collection = Collection("compute", "/os-server-groups", "server_group", "server_groups", "2.64")
     fields: ClassVar = {"policies": APART}
     quota = "compute.server_groups"
-    description_field = None
     natural_key = ("name", "policy")
 
     def refusals(self, properties: Properties) -> Mapping[str, str]:

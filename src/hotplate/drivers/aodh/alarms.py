@@ -1,0 +1,110 @@
+"""Alarms. They differ only in their rule, which is a map inside the alarm."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Set
+from typing import ClassVar
+
+from hotplate.cloud.port import Collection, Json
+from hotplate.drivers.base import Resource
+from hotplate.drivers.rest import APART, Field, RestDriver
+from hotplate.language.values import Properties, Value
+
+_STATES = ("alarm", "ok", "insufficient_data")
+_URLS = Field(convert=lambda urls: [url for url in urls if url], empty=[])
+_COMMON = {
+    **{f"{state}_actions": _URLS for state in _STATES},
+    **{f"{state}_queues": APART for state in _STATES},
+}
+
+
+class _Alarm(RestDriver):
+    collection = Collection("alarming", "/alarms", None, None)
+    kind: ClassVar[str]
+    rule: ClassVar[tuple[str, ...]]  # the fields that belong in the rule
+    fields: ClassVar[Mapping[str, Field]] = _COMMON
+
+    def refusals(self, properties: Properties) -> Mapping[str, str]:
+        queues = [f"{state}_queues" for state in _STATES]
+        return {name: "Zaqar is not supported" for name in queues if properties.get(name)}
+
+    def id_of(self, item: Json) -> str:
+        return str(item["alarm_id"])
+
+    async def _matching(self, resource: Resource) -> list[str]:
+        query = {"q.field": "name", "q.op": "eq", "q.value": resource.name}
+        listed = await resource.host.cloud.search(self.collection, query)
+        return [self.id_of(alarm) for alarm in listed if alarm["name"] == resource.name]
+
+    def rule_from(self, fields: Json) -> Json:
+        return fields
+
+    def fields_from(self, rule: Json) -> Json:
+        return rule
+
+    async def create_body(self, resource: Resource) -> Json:
+        body = await super().create_body(resource)
+        rule = self.rule_from({field: body.pop(field) for field in self.rule if field in body})
+        return body | {"type": self.kind, f"{self.kind}_rule": rule}
+
+    async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
+        if changed:
+            await self._replace(resource, {})
+
+    async def suspend(self, resource: Resource) -> None:
+        await self._replace(resource, {"enabled": False})
+
+    async def resume(self, resource: Resource) -> None:
+        await self._replace(resource, {})
+
+    async def _replace(self, resource: Resource, overrides: Json) -> None:
+        """Aodh takes only whole alarms, and would forget whether this one is firing."""
+        live = await self.settle(resource)
+        kept = {key: live[key] for key in ("name", "state")}
+        await self.write(resource, await self.create_body(resource) | kept | overrides)
+
+    async def drift(self, resource: Resource, item: Json) -> dict[str, Value]:
+        actions = {
+            name: [_without_trust(url) for url in item[name]]
+            for name in (f"{state}_actions" for state in _STATES)
+        }
+        rule = self.fields_from(item[f"{self.kind}_rule"])
+        return await super().drift(resource, item | actions | rule)
+
+
+def _without_trust(url: str) -> str:
+    """Aodh writes the id of a trust into each URL that asks for one."""
+    return re.sub(r"^(trust\+\w+://)[^@/]*@", r"\1", url)
+
+
+class EventAlarm(_Alarm):
+    kind = "event"
+    rule = ("event_type", "query")
+
+
+class PrometheusAlarm(_Alarm):
+    kind = "prometheus"
+    rule = ("comparison_operator", "query", "threshold")
+
+
+class LBMemberHealthAlarm(_Alarm):
+    kind = "loadbalancer_member_health"
+    rule = ("autoscaling_group_id", "pool_id", "stack_id")
+    fields: ClassVar = {
+        **_COMMON,
+        "pool": Field("pool_id", "octavia.pool"),
+        "stack": Field("stack_id"),
+    }
+
+
+class CompositeAlarm(_Alarm):
+    kind = "composite"
+    rule = ("composite_rule",)
+
+    def rule_from(self, fields: Json) -> Json:
+        return {fields["composite_rule"]["operator"]: fields["composite_rule"]["rules"]}
+
+    def fields_from(self, rule: Json) -> Json:
+        ((operator, rules),) = rule.items()
+        return {"composite_rule": {"operator": operator, "rules": rules}}

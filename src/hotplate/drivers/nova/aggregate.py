@@ -1,0 +1,56 @@
+"""OS::Nova::HostAggregate."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from hotplate.cloud.client import Cloud
+from hotplate.cloud.port import Collection, Json
+from hotplate.drivers.base import Resource
+from hotplate.drivers.parts import Assembled, Entries, Members
+from hotplate.drivers.rest import Field
+
+AGGREGATES = Collection("compute", "/os-aggregates", "aggregate", "aggregates", "2.41")
+
+
+async def _act(cloud: Cloud, id: str, action: str, fields: Json) -> None:
+    await cloud.post("compute", AGGREGATES.path_to(id, "action"), {action: fields})
+
+
+class _Hosts(Members):
+    async def live(self, resource: Resource, item: Json) -> Json:
+        return dict.fromkeys(item["hosts"], True)
+
+    async def add(self, cloud: Cloud, id: str, member: str) -> None:
+        await _act(cloud, id, "add_host", {"host": member})
+
+    async def drop(self, cloud: Cloud, id: str, key: str) -> None:
+        await _act(cloud, id, "remove_host", {"host": key})
+
+
+class _Metadata(Entries):
+    async def live(self, resource: Resource, item: Json) -> Json:
+        metadata = dict(item["metadata"])
+        if "availability_zone" not in resource.properties["metadata"]:
+            metadata.pop("availability_zone", None)  # Nova keeps the zone here too
+        return metadata
+
+    async def put(self, cloud: Cloud, id: str, entries: Json) -> None:
+        await _act(cloud, id, "set_metadata", {"metadata": entries})
+
+    async def drop(self, cloud: Cloud, id: str, key: str) -> None:
+        await self.put(cloud, id, {key: None})
+
+
+class HostAggregate(Assembled):
+    collection = AGGREGATES
+    fields: ClassVar = {"availability_zone": Field(convert=lambda zone: zone or None)}
+    parts: ClassVar = {"metadata": _Metadata(), "hosts": _Hosts()}
+    natural_key = ("name",)
+    unique = (("name",),)
+
+    async def delete(self, resource: Resource) -> None:
+        if resource.id is not None and (item := await self.fetch(resource)):
+            for host in item["hosts"]:
+                await _Hosts().drop(resource.host.cloud, resource.id, host)
+        await super().delete(resource)

@@ -1,0 +1,178 @@
+"""OS::Swift::Container. Its name is its id, so whose it is must be settled before it is made."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Set
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from hotplate.cloud.client import Cloud
+from hotplate.cloud.port import Conflict, NotFound, path_of
+from hotplate.drivers.base import Driver, Effect, Observation, Resource, ResourceError
+from hotplate.drivers.compute import text_values
+from hotplate.drivers.rest import claims_of
+from hotplate.language.values import Properties, Value
+
+if TYPE_CHECKING:
+    from hotplate.catalog import ResourceType
+
+SWIFT = "object-store"
+
+_ACLS = ("X-Container-Read", "X-Container-Write")
+_OWN_META, _ACCOUNT_META = "X-Container-Meta", "X-Account-Meta"
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+
+
+class Container(Driver):
+    holds_data = True
+
+    def effect(self, kind: ResourceType, name: str, old: Properties, new: Properties) -> Effect:
+        """Heat replaces it for any change, and so deletes the very container that it kept."""
+        return Effect.REPLACE if name == "name" else Effect.UPDATE
+
+    def predict_reference(self, properties: Properties) -> Value:
+        return properties.get("name") or None
+
+    def stable_attributes(self, changed: Set[str]) -> Set[str]:
+        return {"DomainName", "RootURL", "WebsiteURL"}
+
+    def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
+        return claims_of(("container", properties.get("name") or None))
+
+    async def prepare(self, resource: Resource) -> None:
+        if "/" in resource.properties.get("name", ""):
+            raise ResourceError("A container's name cannot hold a slash")
+        _headers(resource.properties, *_ACLS, _OWN_META, _ACCOUNT_META)
+        resource.handles["purge"] = bool(resource.properties.get("PurgeOnDelete"))
+
+    async def adopt(self, resource: Resource) -> None:
+        await self.prepare(resource)
+
+    async def find(self, resource: Resource) -> str | None:
+        name: str | None = resource.handles.get("name")
+        return name if name and await head(resource.host.cloud, path_of(name)) else None
+
+    async def create(self, resource: Resource) -> None:
+        cloud, name = resource.host.cloud, resource.properties.get("name") or resource.name
+        if await head(cloud, path_of(name)):
+            raise ResourceError(
+                f"Container {name!r} already exists",
+                "Choose another name, or refer to that container with `external_id`.",
+            )
+        resource.handles["name"] = name
+        await resource.host.save(resource)
+        headers = _headers(resource.properties, *_ACLS, _OWN_META)
+        await cloud.put(SWIFT, path_of(name), headers=headers)
+        resource.id = name
+
+    async def complete(self, resource: Resource) -> None:
+        await _post(resource.host.cloud, "", _headers(resource.properties, _ACCOUNT_META))
+
+    async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
+        await self.prepare(resource)
+        cloud, path, properties = resource.host.cloud, path_of(resource.id), resource.properties
+        live = await head(cloud, path) or {}
+        stale = [name for name in live if name.startswith(_prefix(_OWN_META))]
+        cleared = dict.fromkeys([*stale, *map(str.lower, _ACLS)], "")
+        await _post(cloud, path, cleared | _headers(properties, *_ACLS, _OWN_META))
+        # The account is shared, so only what this resource set is cleared.
+        cleared = dict.fromkeys(_headers(previous, _ACCOUNT_META), "")
+        await _post(cloud, "", cleared | _headers(properties, _ACCOUNT_META))
+
+    async def delete(self, resource: Resource) -> None:
+        if resource.id is not None:
+            await resource.host.cloud.wait(lambda: _try_deleting(resource, str(resource.id)))
+
+    async def observe(self, resource: Resource) -> Observation | None:
+        cloud, properties = resource.host.cloud, resource.properties
+        live = await head(cloud, path_of(resource.id))
+        if live is None:
+            return None
+        drift: dict[str, Value] = {}
+        for name in _ACLS:
+            if _acl(live.get(name.lower(), "")) != _acl(properties.get(name, "")):
+                drift[name] = live.get(name.lower(), "")
+        own = {name: text for name, text in live.items() if name.startswith(_prefix(_OWN_META))}
+        if own != _headers(properties, _OWN_META):
+            drift[_OWN_META] = _as_property(_OWN_META, own)
+        if wanted := _headers(properties, _ACCOUNT_META):
+            account = await head(cloud, "") or {}
+            if (ours := {name: account[name] for name in wanted if name in account}) != wanted:
+                drift[_ACCOUNT_META] = _as_property(_ACCOUNT_META, ours)
+        return Observation(drift=drift)
+
+    async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:
+        root = await resource.host.cloud.transport.endpoint(SWIFT)
+        live = await head(resource.host.cloud, path_of(resource.id))
+        return {
+            "DomainName": urlsplit(root).hostname,
+            "RootURL": root,
+            "WebsiteURL": f"{root}/{resource.id}",
+            "ObjectCount": live and live["x-container-object-count"],
+            "BytesUsed": live and live["x-container-bytes-used"],
+            "HeadContainer": live,
+            "show": live,
+        }
+
+
+async def head(cloud: Cloud, path: str) -> dict[str, str] | None:
+    """The headers of the account, a container or an object. None if it does not exist."""
+    try:
+        return dict((await cloud.request(SWIFT, "HEAD", path)).headers)
+    except NotFound:
+        return None
+
+
+async def _post(cloud: Cloud, path: str, headers: dict[str, str]) -> None:
+    if headers:
+        await cloud.post(SWIFT, path, headers=headers, idempotent=True)
+
+
+async def _try_deleting(resource: Resource, name: str) -> bool | None:
+    """True once it is gone. Swift's counts and listings lag, so it can take several rounds."""
+    cloud = resource.host.cloud
+    try:
+        await cloud.delete(SWIFT, path_of(name))
+    except Conflict:
+        listed = await cloud.list(SWIFT, path_of(name), None, params={"format": "json"})
+        if listed and not resource.handles.get("purge"):
+            raise ResourceError(
+                f"Container {name!r} is not empty",
+                "Empty it, or set `PurgeOnDelete: true`, and run the command again.",
+            ) from None
+        for each in listed:
+            await cloud.delete(SWIFT, path_of(name, each["name"]))
+        return None
+    return True
+
+
+def _prefix(property: str) -> str:
+    return f"{property.lower()}-"
+
+
+def _headers(properties: Properties, *names: str) -> dict[str, str]:
+    headers: dict[str, str] = {}
+    for name in names:
+        given = properties.get(name) or {}
+        entries = {name: given} if isinstance(given, str) else text_values(given)
+        for key, text in entries.items():
+            if not _HEADER_NAME.fullmatch(key) or re.search(r"[\r\n\0]", text):
+                raise ResourceError(f"{name} has an entry that no HTTP header can hold")
+            header = key if isinstance(given, str) else _prefix(name) + key.replace("_", "-")
+            # Swift takes UTF-8, and HTTP libraries send and read headers as Latin-1.
+            headers[header.lower()] = text.strip().encode().decode("latin-1")
+    return {header: text for header, text in headers.items() if text}
+
+
+def _as_property(name: str, headers: Mapping[str, str]) -> dict[str, str]:
+    return {
+        header.removeprefix(_prefix(name)): text.encode("latin-1").decode(errors="replace")
+        for header, text in headers.items()
+    }
+
+
+def _acl(text: str) -> set[str]:
+    """As Swift tidies it."""
+    text = re.sub(r"\.ref(err?er)?:", ".r:", text.replace(" ", "")).replace(":*.", ":.")
+    return set(filter(None, text.split(",")))
