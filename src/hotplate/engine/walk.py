@@ -41,6 +41,7 @@ class Walk:
         self._taken: set[Row] = set()
         self._applier = Applier(site, self._taken)
         self._leftovers: dict[Row, None] = {}
+        self._untidy: set[Row] = set()  # scopes with leftovers somewhere below
 
     async def run(self, parameters: Mapping[str, Value]) -> None:
         site, stack = self._site, self._site.stack
@@ -86,6 +87,8 @@ class Walk:
             self._taken.difference_update(surplus)
             self._leftovers.update(dict.fromkeys(surplus))
             await sweep(self._site, surplus, early=True)
+            if any(row in self._ledger for row in surplus):
+                self._untidy.update(self._ledger.lineage(self._ledger.rows[parent]))
 
     # Nodes.
 
@@ -250,8 +253,9 @@ class Walk:
                 await self._clean_up(row.serial, scope.nodes)
             else:
                 await self._group(node, row, memory, layout)
-            # A walk with a focus leaves out dependents, which the next one must not pass over.
-            row.fingerprint = fingerprint if self._directives.focus is None else None
+            # The next walk must not pass over leftovers, or the dependents that a focus left out.
+            if self._directives.focus is None and row not in self._untidy:
+                row.fingerprint = fingerprint
         return True
 
     async def _group(self, node: Node, row: Row, memory: GroupMemory, layout: Layout) -> None:
