@@ -3,6 +3,7 @@
 from hotplate.drivers.base import Driver
 from hotplate.drivers.neutron import (
     floating,
+    interface,
     networks,
     policies,
     port,
@@ -32,7 +33,7 @@ DRIVERS: dict[str, Driver] = {
     "OS::Neutron::RBACPolicy": policies.RBACPolicy(),
     "OS::Neutron::Router": routers.Router(),
     "OS::Neutron::RouterGateway": routers.RouterGateway(),
-    "OS::Neutron::RouterInterface": routers.RouterInterface(),
+    "OS::Neutron::RouterInterface": interface.RouterInterface(),
     "OS::Neutron::SecurityGroup": security.SecurityGroup(),
     "OS::Neutron::SecurityGroupRule": security.SecurityGroupRule(),
     "OS::Neutron::Segment": networks.Segment(),

@@ -24,6 +24,10 @@ async def bind(cloud: Cloud, id: str, port_id: str | None, address: str | None =
     await cloud.put("network", FLOATING_IPS.path_to(id), FLOATING_IPS.wrap(body))
 
 
+def association_id(floating_ip: str) -> str:
+    return f"{floating_ip}:association"
+
+
 def _port_claim(properties: Properties) -> tuple[Value, ...]:
     return "port's floating IP", properties.get("port_id") or None
 
@@ -99,7 +103,7 @@ class Association(Link):
         }
 
     def link_id(self, resource: Resource) -> str:
-        return f"{resource.handles['floating_ip']}:association"
+        return association_id(resource.handles["floating_ip"])
 
     def is_shared(self, resource: Resource) -> bool:
         ids = (self.link_id(resource), resource.handles["floating_ip"])

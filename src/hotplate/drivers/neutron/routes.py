@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Set
 from contextlib import suppress
 
+from hotplate.cloud.client import Cloud
 from hotplate.cloud.port import Json, NotFound
 from hotplate.drivers.base import Driver, Observation, Resource, ResourceError
 from hotplate.drivers.lookup import resolve
@@ -12,6 +13,13 @@ from hotplate.drivers.neutron.common import ROUTERS, canonical_address, maps_in
 from hotplate.drivers.rest import claims_of
 from hotplate.language.types import STRING
 from hotplate.language.values import Properties, Unknown, Value
+
+
+async def change_routes(cloud: Cloud, router: str, verb: str, routes: list[Json]) -> None:
+    """Add or remove routes atomically. One that is already so is no error."""
+    if routes:
+        path = ROUTERS.path_to(router, f"{verb}_extraroutes")
+        await cloud.put("network", path, {"router": {"routes": routes}})
 
 
 class ExtraRouteSet(Driver):
@@ -82,9 +90,7 @@ class ExtraRouteSet(Driver):
         resource.handles["routes"] = wanted
 
     async def _call(self, resource: Resource, verb: str, routes: list[Json]) -> None:
-        if routes:
-            path = ROUTERS.path_to(resource.handles["router"], f"{verb}_extraroutes")
-            await resource.host.cloud.put("network", path, {"router": {"routes": routes}})
+        await change_routes(resource.host.cloud, resource.handles["router"], verb, routes)
 
     async def _live(self, resource: Resource) -> list[Json] | None:
         router = await resource.host.cloud.fetch(ROUTERS, resource.handles["router"])

@@ -1,0 +1,166 @@
+"""A router's interface on a subnet.
+
+A subnet has one gateway, and a router takes no two ranges that overlap, so an old interface can
+be in the way of a new one. Only the cloud knows whether it is. So `release` merely marks the old
+one, and the new one pushes it out if it must, carrying over the floating IPs and routes that
+hang on it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Set
+from contextlib import suppress
+from ipaddress import ip_address, ip_network
+
+from hotplate.cloud.port import BadRequest, Conflict, Json, NotFound
+from hotplate.drivers.base import Resource, ResourceError
+from hotplate.drivers.lookup import resolve
+from hotplate.drivers.neutron.common import (
+    FLOATING_IPS,
+    PORTS,
+    ROUTERS,
+    SUBNETS,
+    delete_or_name_blockers,
+)
+from hotplate.drivers.neutron.floating import association_id, bind
+from hotplate.drivers.neutron.links import Link
+from hotplate.drivers.neutron.routes import change_routes
+from hotplate.drivers.rest import claims_of, converge
+from hotplate.language.values import Properties, Value
+
+
+class RouterInterface(Link):
+    def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
+        inside = properties.get("subnet") or properties.get("port")
+        return claims_of(("interface on", inside), ("interface of", properties.get("router")))
+
+    def usage(self, properties: Properties) -> Mapping[str, Value]:
+        return {"network.port": 1} if properties.get("subnet") else {}
+
+    async def locate(self, resource: Resource) -> None:
+        cloud, given = resource.host.cloud, resource.properties
+        by = "subnet" if given.get("subnet") else "port"
+        resource.handles["router"] = await resolve(cloud, "neutron.router", given["router"])
+        resource.handles["inside"] = {f"{by}_id": await resolve(cloud, f"neutron.{by}", given[by])}
+
+    def link_id(self, resource: Resource) -> str:
+        ((key, id),) = resource.handles["inside"].items()
+        return f"{resource.handles['router']}:{key}={id}"
+
+    async def exists(self, resource: Resource) -> bool:
+        inside = resource.handles["inside"]
+        ports = await resource.host.cloud.search(PORTS, {"device_id": resource.handles["router"]})
+        return any(
+            port["id"] == inside.get("port_id")
+            or any(ip["subnet_id"] == inside.get("subnet_id") for ip in port["fixed_ips"])
+            for port in ports
+            if port["device_owner"] != "network:router_gateway"
+        )
+
+    async def find(self, resource: Resource) -> str | None:
+        return await super().find(resource) if resource.handles.get("ours") else None
+
+    async def create(self, resource: Resource) -> None:
+        if not resource.handles.get("ours"):
+            if not self.is_shared(resource) and await self.exists(resource):
+                raise ResourceError(
+                    f"Router {resource.handles['router']} already has this interface",
+                    "Remove it from the router, or leave it out of the template.",
+                )
+            resource.handles["ours"] = True
+            await resource.host.save(resource)
+        await super().create(resource)
+
+    async def complete(self, resource: Resource) -> None:
+        """Put back what was carried over, as far as it can hang on this interface."""
+        cloud = resource.host.cloud
+        for router, route in resource.handles.get("routes", ()):
+            if router == resource.handles["router"]:
+                with suppress(BadRequest):
+                    await change_routes(cloud, router, "add", [route])
+        for id, (port_id, address) in resource.handles.get("floating", {}).items():
+            floating = await cloud.fetch(FLOATING_IPS, id)
+            if floating and not floating["port_id"]:
+                with suppress(NotFound):  # its port is being replaced too
+                    await bind(cloud, id, port_id, address)
+
+    async def release(self, resource: Resource, claims: Set[tuple[Value, ...]]) -> bool:
+        resource.handles["gives_way"] = True
+        return True
+
+    async def reclaim(self, resource: Resource) -> None:
+        for key in ("gives_way", "routes", "floating"):
+            resource.handles.pop(key, None)
+        await self.tie(resource)
+        await self.complete(resource)
+
+    async def tie(self, resource: Resource) -> None:
+        try:
+            await self._add(resource)
+        except (BadRequest, Conflict):
+            rivals = await self._rivals(resource)
+            if not rivals:
+                raise
+            for rival, subnet in rivals:
+                await self._push_out(resource, rival, subnet)
+            await self._add(resource)
+
+    async def untie(self, resource: Resource) -> None:
+        cloud = resource.host.cloud
+
+        async def blockers() -> list[str]:
+            found = await cloud.search(FLOATING_IPS, {"router_id": resource.handles["router"]})
+            return [f"floating IP {each['floating_ip_address']} ({each['id']})" for each in found]
+
+        await delete_or_name_blockers(cloud, lambda: self._call(resource, "remove"), blockers)
+
+    async def _add(self, resource: Resource) -> None:
+        await converge(self._call(resource, "add"), lambda: self.exists(resource))
+
+    async def _call(self, resource: Resource, verb: str) -> None:
+        path = ROUTERS.path_to(resource.handles["router"], f"{verb}_router_interface")
+        await resource.host.cloud.put("network", path, resource.handles["inside"])
+
+    async def _rivals(self, resource: Resource) -> list[tuple[Resource, Json]]:
+        """The released interfaces that are in this one's way, each with its subnet."""
+        cloud, subnet_id = resource.host.cloud, resource.handles["inside"].get("subnet_id")
+        own = await cloud.fetch(SUBNETS, subnet_id) if subnet_id else None
+        if own is None:
+            return []
+        ports = await cloud.search(PORTS, {"device_id": resource.handles["router"]})
+        ports += await cloud.search(PORTS, {"fixed_ips": f"subnet_id={subnet_id}"})
+        rivals = []
+        for port in ports:
+            for ip in port["fixed_ips"]:
+                rival = resource.host.peer(f"{port['device_id']}:subnet_id={ip['subnet_id']}")
+                if rival and rival.handles.get("gives_way"):
+                    subnet = await cloud.fetch(SUBNETS, ip["subnet_id"])
+                    if subnet and ip_network(subnet["cidr"]).overlaps(ip_network(own["cidr"])):
+                        rivals.append((rival, subnet))
+        return rivals
+
+    async def _push_out(self, resource: Resource, rival: Resource, subnet: Json) -> None:
+        host, handles, router_id = resource.host, resource.handles, rival.handles["router"]
+        cidr, router = ip_network(subnet["cidr"]), await host.cloud.fetch(ROUTERS, router_id) or {}
+        routes = [each for each in router.get("routes", ()) if ip_address(each["nexthop"]) in cidr]
+        floating = {
+            each["id"]: [each["port_id"], each["fixed_ip_address"]]
+            for each in await host.cloud.search(FLOATING_IPS, {"router_id": router_id})
+            # Somebody else's floating IP stays, and blocks the change.
+            if host.peer(each["id"]) or host.peer(association_id(each["id"]))
+            if each["fixed_ip_address"] and ip_address(each["fixed_ip_address"]) in cidr
+        }
+        # What the rival carried over and could not put back is ours to put back, in a rollback.
+        inherited = rival.handles.get("floating", {}) if resource.id else {}
+        handles["floating"] = floating | inherited | handles.get("floating", {})
+        handles["routes"] = [
+            *handles.get("routes", ()),
+            *(rival.handles.get("routes", ()) if resource.id else ()),
+            *([router_id, route] for route in routes),
+        ]
+        await host.save(resource)
+        for id in floating:
+            await bind(host.cloud, id, None)
+        await change_routes(host.cloud, router_id, "remove", routes)
+        with suppress(NotFound):
+            await self.untie(rival)
