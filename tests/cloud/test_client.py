@@ -1,0 +1,199 @@
+import asyncio
+from collections import Counter
+
+import pytest
+
+from hotplate.cloud.client import RETRIES, Cloud
+from hotplate.cloud.port import (
+    CALLS_IN_FLIGHT,
+    CloudError,
+    Collection,
+    Conflict,
+    LostReply,
+    Response,
+    Unreachable,
+    error_from,
+    path_of,
+)
+from hotplate.errors import HotplateError
+from tests.support.virtual_time import now, run_in_virtual_time
+
+SERVERS = Collection("compute", "/servers", "server", "servers", list_path="/servers/detail")
+OK = Response(200, {})
+
+
+class Scripted:
+    """Gives its replies in order, and then the last one for ever."""
+
+    def __init__(self, *replies):
+        self.replies = list(replies)
+        self.requests = []
+        self.times = []
+
+    async def send(self, request):
+        self.requests.append(request)
+        self.times.append(now())
+        reply = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+
+def send(transport, method):
+    return run_in_virtual_time(Cloud(transport).request("network", method, "/ports"))
+
+
+@pytest.mark.parametrize("method", ["GET", "PUT", "DELETE"])
+@pytest.mark.parametrize("trouble", [Response(503), Response(500), LostReply("lost")])
+def test_a_call_that_is_safe_to_repeat_is_retried(method, trouble):
+    assert send(Scripted(trouble, trouble, OK), method) is OK
+
+
+@pytest.mark.parametrize("trouble", [Response(503), Response(500), LostReply("lost")])
+def test_a_create_that_may_have_happened_is_never_sent_again(trouble):
+    transport = Scripted(trouble, OK)
+    with pytest.raises(LostReply):
+        send(transport, "POST")
+    assert len(transport.requests) == 1
+
+
+@pytest.mark.parametrize("trouble", [Response(429), Unreachable("refused")])
+def test_a_create_that_cannot_have_happened_is_retried(trouble):
+    assert send(Scripted(trouble, OK), "POST") is OK
+
+
+def test_retries_back_off_and_end():
+    transport = Scripted(Response(503, b"<html><body><h1>Service Unavailable</h1></body></html>"))
+    with pytest.raises(CloudError, match=r"Neutron said: Service Unavailable \(HTTP 503\)"):
+        send(transport, "GET")
+    assert transport.times == [0.5 * (2**n - 1) for n in range(RETRIES + 1)]
+
+
+def test_retry_after_is_honoured():
+    transport = Scripted(Response(429, None, {"retry-after": "7"}), OK)
+    send(transport, "GET")
+    assert transport.times == [0, 7]
+
+
+def test_a_refusal_is_not_retried_and_carries_its_request_id():
+    body = {"NeutronError": {"type": "InUse", "message": "It is in use.", "detail": ""}}
+    transport = Scripted(Response(409, body, {"x-openstack-request-id": "req-1"}), OK)
+    with pytest.raises(Conflict, match=r"It is in use\. \(HTTP 409, req-1\)"):
+        send(transport, "DELETE")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"badRequest": {"code": 400, "message": "No good"}},
+        {"faultcode": "Client", "faultstring": "No good", "debuginfo": None},
+        {"error_message": {"faultstring": "No good"}},
+        {"code": 400, "title": "Bad Request", "description": "No good"},
+        {"code": 400, "type": "invalid_object", "errors": {"errors": [{"message": "No good"}]}},
+        b"No\n\n good",
+    ],
+)
+def test_each_service_is_quoted_in_plain_words(body):
+    assert error_from("compute", Response(400, body)).said == "No good"
+
+
+def test_text_stays_one_segment_of_a_path():
+    assert path_of("os-keypairs", "../a b?c#d%") == "/os-keypairs/..%2Fa%20b%3Fc%23d%25"
+    for text in ("", ".", ".."):
+        with pytest.raises(HotplateError):
+            path_of("os-keypairs", text)
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        {"items_links": [{"rel": "next", "href": "http://wrong.invalid/v2/items?marker=1"}]},
+        {"links": {"self": "x", "next": "http://wrong.invalid/v2/items?marker=1"}},
+        {"next": "/v2/items?marker=1"},
+    ],
+)
+def test_a_list_follows_each_style_of_paging(link):
+    pages = Scripted(Response(200, {"items": [1], **link}), Response(200, {"items": [2]}))
+    found = run_in_virtual_time(Cloud(pages).list("image", "/items", "items", params={"a": "b"}))
+    assert found == [1, 2]
+    assert (pages.requests[1].path, pages.requests[1].params) == (
+        "/items",
+        {"a": "b", "marker": ["1"]},
+    )
+
+
+class Building:
+    """Servers that turn active at the given times, behind calls that take a while."""
+
+    def __init__(self, ready_at, unlisted=()):
+        self.ready_at = ready_at
+        self.unlisted = unlisted
+        self.calls = Counter()  # in each second
+        self.in_flight = self.most_in_flight = 0
+
+    def _server(self, id):
+        return {"id": id, "status": "ACTIVE" if now() >= self.ready_at[id] else "BUILD"}
+
+    async def send(self, request):
+        self.calls[int(now())] += 1
+        self.in_flight += 1
+        self.most_in_flight = max(self.most_in_flight, self.in_flight)
+        await asyncio.sleep(0.01)
+        self.in_flight -= 1
+        id = request.path.rpartition("/")[2]
+        if id == "detail":
+            ids = (id for id in self.ready_at if id not in self.unlisted)
+            return Response(200, {"servers": list(map(self._server, ids))})
+        return Response(200, {"server": self._server(id)}) if id in self.ready_at else Response(404)
+
+
+async def seen_active(cloud, id, start=0):
+    await asyncio.sleep(start)
+    found = await cloud.watch(SERVERS, id, lambda server: server["status"] == "ACTIVE")
+    return found and now()
+
+
+async def together(coroutines):
+    return await asyncio.gather(*coroutines)
+
+
+@pytest.mark.parametrize("operations", [1, 10])
+def test_a_thousand_waiters_stay_under_twenty_calls_a_second(operations):
+    nova = Building({str(n): n / 500 + 4 for n in range(1000)})
+    clouds = [Cloud(nova) for _ in range(operations)]
+    waits = (seen_active(clouds[n % operations], str(n), n / 500) for n in range(1000))
+    times = run_in_virtual_time(together(waits))
+    nova.calls[0] -= operations - 1  # no operation waits for its very first poll
+    assert max(nova.calls.values()) < 20
+    assert all(
+        0 <= time - ready < 6 for time, ready in zip(times, nova.ready_at.values(), strict=True)
+    )
+
+
+@pytest.mark.parametrize(("ready", "slack"), [(0, 0.02), (1, 0.3), (20, 2.6), (600, 5.1)])
+def test_a_lone_waiter_notices_soon(ready, slack):
+    assert run_in_virtual_time(seen_active(Cloud(Building({"a": ready})), "a")) < ready + slack
+
+
+def test_an_object_that_a_list_lacks_is_not_taken_for_gone():
+    cloud = Cloud(Building({"a": 2, "b": 2}, unlisted={"b"}))
+    a, b, c = run_in_virtual_time(together(seen_active(cloud, id) for id in "abc"))
+    assert a >= 2 and b >= 2 and c is None
+
+
+def test_a_cancelled_waiter_does_not_disturb_the_others():
+    async def scenario():
+        cloud = Cloud(Building({"a": 1, "b": 1}))
+        first, second = (asyncio.create_task(seen_active(cloud, id)) for id in "ab")
+        await asyncio.sleep(0.005)
+        first.cancel()
+        return await second
+
+    assert run_in_virtual_time(scenario()) >= 1
+
+
+def test_calls_in_flight_are_bounded():
+    nova = Building({"a": 0})
+    cloud = Cloud(nova)
+    run_in_virtual_time(together(cloud.fetch(SERVERS, "a") for _ in range(100)))
+    assert nova.most_in_flight == CALLS_IN_FLIGHT
