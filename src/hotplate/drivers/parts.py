@@ -11,6 +11,7 @@ from hotplate.cloud.port import Json, path_of
 from hotplate.drivers.base import Driver, Observation, Resource, ResourceError
 from hotplate.drivers.compute import text_values
 from hotplate.drivers.lookup import resolve
+from hotplate.drivers.persistence import persists
 from hotplate.drivers.rest import APART, RestDriver, claims_of
 from hotplate.language.values import Properties, Value
 
@@ -169,6 +170,7 @@ class Assembled(RestDriver):
         new = (id for id in await self._matching(resource) if id not in others)
         return [id for id in new if resource.host.peer(id) is None]
 
+    @persists
     async def complete(self, resource: Resource) -> None:
         await self._assemble(resource)
 
@@ -177,6 +179,7 @@ class Assembled(RestDriver):
             if isinstance(part, Grants):
                 resource.handles[name] = await part.wanted(resource, name)
 
+    @persists
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
         await super().update(resource, previous, changed)
         await self._assemble(resource)

@@ -8,6 +8,7 @@ from hotplate.cloud.port import Json
 from hotplate.drivers import compute
 from hotplate.drivers.base import Driver, Observation, Resource, ResourceError
 from hotplate.drivers.lookup import resolve
+from hotplate.drivers.persistence import persists
 from hotplate.drivers.rest import claims_of
 from hotplate.language.values import Properties, Value
 
@@ -37,6 +38,7 @@ class VolumeAttachment(Driver):
     async def complete(self, resource: Resource) -> None:
         await compute.finish_attaching(resource.host.cloud, *_ends(resource.handles["link"]))
 
+    @persists
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
         link = await _wanted(resource)
         if resource.handles.get("link") != link:

@@ -13,6 +13,7 @@ from hotplate.drivers.base import Effect, Observation, Resource, ResourceError
 from hotplate.drivers.cinder import backups
 from hotplate.drivers.compute import VOLUMES, resting_volume, text_values
 from hotplate.drivers.lookup import look_up, resolve
+from hotplate.drivers.persistence import persists
 from hotplate.drivers.rest import APART, Field, RestDriver, marker
 from hotplate.language.values import Properties, Value
 
@@ -109,6 +110,7 @@ class Volume(RestDriver):
         )
         resource.id = VOLUMES.unwrap(reply)["id"]
 
+    @persists
     async def complete(self, resource: Resource) -> None:
         volume = await self.settle(resource)
         if resource.properties.get("read_only") is not None:
@@ -126,6 +128,7 @@ class Volume(RestDriver):
 
     # Update.
 
+    @persists
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
         cloud, id, properties = resource.host.cloud, self.object_id(resource), resource.properties
         volume = await resting_volume(cloud, id)
@@ -263,6 +266,7 @@ class Volume(RestDriver):
 
     # Snapshots.
 
+    @persists
     async def snapshot(self, resource: Resource, label: str) -> dict[str, Any] | None:
         return {"backup_id": await backups.save(resource, label)}
 
@@ -272,6 +276,7 @@ class Volume(RestDriver):
     async def delete_snapshot(self, resource: Resource, snapshot: Mapping[str, Any]) -> None:
         await backups.delete(resource.host.cloud, snapshot["backup_id"])
 
+    @persists
     async def back_up(self, resource: Resource) -> None:
         volume = resource.id and await self.fetch(resource)
         if volume and volume["status"] not in ("error", "deleting"):

@@ -11,6 +11,7 @@ from hotplate.drivers.base import Resource, ResourceError
 from hotplate.drivers.compute import text_values
 from hotplate.drivers.lookup import KINDS
 from hotplate.drivers.parts import Assembled, Members
+from hotplate.drivers.persistence import persists
 from hotplate.drivers.rest import APART, Field, agrees
 from hotplate.language.values import Properties, Value
 
@@ -69,6 +70,7 @@ class WebImage(Assembled):
         id = resource.properties.get("id") or resource.token
         return await super().create_body(resource) | {"id": id}
 
+    @persists
     async def complete(self, resource: Resource) -> None:
         image = await self.fetch(resource)
         # Glance names the task at once, and changes the status only when the task begins.

@@ -8,6 +8,7 @@ from hotplate.cloud.client import Cloud
 from hotplate.cloud.port import Collection, Json
 from hotplate.drivers.base import Resource
 from hotplate.drivers.parts import Assembled, Entries, Members
+from hotplate.drivers.persistence import persists
 from hotplate.drivers.rest import Field
 
 AGGREGATES = Collection("compute", "/os-aggregates", "aggregate", "aggregates", "2.41")
@@ -49,6 +50,7 @@ class HostAggregate(Assembled):
     natural_key = ("name",)
     unique = (("name",),)
 
+    @persists
     async def delete(self, resource: Resource) -> None:
         if resource.id is not None and (item := await self.fetch(resource)):
             for host in item["hosts"]:

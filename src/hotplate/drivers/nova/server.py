@@ -13,6 +13,7 @@ from hotplate.drivers.lookup import look_up, resolve
 from hotplate.drivers.nova import actions, boot, disks, nics, user_data
 from hotplate.drivers.nova.attributes import all_attributes, basic_attributes
 from hotplate.drivers.nova.interfaces import Interfaces
+from hotplate.drivers.persistence import persists
 from hotplate.drivers.rest import marker
 from hotplate.language.values import Properties, Value
 
@@ -113,11 +114,15 @@ class Server(Driver):
 
     async def create(self, resource: Resource) -> None:
         request = await boot.create_request(resource)
-        request["server"]["networks"] = await Interfaces(resource).for_boot()
+        request["server"]["networks"] = await self._networks(resource)
         reply = await resource.host.cloud.post(
             "compute", SERVERS.path, request, microversion=boot.microversion(resource.properties)
         )
         resource.id = reply["server"]["id"]
+
+    @persists
+    async def _networks(self, resource: Resource) -> str | list[Json]:
+        return await Interfaces(resource).for_boot()
 
     async def complete(self, resource: Resource) -> None:
         server = actions.unless_in_error(await idle_server(resource.host.cloud, _id(resource)))
@@ -129,6 +134,7 @@ class Server(Driver):
         await Interfaces(resource).adopt()
         resource.private["user_data"] = boot.user_data_digest(resource.properties)
 
+    @persists
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
         if not changed:
             return
@@ -148,6 +154,7 @@ class Server(Driver):
         if "admin_pass" in changed and properties.get("admin_pass") and not rebuilt:
             await actions.act(cloud, id, "changePassword", {"adminPass": properties["admin_pass"]})
 
+    @persists
     async def delete(self, resource: Resource) -> None:
         cloud, id = resource.host.cloud, resource.id
         if id and await cloud.delete("compute", SERVERS.path_to(id)):
@@ -180,17 +187,21 @@ class Server(Driver):
         await Interfaces(resource).release(claims)
         return True
 
+    @persists
     async def reclaim(self, resource: Resource) -> None:
         if not nics.allocation(resource.properties):
             await Interfaces(resource).converge()
         await disks.reattach(resource, _id(resource))
 
+    @persists
     async def suspend(self, resource: Resource) -> None:
         await actions.switch(resource.host.cloud, _id(resource), "suspend", "SUSPENDED")
 
+    @persists
     async def resume(self, resource: Resource) -> None:
         await actions.switch(resource.host.cloud, _id(resource), "resume", "ACTIVE")
 
+    @persists
     async def snapshot(self, resource: Resource, label: str) -> dict[str, Any] | None:
         if not resource.properties.get("image"):
             resource.host.note(resource, "It boots from a volume, so no image of it is saved")
@@ -204,6 +215,7 @@ class Server(Driver):
         path = actions.IMAGES.path_to(snapshot["snapshot_image_id"])
         await resource.host.cloud.delete("image", path)
 
+    @persists
     async def back_up(self, resource: Resource) -> None:
         server = resource.id and await resource.host.cloud.fetch(SERVERS, resource.id)
         if server and server["status"] != "ERROR" and not _is_going(server):
