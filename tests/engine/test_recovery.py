@@ -28,6 +28,11 @@ def undisturbed(world, bundle):
     return picture, data
 
 
+def assert_equals(world, picture, point):
+    departures = world.departures_from(picture)
+    assert not departures, point
+
+
 def assert_down_leaves_nothing(world, point):
     if world.store.stacks():
         outcome = world.down()
@@ -42,7 +47,7 @@ def check_create(world, fault, bundle):
         assert_down_leaves_nothing(world, point)
         as_broken()
         world.deploy(bundle)
-        assert world.picture() == expected, point
+        assert_equals(world, expected, point)
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -64,12 +69,12 @@ def test_a_broken_update_can_be_finished_rolled_back_or_deleted(world, seed, fau
         rows = world.store.rows(world.stack().id)
         spared = {row.physical_id for row in rows if row.intent != "DELETE"}
         world.deploy(after)
-        assert world.picture() == expected, point
+        assert_equals(world, expected, point)
         assert lasting <= world.data().items(), point
 
         as_broken()
         assert (outcome := world.rollback(1)).succeeded, (point, outcome.stack.reason)
-        assert world.picture() == last_good, point
+        assert_equals(world, last_good, point)
         assert {*data.values()} & spared <= {*world.data().values()}, point
 
         as_broken()
@@ -87,7 +92,7 @@ def test_a_broken_delete_can_be_finished_or_undone(world, seed, fault):
         assert_down_leaves_nothing(world, point)
         as_broken()
         world.deploy(bundle)
-        assert world.picture() == expected, point
+        assert_equals(world, expected, point)
 
 
 class ForgetfulStore(Store):

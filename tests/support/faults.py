@@ -113,24 +113,23 @@ class FragileWorld(World):
         survey = Survey(self.store, stack, ledger, self.engine.cloud(self.sandbox))
         rows = list(ledger.rows.values())
 
-        async def sound(row):
-            seen = await driver_of(row).observe(survey.resource(row))
-            return seen is not None and seen.healthy and dict(seen.drift)
+        async def describe(row):
+            seen = None if row.nests else await driver_of(row).observe(survey.resource(row))
+            in_cloud = seen and (seen.healthy, dict(seen.drift))
+            properties = json.dumps(row.contents.properties, sort_keys=True)
+            return f"{row.address} {row.role} {row.status} {properties} {in_cloud}"
 
-        async def observe():
-            return {str(row.address): await sound(row) for row in rows if not row.nests}
+        async def describe_all():
+            return [await describe(row) for row in rows]
 
-        text = json.dumps(
-            {
-                "rows": sorted(f"{row.address} {row.role} {row.status}" for row in rows),
-                "properties": {str(row.address): row.contents.properties for row in rows},
-                "drift": asyncio.run(observe()),
-                "outputs": self.outputs(),
-                "cloud": Counter(each.kind for each in self.sandbox.objects()),
-            }
-        )
+        lines = [*asyncio.run(describe_all()), json.dumps(self.outputs(), sort_keys=True)]
+        lines += (f"a {each.kind} in the cloud" for each in self.sandbox.objects())
         ids = {row.physical_id: f"<{row.address}>" for row in rows}
-        return json.loads(re.sub(_UUID, lambda id: ids.get(id[0], id[0]), text))
+        return Counter(re.sub(_UUID, lambda id: ids.get(id[0], id[0]), line) for line in lines)
+
+    def departures_from(self, picture):
+        now = self.picture()
+        return [*(f"+ {line}" for line in now - picture), *(f"- {line}" for line in picture - now)]
 
     def data(self):
         """The ids of what cannot be made again."""
