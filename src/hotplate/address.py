@@ -26,6 +26,11 @@ class Address(tuple[str, ...]):
     def name(self) -> str:
         return self[-1]
 
+    @property
+    def order(self) -> list[str]:
+        """A key that sorts as the tree reads, with member 2 before member 10."""
+        return [name.zfill(10) if name.isdecimal() else name for name in self]
+
     def contains(self, other: Address) -> bool:
         """Whether `other` is this address or lies below it."""
         return other[: len(self)] == self

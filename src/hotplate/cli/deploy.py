@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 import math
+import time
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import click
 
 from hotplate.address import Address
-from hotplate.cli.operating import announce, note_warnings, operate
+from hotplate.check import as_json
+from hotplate.check.project import settings_for
+from hotplate.cli.boundary import FAILURE
+from hotplate.cli.operating import announce, note_warnings, operate, warnings_of, watch
 from hotplate.cli.options import (
     FILE,
     Command,
+    Decorator,
     Inputs,
     addresses,
     cloud_options,
@@ -22,13 +29,19 @@ from hotplate.cli.options import (
     stack_argument,
     yes_option,
 )
-from hotplate.cli.plan_view import plan_lines
-from hotplate.cli.terminal import say
+from hotplate.cli.plan_view import plan_json, plan_lines
+from hotplate.cli.reports import stack_json
+from hotplate.cli.terminal import note, plain, say, say_json
 from hotplate.cloud.port import Transport
-from hotplate.engine.propose import Proposal, Request
+from hotplate.engine.propose import IGNORED_CODES, Proposal, Request
+from hotplate.engine.review import review
 from hotplate.engine.workspace import CloudChoice, Workspace
 from hotplate.errors import UsageError
 from hotplate.plan.directives import Directives
+from hotplate.store.lease import BusyError, is_leased
+from hotplate.store.records import Stack
+
+_POLL_SECONDS = 0.2
 
 
 def _seconds(ctx: click.Context, option: click.Parameter, minutes: float | None) -> float | None:
@@ -48,7 +61,7 @@ timeout_option = click.option(
 
 def _request_options(command: Command) -> Command:
     """What `plan` and `up` share, and hand on to `_propose`."""
-    options = [
+    options: list[Decorator] = [
         stack_argument,
         click.option("-t", "--template", type=FILE, metavar="TEMPLATE", help="The root template."),
         input_options,
@@ -89,18 +102,31 @@ def _propose(
     transport = workspace.cloud(stack, cloud)
     announce(stack.name if stack else name, transport)
     request = Request(bundle, existing, [Address.parse(each) for each in replace], directives)
+    if template:  # later updates with --existing silence the same codes
+        ignore = list(settings_for(bundle.origin).ignore)
+        request = request._replace(settings={IGNORED_CODES: ignore})
     return workspace.engine.propose(stack or name, request, transport), transport
 
 
 @click.command()
 @_request_options
+@click.option("--full", is_flag=True, help="Fold no members, and shorten no value.")
 @format_option
 @pass_workspace
-def plan(workspace: Workspace, format: str, **request: Any) -> None:
-    """Show what `up` would change, and change nothing."""
+def plan(workspace: Workspace, full: bool, format: str, **request: Any) -> None:
+    """Show what `up` would change, and change nothing.
+
+    \b
+      + create   ~ update in place   ! replace or rebuild   - delete
+      ? hangs on a value that is not known yet
+    """
     proposal, transport = _propose(workspace, Directives(), **request)
+    remarks = review(proposal, workspace.engine.cloud(transport))
+    if format == "json":
+        say_json(plan_json(proposal, remarks) | as_json(warnings_of(proposal)))
+    else:
+        say(*plan_lines(proposal, remarks, full=full))
     note_warnings(workspace, transport, proposal)
-    say(*plan_lines(proposal))
 
 
 @click.command()
@@ -155,8 +181,79 @@ def down(
     It shows the plan and asks. It works from any status, and needs neither the templates nor the
     encryption key.
     """
+    if workspace.store.find(name) is None and (deleted := workspace.deleted_stack(name)):
+        note(f"Stack {deleted.name} is deleted already.")
+        _report_status(workspace, deleted, format)
+        return
     stack = workspace.engine.stack(name)
     transport = workspace.cloud(stack, cloud)
     announce(stack.name, transport)
     proposal = workspace.engine.propose_delete(stack, transport, timeout=timeout)
     operate(workspace, transport, proposal, yes=yes, format=format)
+
+
+@click.command()
+@stack_argument
+@click.argument("revision", type=click.IntRange(1, 2**31 - 1), required=False)
+@cloud_options
+@timeout_option
+@yes_option
+@format_option
+@pass_workspace
+def rollback(
+    workspace: Workspace,
+    name: str,
+    revision: int | None,
+    cloud: CloudChoice,
+    timeout: float | None,
+    yes: bool,
+    format: str,
+) -> None:
+    """Return a stack to an earlier revision, which `history` lists.
+
+    With no REVISION, a failed stack goes back to the last revision that completed, and a sound
+    one to the revision before its own. It shows the plan and asks.
+    """
+    stack = workspace.engine.stack(name)
+    transport = workspace.cloud(stack, cloud)
+    announce(stack.name, transport)
+    proposal = workspace.engine.propose_rollback(stack, transport, revision, timeout=timeout)
+    goal = "an empty stack" if proposal.directives.empty else f"revision {proposal.source}"
+    note(f"Back from revision {stack.revision} to {goal}")
+    operate(workspace, transport, proposal, yes=yes, format=format)
+
+
+@click.command()
+@stack_argument
+@click.option("--rollback", is_flag=True, help="Then go back to the last good revision.")
+@cloud_options
+@format_option
+@pass_workspace
+def cancel(
+    workspace: Workspace, name: str, rollback: bool, cloud: CloudChoice, format: str
+) -> None:
+    """Stop the operation that is under way, and wait until it has stopped.
+
+    If its process has died, this ends the operation. What was made stays in the stack.
+    """
+    engine, stack = workspace.engine, workspace.engine.stack(name)
+    engine.cancel(stack, roll_back=rollback)
+    last = stack.operation + rollback
+    while (operation := engine.unfinished(stack)) and operation.number <= last:
+        if not is_leased(workspace.store.database, stack.id):
+            transport = workspace.cloud(stack, cloud)
+            with suppress(BusyError):
+                watch(workspace, transport, partial(engine.converge, stack.id, transport), stack)
+                continue
+        time.sleep(_POLL_SECONDS)
+    stack = workspace.store.stack(stack.id)
+    _report_status(workspace, stack, format)
+    if rollback and stack.state == "ROLLBACK_FAILED":
+        raise click.exceptions.Exit(FAILURE)
+
+
+def _report_status(workspace: Workspace, stack: Stack, format: str) -> None:
+    if format == "json":
+        say_json(stack_json(workspace, stack))
+    else:
+        say(plain(f"{stack.name}: {stack.state} ({stack.reason})"))

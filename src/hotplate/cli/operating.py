@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 
 import click
 
-from hotplate.check import present
+from hotplate.check import Finding, present
 from hotplate.cli.boundary import FAILURE, INTERRUPTED, note_findings
 from hotplate.cli.plan_view import plan_lines
 from hotplate.cli.progress import progress
@@ -31,11 +31,13 @@ from hotplate.engine.control import Stop
 from hotplate.engine.engine import Engine
 from hotplate.engine.journal import Listener
 from hotplate.engine.propose import Proposal
+from hotplate.engine.review import review
 from hotplate.engine.run import Outcome
 from hotplate.engine.workspace import Workspace, identity_of
 from hotplate.errors import HotplateError, UsageError
 from hotplate.plan.changes import Change
-from hotplate.store.records import COMPLETE, DELETE, Stack
+from hotplate.store.lease import refuse_if_leased
+from hotplate.store.records import COMPLETE, DELETE, ROLLBACK, Stack
 
 _STOPPING = b"\nStopping once the calls in flight are answered. Press Ctrl-C again to exit now.\n"
 
@@ -55,12 +57,15 @@ def announce(name: str, transport: Transport) -> None:
 
 def approve(workspace: Workspace, transport: Transport, proposal: Proposal, *, yes: bool) -> float:
     """Show the plan and get a yes. Returns the time at which the user gave it."""
-    note_warnings(workspace, transport, proposal)
-    note("", *plan_lines(proposal), "")
     stack = proposal.stack
+    refuse_if_leased(workspace.store.database, stack.id)
+    remarks = review(proposal, workspace.engine.cloud(transport))
+    note("", *plan_lines(proposal, remarks), "")
+    note_warnings(workspace, transport, proposal)
     at_rest = stack.version and stack.status == COMPLETE and proposal.action != DELETE
     if not yes and (proposal.plan.changes or not at_rest):
-        confirm(f"{proposal.action.capitalize()} stack {stack.name}?")
+        verb = "Roll back" if proposal.action == ROLLBACK else proposal.action.capitalize()
+        confirm(f"{verb} stack {stack.name}?")
     return time.monotonic()
 
 
@@ -75,9 +80,13 @@ def confirm(question: str) -> None:
 
 
 def note_warnings(workspace: Workspace, transport: Transport, proposal: Proposal) -> None:
-    if proposal.program is not None:
-        note_findings(present(proposal.warnings, proposal.program.bundle, workspace.limits))
+    note_findings(warnings_of(proposal))
     _note_stand_ins(workspace, transport)
+
+
+def warnings_of(proposal: Proposal) -> list[Finding]:
+    program = proposal.program
+    return present(proposal.warnings, program.bundle, program.limits) if program else []
 
 
 def _note_stand_ins(workspace: Workspace, transport: Transport) -> None:

@@ -1,13 +1,213 @@
-"""A plan, for people."""
+"""A plan, for people and as JSON."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import shlex
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-from hotplate.cli.terminal import plain
+from hotplate.address import Address
+from hotplate.catalog import resource_type
+from hotplate.cli.differences import change_lines, clipped, inline, known, value_line
+from hotplate.cli.plan_tree import Entry, entries, listed
+from hotplate.cli.terminal import counted, paint, plain
 from hotplate.engine.propose import Proposal
+from hotplate.engine.review import Review
+from hotplate.plan.capacity import QuotaUse
+from hotplate.plan.changes import Change, Difference
+from hotplate.tree.groups import GROUP_KINDS
+
+_LOOKS = {
+    "create": ("+", "green"),
+    "update": ("~", "yellow"),
+    "rebuild": ("!", "magenta"),
+    "replace": ("!", "magenta"),
+    "delete": ("-", "red"),
+    "forget": ("-", "cyan"),
+}
+_LONGEST_CHAIN = 5
+_LOSSES_LISTED = 30
 
 
-def plan_lines(proposal: Proposal) -> Iterator[str]:
-    for change in proposal.plan.changes:
-        yield f"{change.action} {plain(change.address)}"
+def plan_json(proposal: Proposal, review: Review) -> dict[str, Any]:
+    return {
+        "changes": list(map(_change_json, proposal.plan.changes)),
+        "fallbacks": [each._asdict() for each in review.fallbacks],
+        "renames": [{"old": str(old), "new": str(new)} for old, new in review.renames],
+        "quotas": [each._asdict() for each in review.quotas],
+    }
+
+
+def _change_json(change: Change) -> dict[str, Any]:
+    return {
+        "address": str(change.address),
+        "type": change.type,
+        "action": change.action,
+        "certain": change.certain,
+        "because": change.because,
+        "reason": change.reason,
+        "rebuilds": change.rebuilds,
+        "loses_data": change.loses_data,
+        "retained": change.retained,
+        "properties": {
+            each.name: {
+                "old": known(each.old),
+                "new": known(each.new),
+                "parameters": each.parameters,
+                "resources": list(map(str, each.resources)),
+            }
+            for each in change.differences
+        },
+    }
+
+
+def plan_lines(proposal: Proposal, review: Review, *, full: bool = False) -> Iterator[str]:
+    """What matters most comes last, next to the question."""
+    changes = proposal.plan.changes
+    shown = list(entries(changes, fold=not full))
+    by_address = {change.address: change for change in changes}
+    sections = [
+        [line for entry in shown for line in _entry_lines(entry, by_address, full)],
+        list(_quota_lines(review.quotas)),
+        list(_fallback_lines(review)),
+        list(_loss_lines([entry for entry in shown if entry.change.loses_data], full)),
+        list(_rename_lines(review, proposal.stack.name)),
+    ]
+    for section in filter(None, sections):
+        yield from (*section, "")
+    yield from _summary(changes)
+
+
+def _verb(change: Change) -> str:
+    if change.action == "delete" and change.retained:
+        return "forget"
+    return "rebuild" if change.rebuilds and change.action == "update" else change.action
+
+
+def _entry_lines(entry: Entry, changes: Mapping[Address, Change], full: bool) -> Iterator[str]:
+    change, verb = entry.change, _verb(entry.change)
+    sign, colour = _LOOKS[verb]
+    indent = "  " * (len(change.address) - 1)
+    head = f"{sign} {verb}" if change.certain else f"? may {verb}"
+    parts = [f"{paint(head, colour)} {paint(entry.label, bold=True)}", paint(change.type, dim=True)]
+    if change.loses_data:
+        parts.append(paint("LOSES DATA", "red", bold=True))
+    if entry.folded > 1:
+        valued = f", with the values of {plain(change.address.name)}" * (change.action != "delete")
+        parts.append(f"({entry.folded:,} alike members{valued})")
+    yield indent + "  ".join(parts)
+    yield from (f"{indent}    {line}" for line in _details(entry, changes, full))
+
+
+def _details(entry: Entry, changes: Mapping[Address, Change], full: bool) -> Iterator[str]:
+    change = entry.change
+    if change.reason:
+        yield f"because {plain(change.reason)}"
+    if change.retained and not change.nests:
+        yield f"{'the old one' if change.action == 'replace' else 'it'} stays in the cloud"
+    for each in _worth_showing(change, full):
+        if change.action != "update" and each.old is None and not each.forces:
+            yield value_line(each, full=full)
+            continue
+        effect = "a rebuild" if change.rebuilds else "replacement"
+        mark = f"  ({'forces' if change.certain else 'may force'} {effect})"
+        yield from change_lines(each, paint(mark, "magenta") if each.forces else "", full=full)
+        if each.forces:
+            chain = [*_causes(each, changes), each.name, f"{_verb(change)} {change.address}"]
+            yield paint(f"  why: {' -> '.join(chain)}", dim=True)
+    if change.action == "update":
+        for certain, verb in ((True, "leave"), (False, "may leave")):
+            going = (m for m in entry.members if m.action == "delete" and m.certain is certain)
+            if names := listed(member.address for member in going if not member.reason):
+                yield paint(f"members that {verb}: {names}", "red")
+
+
+def _worth_showing(change: Change, full: bool) -> Iterator[Difference]:
+    """Leaves out defaults, and what a scope hands on to the resources that stand below it."""
+    kind, group = resource_type(change.role), GROUP_KINDS.get(change.role)
+    for each in change.differences:
+        schema = kind.properties.get(each.name) if kind else None
+        is_default = change.action == "create" and schema and each.new == schema.default
+        handed_on = change.nests and (group is None or group.properties_path[:1] == (each.name,))
+        if full or each.forces or not (is_default or handed_on):
+            yield each
+
+
+def _causes(difference: Difference, changes: Mapping[Address, Change]) -> list[str]:
+    """From the first cause to the nearest. Where several resources feed it, the likeliest."""
+    chain: list[str] = []
+    while difference.resources and not difference.parameters:
+        if len(chain) == _LONGEST_CHAIN:
+            return ["...", *chain]
+        sources = [changes[each] for each in difference.resources if each in changes]
+        if not sources:
+            return [str(difference.resources[0]), *chain]
+        source = min(sources, key=lambda each: (each.action == "update", not each.certain))
+        causing = (each for each in source.differences if each.name in source.because)
+        if (earlier := next(causing, None)) is None:
+            cause = f" ({source.reason})" if source.reason else ""
+            return [f"{_verb(source)} {source.address}{cause}", *chain]
+        chain.insert(0, f"{earlier.name} -> {_verb(source)} {source.address}")
+        difference = earlier
+    parameters = ", ".join(difference.parameters)
+    return [f"parameter {parameters}" if parameters else "a change in the files", *chain]
+
+
+def _quota_lines(quotas: Sequence[QuotaUse]) -> Iterator[str]:
+    if within := [each for each in quotas if each.peak <= each.limit]:
+        figures = (f"{each.name} {each.peak:,}/{each.limit:,}" for each in within)
+        yield f"Quota at the peak: {', '.join(figures)}"
+    for name, limit, used, peak, final in quotas:
+        if final > limit:
+            text = f"{name} needs {final:,} of {limit:,} ({used:,} in use now)"
+            yield paint(f"OVER QUOTA: {text}. The cloud will refuse.", "red", bold=True)
+        elif peak > limit:
+            text = f"{name} needs up to {peak:,} of {limit:,} while old and new exist together"
+            yield paint(f"MAY GO OVER QUOTA: {text}, and {final:,} afterwards.", "yellow")
+
+
+def _fallback_lines(review: Review) -> Iterator[str]:
+    for name, old, default in review.fallbacks:
+        values = f": {clipped(inline(old))} -> {clipped(inline(default))}" * (default is not None)
+        text = f"Parameter {name} is not given again, and falls back to its default{values}"
+        yield paint(text, "yellow")
+    if review.fallbacks:
+        yield "Give --existing to keep the values that the stack has."
+
+
+def _loss_lines(losses: Sequence[Entry], full: bool) -> Iterator[str]:
+    if not losses:
+        return
+    verb = "WILL" if any(each.change.certain for each in losses) else "MAY"
+    total = counted(sum(each.copies for each in losses), "resource")
+    yield paint(f"DATA {verb} BE LOST in {total}:", "red", bold=True)
+    for change, label, *_ in losses if full else losses[:_LOSSES_LISTED]:
+        fate = _verb(change) if change.certain else f"may {_verb(change)}"
+        yield paint(f"  {fate} {label}  {change.type}", "red")
+    if not full and (rest := losses[_LOSSES_LISTED:]):
+        yield paint(f"  ... and {sum(each.copies for each in rest):,} more, marked above", "red")
+
+
+def _rename_lines(review: Review, stack_name: str) -> Iterator[str]:
+    if review.renames:
+        yield "This looks like a rename. To keep what is in the cloud, first run:"
+    for old, new in review.renames:
+        yield "  " + paint(shlex.join(["hotplate", "move", stack_name, str(old), str(new)]), "cyan")
+
+
+def _summary(changes: Sequence[Change]) -> Iterator[str]:
+    if not changes:
+        yield "No changes to any resource."
+        return
+    own = [each for each in changes if not (each.nests and each.action == "update")] or changes
+    counts = Counter((_verb(each), each.certain) for each in own)
+    parts = [
+        f"{counts[verb, certain]:,} {'to' if certain else 'possibly to'} {verb}"
+        for certain in (True, False)
+        for verb in _LOOKS
+        if counts[verb, certain]
+    ]
+    if not all(certain for _, certain in counts):
+        yield "A change marked ? hangs on a value that is not known until the operation runs."
+    yield paint(f"Plan: {', '.join(parts)}.", bold=True)

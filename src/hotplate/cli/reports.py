@@ -30,9 +30,13 @@ def stack_json(workspace: Workspace, stack: Stack) -> dict[str, Any]:
     """Without the key there are no outputs."""
     store = workspace.store
     outputs = store.outputs(stack.id) if store.vault.is_open else Outputs()
+    # A killed process leaves its waits in the rows, and they end with its operation.
+    waits = store.rows(stack.id, tables.resources.c.waiting.is_not(None))
+    if waits and workspace.engine.unfinished(stack) is None:
+        waits = []
     waiting = [
         {"address": str(row.address), **row.waiting, "since": timestamp(row.waiting["since"])}
-        for row in store.rows(stack.id, tables.resources.c.waiting.is_not(None))
+        for row in waits
         if row.waiting
     ]
     return {

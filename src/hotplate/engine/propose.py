@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import re
 import uuid
 from collections.abc import Collection, Mapping, Sequence
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple
 from hotplate.address import Address
 from hotplate.check import check
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import CloudError, CloudIdentity
+from hotplate.cloud.port import CloudIdentity
 from hotplate.drivers import lookup
 from hotplate.engine.drift import find_drift, repairing
 from hotplate.engine.outputs import root_parameters
@@ -37,6 +36,8 @@ from hotplate.store.records import (
     Stack,
 )
 from hotplate.store.store import Store
+
+IGNORED_CODES = "ignored_codes"  # the setting of a stack that silences codes of check
 
 _STACK_NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_.-]{0,254}")
 
@@ -122,7 +123,8 @@ class Proposer:
         self._refuse_if_suspended()
         previous = self._revision(stack.revision) if stack.version else None
         program = Program(_bundle_for(request, previous, stack), self._limits)
-        findings = check(program, ignore=request.ignore, complete=True)
+        ignore = [*request.ignore, *stack.settings.get(IGNORED_CODES, ())]
+        findings = check(program, ignore=ignore, complete=True)
         if previous is not None:
             findings += _immutable_changes(previous, program)
         if any(each.severity == "error" for each in findings):
@@ -234,19 +236,13 @@ class Proposer:
             raise RefusedError(error.diagnostics, program) from None
 
     async def _missing_objects(self, named: Sequence[Named]) -> list[Diagnostic]:
-        async def look(each: Named) -> Diagnostic | None:
-            try:
-                await lookup.resolve(self._survey.cloud, each.kind, each.name)
-            except (lookup.NoSuchObject, lookup.AmbiguousName) as error:
-                hidden = f"no one {each.kind} has this name"
-                message = hidden if each.secret else error.message
-                return Diagnostic("no-such-object", message, each.span, error.advice)
-            except CloudError:
-                return None  # the project may use what it may not list
-            return None
-
-        found = await asyncio.gather(*(look(n) for n in named if lookup.can_resolve(n.kind)))
-        return [each for each in found if each is not None]
+        refused = await lookup.refusals(self._survey.cloud, ((n.kind, n.name) for n in named))
+        found = []
+        for each in named:
+            if error := refused.get((each.kind, each.name)):
+                message = f"no one {each.kind} has this name" if each.secret else error.message
+                found.append(Diagnostic("no-such-object", message, each.span, error.advice))
+        return found
 
 
 def no_such_resource(stack: Stack, address: Address, ledger: Ledger) -> HotplateError:

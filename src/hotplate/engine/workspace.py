@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import platformdirs
+import sqlalchemy as sa
 
 from hotplate.cloud.port import AccessError, CloudIdentity, Transport
 from hotplate.engine.engine import Engine
@@ -18,6 +19,7 @@ from hotplate.limits import Limits
 from hotplate.store.opening import open_store
 from hotplate.store.records import Stack
 from hotplate.store.store import Store
+from hotplate.store.tables import stacks
 
 if TYPE_CHECKING:
     from hotplate.cloud.sandbox import Sandbox
@@ -87,6 +89,15 @@ class Workspace:
                 check_cloud(stack, transport.identity)
             return transport
         return self._default_cloud() if stack is None else self._remembered_cloud(stack)
+
+    def deleted_stack(self, name_or_id: str) -> Stack | None:
+        """The latest stack of this name or id, if it is deleted."""
+        named = (stacks.c.name == name_or_id) | (stacks.c.id == name_or_id)
+        query = sa.select(stacks.c.id).where(named).order_by(stacks.c.created_at.desc()).limit(1)
+        with self.store.database.reading() as connection:
+            stack_id = connection.scalar(query)
+        stack = self.store.stack(stack_id) if stack_id else None
+        return stack if stack and stack.deleted_at else None
 
     def _default_cloud(self) -> Transport:
         if _environment_names_a_cloud():

@@ -83,7 +83,7 @@ def deletion_of(row: Row, *, certain: bool, retained: bool) -> Change:
 def merged(changes: Iterable[Change]) -> list[Change]:
     """In the order of the tree, with a create and a delete at one address as one replacement."""
     result: list[Change] = []
-    for change in sorted(changes, key=lambda each: (_natural(each.address), each.action)):
+    for change in sorted(changes, key=lambda each: (each.address.order, each.action)):
         last = result[-1] if result else None
         if (
             last
@@ -115,7 +115,3 @@ def _loses_data(row: Row) -> bool:
 
 def _shown(value: Value, secret: bool) -> Value:
     return MASK if secret and value is not None and not isinstance(value, Unknown) else value
-
-
-def _natural(address: Address) -> list[str]:
-    return [name.zfill(10) if name.isdecimal() else name for name in address]

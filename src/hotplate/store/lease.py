@@ -48,12 +48,7 @@ class Lease:
 
     def take(self, connection: sa.Connection) -> None:
         held = connection.execute(_holder_of(self._database, self.stack_id).with_for_update()).one()
-        if _is_live(held):
-            host, pid, *_ = held.lease_owner.split()
-            raise BusyError(
-                f"stack {held.name} is being changed by process {pid} on {host}",
-                f"Wait for it, or stop it with `hotplate cancel {held.name}`.",
-            )
+        _refuse_if_live(held)
         self.epoch = held.lease_epoch + 1
         self._extend(connection, stacks.c.id == self.stack_id, lease_epoch=self.epoch)
         threading.Thread(target=self._keep, name="lease", daemon=True).start()
@@ -115,6 +110,22 @@ def is_leased(database: Database, stack_id: str) -> bool:
     with database.reading() as connection:
         held = connection.execute(_holder_of(database, stack_id)).first()
     return held is not None and _is_live(held)
+
+
+def refuse_if_leased(database: Database, stack_id: str) -> None:
+    """Spares a user a question whose answer `take` would refuse."""
+    with database.reading() as connection:
+        if held := connection.execute(_holder_of(database, stack_id)).first():
+            _refuse_if_live(held)
+
+
+def _refuse_if_live(held: Any) -> None:
+    if _is_live(held):
+        host, pid, *_ = held.lease_owner.split()
+        raise BusyError(
+            f"stack {held.name} is being changed by process {pid} on {host}",
+            f"Wait for it, or stop it with `hotplate cancel {held.name}`.",
+        )
 
 
 def _holder_of(database: Database, stack_id: str) -> Any:

@@ -1,0 +1,231 @@
+"""The commands that read what is stored about stacks. None of them calls a cloud."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from hotplate.cli.options import format_option, pass_workspace, stack_argument
+from hotplate.cli.progress import event_line
+from hotplate.cli.reports import as_text, cloud_name, output_lines, stack_json
+from hotplate.cli.terminal import (
+    duration,
+    is_terminal,
+    note,
+    paint,
+    plain,
+    plain_lines,
+    say,
+    say_json,
+    status_colour,
+    table,
+    timestamp,
+)
+from hotplate.engine.site import STATE_CHANGED
+from hotplate.engine.survey import load_ledger
+from hotplate.engine.workspace import Workspace, identity_of
+from hotplate.errors import HotplateError, NotFoundError, UsageError
+from hotplate.language.spelling import suggestion
+from hotplate.store.lease import is_leased
+from hotplate.store.records import COMPLETE, Stack
+
+_FOLLOW_SECONDS = 0.5
+
+
+def _report(format: str, items: list[dict[str, Any]], *columns: str) -> None:
+    if format == "json":
+        say_json(items)
+    else:
+        rows = ([item[column] for column in columns] for item in items)
+        say(*table([column.upper() for column in columns], rows))
+
+
+@click.command("list")
+@format_option
+@pass_workspace
+def list_stacks(workspace: Workspace, format: str) -> None:
+    """List stacks, on every cloud, oldest first."""
+    items = [
+        {
+            "name": stack.name,
+            "id": stack.id,
+            "status": stack.state,
+            "cloud": identity_of(stack).name,
+            "updated": timestamp(stack.updated_at or stack.created_at),
+        }
+        for stack in workspace.store.stacks()
+    ]
+    _report(format, items, "name", "status", "cloud", "updated", "id")
+
+
+@click.command()
+@stack_argument
+@format_option
+@pass_workspace
+def show(workspace: Workspace, name: str, format: str) -> None:
+    """Show a stack's status, what it waits for, and its outputs."""
+    stack = workspace.engine.stack(name)
+    report = stack_json(workspace, stack)
+    report["interrupted"] = _is_interrupted(workspace, stack)
+    if format == "json":
+        say_json(report)
+    else:
+        say(*_stack_lines(stack, report))
+    if not workspace.store.vault.is_open:
+        note("The outputs are left out, because the encryption key is missing or wrong.")
+    if report["interrupted"]:
+        again = "down {}" if stack.action == "DELETE" else "up {} --existing"
+        note(
+            f"No process is at work on this stack. `hotplate {again.format(stack.name)}` carries "
+            f"on, and `hotplate cancel {stack.name}` ends the operation."
+        )
+
+
+def _is_interrupted(workspace: Workspace, stack: Stack) -> bool:
+    # In this order, an operation that ends between the two looks does not count.
+    idle = not is_leased(workspace.store.database, stack.id)
+    return idle and workspace.engine.unfinished(stack) is not None
+
+
+def _stack_lines(stack: Stack, report: dict[str, Any]) -> Iterator[str]:
+    fields = {key: plain(report[key] or "-") for key in ("name", "id", "cloud", "status", "reason")}
+    fields |= {key: plain(report[key] or "-") for key in ("revision", "created", "updated")}
+    fields["cloud"] = plain(cloud_name(identity_of(stack)))
+    fields["status"] = paint(stack.state, status_colour(stack.state))
+    yield from (f"{key + ':':10}{text}" for key, text in fields.items())
+    if waits := report.get("waiting"):
+        yield "waiting:"
+        for wait in waits:
+            yield plain(f"  {wait['address']} waits for {wait['for']}, since {wait['since']}")
+            details = (key for key in wait if key not in ("address", "for", "since"))
+            yield from (plain(f"    {key}: {as_text(wait[key])}") for key in details)
+    if report["outputs"]:
+        yield "outputs:"
+        yield from (
+            f"  {each}" for each in output_lines(report["outputs"], report["output_errors"])
+        )
+
+
+@click.command()
+@stack_argument
+@format_option
+@pass_workspace
+def resources(workspace: Workspace, name: str, format: str) -> None:
+    """List a stack's resources, at every depth.
+
+    One that has been replaced, and is not yet deleted, stands before its successor.
+    """
+    ledger = load_ledger(workspace.store, workspace.engine.stack(name))
+    rows = [(row, not ledger.is_superseded(row)) for row in ledger.rows.values()]
+    items: list[dict[str, Any]] = [
+        {
+            "address": str(row.address),
+            "type": row.type,
+            "status": row.state,
+            "id": row.physical_id,
+            "reason": "" if row.reason == STATE_CHANGED else row.reason,
+            "current": current,
+        }
+        for row, current in sorted(rows, key=lambda each: (each[0].address.order, each[1]))
+    ]
+    if format == "text":
+        for item in items:
+            item["reason"] = ("" if item["current"] else "(replaced) ") + item["reason"]
+    _report(format, items, "address", "type", "status", "id", "reason")
+
+
+@click.command()
+@stack_argument
+@click.option("-f", "--follow", is_flag=True, help="Go on until no process is at work on it.")
+@format_option
+@pass_workspace
+def events(workspace: Workspace, name: str, follow: bool, format: str) -> None:
+    """List what has happened to a stack, oldest first."""
+    stack, store = workspace.engine.stack(name), workspace.store
+    if format == "json":
+        if follow:
+            raise UsageError("--follow prints text only")
+        say_json(
+            [
+                {
+                    "time": timestamp(event.time),
+                    "address": str(event.address),
+                    "status": event.state,
+                    "reason": event.reason,
+                    "type": event.type,
+                    "id": event.physical_id,
+                }
+                for event in store.events(stack.id)
+            ]
+        )
+        return
+    last = 0
+    while True:
+        more_to_come = follow and is_leased(store.database, stack.id)
+        if news := store.events(stack.id, after=last):
+            say(*(event_line(event, stack.name) for event in news))
+            last = news[-1].id
+        if not more_to_come:
+            return
+        time.sleep(_FOLLOW_SECONDS)
+
+
+@click.command()
+@stack_argument
+@click.argument("key", required=False)
+@format_option
+@pass_workspace
+def outputs(workspace: Workspace, name: str, key: str | None, format: str) -> None:
+    """Print a stack's outputs or, given a KEY, that one's bare value.
+
+    \b
+      ssh "$(hotplate outputs web address)"
+    """
+    stack = workspace.engine.stack(name)
+    stored = workspace.store.outputs(stack.id)
+    values, errors = stored.values, stored.errors
+    if key is None and format == "json":
+        say_json(values)
+        note(*(plain(f"output {each}: {error}") for each, error in errors.items()))
+    elif key is None:
+        say(*output_lines(values, errors))
+    elif key not in values:
+        advice = suggestion(key, values, f"`hotplate outputs {stack.name}` lists them.")
+        raise NotFoundError(f"stack {stack.name} has no output {key}", advice)
+    elif key in errors:
+        raise HotplateError(f"output {key} has no value: {errors[key]}")
+    elif format == "json":
+        say_json(values[key])
+    elif is_terminal(sys.stdout):
+        say(*plain_lines(as_text(values[key])))
+    else:  # a script gets it exactly
+        click.echo(as_text(values[key]), color=True)
+
+
+@click.command()
+@stack_argument
+@format_option
+@pass_workspace
+def history(workspace: Workspace, name: str, format: str) -> None:
+    """List a stack's operations, with the revision that each one followed.
+
+    A revision is one set of templates, environments and parameters. `rollback` takes its number.
+    """
+    stack = workspace.engine.stack(name)
+    items = [
+        {
+            "operation": each.number,
+            "revision": each.revision,
+            "status": f"{each.action}_{each.status}",
+            "started": timestamp(each.started_at),
+            "finished": each.finished_at and timestamp(each.finished_at),
+            "took": each.finished_at and duration(max(each.finished_at - each.started_at, 0)),
+            "reason": "" if each.status == COMPLETE else each.reason,
+        }
+        for each in workspace.store.operations(stack.id)
+    ]
+    _report(format, items, "operation", "revision", "status", "started", "took", "reason")

@@ -1,0 +1,53 @@
+"""Gathers the remarks on a proposal. The cloud is asked only if the plan takes more of a quota."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hotplate.cloud.client import Cloud
+from hotplate.drivers.quota import expand_usage, headroom
+from hotplate.engine.outputs import root_parameters
+from hotplate.engine.propose import Proposal
+from hotplate.errors import HotplateError
+from hotplate.plan.capacity import QuotaUse, Shift, Usage, compared, growth, shifts
+from hotplate.plan.review import Fallback, Rename, fallbacks, renames
+from hotplate.store.records import UPDATE
+
+
+class Review(NamedTuple):
+    fallbacks: Sequence[Fallback] = ()
+    renames: Sequence[Rename] = ()
+    quotas: Sequence[QuotaUse] = ()
+
+
+def review(proposal: Proposal, cloud: Cloud) -> Review:
+    plan, ledger, program = proposal.plan, proposal.ledger, proposal.program
+    if ledger is None or program is None:
+        return Review()
+    quotas = asyncio.run(_quotas(cloud, shifts(plan, ledger))) if plan.wanted else []
+    if (previous := proposal.previous) is None or proposal.action != UPDATE:
+        return Review(quotas=quotas)
+    dropped = fallbacks(previous, program, root_parameters(previous), root_parameters(program))
+    return Review(list(dropped), renames(plan, ledger), quotas)
+
+
+async def _quotas(cloud: Cloud, counted: Counter[Shift]) -> list[QuotaUse]:
+    if not growth(counted)[0]:
+        return []
+    usages = {usage for shift in counted for usage in (shift.before, shift.after)}
+    sized = {usage: await _with_flavors(cloud, usage) for usage in usages}
+    expanded: Counter[Shift] = Counter()
+    for (before, after, in_place), times in counted.items():
+        expanded[Shift(sized[before], sized[after], in_place)] += times
+    peak, final = growth(expanded)
+    return list(compared(peak, final, await headroom(cloud, peak)))
+
+
+async def _with_flavors(cloud: Cloud, usage: Usage) -> Usage:
+    try:
+        return tuple((await expand_usage(cloud, dict(usage))).items())
+    except HotplateError:  # the stack itself may be about to make the flavor
+        return usage

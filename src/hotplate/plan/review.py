@@ -1,0 +1,94 @@
+"""What someone who reads a plan should know beyond its changes. It holds no secret."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from hotplate.address import Address
+from hotplate.language.program import Program
+from hotplate.language.values import Value
+from hotplate.plan.changes import MASK, Change, Plan
+from hotplate.plan.decide import differs
+from hotplate.plan.ledger import Ledger, driver_of
+from hotplate.store.rows import Row
+from hotplate.tree.groups import GROUP_KINDS
+
+_MOST_PAIRS = 2500  # of one type. Nobody renames so much by hand.
+
+
+class Fallback(NamedTuple):
+    """A parameter that was given before and is not now. A nested template's has no values here."""
+
+    name: str
+    old: Value = None
+    default: Value = None
+
+
+class Rename(NamedTuple):
+    old: Address
+    new: Address
+
+
+def fallbacks(
+    previous: Program, program: Program, old: Mapping[str, Value], new: Mapping[str, Value]
+) -> Iterator[Fallback]:
+    """`old` and `new` are the values of each program's root parameters."""
+    given = _given(program)
+    for name in (each for each in _given(previous) if each not in given):
+        if name not in new:
+            if name in previous.environment.parameter_defaults and program.declared_type(name):
+                yield Fallback(name)
+        elif name in old and old[name] != new[name]:
+            hidden = previous.root.parameters[name].hidden or program.root.parameters[name].hidden
+            yield Fallback(name, MASK, MASK) if hidden else Fallback(name, old[name], new[name])
+
+
+def _given(program: Program) -> dict[str, Value]:
+    sections = program.environment.parameter_defaults, program.environment.parameters
+    return {name: value for each in sections for name, value in each.items() if value is not None}
+
+
+def renames(plan: Plan, ledger: Ledger) -> list[Rename]:
+    """Pairs of a delete and a create that look like one resource under two addresses."""
+    groups = {change.address for change in plan.changes if change.role in GROUP_KINDS}
+    leaving: dict[str, list[Row]] = defaultdict(list)
+    coming: dict[str, list[Change]] = defaultdict(list)
+    for change in plan.changes:
+        if not change.certain or groups.intersection(_above(change.address)):
+            continue
+        if change.action == "create":
+            coming[change.type].append(change)
+        elif change.action == "delete" and (row := ledger.at(change.address)):
+            driver = driver_of(row)
+            if not change.reason and (row.nests or driver.outside_effect or driver.holds_data):
+                leaving[change.type].append(row)
+    likenesses = [
+        (len(row.address), -_likeness(row, change), Rename(row.address, change.address))
+        for type, rows in leaving.items()
+        if len(rows) * len(coming[type]) <= _MOST_PAIRS
+        for row in rows
+        for change in coming[type]
+    ]
+    found: list[Rename] = []
+    for _, unlikeness, pair in sorted(likenesses):
+        taken = any(old.contains(pair.old) or new.contains(pair.new) for old, new in found)
+        if -unlikeness > 0.5 and not taken:
+            found.append(pair)
+    return found
+
+
+def _above(address: Address) -> Iterator[tuple[str, ...]]:
+    return (address[:length] for length in range(1, len(address)))
+
+
+def _likeness(row: Row, create: Change) -> float:
+    """The share of properties that may be the same. The resource's name breaks a tie."""
+    old, new = row.contents.properties, {each.name: each.new for each in create.differences}
+    names = old.keys() | new.keys()
+    unlike = sum(
+        new.get(name) != MASK and differs(old.get(name), new.get(name), ()) is True
+        for name in names
+    )
+    return 1 - unlike / max(len(names), 1) + (row.address.name == create.address.name) / 100
