@@ -92,6 +92,8 @@ class RestDriver(Driver):
         Mapping[str, str]
     ] = {}  # where an attribute's name is not its field's
     fixed_attributes: ClassVar[Set[str]] = frozenset()  # no update in place changes these
+    # Attributes that other resources fill in, so they are read when they are needed and no sooner.
+    filled_in_later: ClassVar[Set[str]] = frozenset()
     quota: ClassVar[str | None] = None  # the key of `usage`
 
     generates_name: ClassVar[bool] = True  # an object with no `name` gets the generated one
@@ -227,7 +229,7 @@ class RestDriver(Driver):
         reply = await self.send(resource, "POST", collection.path, collection.wrap(body))
         item = collection.unwrap(reply)
         if self.is_ready(item):
-            resource.attributes = self.attributes_of(resource, item)
+            self.learn(resource, item)
         cloud.known_ids.add((collection.path, self.id_of(item)))
         resource.id = self.id_of(item)
 
@@ -269,7 +271,7 @@ class RestDriver(Driver):
             raise self.vanished(resource)
         if self.has_failed(item):
             raise ResourceError(self.failure(item))
-        resource.attributes = self.attributes_of(resource, item)
+        self.learn(resource, item)
         return item
 
     async def _watch(self, resource: Resource) -> Json | None:
@@ -331,6 +333,10 @@ class RestDriver(Driver):
         return {name: item.get(self.attribute_fields.get(name, name)) for name in names} | {
             "show": item
         }
+
+    def learn(self, resource: Resource, item: Json) -> None:
+        found = self.attributes_of(resource, item)
+        resource.attributes = {n: found[n] for n in found if n not in self.filled_in_later}
 
     async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:
         item = await self.fetch(resource)

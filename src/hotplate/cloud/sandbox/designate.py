@@ -120,8 +120,3 @@ def _delete_record_set(call: Call, zone_id: str, id: str) -> Response:
     if item["action"] == "DELETE":
         return Response(202, item)
     return _begin(call, RECORD_SET, item, "DELETE")
-
-
-@service.stand_in("designate.zone", ZONE)
-def _foreign_zone(call: Call, id: str, name: str) -> None:
-    call.add(ZONE, {"id": id, "name": name, "type": "PRIMARY", **_ACTIVE})

@@ -98,7 +98,7 @@ class NeutronDriver(RestDriver):
         item = await self.need(resource)
         if not self.is_ready(item):
             return await super().settle(resource)
-        resource.attributes = self.attributes_of(resource, item)
+        self.learn(resource, item)
         return item
 
     async def need(self, resource: Resource) -> Json:

@@ -46,6 +46,7 @@ class FloatingIP(NeutronDriver):
         **dict.fromkeys(("floating_ip_address", "floating_network_id", "tenant_id"), ()),
         **dict.fromkeys(_BINDING, _BINDING),
     }
+    filled_in_later = frozenset({"router_id"})
     echoed = ("floating_ip_address",)
     unchangeable = ("dns_name", "dns_domain")
 

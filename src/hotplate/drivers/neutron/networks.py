@@ -40,6 +40,7 @@ class Net(NeutronDriver):
         "qos_policy_id": ("qos_policy",),
         "tenant_id": (),
     }
+    filled_in_later = frozenset({"subnets", "l2_adjacency"})
     echoed = ("name", "admin_state_up", "port_security_enabled")
     unchangeable = ("availability_zone_hints",)
 

@@ -16,6 +16,7 @@ from hotplate.language.values import Properties, Value
 
 class QoSPolicy(NeutronDriver):
     collection = KINDS["neutron.qos_policy"].collection
+    filled_in_later = frozenset({"rules"})
     fields: ClassVar = {"description": Field(empty="")}
 
 

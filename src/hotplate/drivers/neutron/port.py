@@ -62,6 +62,7 @@ class Port(NeutronDriver):
         "qos_policy_id": ("qos_policy",),
         "security_groups": ("security_groups",),
     }
+    filled_in_later = frozenset({"device_id", "device_owner", "dns_assignment", "status"})
     echoed = ("name", "admin_state_up", "port_security_enabled")
 
     def always_replaces(self, properties: Properties) -> bool:

@@ -35,6 +35,7 @@ class Router(NeutronDriver):
         "tenant_id": (),
         _GATEWAY: (_GATEWAY,),
     }
+    filled_in_later = frozenset({_GATEWAY})
     echoed = ("name", "admin_state_up")
     unchangeable = ("availability_zone_hints",)
 

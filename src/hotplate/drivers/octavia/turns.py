@@ -35,6 +35,7 @@ class TakesTurns(RestDriver):
     status_field = "provisioning_status"
     ready = frozenset({"ACTIVE"})
     deletes_slowly = True
+    filled_in_later = frozenset({"pools", "default_pool_id", "healthmonitor_id", "rules"})
 
     # The properties that can lead to its balancer. Each is named for the kind that it names.
     belongs_to: ClassVar[tuple[str, ...]] = ()
