@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from hotplate.engine.actions import MESSAGES, OPERATIONS
+from hotplate.engine.actions import MESSAGES, OPERATIONS, refresh_outputs
 from hotplate.engine.control import Failure, Halted, Stop
 from hotplate.engine.gate import IN_FLIGHT
 from hotplate.engine.intents import withdraw_strays
 from hotplate.engine.outputs import known_outputs, recorded_root
+from hotplate.engine.scaling import SCALE, report_scaling
 from hotplate.engine.site import Site
 from hotplate.errors import HotplateError
 from hotplate.plan.directives import Directives
@@ -90,10 +91,7 @@ class Run:
                 control.request_stop(Stop.TIMED_OUT)
             site.journal.commit()
         await _drain()
-        if isinstance(control.error, FencedError):
-            site.journal.commit()
-            await withdraw_strays(site)
-        elif not work.cancelled() and work.result() and control.error is None:
+        if not work.cancelled() and work.result() and control.error is None:
             control.stop = None  # it came too late to stop anything
 
     async def _work(self, operation: Operation) -> bool:
@@ -122,12 +120,22 @@ class Run:
                     site.control.request_stop(CANCELLATIONS[message.kind])
                 if message.target >= latest:
                     continue
+            elif message.kind == SCALE:
+                continue  # it begins an operation of its own, once this one has ended
             elif (row := site.ledger.rows.get(message.target)) is not None:
                 await MESSAGES[message.kind](site, row, message.payload)
             site.journal.pending.consumed.append(message.id)
+        if self._operation is None and any(each.kind == "signal" for each in messages):
+            await self._refresh_at_rest()
         if site.journal.pending.consumed:
             site.journal.commit()
             site.control.notify()
+
+    async def _refresh_at_rest(self) -> None:
+        """A signal that comes after its wait has ended still changes the wait's data."""
+        stack = self.site.stack
+        if stack.status == COMPLETE and stack.revision == stack.good_revision:
+            await refresh_outputs(self.site, anew=False)
 
     def conclude(self, release: Callable[[sa.Connection], None] | None) -> Outcome:
         """Commit the end of the operation, with the rollback that follows it, if one does."""
@@ -145,6 +153,8 @@ class Run:
             site.journal.commit(finish)
         else:
             site.journal.commit()
+        if isinstance(control.error, FencedError):
+            asyncio.run(withdraw_strays(site))
         if control.error is not None:
             raise control.error
         return Outcome(stack, control.failures, control.stop)
@@ -164,6 +174,7 @@ class Run:
         else:
             timed_out = control.stop is Stop.TIMED_OUT
             status, reason = FAILED, "Timed out" if timed_out else f"Stack {action} cancelled"
+        report_scaling(site, status, reason)
         if control.halted and follows_revision:
             with suppress(HotplateError):
                 facts = Observed(site.ledger, site.readings, anew=False)

@@ -14,7 +14,7 @@ from hotplate.engine.site import Site
 from hotplate.engine.sweep import sweep
 from hotplate.language.diagnostics import TemplateError
 from hotplate.language.values import Value
-from hotplate.plan.decide import Step, choose, restriction
+from hotplate.plan.decide import Step, choose, restriction, short_of_refusal
 from hotplate.plan.ledger import SCOPE_DRIVER, driver_of, driver_of_type
 from hotplate.plan.memory import GroupMemory
 from hotplate.plan.planner import as_restored, circumstances, in_focus

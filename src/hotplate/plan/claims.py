@@ -17,6 +17,8 @@ Claim = tuple[Value, ...]
 
 # The one type that can neither give up its claim nor be deleted while it is in use.
 _PINNED = "OS::Neutron::Subnet"
+_INTERFACE = "OS::Neutron::RouterInterface"
+_ROUTES = "OS::Neutron::ExtraRoute"
 
 
 class Claims:
@@ -46,7 +48,7 @@ class Claims:
         for row in _cloud_objects(self._ledger):
             properties = row.contents.properties
             if any(_naming(row, holder)):
-                (interfaces if row.role == "OS::Neutron::RouterInterface" else users).add(row)
+                (interfaces if row.role == _INTERFACE else users).add(row)
             elif row.role in ORDERED_TYPES and ties_of(row.role, properties, str).needs & offers:
                 users.add(row)
         # An interface cannot go while a floating IP is routed through it to one of the users.
@@ -59,7 +61,9 @@ class Claims:
             if driver.outside_effect and kind is not None and not dependent.external:
                 old = dependent.contents.properties
                 effects = (driver.effect(kind, name, old, old) for name in _naming(dependent, row))
-                if Effect.REPLACE in effects:
+                # A route names no interface, yet Neutron keeps the one that leads to its next hop.
+                routed = row.role == _INTERFACE and dependent.role.startswith(_ROUTES)
+                if routed or Effect.REPLACE in effects:
                     yield dependent
 
 

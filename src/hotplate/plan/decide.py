@@ -120,6 +120,9 @@ def _by_properties(
             return Step("update", row, reason=reason)
         return Step("keep", row)
     effects = {name: driver.effect(target.kind, name, old, new) for name in changes}
+    for name, (was, now) in driver.pinned(have.private, new).items():
+        if name in changes and (verdict := differs(was, now, around.renewed)) is not False:
+            effects[name], changes[name] = Effect.REPLACE, verdict
     changed = list(changes)
 
     def causing(effect: Effect) -> list[str]:
@@ -169,6 +172,20 @@ def differs(old: Value, new: Value, renewed: Container[Address | None]) -> bool 
         return not both_nan and (old != new or isinstance(old, bool) != isinstance(new, bool))
     verdicts = {differs(left, right, renewed) for left, right in pairs}
     return True if True in verdicts else None if None in verdicts else False
+
+
+def short_of_refusal(
+    slot: Sequence[Row], target: Target, driver: Driver, want: Resolved
+) -> Resolved:
+    """For a rollback, which must not fail on what cannot be undone: a volume stays grown."""
+    made = [row for row in slot if row.role == target.role and row.physical_id and not row.nests]
+    if len(made) != 1:
+        return want
+    have = made[0].contents.properties
+    lasting = {
+        name: have[name] for name in driver.objections(have, want.properties) if name in have
+    }
+    return want._replace(properties={**want.properties, **lasting})
 
 
 def restriction(step: Step, restricted: Container[str]) -> str:

@@ -9,13 +9,13 @@ from typing import NamedTuple
 from hotplate.address import Address
 from hotplate.catalog import named_objects
 from hotplate.drivers.base import Driver
-from hotplate.language.diagnostics import Diagnostic
+from hotplate.language.diagnostics import Diagnostic, Span
 from hotplate.language.program import Program
 from hotplate.language.types import STRING
 from hotplate.language.values import Properties, Unknown, Value
 from hotplate.plan.changes import Change, Named, Plan
 from hotplate.plan.claims import Claim, Claims
-from hotplate.plan.decide import Circumstances, Step, choose, restriction
+from hotplate.plan.decide import Circumstances, Step, choose, restriction, short_of_refusal
 from hotplate.plan.describe import change_of, deletion_of, is_retained, merged
 from hotplate.plan.directives import Directives
 from hotplate.plan.forecast import Forecast
@@ -110,6 +110,8 @@ class _Planner:
         self._also_after: dict[str, list[str]] = {}
         self._named: dict[tuple[str, str], Named] = {}
         self._wanted: dict[Address, Properties] = {}
+        self._transports: dict[str, Span] = {}
+        self._own_names: set[str] = set()  # of objects that the operation itself will make
         self._claimed: set[Claim] = set()
 
     def plan(self) -> Plan:
@@ -117,7 +119,6 @@ class _Planner:
         tree = Tree(self._goal.program, self._facts, stack.project_id)
         root = open_root(tree, Identity(stack.id, stack.name), self._goal.parameters)
         self._scope(root, ROOT_SERIAL, certain=True)
-        ours = {each.get("name") for each in self._wanted.values() if _has_a_name(each)}
         return Plan(
             merged(self._changes),
             list(self._faults),
@@ -126,8 +127,9 @@ class _Planner:
             frozenset(self._leaving),
             self._directives.replace,
             self._also_after,
-            [each for each in self._named.values() if each.name not in ours],
+            [each for each in self._named.values() if each.name not in self._own_names],
             self._wanted,
+            self._transports,
         )
 
     def evictions(self) -> list[Row]:
@@ -163,6 +165,8 @@ class _Planner:
             self._delete(slot, certain=False)
             return NO_TIES
         want = as_restored(node, driver, self._directives)
+        if self._directives.going_back:
+            want = node.resolved = short_of_refusal(slot, node.target, driver, want)
         step = choose(slot, node.target, driver, want, self._around)
         if not certain:
             step = step._replace(certain=False)
@@ -174,8 +178,10 @@ class _Planner:
             return self._nest(node, step, certain=certain and step.certain)
         if step.action != "keep":
             self._record(node, step)
-            if driver.outside_effect and not want.opaque and want.external_id is None:
-                self._foresee(node, step, driver)
+            if not want.opaque and want.external_id is None:
+                self._note_transports(node, step, driver)
+                if driver.outside_effect:
+                    self._foresee(node, step, driver)
         if node.target.name not in ORDERED_TYPES:
             return NO_TIES
         return ties_of(node.target.name, want.properties, self._identify)
@@ -257,11 +263,19 @@ class _Planner:
                 self._leaving.update(serials)
             self._changes += _deletions(self._ledger, [top], certain=certain)
 
+    def _note_transports(self, node: Node, step: Step, driver: Driver) -> None:
+        assert node.resolved is not None
+        for name, transport in driver.transports(node.resolved.properties).items():
+            if isinstance(transport, str) and (step.action != "update" or name in step.changed):
+                self._transports.setdefault(transport, node.span_at((name,)))
+
     def _foresee(self, node: Node, step: Step, driver: Driver) -> None:
         """Note what a step will ask of the cloud."""
         want, kind = node.resolved, node.target.kind
         assert want is not None and kind is not None
         self._wanted[node.address] = want.properties
+        names = want.properties.get("name"), driver.predict_reference(want.properties)
+        self._own_names.update(name for name in names if isinstance(name, str))
         self._claimed |= driver.claims(want.properties)
         in_place = step.action == "update" and step.row is not None
         if in_place and step.row is not None:
@@ -301,7 +315,3 @@ class _Planner:
             elif row.role in ORDERED_TYPES:
                 ties[row.token] = ties_of(row.role, row.contents.properties, self._identify)
         return gathered(ties)
-
-
-def _has_a_name(properties: Properties) -> bool:
-    return isinstance(properties.get("name"), str)
