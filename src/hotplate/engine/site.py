@@ -18,7 +18,9 @@ from hotplate.cloud.port import AccessError, CloudError, LostReply, Transport
 from hotplate.drivers.base import Resource, ResourceError
 from hotplate.engine.control import Control, Failure, Halted
 from hotplate.engine.gate import Gate
+from hotplate.engine.guests import SiteGuests
 from hotplate.engine.journal import Journal, Listener
+from hotplate.engine.reception import Reception
 from hotplate.engine.redaction import redact, secrets_of
 from hotplate.engine.survey import Survey, load_ledger
 from hotplate.errors import HotplateError
@@ -29,14 +31,24 @@ from hotplate.plan.claims import Claims
 from hotplate.plan.directives import Directives
 from hotplate.plan.ledger import Ledger, driver_of
 from hotplate.store.lease import Lease
-from hotplate.store.records import COMPLETE, DELETE, FAILED, IN_PROGRESS, STACK_TYPE, Event, Stack
+from hotplate.store.records import (
+    COMPLETE,
+    DELETE,
+    FAILED,
+    IN_PROGRESS,
+    STACK_TYPE,
+    Event,
+    Stack,
+    storable,
+)
 from hotplate.store.rows import Contents, Row
 from hotplate.store.store import Store
-from hotplate.tree.node import Node
+from hotplate.tree.node import NESTED_STACK, Node
 
 logger = logging.getLogger(__name__)
 
 STATE_CHANGED = "state changed"  # the reason that Heat's clients expect on an ordinary event
+FOUNDING = "founding"  # in the handles of a group until its first members are complete
 _LONGEST_NAME = 255
 _LONGEST_REASON = 16_000
 
@@ -52,6 +64,7 @@ class Site(Survey):
         sleep: Sleep = asyncio.sleep,
         listener: Listener | None = None,
         ledger: Ledger | None = None,
+        reception: Reception | None = None,
     ) -> None:
         self.control = Control()
         self.transport = transport
@@ -66,6 +79,7 @@ class Site(Survey):
         self.made: list[Row] = []  # whose objects this process has created
         self.doomed: set[Row] = set()  # in a sweep that is under way
         self._lent: dict[str, Row] = {}
+        self._guests = SiteGuests(self, reception or Reception())
 
     @cached_property
     def program(self) -> Program:
@@ -93,10 +107,19 @@ class Site(Survey):
             self.stack.revision,
             time.time(),
             current=False,
+            newcomer=self._is_newcomer(parent, node.name),
         )
         self.ledger.add(row)
         self.make_current(row)
         return row
+
+    def _is_newcomer(self, parent: int, name: str) -> bool:
+        """A replacement stands as its forerunner did."""
+        holder = self.ledger.rows.get(parent)
+        if holder is None or holder.role == NESTED_STACK or FOUNDING in holder.handles:
+            return False
+        forerunner = self.ledger.current(parent, name)
+        return forerunner is None or forerunner.intent == DELETE or forerunner.newcomer
 
     def make_current(self, row: Row) -> None:
         if not row.current:
@@ -135,6 +158,10 @@ class Site(Survey):
             )
 
     # What drivers may ask.
+
+    @property
+    def guests(self) -> SiteGuests:
+        return self._guests
 
     def resource(self, row: Row) -> Resource:
         self._lent[row.token] = row
@@ -250,4 +277,4 @@ def _shortened(name: str) -> str:
 
 
 def _storable(text: str) -> str:
-    return text[:_LONGEST_REASON].replace("\0", "").encode(errors="replace").decode()
+    return storable(text[:_LONGEST_REASON])

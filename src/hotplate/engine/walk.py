@@ -10,7 +10,7 @@ from hotplate.engine.apply import Applier, contents_for
 from hotplate.engine.control import Halted
 from hotplate.engine.hooks import pause_at
 from hotplate.engine.schedule import run_graph
-from hotplate.engine.site import Site
+from hotplate.engine.site import FOUNDING, Site
 from hotplate.engine.sweep import sweep
 from hotplate.language.diagnostics import TemplateError
 from hotplate.language.values import Value
@@ -238,6 +238,8 @@ class Walk:
                 node, None if row.blank else row, self._facts, site.directives, good
             )
             layout = await site.settled(memory.layout)
+            if row.blank:
+                row.handles[FOUNDING] = True
         action = CREATE if row.blank or row.state == "CREATE_IN_PROGRESS" else UPDATE
         with site.acting(row, action, node):
             row.physical_id = row.physical_id or row.token
@@ -253,6 +255,7 @@ class Walk:
                 await self._clean_up(row.serial, scope.nodes)
             else:
                 await self._group(node, row, memory, layout)
+                row.handles.pop(FOUNDING, None)
             # The next walk must not pass over leftovers, or the dependents that a focus left out.
             if self._directives.focus is None and row not in self._untidy:
                 row.fingerprint = fingerprint

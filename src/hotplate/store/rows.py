@@ -57,6 +57,7 @@ class Row:
     external: bool = False
     released: bool = False  # it has given up a claim to its successor
     volatile: bool = False  # an update can change it though its inputs stay the same
+    newcomer: bool = False  # a member added to an existing group, until a user accepts it
     policy: str = "Delete"
     fingerprint: str | None = None  # of the inputs with which its whole scope completed
     requires: frozenset[int] = frozenset()  # rows that must outlive it

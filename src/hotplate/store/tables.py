@@ -13,6 +13,7 @@ from sqlalchemy import (
     Column,
     Double,
     ForeignKey,
+    ForeignKeyConstraint,
     Index,
     Integer,
     LargeBinary,
@@ -21,6 +22,7 @@ from sqlalchemy import (
     Text,
     text,
 )
+from sqlalchemy.schema import SchemaItem
 
 VERSION = "0001"
 
@@ -33,6 +35,17 @@ _LIVE = text("deleted_at IS NULL")
 def _stack_id(*, primary_key: bool) -> Column[str]:
     owner = ForeignKey("stacks.id", ondelete="CASCADE")
     return Column("stack_id", Text, owner, primary_key=primary_key, nullable=False)
+
+
+def _owning_row(table: str) -> list[SchemaItem]:
+    """For what goes when its resource does."""
+    row = ["resources.stack_id", "resources.serial"]
+    return [
+        Column("stack_id", Text),
+        Column("serial", Integer),
+        ForeignKeyConstraint(["stack_id", "serial"], row, ondelete="CASCADE"),
+        Index(f"{table}_by_row", "stack_id", "serial"),
+    ]
 
 
 keys = Table(
@@ -146,6 +159,7 @@ resources = Table(
     Column("external", Boolean, nullable=False),
     Column("released", Boolean, nullable=False),
     Column("volatile", Boolean, nullable=False),
+    Column("newcomer", Boolean, nullable=False),
     Column("policy", Text, nullable=False),
     Column("fingerprint", Text),
     Column("requires", Text, nullable=False),
@@ -184,6 +198,46 @@ snapshot_parts = Table(
     Column("name", Text, nullable=False),
     Column("physical_id", Text),
     Column("data", JSON),
+)
+
+# `guest_keys.GuestKey` explains the columns.
+guest_keys = Table(
+    "guest_keys",
+    metadata,
+    Column("id", Text, primary_key=True),
+    *_owning_row("guest_keys"),
+    Column("secret", LargeBinary, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("arn", Text, nullable=False),
+    Column("called_at", Double),
+)
+
+software_configs = Table(
+    "software_configs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("project_id", Text, nullable=False, index=True),
+    *_owning_row("software_configs"),
+    Column("name", Text),
+    Column("group", Text),
+    Column("created_at", Double, nullable=False),
+    Column("contents", LargeBinary, nullable=False),
+)
+
+software_deployments = Table(
+    "software_deployments",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("project_id", Text, nullable=False),
+    *_owning_row("software_deployments"),
+    Column("server_id", Text),
+    Column("config_id", Text, nullable=False, index=True),
+    Column("action", Text),
+    Column("status", Text),
+    Column("created_at", Double, nullable=False),
+    Column("updated_at", Double),
+    Column("contents", LargeBinary, nullable=False),
+    Index("deployments_by_server", "project_id", "server_id"),
 )
 
 # What others want of the holder of a stack's lease.
