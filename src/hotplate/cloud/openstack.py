@@ -67,7 +67,10 @@ def open_cloud(name: str | None) -> OpenStackTransport:
     for scheme in ("http://", "https://"):
         if type(session.adapters[scheme]) is TCPKeepAliveAdapter:
             session.mount(scheme, TCPKeepAliveAdapter(pool_maxsize=CALLS_IN_FLIGHT))
-    overrides = {service: config.get_endpoint(service) for service in (*_VERSIONS, "object-store")}
+    overrides = {
+        service: config.get_endpoint(service)
+        for service in (*_VERSIONS, "object-store", "orchestration")
+    }
     transport = OpenStackTransport(
         session,
         region=config.get_region_name() or "",

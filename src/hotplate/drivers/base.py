@@ -14,6 +14,7 @@ from hotplate.language.values import Properties, Value
 if TYPE_CHECKING:
     from hotplate.catalog import ResourceType
     from hotplate.cloud.client import Cloud
+    from hotplate.drivers.guests import Adjustment, Guests
 
 
 class ResourceError(HotplateError):
@@ -52,6 +53,15 @@ class Host(Protocol):
     def peer(self, reference: str) -> Resource | None:
         """The project's resource with this physical id or reference. Only read it."""
 
+    @property
+    def guests(self) -> Guests: ...
+
+    def stored_config(self, id: str) -> Properties | None:
+        """A software config that no template defines: the API has made it."""
+
+    def configs_for(self, server_id: str) -> list[Properties]:
+        """The configs of all deployments to a server, as far as they are durable."""
+
 
 @dataclass(slots=True)
 class Resource:
@@ -86,6 +96,13 @@ class Observation(NamedTuple):
     status: str = ""
 
 
+class Legacy(NamedTuple):
+    """What Heat kept about a resource that it made."""
+
+    data: Mapping[str, Any] = {}  # its `resource_data`
+    metadata: Mapping[str, Any] = {}
+
+
 class Driver:
     """Makes, changes and deletes the resources of one type. It keeps no state of its own.
 
@@ -101,6 +118,9 @@ class Driver:
     holds_data: ClassVar[bool] = False
     # Attributes that are masked like hidden parameters.
     secret_attributes: ClassVar[Set[str]] = frozenset()
+    takes_signals: ClassVar[bool] = False
+    # Those of DELETE and SUSPEND during which it still does.
+    signalled_during: ClassVar[Set[str]] = frozenset()
 
     # Questions for the plan. They call nothing, and their properties may hold `Unknown`.
 
@@ -114,6 +134,14 @@ class Driver:
         if schema is not None and schema.immutable:
             return Effect.REFUSE
         return Effect.UPDATE if schema is None or schema.update_allowed else Effect.REPLACE
+
+    def pinned(self, private: Mapping[str, Value], new: Properties) -> Mapping[str, Value]:
+        """For each property, the part that cannot change in place: as it is, and as it would be."""
+        return {}
+
+    def transports(self, properties: Properties) -> Mapping[str, Value]:
+        """The ways in which its guest is to call, by the property that names each."""
+        return {}
 
     def always_replaces(self, properties: Properties) -> bool:
         """Whether the template asks for a new resource on every update."""
@@ -162,6 +190,10 @@ class Driver:
     async def adopt(self, resource: Resource) -> None:
         """Fill `handles` for the existing object `resource.id`, which somebody else made."""
 
+    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
+        """Take the resource `resource.id` over, with the secrets and URLs that it has given out."""
+        await (self.adopt if self.outside_effect else self.prepare)(resource)
+
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
         """Bring the `changed` properties to `resource.properties`, whatever they are now."""
 
@@ -206,3 +238,24 @@ class Driver:
     async def back_up(self, resource: Resource) -> None:
         """Keep the contents before a delete under `deletion_policy: Snapshot`."""
         raise ResourceError(f"{resource.type.name} does not support the Snapshot policy")
+
+    # Guests. Only `signal` runs in the holder of the lease; the others read what is stored.
+
+    def shown_metadata(self, resource: Resource) -> Properties:
+        return resource.metadata
+
+    def check_signal(self, resource: Resource, details: Value) -> Value:
+        """What `signal` is to be given for these details, or `SignalError`."""
+        return details
+
+    def release_signal(self, resource: Resource, details: Value) -> Value:
+        """As `check_signal`, for an operator, who may leave out what a guest must say."""
+        return self.check_signal(resource, details)
+
+    def adjustment(self, resource: Resource) -> Adjustment | None:
+        """How a signal resizes a group. Such a signal is the engine's to act on."""
+        return None
+
+    async def signal(self, resource: Resource, details: Value) -> str:
+        """Act on a signal without waiting, and say what came of it."""
+        raise NotImplementedError

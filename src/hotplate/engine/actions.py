@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from hotplate.engine import snapshots, tours
+from hotplate.engine import adoption, snapshots, tours
 from hotplate.engine.hooks import clear_hook
 from hotplate.engine.outputs import outputs_of, recorded_root, root_parameters
+from hotplate.engine.signals import note_refusal, take_signal
 from hotplate.engine.site import Site
 from hotplate.engine.sweep import sweep
 from hotplate.engine.walk import Walk
 from hotplate.plan.planner import Goal, make_plan
 from hotplate.plan.recorded import Observed, Readings
 from hotplate.store.records import (
+    ADOPT,
     CHECK,
     CREATE,
     DELETE,
@@ -56,6 +58,11 @@ async def delete_stack(site: Site) -> None:
     await snapshots.discard(site, saved)  # last, since a server's disk may rest on its image
 
 
+async def adopt(site: Site) -> None:
+    await adoption.adopt(site)
+    await refresh_outputs(site, anew=True)
+
+
 async def suspend(site: Site) -> None:
     await tours.suspend(site)
     await refresh_outputs(site, anew=True)
@@ -81,6 +88,7 @@ OPERATIONS: Mapping[str, Callable[[Site], Awaitable[None]]] = {
     UPDATE: converge,
     ROLLBACK: converge,
     RESTORE: converge,
+    ADOPT: adopt,
     DELETE: delete_stack,
     SUSPEND: suspend,
     RESUME: resume,
@@ -92,4 +100,6 @@ OPERATIONS: Mapping[str, Callable[[Site], Awaitable[None]]] = {
 # Each is given the row that the message names. It runs between the steps of any operation.
 MESSAGES: Mapping[str, Callable[[Site, Row, Any], Awaitable[None]]] = {
     "clear-hook": clear_hook,
+    "refusal": note_refusal,
+    "signal": take_signal,
 }

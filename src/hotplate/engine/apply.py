@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Awaitable, Container, Set
 
-from hotplate.drivers.base import Resource, ResourceError
+from hotplate.drivers.base import Driver, Legacy, Resource, ResourceError
 from hotplate.engine.intents import create_once, declare
 from hotplate.engine.site import Site
 from hotplate.engine.sweep import sweep
@@ -12,13 +13,25 @@ from hotplate.language.values import Properties
 from hotplate.plan.claims import Claim
 from hotplate.plan.decide import Step, before
 from hotplate.plan.ledger import driver_of
-from hotplate.store.records import CHECK, CREATE, DELETE, FAILED, UPDATE
+from hotplate.store.records import ADOPT, CHECK, CREATE, DELETE, FAILED, UPDATE
 from hotplate.store.rows import Contents, Row
 from hotplate.tree.node import Node, Resolved
+
+_HEATS_NAME = r".+-.+-[a-z2-7]{12}"
 
 
 def contents_for(want: Resolved) -> Contents:
     return Contents(want.properties, want.metadata, want.update_policy, want.secret_names)
+
+
+async def _generated_name(driver: Driver, resource: Resource) -> str | None:
+    """The name that an adopted object has in place of one from its template."""
+    if re.fullmatch(_HEATS_NAME, id := str(resource.id)) and resource.address.name in id:
+        return id
+    if not driver.outside_effect or resource.properties.get("name"):
+        return None
+    shown = (await driver.read(resource, {"show"})).get("show")
+    return str(shown.get("name") or "") if isinstance(shown, dict) else None
 
 
 class Applier:
@@ -51,10 +64,26 @@ class Applier:
         with site.acting(row, CHECK, node):
             resource = site.resource(row)
             resource.id = str(want.external_id)
+            await driver.adopt(resource)  # some drivers find the object by its handles
             if await driver.observe(resource) is None:
                 message = f"the external {node.target.name} {resource.id} does not exist"
                 raise ResourceError(message, "Give `external_id` the id of an existing object.")
-            await self._drive(resource, driver.adopt(resource))
+            site.absorb(resource)
+
+    async def adopt(
+        self, node: Node, want: Resolved, row: Row, id: str, legacy: Legacy | None = None
+    ) -> None:
+        """Make a blank row own an existing object. With no `legacy`, it is not one of Heat's."""
+        site, driver = self._site, driver_of(row)
+        row.contents, row.handles = contents_for(want), {}
+        with site.acting(row, ADOPT, node):
+            resource = site.resource(row)
+            resource.id = id
+            await driver.inherit(resource, legacy or Legacy())
+            if legacy is None and await driver.observe(resource) is None:
+                raise ResourceError(f"there is no {node.target.name} with the id {id}")
+            row.name = await _generated_name(driver, resource) or row.name
+            site.absorb(resource)
 
     async def update(self, node: Node, want: Resolved, row: Row, step: Step) -> None:
         site, driver, have = self._site, driver_of(row), row.contents

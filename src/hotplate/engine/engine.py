@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,18 +12,23 @@ import sqlalchemy as sa
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.polling import Sleep
 from hotplate.cloud.port import Transport
+from hotplate.engine.adoption import sealed
 from hotplate.engine.control import Stop
 from hotplate.engine.journal import Listener
-from hotplate.engine.propose import Proposal, Proposer, Request, check_cloud, new_stack
+from hotplate.engine.legacy import Entry
+from hotplate.engine.propose import Proposal, Proposer, Request, check_cloud, check_owned, new_stack
+from hotplate.engine.reception import Reception
 from hotplate.engine.run import CANCELLATIONS, Outcome, Run
+from hotplate.engine.scaling import SCALE, begin_scaling
 from hotplate.engine.site import Site
 from hotplate.errors import ConflictError, NotFoundError
+from hotplate.language.bundle import Bundle
 from hotplate.limits import Limits
 from hotplate.plan.directives import Directives
 from hotplate.plan.ledger import Ledger
 from hotplate.store.lease import BusyError, Lease
-from hotplate.store.records import IN_PROGRESS, Operation, Stack
-from hotplate.store.store import Store
+from hotplate.store.records import ADOPT, IN_PROGRESS, Message, Operation, Stack
+from hotplate.store.store import StalePlanError, Store
 
 # A function is asked again for each operation, since a newer one may be another user's.
 Access = Transport | Callable[[Stack], Transport]
@@ -32,9 +37,16 @@ Access = Transport | Callable[[Stack], Transport]
 class Engine:
     """One engine serves many threads."""
 
-    def __init__(self, store: Store, limits: Limits, sleep: Sleep = asyncio.sleep) -> None:
+    def __init__(
+        self,
+        store: Store,
+        limits: Limits,
+        sleep: Sleep = asyncio.sleep,
+        reception: Reception | None = None,
+    ) -> None:
         self.store = store
         self.limits = limits
+        self.reception = reception or Reception()
         self._sleep = sleep
         self._runs: dict[str, Run] = {}
         self._stopping: Stop | None = None
@@ -64,8 +76,20 @@ class Engine:
     def propose_delete(self, stack: Stack, transport: Transport, **directives: Any) -> Proposal:
         return self._proposer(stack, transport).deletion(Directives(**directives))
 
+    def propose_adoption(
+        self,
+        stack: Stack,
+        bundle: Bundle,
+        entries: Mapping[str, Entry],
+        transport: Transport,
+        **directives: Any,
+    ) -> Proposal:
+        """For a new stack, whose resources exist. A nested stack with no id gets a new one."""
+        told = Directives(extras=sealed(self.store, stack.id, entries), **directives)
+        return asyncio.run(self._proposer(stack, transport).adoption(bundle, told))
+
     def _proposer(self, stack: Stack, transport: Transport) -> Proposer:
-        return Proposer(self.store, stack, self.cloud(transport), self.limits)
+        return Proposer(self.store, stack, self.cloud(transport), self.limits, self.reception)
 
     # Operations.
 
@@ -91,6 +115,8 @@ class Engine:
     def submit(self, connection: sa.Connection, proposal: Proposal) -> Stack:
         """Record the operation, for `converge`. It supersedes one that is under way."""
         stack, action, source, directives, *_ = proposal
+        if action != ADOPT:
+            check_owned(stack)
         options = directives.to_json()
         return self.store.begin(connection, stack, action, source, options, quiet=directives.quiet)
 
@@ -166,13 +192,24 @@ class Engine:
         if callable(transport):
             transport = transport(stack)
         check_cloud(stack, transport.identity)
-        return Site(self.store, stack, lease, transport, self.limits, self._sleep, listener, ledger)
+        return Site(
+            self.store,
+            stack,
+            lease,
+            transport,
+            self.limits,
+            self._sleep,
+            listener,
+            ledger,
+            self.reception,
+        )
 
     @contextmanager
     def editing(self, stack_id: str, transport: Transport) -> Iterator[Site]:
         """Change rows outside any operation. All of it is committed when the block ends."""
         with self._lease(stack_id) as lease:
             site = self._site(lease, self.store.stack(stack_id), transport)
+            check_owned(site.stack)
             yield site
             site.journal.commit(lambda connection: self.store.void_plans(connection, stack_id))
             if site.control.error is not None:
@@ -186,14 +223,32 @@ class Engine:
         self.wake(stack_id)
         return message_id
 
-    def deliver(self, stack_id: str, transport: Access) -> None:
-        """Act on the inbox, unless a living holder of the lease will. No operation is resumed."""
-        while any(each.kind not in CANCELLATIONS for each in self.store.news(stack_id)[1]):
+    def deliver(self, stack_id: str, transport: Access, listener: Listener | None = None) -> None:
+        """Act on the inbox, unless a living holder of the lease will. No operation is resumed,
+        but one that a scaling policy's signal begins is seen through.
+        """
+        while self._has_mail(stack_id):
             try:
                 with self._lease(stack_id) as lease:
-                    self._run(self._site(lease, self.store.stack(stack_id), transport), None)
+                    site = self._site(lease, self.store.stack(stack_id), transport, listener)
+                    self._run(site, None)
+                    if (message := self._next_scaling(stack_id)) is None:
+                        continue
+                    with suppress(StalePlanError):  # a user's operation has come first
+                        if stack := begin_scaling(site, message):
+                            self._work(lease, stack, transport, listener)
             except BusyError:
                 return
+
+    def _has_mail(self, stack_id: str) -> bool:
+        kinds = {each.kind for each in self.store.news(stack_id)[1]} - CANCELLATIONS.keys()
+        return self._next_scaling(stack_id) is not None if kinds == {SCALE} else bool(kinds)
+
+    def _next_scaling(self, stack_id: str) -> Message | None:
+        message = next((each for each in self.store.news(stack_id)[1] if each.kind == SCALE), None)
+        if message is None or self._stopping or self.unfinished(self.store.stack(stack_id)):
+            return None
+        return message
 
     def cancel(self, stack: Stack, *, roll_back: bool = False) -> None:
         """Ask the unfinished operation to stop. If its process is dead, `converge` ends it."""

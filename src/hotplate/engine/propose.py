@@ -14,6 +14,7 @@ from hotplate.cloud.port import CloudIdentity
 from hotplate.drivers import lookup
 from hotplate.engine.drift import find_drift, repairing
 from hotplate.engine.outputs import root_parameters
+from hotplate.engine.reception import Reception
 from hotplate.engine.survey import Survey, load_ledger
 from hotplate.errors import ConflictError, HotplateError, NotFoundError, UsageError
 from hotplate.language.bundle import Bundle
@@ -26,12 +27,15 @@ from hotplate.plan.directives import Approval, Directives
 from hotplate.plan.ledger import Ledger
 from hotplate.plan.planner import Goal, make_plan, plan_deletion
 from hotplate.store.records import (
+    ADOPT,
     COMPLETE,
     CONVERGING,
     CREATE,
     DELETE,
+    IN_PROGRESS,
     ROLLBACK,
     SUSPEND,
+    TAKEOVER,
     UPDATE,
     Stack,
 )
@@ -64,6 +68,7 @@ class Request(NamedTuple):
     settings: Mapping[str, Any] = {}  # to keep with the stack
     ignore: Collection[str] = ()  # codes of check
     repair: bool = False  # also undo what was changed or deleted behind the stack's back
+    only_plan: bool = False  # it will not be applied, so guests need no way to call
 
 
 class Proposal(NamedTuple):
@@ -101,6 +106,15 @@ def check_cloud(stack: Stack, cloud: CloudIdentity) -> None:
         )
 
 
+def check_owned(stack: Stack) -> None:
+    if takeover := stack.settings.get(TAKEOVER):
+        again = f"hotplate import {stack.name} --from-heat {takeover['name']}"
+        raise ConflictError(
+            f"stack {stack.name} is being imported, and Heat may still own it",
+            f"Finish with `{again}`, or add --give-up to that.",
+        )
+
+
 def _describe(cloud: CloudIdentity) -> str:
     if cloud.kind == "sandbox":
         return "the sandbox"
@@ -108,9 +122,12 @@ def _describe(cloud: CloudIdentity) -> str:
 
 
 class Proposer:
-    def __init__(self, store: Store, stack: Stack, cloud: Cloud, limits: Limits) -> None:
+    def __init__(
+        self, store: Store, stack: Stack, cloud: Cloud, limits: Limits, reception: Reception
+    ) -> None:
         check_cloud(stack, cloud.identity)
         self._store, self._stack, self._limits = store, stack, limits
+        self._reception = reception
         self._ledger = load_ledger(store, stack)
         self._survey = Survey(store, stack, self._ledger, cloud)
 
@@ -121,6 +138,11 @@ class Proposer:
         stack = self._stack._replace(settings={**self._stack.settings, **request.settings})
         self._store.vault.key  # noqa: B018 (a missing key is refused before any work)
         self._refuse_if_suspended()
+        if request.directives.roll_back_on_failure and stack.has_moved:
+            raise ConflictError(
+                "a rollback would delete the resources that were moved",
+                "Make the first update after a move without it.",
+            )
         previous = self._revision(stack.revision) if stack.version else None
         program = Program(_bundle_for(request, previous, stack), self._limits)
         ignore = [*request.ignore, *stack.settings.get(IGNORED_CODES, ())]
@@ -133,8 +155,10 @@ class Proposer:
         if request.repair:
             directives = repairing(directives, await find_drift(self._survey))
         plan = await self._plan(program, previous, directives)
-        if faults := plan.faults or await self._missing_objects(plan.named):
+        unserved = [] if request.only_plan else self._unserved(stack, plan)
+        if faults := plan.faults or unserved or await self._missing_objects(plan.named):
             raise RefusedError([*faults, *findings], program)
+        self._check_adoptions(directives, plan)
         resumes = previous is not None and previous.bundle == program.bundle
         creates = previous is None or (stack.state == "CREATE_IN_PROGRESS" and resumes)
         return Proposal(
@@ -148,6 +172,30 @@ class Proposer:
             previous,
             self._ledger,
         )
+
+    def _check_adoptions(self, directives: Directives, plan: Plan) -> None:
+        for text, id in directives.adopt.items():
+            stack_id, holder = self._store.row_with_id(id, self._stack.project_id) or ("", None)
+            if holder is not None and (stack_id, str(holder.address)) == (self._stack.id, text):
+                continue
+            if holder is not None and not holder.external:
+                owner = self._store.stack(stack_id).name
+                raise ConflictError(f"{id} is already {holder.address} of stack {owner}")
+            if Address.parse(text) not in plan.wanted:
+                raise NotFoundError(
+                    f"the template defines no cloud object {text}",
+                    "Define the resource, as the object is now, and give that template with -t.",
+                )
+
+    async def adoption(self, bundle: Bundle, directives: Directives) -> Proposal:
+        """What it names need not exist any more, since nothing is made from it."""
+        program = Program(bundle, self._limits)
+        findings = check(program, complete=True)
+        if any(each.severity == "error" for each in findings):
+            raise RefusedError(findings, program)
+        if faults := (await self._plan(program, None, directives)).faults:
+            raise RefusedError([*faults, *findings], program)
+        return Proposal(self._stack, ADOPT, bundle, directives, Plan(), findings, program)
 
     async def rollback(self, revision: int | None, directives: Directives) -> Proposal:
         stack = self._stack
@@ -208,6 +256,8 @@ class Proposer:
         for last in self._store.operations(stack.id, since=stack.operation) if previous else ():
             if last.status != COMPLETE:
                 earlier = Directives.from_json(last.options)
+            if last.status == IN_PROGRESS:
+                directives = directives._replace(adopt={**earlier.adopt, **directives.adopt})
         replace = dict(directives.replace)
         if previous is not None and previous.bundle == program.bundle:
             replace = {**earlier.replace, **replace}
@@ -234,6 +284,13 @@ class Proposer:
             )
         except TemplateError as error:
             raise RefusedError(error.diagnostics, program) from None
+
+    def _unserved(self, stack: Stack, plan: Plan) -> list[Diagnostic]:
+        return [
+            Diagnostic("unserved-transport", obstacle[0], span, obstacle[1])
+            for transport, span in plan.transports.items()
+            if (obstacle := self._reception.obstacle(stack, transport))
+        ]
 
     async def _missing_objects(self, named: Sequence[Named]) -> list[Diagnostic]:
         refused = await lookup.refusals(self._survey.cloud, ((n.kind, n.name) for n in named))

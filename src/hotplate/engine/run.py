@@ -189,7 +189,7 @@ class Run:
         site, directives, stop = self.site, self.site.directives, self.site.control.stop
         stack = site.store.finish(connection, site.stack, ended, quiet=directives.quiet)
         wanted = directives.roll_back_on_failure and stop is not Stop.CANCELLED
-        rolls_back = wanted or stop is Stop.CANCELLED_WITH_ROLLBACK
+        rolls_back = (wanted or stop is Stop.CANCELLED_WITH_ROLLBACK) and not site.stack.has_moved
         if stack and ended.status == FAILED and rolls_back and ended.action in (CREATE, UPDATE):
             back = Directives(
                 going_back=True, empty=stack.good_revision is None, timeout=directives.timeout

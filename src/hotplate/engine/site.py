@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-from hotplate.address import ROOT
+from hotplate.address import ROOT, Address
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.polling import Sleep
 from hotplate.cloud.port import AccessError, CloudError, LostReply, Transport
@@ -92,22 +92,26 @@ class Site(Survey):
     # Rows.
 
     def new_row(self, node: Node, parent: int) -> Row:
+        target = node.target
+        return self.add_row(parent, node.address, node.type_name, target.role, nests=target.nests)
+
+    def add_row(self, parent: int, address: Address, type: str, role: str, *, nests: bool) -> Row:
         """A blank row, which takes the place of whatever the slot holds."""
         self._last_serial = self.journal.pending.stack["last_serial"] = self._last_serial + 1
-        token = str(uuid.uuid4())
+        token, scope = str(uuid.uuid4()), self.ledger.rows.get(parent) or self.stack
         row = Row(
             self._last_serial,
             parent,
-            node.address,
-            node.type_name,
-            node.target.role,
-            node.target.nests,
+            address,
+            type,
+            role,
+            nests,
             token,
-            _shortened(f"{node.scope.identity.name}-{node.name}-{token[-12:]}"),
+            _shortened(f"{scope.name}-{address.name}-{token[-12:]}"),
             self.stack.revision,
             time.time(),
             current=False,
-            newcomer=self._is_newcomer(parent, node.name),
+            newcomer=self._is_newcomer(parent, address.name),
         )
         self.ledger.add(row)
         self.make_current(row)

@@ -17,7 +17,7 @@ from hotplate.language.values import Value
 from hotplate.plan.decide import Step, choose, restriction, short_of_refusal
 from hotplate.plan.ledger import SCOPE_DRIVER, driver_of, driver_of_type
 from hotplate.plan.memory import GroupMemory
-from hotplate.plan.planner import as_restored, circumstances, in_focus
+from hotplate.plan.planner import as_adopted, as_restored, circumstances, in_focus
 from hotplate.plan.recorded import Recorded, identity_of
 from hotplate.plan.shortcuts import Shortcuts
 from hotplate.store.records import CREATE, FAILED, UPDATE
@@ -120,7 +120,10 @@ class Walk:
         written, driver = await self._resolve(node), self._driver(node)
         want = as_restored(node, driver, self._directives)
         slot = self._ledger.slots(parent).get(node.name, ())
+        if self._directives.going_back:
+            want = node.resolved = short_of_refusal(slot, node.target, driver, want)
         step = choose(slot, node.target, driver, want, self._around)
+        step = as_adopted(node, step, self._directives)
         self._check_allowed(node, step)
         is_new = step.action in ("create", "replace")
         row = step.row if step.row and step.action != "replace" else self._blank_row(node, parent)
@@ -150,6 +153,8 @@ class Walk:
             await self._applier.refer(node, want, row)
         elif step.action == "update":
             await self._applier.update(node, want, row, step)
+        elif row.blank and (id := self._directives.adopt.get(str(node.address))):
+            await self._applier.adopt(node, want, row, id)
         else:
             await self._applier.create(node, want, row)
         return True
@@ -210,9 +215,9 @@ class Walk:
     def _describe(self, row: Row, node: Node, want: Resolved) -> None:
         """Refresh what can change about a row without any change to its resource."""
         volatile = Mark.LIVE in want.trace or driver_of(row).always_replaces(want.properties)
-        facts = (node.type_name, want.deletion_policy, volatile)
-        if facts != (row.type, row.policy, row.volatile):
-            row.type, row.policy, row.volatile = facts
+        facts = (node.type_name, node.target.role, want.deletion_policy, volatile)
+        if facts != (row.type, row.role, row.policy, row.volatile):
+            row.type, row.role, row.policy, row.volatile = facts
             self._site.journal.write(row)
         if not row.nests and not row.blank:
             have = row.contents
@@ -237,11 +242,10 @@ class Walk:
             memory = GroupMemory(
                 node, None if row.blank else row, self._facts, site.directives, good
             )
-            layout = await site.settled(memory.layout)
+            layout = await self._lay_out(node, memory)
             if row.blank:
                 row.handles[FOUNDING] = True
-        action = CREATE if row.blank or row.state == "CREATE_IN_PROGRESS" else UPDATE
-        with site.acting(row, action, node):
+        with site.acting(row, self._action_on(row), node):
             row.physical_id = row.physical_id or row.token
             site.index(row)
             row.contents, row.fingerprint, row.revision = (
@@ -260,6 +264,12 @@ class Walk:
             if self._directives.focus is None and row not in self._untidy:
                 row.fingerprint = fingerprint
         return True
+
+    def _action_on(self, scope: Row) -> str:
+        return CREATE if scope.blank or scope.state == "CREATE_IN_PROGRESS" else UPDATE
+
+    async def _lay_out(self, node: Node, memory: GroupMemory) -> Layout | None:
+        return await self._site.settled(memory.layout)
 
     async def _group(self, node: Node, row: Row, memory: GroupMemory, layout: Layout) -> None:
         site, done = self._site, set[str]()

@@ -9,7 +9,7 @@ from hotplate.address import Address
 from hotplate.drivers.base import Driver, Effect
 from hotplate.language.values import Properties, Unknown, Value
 from hotplate.store.records import CREATE, DELETE, FAILED
-from hotplate.store.rows import Row
+from hotplate.store.rows import UNDEFINED, Row
 from hotplate.tree.node import Resolved, Target
 
 Action = Literal["keep", "update", "create", "replace", "delete"]
@@ -58,6 +58,8 @@ def choose(
 def decide(row: Row, target: Target, driver: Driver, want: Resolved, around: Circumstances) -> Step:
     if row.intent == DELETE:
         return Step("replace", row, reason="its delete has begun")
+    if row.role == UNDEFINED and target.nests:
+        return Step("keep", row)
     if row.role != target.role:
         return Step("replace", row, reason=f"its type was {row.type}")
     if want.external_id is not None:

@@ -23,6 +23,7 @@ class Directives(NamedTuple):
     repair: Sequence[tuple[int, Sequence[str]]] = ()  # the properties that have drifted
     resize: Mapping[str, tuple[int, Sequence[str]]] = {}  # the fields of a `Resize`
     restore: Mapping[str, tuple[str, Mapping[str, Any]]] = {}  # a role, and what it has saved
+    adopt: Mapping[str, str] = {}  # the ids of existing objects, to take in place of new ones
     focus: str | None = None  # touch nothing outside this address
     quiet: bool = False  # leave the stack's status as it is
     going_back: bool = False  # prefer the rows and the group states of the last good revision

@@ -84,6 +84,15 @@ def as_restored(node: Node, driver: Driver, directives: Directives) -> Resolved:
     return want
 
 
+def as_adopted(node: Node, step: Step, directives: Directives) -> Step:
+    """The step, unless an existing object that the stack does not have yet is to take the slot."""
+    id = directives.adopt.get(str(node.address)) if directives.adopt else None
+    if id is None or (step.row is not None and step.row.physical_id == id):
+        return step
+    reason = f"the existing object {id} is taken over"
+    return Step("create" if step.row is None else "replace", step.row, reason=reason)
+
+
 def _deletions(ledger: Ledger, tops: Iterable[Row], *, certain: bool) -> list[Change]:
     return [
         deletion_of(row, certain=certain, retained=any(map(is_retained, ledger.lineage(row))))
@@ -168,6 +177,7 @@ class _Planner:
         if self._directives.going_back:
             want = node.resolved = short_of_refusal(slot, node.target, driver, want)
         step = choose(slot, node.target, driver, want, self._around)
+        step = as_adopted(node, step, self._directives)
         if not certain:
             step = step._replace(certain=False)
             if node.enabled is not True:

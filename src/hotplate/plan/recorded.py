@@ -9,7 +9,7 @@ from hotplate.address import Address
 from hotplate.language.types import STRING, list_of
 from hotplate.language.values import Unknown, Value
 from hotplate.plan.ledger import Ledger, driver_of
-from hotplate.store.rows import ROOT_SERIAL, Row
+from hotplate.store.rows import ROOT_SERIAL, UNDEFINED, Row
 from hotplate.tree.expand import open_group, open_nested
 from hotplate.tree.node import Node, Resolved
 from hotplate.tree.scope import Identity, Scope
@@ -58,8 +58,10 @@ class Recorded:
 
     def row_of(self, node: Node) -> Row | None:
         row = self.chosen.get(node) or self.ledger.current(self.parent_of(node.scope), node.name)
-        made = row is not None and row.physical_id is not None and row.role == node.target.role
-        return row if made else None
+        if row is None or row.physical_id is None:
+            return None
+        fits = row.role == node.target.role or (row.role == UNDEFINED and node.target.nests)
+        return row if fits else None
 
     def reference(self, node: Node, trace: set[Source]) -> Value:
         if (row := self.row_of(node)) is None:

@@ -16,7 +16,8 @@ class Shortcuts:
         ledger, bundle = facts.ledger, program.bundle
         self._facts = facts
         self._files = ledger.digest([dict(bundle.files), list(bundle.environments)])
-        named = (ledger.at(Address.parse(at)) for at in (*directives.resize, *directives.restore))
+        addresses = map(Address.parse, (*directives.resize, *directives.restore, *directives.adopt))
+        named = (ledger.at(each) or ledger.at(each.parent) for each in addresses)
         singled_out = [*directives.singled_out, *(row.serial for row in named if row)]
         self._restless = ledger.restless(singled_out)
         # Hooks stop at resources that do not change, too.

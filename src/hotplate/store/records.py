@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 from hotplate.address import Address
 
 if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
     from hotplate.store.rows import Row
 
 INIT: Final = "INIT"
@@ -31,6 +34,16 @@ COMPLETE: Final = "COMPLETE"
 FAILED: Final = "FAILED"
 
 STACK_TYPE: Final = "OS::Heat::Stack"  # the type in an event about the root stack itself
+
+
+def storable(text: str) -> str:
+    """Without what a database refuses in text."""
+    return text.replace("\0", "").encode(errors="replace").decode()
+
+
+# Keys of a stack's settings.
+MOVED_AFTER: Final = "moved_after"  # the good operation at the time of the latest move
+TAKEOVER: Final = "takeover"  # there for as long as Heat may still own the stack
 
 
 class Stack(NamedTuple):
@@ -57,6 +70,11 @@ class Stack(NamedTuple):
     @property
     def state(self) -> str:
         return f"{self.action}_{self.status}"
+
+    @property
+    def has_moved(self) -> bool:
+        """Whether resources stand where the last good revision does not look for them."""
+        return self.settings.get(MOVED_AFTER) == self.good_operation
 
 
 class Outputs(NamedTuple):
@@ -110,6 +128,8 @@ class Changes:
     consumed: list[int] = field(default_factory=list)  # messages of the inbox
     stack: dict[str, Any] = field(default_factory=dict)  # columns
     outputs: Outputs | None = None
+    # Writes to other tables, each on behalf of the row with this serial.
+    attached: list[tuple[int, Callable[[Connection], None]]] = field(default_factory=list)
 
     def __bool__(self) -> bool:
         return any(getattr(self, name) for name in self.__slots__)

@@ -14,6 +14,7 @@ from hotplate.store.records import COMPLETE, INIT
 if TYPE_CHECKING:
     from hotplate.store.vault import Vault
 
+UNDEFINED = ""  # the role of a scope that a move has made, until a template defines it
 ROOT_SERIAL = 0  # the parent of the rows of the root stack
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol
 
@@ -91,6 +91,12 @@ class GroupKind:
         """The members to have, or None while that hangs on an unknown value."""
         raise NotImplementedError
 
+    def adopted(
+        self, properties: Properties, members: list[str], skipped: Sequence[str]
+    ) -> dict[str, Value] | None:
+        """The state of a group that Heat left with these members. None if a new one's will do."""
+        return None
+
     def attribute(
         self, reader: Reader, scope: GroupScope, name: str, path: Sequence[Value], span: Span
     ) -> Value:
@@ -176,6 +182,15 @@ class ResourceGroup(GroupKind):
         members = [name for name in memory.members if name not in unwanted]
         return _paced(state, resolved.update_policy, members, memory, arrange)
 
+    def adopted(
+        self, properties: Properties, members: list[str], skipped: Sequence[str]
+    ) -> dict[str, Value] | None:
+        numbers = sorted(int(name) for name in members if name.isdecimal() and len(name) < 7)
+        # Heat's export leaves the skipped names out, but those below the highest member show.
+        gaps = {*map(str, range(numbers[-1] if numbers else 0))}.difference(members)
+        names = list(map(str, numbers))
+        return {"members": names, "skipped": sorted(gaps.union(skipped)), "removed": []}
+
     def _skipped(self, properties: Properties, memory: Memory) -> set[str]:
         before = set(memory.state.get("skipped", ()))
         skipped = before.copy() if properties["removal_policies_mode"] == "append" else set()
@@ -256,7 +271,8 @@ class AutoScalingGroup(GroupKind):
         size, override = _overridden(present if desired is None else desired, desired, memory)
         size = min(max(size, low), high)
         serials = itertools.count(memory.state.get("named", 0))
-        fresh = (_member_name(node, serial) for serial in serials)
+        taken = {*memory.members}  # an adopted or moved group may have had these names before
+        fresh = (name for n in serials if (name := _member_name(node, n)) not in taken)
 
         def arrange(members: Sequence[str], capacity: int) -> list[str]:
             kept = list(members[max(len(members) - capacity, 0) :])
@@ -271,6 +287,14 @@ class AutoScalingGroup(GroupKind):
         names = arrange(batches[-1].alive if batches else members, size)
         state = {"members": names, "named": next(serials), "override": override}
         return Layout(state, batches, pace.pause_time)
+
+    def adopted(
+        self, properties: Properties, members: list[str], skipped: Sequence[str]
+    ) -> dict[str, Value] | None:
+        desired = properties.get("desired_capacity")
+        scaled = desired not in (None, len(members))
+        override = {"size": len(members), "basis": desired} if scaled else None
+        return {"members": members, "named": 0, "override": override}
 
     def _pick(self, scope: GroupScope, members: list[Node], key: str) -> Node | None:
         return members[int(key)] if key.isdecimal() and int(key) < len(members) else None
@@ -388,8 +412,12 @@ def _with_index(value: Value, placeholder: Value, index: str) -> Value:
 
 def _answers(
     reader: Reader, members: list[Node], question: Sequence[Value], span: Span
-) -> Iterator[tuple[str, Value]]:
-    return ((member.name, reader.ask(member, question, span)) for member in members)
+) -> list[tuple[str, Value]]:
+    earlier = len(reader.warnings)
+    answers = [(member.name, reader.ask(member, question, span)) for member in members]
+    if len(reader.warnings) - earlier < len(members):  # a key that some members have is meant
+        del reader.warnings[earlier:]
+    return answers
 
 
 def _sampled(reader: Reader, scope: GroupScope, question: Sequence[Value], span: Span) -> Type:

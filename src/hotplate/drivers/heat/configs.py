@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Set
 from pathlib import PurePosixPath
 
 from hotplate.catalog.config_inputs import input_default
-from hotplate.drivers.base import Resource, ResourceError
+from hotplate.drivers.base import Host, Legacy, Resource, ResourceError
 from hotplate.drivers.heat import mime
 from hotplate.drivers.heat.values import Derived
 from hotplate.language.values import Properties, Value
@@ -39,6 +39,14 @@ def software_config(resource: Resource) -> Properties | None:
     }
 
 
+def config_with_id(host: Host, id: str | None) -> Properties | None:
+    """A template's config or the API's, or None if the text is not the id of one."""
+    if id is None or len(id) != _ID_LENGTH:
+        return None
+    peer = host.peer(id)
+    return host.stored_config(id) if peer is None else software_config(peer)
+
+
 def _input(declared: Properties) -> Properties:
     shown = {"description": "", **declared, "default": input_default(declared)}
     if not declared["replace_on_change"]:
@@ -52,6 +60,13 @@ class Config(Derived):
     async def create(self, resource: Resource) -> None:
         resource.handles["creation_time"] = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         resource.id = resource.token
+
+    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
+        resource.handles["creation_time"] = legacy.data.get("creation_time")
+        if "config" in legacy.data:
+            resource.private["config"] = legacy.data["config"]
+        else:
+            await self.prepare(resource)
 
     async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:
         # Text that was put together is kept, so that no upgrade can change what servers were given.
@@ -93,8 +108,6 @@ def _parts(resource: Resource) -> Iterator[mime.Part]:
 
 def _text_of(resource: Resource, given: str) -> Value:
     """The contents of the config whose id is given. Anything else stands for itself."""
-    peer = resource.host.peer(given) if len(given) == _ID_LENGTH else None
-    record = peer and software_config(peer)
-    if not record:
+    if (record := config_with_id(resource.host, given)) is None:
         return given
     return "" if record["config"] is None else record["config"]

@@ -6,7 +6,7 @@ import string
 from collections.abc import Mapping, Set
 from random import SystemRandom
 
-from hotplate.drivers.base import Driver, Resource
+from hotplate.drivers.base import Driver, Legacy, Resource, ResourceError
 from hotplate.language.values import Properties, Value
 
 _CLASSES = {
@@ -34,6 +34,11 @@ class RandomString(Driver):
     async def create(self, resource: Resource) -> None:
         resource.reference = resource.attributes["value"] = resource.private["value"]
         resource.id = resource.name
+
+    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
+        if (value := legacy.data.get("value")) is None:
+            raise ResourceError("its value is not given, and a new one would lock its users out")
+        resource.reference = resource.attributes["value"] = resource.private["value"] = str(value)
 
     async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:
         return {"value": resource.private.get("value")}

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from hotplate.cloud.port import Json, NotFound
-from hotplate.drivers.base import Driver, Observation, Resource, ResourceError
+from hotplate.drivers.base import Driver, Legacy, Observation, Resource, ResourceError
 from hotplate.drivers.lookup import KINDS, resolve
 from hotplate.drivers.rest import claims_of
 from hotplate.language.values import Properties, Value
@@ -51,6 +51,11 @@ class KeyPair(Driver):
         await _find_user(resource)
         if found := await _fetch(resource, str(resource.id)):
             resource.private["public_key"] = found["public_key"]
+
+    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
+        await self.adopt(resource)
+        if key := legacy.data.get("private_key"):
+            resource.private["private_key"] = key
 
     async def find(self, resource: Resource) -> str | None:
         sent = resource.handles.get("sent", {})
