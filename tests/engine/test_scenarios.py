@@ -13,6 +13,7 @@ from hotplate.engine.control import Stop
 from hotplate.engine.hooks import waits_at
 from hotplate.engine.survey import Survey, load_ledger
 from hotplate.errors import HotplateError
+from hotplate.guest.signals import signal
 from hotplate.language.bundle import Bundle
 from hotplate.language.program import Program
 from hotplate.plan.ledger import driver_of
@@ -62,6 +63,10 @@ class Player:
             raise HotplateError("it does not wait at that hook")
         self.engine.send(self.stack_id, "clear-hook", row.serial, step["data"])
 
+    def signal(self, step):
+        signal(self.engine, self.stack(), self.rows()[step["resource"]], step.get("data"))
+        self.engine.deliver(self.stack_id, self.world.transport)
+
     def cloud_delete(self, step):
         store, stack, row = self.world.store, self.stack(), self.rows()[step["resource"]]
         cloud = self.engine.cloud(self.world.transport)
@@ -107,7 +112,7 @@ class Player:
 
     def fates(self, rows):
         before = self.ids
-        self.ids = {address: row.physical_id for address, row in rows.items() if row.physical_id}
+        self.ids = {address: row.shown_id for address, row in rows.items() if row.shown_id}
         self.labels |= {self.ids[address]: self.label(rows[address], rows) for address in self.ids}
         fates = {}
         for address in before.keys() | self.ids.keys():

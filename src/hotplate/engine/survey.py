@@ -9,12 +9,15 @@ from typing import TypeVar
 from hotplate.catalog import resource_type
 from hotplate.cloud.client import Cloud
 from hotplate.drivers.base import Resource, StackIdentity
+from hotplate.drivers.guests import Guests
 from hotplate.engine.redaction import redact, secrets_of
-from hotplate.errors import HotplateError
+from hotplate.errors import HotplateError, NotFoundError
+from hotplate.language.values import Properties
 from hotplate.plan.ledger import Ledger, driver_of
 from hotplate.plan.recorded import Readings
 from hotplate.store.records import DELETE, FAILED, Stack
 from hotplate.store.rows import Contents, Row
+from hotplate.store.software import Software
 from hotplate.store.store import Store
 
 T = TypeVar("T")
@@ -91,6 +94,19 @@ class Survey:
         if "://" in reference:  # the one kind of reference that is no id and is looked up
             row = self._usable(each for each in rows if each.contents.reference == reference)
         return None if row is None else self.resource(row)
+
+    @property
+    def guests(self) -> Guests:
+        raise AssertionError("guests were asked for by a call that must only read")
+
+    def stored_config(self, id: str) -> Properties | None:
+        try:
+            return Software(self.store).config(self.stack.project_id, id)
+        except NotFoundError:
+            return None
+
+    def configs_for(self, server_id: str) -> list[Properties]:
+        return Software(self.store).configs_for(self.stack.project_id, server_id)
 
     def index(self, row: Row) -> None:
         if self._by_id is not None and row.physical_id is not None:

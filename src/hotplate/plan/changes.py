@@ -63,3 +63,4 @@ class Plan(NamedTuple):
     also_after: Mapping[str, Sequence[str]] = {}
     named: Sequence[Named] = ()
     wanted: Mapping[Address, Properties] = {}  # of each cloud object that is made or updated
+    transports: Mapping[str, Span] = {}  # by which new guests are to call, and a place of each

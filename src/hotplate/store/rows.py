@@ -73,6 +73,11 @@ class Row:
         return f"{self.action}_{self.status}"
 
     @property
+    def shown_id(self) -> str | None:
+        """The id as Heat's clients know it. There, a wait has none."""
+        return None if self.handles.get("idless") else self.physical_id
+
+    @property
     def blank(self) -> bool:
         """Nothing was ever made for it."""
         return self.physical_id is None and self.intent_at is None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import sqlalchemy as sa
@@ -124,11 +124,20 @@ class Store:
 
     # The inbox.
 
-    def post(self, stack_id: str, kind: str, target: int, payload: Any = None) -> int:
+    def post(
+        self,
+        stack_id: str,
+        kind: str,
+        target: int,
+        payload: Any = None,
+        also: Callable[[sa.Connection], None] | None = None,
+    ) -> int:
         """Leave a message for whoever holds the lease, now or next."""
         sealed = None if payload is None else self.vault.key.seal(payload, stack_id)
         message = {"stack_id": stack_id, "kind": kind, "target": target, "payload": sealed}
         with self.database.writing() as connection:
+            if also is not None:
+                also(connection)
             return int(connection.scalar(inbox.insert().returning(inbox.c.id), message) or 0)
 
     def news(self, stack_id: str) -> tuple[int, list[Message]]:
@@ -218,6 +227,9 @@ class Store:
         if changes.rows:
             rows = [to_columns(row, stack_id, self.vault) for row in changes.rows.values()]
             connection.execute(self._upsert_rows, rows)
+        for serial, write in changes.attached:
+            if serial not in changes.removed:
+                write(connection)
         if changes.events:
             _add_events(connection, stack_id, changes.events)
         if changes.consumed:

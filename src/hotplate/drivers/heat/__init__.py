@@ -3,21 +3,33 @@
 from collections.abc import Mapping
 
 from hotplate.drivers.base import Driver
+from hotplate.drivers.heat.agents import DeployedServer
 from hotplate.drivers.heat.configs import CloudConfig, Config, MultipartMime
 from hotplate.drivers.heat.delay import Delay
+from hotplate.drivers.heat.deployments import Deployment
+from hotplate.drivers.heat.handles import Handle, UpdateHandle
 from hotplate.drivers.heat.random_string import RandomString
+from hotplate.drivers.heat.scaling_policy import ScalingPolicy
 from hotplate.drivers.heat.testing import TestResource
 from hotplate.drivers.heat.values import Placeholder, StoredValue
+from hotplate.drivers.heat.waits import WaitCondition
 
 DRIVERS: Mapping[str, Driver] = {
     "OS::Heat::CloudConfig": CloudConfig("OS::Heat::CloudConfig"),
     "OS::Heat::Delay": Delay(),
+    "OS::Heat::DeployedServer": DeployedServer(),
     "OS::Heat::MultipartMime": MultipartMime("OS::Heat::MultipartMime"),
     "OS::Heat::None": Placeholder(),
     "OS::Heat::RandomString": RandomString(),
+    "OS::Heat::ScalingPolicy": ScalingPolicy(),
     "OS::Heat::SoftwareComponent": Config("OS::Heat::SoftwareComponent"),
     "OS::Heat::SoftwareConfig": Config("OS::Heat::SoftwareConfig"),
+    "OS::Heat::SoftwareDeployment": Deployment(),
     "OS::Heat::StructuredConfig": Config("OS::Heat::StructuredConfig"),
+    "OS::Heat::StructuredDeployment": Deployment(),
     "OS::Heat::TestResource": TestResource("OS::Heat::TestResource"),
+    "OS::Heat::UpdateWaitConditionHandle": UpdateHandle(),
     "OS::Heat::Value": StoredValue("OS::Heat::Value"),
+    "OS::Heat::WaitCondition": WaitCondition(),
+    "OS::Heat::WaitConditionHandle": Handle(),
 }

@@ -19,6 +19,7 @@ class Delay(Driver):
         await _pause(resource, "CREATE")
         # Heat gives a delay no id, so its reference is its name in the template.
         resource.reference = resource.address.name
+        resource.handles["idless"] = True
         resource.id = resource.name
 
     async def delete(self, resource: Resource) -> None:

@@ -8,6 +8,7 @@ from ipaddress import ip_address
 from hotplate.cloud.port import CloudError, Json
 from hotplate.drivers.base import Resource, ResourceError
 from hotplate.drivers.compute import SERVERS
+from hotplate.drivers.heat.agents import agent_settings
 from hotplate.drivers.lookup import look_up, resolve
 from hotplate.drivers.nova.boot import server_name
 from hotplate.drivers.nova.interfaces import FLOATING_IPS, Interfaces
@@ -44,7 +45,7 @@ async def basic_attributes(resource: Resource, server: Json) -> dict[str, Value]
 
 async def all_attributes(resource: Resource, server: Json, names: Set[str]) -> dict[str, Value]:
     attributes = await basic_attributes(resource, server)
-    collect = {"os_collect_config": resource.metadata.get("os-collect-config", {})}
+    collect = {"os_collect_config": agent_settings(resource)}
     attributes |= collect | {"show": server | collect}
     if "addresses" in names:
         attributes["addresses"] = await _addresses(resource)

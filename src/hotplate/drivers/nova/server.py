@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from hotplate.cloud.port import Json
 from hotplate.drivers.base import Driver, Effect, Observation, Resource, ResourceError
 from hotplate.drivers.compute import SERVERS, fetch_at, idle_server, is_idle, text_values
+from hotplate.drivers.heat import agents
 from hotplate.drivers.lookup import look_up, resolve
 from hotplate.drivers.nova import actions, boot, disks, nics, user_data
 from hotplate.drivers.nova.attributes import all_attributes, basic_attributes
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from hotplate.catalog import ResourceType
 
 _SHOWN_MICROVERSION = "2.96"  # the one at which Heat reads `show`
+_OTHER_COLLECTORS = ("ec2",)  # images expect their agent to read Nova's metadata too
 _GONE = ("DELETED", "SOFT_DELETED")
 
 # What each update policy makes of a change to its property.
@@ -46,7 +48,7 @@ class Server(Driver):
     secret_attributes = frozenset({"console_urls", "os_collect_config"})
 
     def refusals(self, properties: Properties) -> Mapping[str, str]:
-        refused = dict(user_data.refusals(properties))
+        refused = {}
         if properties.get("reservation_id"):
             refused["reservation_id"] = "Nova chooses reservation ids itself"
         typed = any(disk.get("volume_type") for disk in disks.disks(properties))
@@ -58,6 +60,10 @@ class Server(Driver):
             if entry.get("port") and entry.get("port_extra_properties"):
                 refused["networks"] = "port_extra_properties cannot change a given port"
         return refused
+
+    def transports(self, properties: Properties) -> Mapping[str, Value]:
+        polls = user_data.has_agent(properties)
+        return {agents.TRANSPORT: properties[agents.TRANSPORT]} if polls else {}
 
     def effect(self, kind: ResourceType, name: str, old: Properties, new: Properties) -> Effect:
         if name in _POLICIES:
@@ -113,6 +119,8 @@ class Server(Driver):
         return next((server["id"] for server in listed if server.get(field) == value), None)
 
     async def create(self, resource: Resource) -> None:
+        if user_data.has_agent(resource.properties):
+            await agents.enrol(resource, _OTHER_COLLECTORS)
         request = await boot.create_request(resource)
         request["server"]["networks"] = await self._networks(resource)
         reply = await resource.host.cloud.post(
@@ -139,6 +147,8 @@ class Server(Driver):
         if not changed:
             return
         cloud, id, properties = resource.host.cloud, _id(resource), resource.properties
+        if agents.TRANSPORT in changed and user_data.has_agent(properties):
+            await agents.enrol(resource, _OTHER_COLLECTORS)
         server = await actions.settled(cloud, id)
         for name, (rest, body) in _labels(resource).items():
             if name in changed:
@@ -165,6 +175,7 @@ class Server(Driver):
             if left and left["status"] == "ERROR":
                 raise ResourceError(actions.fault_of(left))
         await Interfaces(resource).delete()
+        await agents.dismiss(resource)
 
     async def observe(self, resource: Resource) -> Observation | None:
         server = await resource.host.cloud.fetch(SERVERS, _id(resource))
@@ -178,6 +189,9 @@ class Server(Driver):
     async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:
         server = await fetch_at(resource.host.cloud, SERVERS, _id(resource), _SHOWN_MICROVERSION)
         return await all_attributes(resource, server, names) if server else {}
+
+    def shown_metadata(self, resource: Resource) -> Properties:
+        return agents.current_metadata(resource)
 
     async def release(self, resource: Resource, claims: Set[tuple[Value, ...]]) -> bool:
         cloud = resource.host.cloud

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from urllib.parse import quote
 
 from hotplate.drivers.base import Resource, ResourceError
 from hotplate.drivers.heat import mime
-from hotplate.drivers.heat.configs import software_config
+from hotplate.drivers.heat.agents import agent_metadata
+from hotplate.drivers.heat.configs import config_with_id
 from hotplate.language.values import Properties
-
-_ID_LENGTH = 36
 
 # cloud-init loads this first, and hands it each part of the type that the cfn tools use.
 _PART_HANDLER = """\
@@ -57,24 +57,54 @@ touch $home/provision-finished
 """
 
 
-def refusals(properties: Properties) -> Mapping[str, str]:
-    if properties.get("user_data_format") == "SOFTWARE_CONFIG":
-        return {"user_data_format": "SOFTWARE_CONFIG is not supported; use RAW or HEAT_CFNTOOLS"}
-    return {}
+def has_agent(properties: Properties) -> bool:
+    return bool(properties.get("user_data_format") == "SOFTWARE_CONFIG")
 
 
 def build(resource: Resource) -> str:
     given = resource.properties.get("user_data") or ""
     if resource.properties["user_data_format"] == "RAW":
         return _config_or_text(resource, given)
-    return mime.multipart(_cfntools_parts(resource, given))
+    if not has_agent(resource.properties):
+        return mime.multipart(_cfntools_parts(resource, given))
+    text, metadata = _config_or_text(resource, given), json.dumps(agent_metadata(resource, ()))
+    if (ignition := _as_ignition(text)) is not None:
+        return _with_metadata_files(ignition, metadata)
+    handler = mime.Part(_PART_HANDLER, "part-handler", "part-handler.py")
+    own = list(mime.parts_of(text)) or [mime.Part(text)]
+    return mime.multipart([handler, *own, mime.Part(metadata, "x-cfninitdata", "cfn-init-data")])
+
+
+def _as_ignition(text: str) -> Properties | None:
+    """Fedora CoreOS, on which Magnum's clusters run, reads this in place of cloud-init's parts."""
+    try:
+        config = json.loads(text)
+        return config if config["ignition"]["version"] else None
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return None
+
+
+def _with_metadata_files(ignition: Properties, metadata: str) -> str:
+    storage = ignition.setdefault("storage", {})
+    if not isinstance(storage, dict) or not isinstance(storage.setdefault("files", []), list):
+        raise ResourceError("in an Ignition config, `storage` is a map and its `files` a list")
+    for folder in ("/var/lib/heat-cfntools", "/var/lib/cloud/data"):
+        storage["files"].append(
+            {
+                "path": f"{folder}/cfn-init-data",
+                "filesystem": "root",
+                "user": {"name": "root"},
+                "group": {"name": "root"},
+                "mode": 0o640,
+                "contents": {"source": f"data:,{quote(metadata)}", "verification": {}},
+            }
+        )
+    return json.dumps(ignition)
 
 
 def _config_or_text(resource: Resource, given: str) -> str:
     """The contents of the config whose id is given. Anything else stands for itself."""
-    peer = resource.host.peer(given) if len(given) == _ID_LENGTH else None
-    record = peer and software_config(peer)
-    if not record:
+    if (record := config_with_id(resource.host, given)) is None:
         return given
     if not isinstance(record["config"], str | None):
         raise ResourceError(

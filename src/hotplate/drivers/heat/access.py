@@ -1,0 +1,67 @@
+"""The credentials that a resource gives to its guest. Each is made once, and kept."""
+
+from __future__ import annotations
+
+import secrets
+from urllib.parse import quote
+
+from hotplate.drivers.base import Resource
+from hotplate.drivers.guests import Pass
+from hotplate.language.values import Properties
+
+
+def ensure_pass(resource: Resource, url: str | None = None) -> Pass:
+    if "pass" not in resource.private:
+        guests = resource.host.guests
+        issued = guests.issue_pass(resource, url or guests.url())
+        resource.private["pass"] = issued._asdict()
+        resource.handles["caller"] = issued.id
+    return pass_of(resource)
+
+
+def pass_of(resource: Resource) -> Pass:
+    return Pass(**resource.private["pass"])
+
+
+async def ensure_user(resource: Resource) -> Properties:
+    """The login of the resource's own Keystone user."""
+    private = resource.private
+    if "user" not in private:
+        password = private.setdefault("password", f"{secrets.token_urlsafe(24)}aZ9")
+        resource.handles["has_user"] = True
+        await resource.host.save(resource)
+        user = await resource.host.guests.add_user(resource, password)
+        private["user"] = user._asdict() | {"username": resource.name, "password": password}
+        resource.handles["caller"] = user.user_id
+    return dict(private["user"])
+
+
+async def remove_user(resource: Resource) -> None:
+    if resource.handles.get("has_user"):
+        await resource.host.guests.remove_user(resource)
+
+
+def stack_path(resource: Resource) -> str:
+    return f"{quote(resource.stack.name, safe='')}/{resource.stack.id}"
+
+
+def resource_path(resource: Resource) -> str:
+    return f"stacks/{stack_path(resource)}/resources/{quote(resource.address.name)}"
+
+
+def api_signal_url(resource: Resource, root: str, project_id: str) -> str:
+    """Where the Orchestration API takes the resource's signals, from a Keystone user."""
+    return f"{root}/v1/{quote(project_id, safe='')}/{resource_path(resource)}/signal"
+
+
+def secrets_given_out(resource: Resource) -> list[str]:
+    """What a guest might echo, and no event may show."""
+    private = resource.private
+    signatures = (
+        parameter.partition("=")[2]
+        for name in ("signal_url", "metadata_url")
+        for parameter in private.get(name, "").partition("?")[2].split("&")
+        if parameter.startswith(("Signature=", "temp_url_sig="))
+    )
+    given = private.get("pass", {}).get("secret"), private.get("password"), *signatures
+    return [each for each in given if each]

@@ -1,0 +1,43 @@
+"""The last words of a server that has not called back."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+
+from hotplate.drivers.base import Resource
+from hotplate.drivers.compute import SERVERS
+from hotplate.errors import HotplateError
+
+_LINES = 20
+_LONGEST_TAIL = 3000
+_MOST_SERVERS = 3
+_ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def quotable(text: str, secrets: Iterable[str]) -> str:
+    """The end of what a guest wrote, fit for an event and for a terminal."""
+    text = _ESCAPES.sub("", text)
+    for secret in secrets:
+        text = text.replace(secret, "******")
+    lines = text.rstrip().splitlines()[-_LINES:]
+    return "\n".join(lines)[-_LONGEST_TAIL:]
+
+
+async def console_report(servers: Sequence[Resource], secrets: Sequence[str]) -> str:
+    report = ""
+    for server in servers[:_MOST_SERVERS]:
+        try:
+            reply = await server.host.cloud.post(
+                "compute",
+                SERVERS.path_to(str(server.id), "action"),
+                {"os-getConsoleOutput": {"length": _LINES}},
+                idempotent=True,
+            )
+        except HotplateError as error:
+            report += f"\nThe console log of {server.address} cannot be read: {error.message}"
+        else:
+            tail = quotable(reply.get("output") or "", secrets)
+            report += f"\nThe console log of {server.address} "
+            report += f"ends:\n{tail}" if tail else "is empty."
+    return report

@@ -1,0 +1,180 @@
+"""OS::Heat::SoftwareDeployment and StructuredDeployment: a config, run on a server."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Set
+
+from hotplate.drivers.base import Resource, ResourceError
+from hotplate.drivers.compute import SERVERS
+from hotplate.drivers.guests import Awaited, SignalError
+from hotplate.drivers.heat import access
+from hotplate.drivers.heat.configs import config_with_id
+from hotplate.drivers.heat.consoles import quotable
+from hotplate.drivers.heat.derived_config import derive
+from hotplate.drivers.heat.signalled import Signalled, shown_url
+from hotplate.language.values import Properties, Value
+
+IN_PROGRESS, COMPLETE, FAILED = "IN_PROGRESS", "COMPLETE", "FAILED"
+
+_STANDARD_OUTPUTS = ("deploy_stdout", "deploy_stderr", "deploy_status_code")
+
+
+class Deployment(Signalled):
+    """Its private data: `record` is the deployment as the API shows it, `outputs` are the ones
+    that the config declares, and `run` is what the server was last asked to do, until that has
+    been seen through.
+    """
+
+    signalled_during = frozenset({"DELETE", "SUSPEND"})
+
+    def pinned(self, private: Mapping[str, Value], new: Properties) -> Mapping[str, Value]:
+        values, fixed = new.get("input_values") or {}, private.get("fixed_inputs")
+        if not fixed:
+            return {}
+        was = {name: value for name, (value, _) in fixed.items()}
+        if isinstance(values, dict):
+            values = {name: values.get(name, default) for name, (_, default) in fixed.items()}
+        return {"input_values": (was, values)}
+
+    async def create(self, resource: Resource) -> None:
+        resource.handles["idless"] = True  # until it first runs
+        resource.id = resource.token
+
+    async def complete(self, resource: Resource) -> None:
+        await self._run(resource, "CREATE", _source(resource))
+
+    async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
+        await self._run(resource, "UPDATE", _source(resource))
+
+    async def suspend(self, resource: Resource) -> None:
+        await self._run(resource, "SUSPEND", _source(resource))
+
+    async def resume(self, resource: Resource) -> None:
+        await self._run(resource, "RESUME", _source(resource))
+
+    async def delete(self, resource: Resource) -> None:
+        source = config_with_id(resource.host, resource.properties.get("config")) or {}
+        if resource.id and _runs_on(resource, source, "DELETE") and await _server_exists(resource):
+            await self._run(resource, "DELETE", source)
+        await self.close_transport(resource)
+
+    async def _run(self, resource: Resource, action: str, source: Properties) -> None:
+        if not _runs_on(resource, source, action):
+            return
+        private, guests = resource.private, resource.host.guests
+        run, config = [action, resource.properties], None
+        if private.get("run") != run:  # else it resumes, and the server must not run it twice
+            await self.open_transport(resource)
+            config = derive(resource, source, action)
+            _begin(resource, config, action)
+            private["run"] = run
+        guests.publish(resource, private["record"], config)
+        await resource.host.save(resource)
+        await self._await_outcome(resource, action)
+        del private["run"]
+        guests.changed(resource)
+        if private["record"]["status"] == FAILED:
+            raise _failure(resource)
+
+    async def _await_outcome(self, resource: Resource, action: str) -> None:
+        guests, record = resource.host.guests, resource.private["record"]
+        what = f"the result of its {action} run"
+        awaited = Awaited(what, shown_url(resource), server_id=record["server_id"])
+        try:
+            await guests.wait(resource, awaited, lambda: record["status"] != IN_PROGRESS)
+        except BaseException:
+            # Only the API is told. A result that comes late still counts for the next operation.
+            if guests.is_abandoning and record["status"] == IN_PROGRESS:
+                ending = {"status": FAILED, "status_reason": "Deployment cancelled."}
+                guests.publish(resource, record | ending)
+            raise
+
+    def check_signal(self, resource: Resource, details: Value) -> Value:
+        if not isinstance(details or {}, dict):
+            raise SignalError("a deployment's signal is a JSON object of its outputs")
+        return details or {}
+
+    def release_signal(self, resource: Resource, details: Value) -> Value:
+        succeeded = {"deploy_stdout": "", "deploy_stderr": "", "deploy_status_code": 0}
+        return succeeded | self.check_signal(resource, details)
+
+    async def signal(self, resource: Resource, details: Value) -> str:
+        record = resource.private.get("record")
+        if record is None or record["status"] != IN_PROGRESS:
+            return "ignored, since the deployment is not in progress"
+        declared = [each for each in resource.private["outputs"] if each["name"] in details]
+        record["output_values"] = {
+            **(record["output_values"] or {}),
+            **{each["name"]: details[each["name"]] for each in declared},
+            **{name: details.get(name) for name in _STANDARD_OUTPUTS},
+        }
+        faults = {
+            each["name"]: details[each["name"]] for each in declared if each.get("error_output")
+        }
+        outcome = "failed" if faults else "succeeded"
+        if (code := details.get("deploy_status_code")) and str(code) != "0":
+            exited = f"Deployment exited with non-zero status code: {code}"
+            faults, outcome = {"deploy_status_code": exited, **faults}, f"failed ({code})"
+        reasons = ", ".join(f"{name} : {fault}" for name, fault in faults.items())
+        record["status"] = FAILED if faults else COMPLETE
+        record["status_reason"] = reasons or "Outputs received"
+        resource.host.guests.publish(resource, record)
+        return f"deployment {resource.id} {outcome}"
+
+    async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:
+        record = resource.private.get("record")
+        return {**((record or {}).get("output_values") or {}), "show": record}
+
+
+def _source(resource: Resource) -> Properties:
+    if not (id := resource.properties.get("config")):
+        return {}
+    if (source := config_with_id(resource.host, id)) is None:
+        raise ResourceError(
+            f"Software config with id {id[:80]} not found",
+            "Give `config` the `get_resource` of a software config.",
+        )
+    return source
+
+
+def _runs_on(resource: Resource, source: Properties, action: str) -> bool:
+    """A component names its own actions."""
+    if source.get("group") == "component" and isinstance(source["config"], dict):
+        return any(action in each["actions"] for each in source["config"].get("configs", ()))
+    return action in resource.properties.get("actions", ())
+
+
+async def _server_exists(resource: Resource) -> bool:
+    """As in Heat, a server that Nova does not know is not waited for: a deployed one, too."""
+    server = resource.properties["server"]
+    return server.strip(".") != "" and await resource.host.cloud.fetch(SERVERS, server) is not None
+
+
+def _begin(resource: Resource, config: Properties, action: str) -> None:
+    private, properties = resource.private, resource.properties
+    silent = properties["signal_transport"] == "NO_SIGNAL"
+    private["record"] = {
+        "id": resource.id,
+        "server_id": properties["server"],
+        "config_id": config["id"],
+        "action": action,
+        "status": COMPLETE if silent else IN_PROGRESS,
+        "status_reason": "Not waiting for outputs signal" if silent else "Deploy data available",
+        "input_values": properties.get("input_values", {}),
+        "output_values": private.get("record", {}).get("output_values"),
+    }
+    resource.handles.pop("idless", None)
+    private["outputs"] = config["outputs"]
+    private["fixed_inputs"] = {
+        each["name"]: [each["value"], each.get("default")]
+        for each in config["inputs"]
+        if each.get("replace_on_change")
+    }
+
+
+def _failure(resource: Resource) -> ResourceError:
+    record, secrets = resource.private["record"], access.secrets_given_out(resource)
+    message = f"Deployment to server failed: {quotable(record['status_reason'], secrets)}"
+    if stderr := quotable(str(record["output_values"].get("deploy_stderr") or ""), secrets):
+        message += f"\nIts standard error ends:\n{stderr}"
+    return ResourceError(message, "Mend the config or the server, and run the command again.")

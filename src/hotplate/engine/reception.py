@@ -1,0 +1,65 @@
+"""Where guests reach whoever runs the engine, and which transports can be served there."""
+
+from __future__ import annotations
+
+import uuid
+from typing import Protocol
+
+from hotplate.drivers.guests import NEEDS, Need, StackUser
+from hotplate.store.records import Stack
+
+URL_SETTING = "signal_url"  # of a stack: the root of the URLs that it last gave out
+
+_NOWHERE = "http://hotplate.invalid"
+
+
+class StackUsers(Protocol):
+    """Keystone users in a stack domain, one for a resource. Both calls are safe to repeat."""
+
+    async def create(self, stack: Stack, name: str, password: str) -> StackUser: ...
+
+    async def delete(self, stack: Stack, name: str) -> None: ...
+
+
+class _SandboxUsers:
+    """Logins that no Keystone knows, so that templates which use them can be rehearsed."""
+
+    async def create(self, stack: Stack, name: str, password: str) -> StackUser:
+        id = uuid.uuid5(uuid.UUID(stack.id), name).hex
+        return StackUser(id, stack.project_id, "sandbox", "http://sandbox.invalid/identity", "")
+
+    async def delete(self, stack: Stack, name: str) -> None:
+        """Nothing was made."""
+
+
+class Reception:
+    def __init__(self, url: str | None = None, users: StackUsers | None = None) -> None:
+        """`url` is the root of the routes for guests, without "/v1"."""
+        self._url, self._users = url and url.rstrip("/"), users
+
+    def open(self, stack: Stack) -> dict[str, str]:
+        """Be ready for the stack's guests. Gives the settings to keep, `URL_SETTING` among them."""
+        return {URL_SETTING: self.url_for(stack) or _NOWHERE}
+
+    def url_for(self, stack: Stack) -> str | None:
+        return self._url or stack.settings.get(URL_SETTING)
+
+    def users_for(self, stack: Stack) -> StackUsers | None:
+        return _SandboxUsers() if is_rehearsal(stack) else self._users
+
+    def obstacle(self, stack: Stack, transport: str) -> tuple[str, str] | None:
+        """Why the transport cannot be served to the stack, and what to do about it."""
+        need = None if is_rehearsal(stack) else NEEDS.get(transport)
+        if need is Need.URL and self.url_for(stack) is None:
+            advice = "give --signal-url http://HOST:PORT, an address of this machine"
+        elif need is Need.STACK_USER and self._users is None:
+            advice = "use the CFN transport, or `hotplate serve` with a `stack_domain`"
+        elif need is Need.ZAQAR:
+            advice = "hotplate has no Zaqar transport: use the CFN one"
+        else:
+            return None
+        return f"{transport} needs {need.value}", advice
+
+
+def is_rehearsal(stack: Stack) -> bool:
+    return stack.cloud["kind"] == "sandbox"

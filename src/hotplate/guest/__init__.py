@@ -1,0 +1,1 @@
+"""What servers call: signals, and polls for their deployments."""

@@ -1,0 +1,103 @@
+"""Checks a signal and makes it durable. The next holder of the stack's lease acts on it."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Callable
+from typing import NoReturn
+
+import sqlalchemy as sa
+
+from hotplate.drivers.guests import SignalError
+from hotplate.engine.engine import Engine
+from hotplate.engine.scaling import SCALE
+from hotplate.guest.metadata import stored_resource
+from hotplate.language.values import Value
+from hotplate.plan.ledger import driver_of
+from hotplate.store.records import DELETE, SUSPEND, Stack
+from hotplate.store.rows import Row
+
+# Has the inbox delivered later. It runs in the transaction that stores the message.
+Enqueue = Callable[[sa.Connection, Stack], None]
+
+_DEEPEST = 100
+
+
+class UnsupportedSignalError(SignalError):
+    """The resource's type takes no signals."""
+
+
+class UntimelySignalError(SignalError):
+    """The resource takes none in its present state."""
+
+
+def signal(
+    engine: Engine,
+    stack: Stack,
+    row: Row,
+    details: Value,
+    *,
+    enqueue: Enqueue | None = None,
+    by_hand: bool = False,
+) -> None:
+    """The signal is durable when this returns. A refusal is raised, and becomes an event.
+
+    `by_hand` is for an operator, who may also signal a wait itself, and leave details out.
+    """
+    driver = driver_of(row)
+    if row.nests or not (driver.takes_signals or (by_hand and row.waiting)):
+        raise UnsupportedSignalError("signal is not supported for resource.")
+    if row.physical_id is None:
+        raise UntimelySignalError(f"The Resource ({row.address.name}) is not available.")
+    if row.action in (SUSPEND, DELETE) and row.action not in driver.signalled_during:
+        note(engine, stack, row, f"Cannot signal resource during {row.action}", enqueue)
+        raise UntimelySignalError(f"Signal resource during {row.action} is not supported.")
+    resource = stored_resource(engine.store, stack, row)
+    try:
+        _check_depth(details)
+        details = (driver.release_signal if by_hand else driver.check_signal)(resource, details)
+    except SignalError as error:
+        note(engine, stack, row, f"Signal refused: {error.message}", enqueue)
+        raise
+    if driver.adjustment(resource) is None:
+        _post(engine, stack, row, "signal", details, enqueue)
+    else:
+        _post(engine, stack, row, SCALE, [details, time.time()], enqueue)
+
+
+def note(engine: Engine, stack: Stack, row: Row, reason: str, enqueue: Enqueue | None) -> None:
+    """Leave an event about a call that was refused."""
+    _post(engine, stack, row, "refusal", reason, enqueue)
+
+
+def _post(
+    engine: Engine, stack: Stack, row: Row, kind: str, payload: Value, enqueue: Enqueue | None
+) -> None:
+    also = None if enqueue is None else lambda connection: enqueue(connection, stack)
+    engine.store.post(stack.id, kind, row.serial, payload, also)
+    engine.wake(stack.id)
+
+
+def parse_details(text: bytes | str) -> Value:
+    """An empty signal has no details."""
+
+    def refuse(constant: str) -> NoReturn:
+        raise ValueError(f"{constant} is not a JSON number")
+
+    try:
+        return json.loads(text, parse_constant=refuse) if text.strip() else None
+    except RecursionError:
+        raise SignalError("the signal is nested too deeply") from None
+    except ValueError as error:
+        raise SignalError(f"the signal is not JSON: {error}") from None
+
+
+def _check_depth(details: Value) -> None:
+    level = [details]
+    for _ in range(_DEEPEST):
+        maps = (each.values() for each in level if isinstance(each, dict))
+        lists = (each for each in level if isinstance(each, list))
+        if not (level := [item for each in (*maps, *lists) for item in each]):
+            return
+    raise SignalError("the signal is nested too deeply")

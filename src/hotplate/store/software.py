@@ -1,0 +1,209 @@
+"""Software configs and deployments, in the shapes that Heat's API gives them.
+
+They are kept by project and server, since one stack may deploy onto another's server. Those
+that a resource publishes belong to its row and go with it; the API's belong to no row.
+"""
+
+from __future__ import annotations
+
+import time
+import uuid
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from hotplate.errors import ConflictError, NotFoundError
+from hotplate.store.records import storable
+from hotplate.store.store import Store
+from hotplate.store.tables import software_configs as configs
+from hotplate.store.tables import software_deployments as deployments
+
+Record = dict[str, Any]
+
+_CONFIG_CONTENTS: Record = {"config": None, "inputs": [], "outputs": [], "options": {}}
+_DEPLOYMENT_CONTENTS = {"input_values": None, "output_values": None, "status_reason": None}
+_DEPLOYMENT_COLUMNS = ("server_id", "config_id", "action", "status")
+
+
+class Owner(NamedTuple):
+    """The row that has published a record."""
+
+    stack_id: str
+    serial: int
+
+
+class ConfigInUseError(ConflictError):
+    """A deployment needs the config."""
+
+
+class Software:
+    """A project id of None stands for all projects."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._database = store, store.database
+
+    def _all(self, query: sa.Executable) -> list[Any]:
+        with self._database.reading() as connection:
+            return list(connection.execute(query).all())
+
+    # Configs.
+
+    def add_config(self, project_id: str, fields: Mapping[str, Any]) -> Record:
+        id = str(uuid.uuid4())
+        with self._database.writing() as connection:
+            connection.execute(configs.insert(), self._config_columns(project_id, id, fields))
+        return self.config(project_id, id)
+
+    def config(self, project_id: str | None, id: str) -> Record:
+        for found in self._all(sa.select(configs).where(*_one(configs, project_id, id))):
+            return self._config_from(found)
+        raise NotFoundError(f"Software config with id {id} not found")
+
+    def configs(self, project_id: str | None) -> list[Record]:
+        """Without their contents, newest first."""
+        query = sa.select(*configs.c["id", "name", "group", "project_id", "created_at"])
+        query = query.where(*_of(configs, project_id)).order_by(configs.c.created_at.desc())
+        return [_summary(found) | {"project": found.project_id} for found in self._all(query)]
+
+    def delete_config(self, project_id: str | None, id: str) -> None:
+        self.config(project_id, id)
+        unused = ~sa.exists().where(deployments.c.config_id == id)
+        with self._database.writing() as connection:
+            if not connection.execute(configs.delete().where(configs.c.id == id, unused)).rowcount:
+                raise ConfigInUseError(
+                    f"Software config with id {id} can not be deleted as it is referenced."
+                )
+
+    def configs_for(self, project_id: str, server_id: str) -> list[Record]:
+        """What a server is to run, in the order of the configs' names."""
+        mine = deployments.c.project_id == project_id, deployments.c.server_id == server_id
+        joined = configs.join(deployments, deployments.c.config_id == configs.c.id)
+        found = self._all(sa.select(configs).select_from(joined).where(*mine))
+        in_order = sorted(found, key=lambda each: (each.name or "", each.created_at))
+        return [self._config_from(each) for each in in_order]
+
+    def _config_columns(self, project_id: str, id: str, fields: Mapping[str, Any]) -> Record:
+        contents = {name: fields.get(name, empty) for name, empty in _CONFIG_CONTENTS.items()}
+        return {
+            "id": id,
+            "project_id": project_id,
+            "name": _storable(fields.get("name")),
+            "group": _storable(fields.get("group")),
+            "created_at": time.time(),
+            "contents": self._store.vault.key.seal(contents, id),
+        }
+
+    def _config_from(self, found: Any) -> Record:
+        return {**_summary(found), **self._store.vault.key.open(found.contents, found.id)}
+
+    # Deployments.
+
+    def add_deployment(self, project_id: str, fields: Mapping[str, Any]) -> Record:
+        id = str(uuid.uuid4())
+        self.config(project_id, fields["config_id"])
+        columns = self._deployment_columns(id, fields)
+        with self._database.writing() as connection:
+            first = {"id": id, "project_id": project_id, "created_at": time.time()}
+            connection.execute(deployments.insert(), columns | first)
+        return self.deployment(project_id, id)
+
+    def deployment(self, project_id: str | None, id: str) -> Record:
+        return self._deployment_from(self._stored_deployment(project_id, id))
+
+    def owner(self, project_id: str | None, id: str) -> Owner | None:
+        found = self._stored_deployment(project_id, id)
+        return None if found.stack_id is None else Owner(found.stack_id, found.serial)
+
+    def deployments(self, project_id: str | None, server_id: str | None = None) -> list[Record]:
+        query = sa.select(deployments).where(*_of(deployments, project_id))
+        if server_id is not None:
+            query = query.where(deployments.c.server_id == server_id)
+        found = self._all(query.order_by(deployments.c.created_at))
+        return [self._deployment_from(each) for each in found]
+
+    def update_deployment(
+        self, project_id: str | None, id: str, fields: Mapping[str, Any]
+    ) -> Record:
+        """As in Heat, an empty field is left as it is, and the server never changes."""
+        found = self._stored_deployment(project_id, id)
+        given = {name: value for name, value in fields.items() if value and name != "server_id"}
+        if "config_id" in given:
+            self.config(found.project_id, given["config_id"])
+        columns = self._deployment_columns(id, self._deployment_from(found) | given)
+        with self._database.writing() as connection:
+            update = deployments.update().where(deployments.c.id == id)
+            connection.execute(update, columns | {"updated_at": time.time()})
+        return self.deployment(project_id, id)
+
+    def delete_deployment(self, project_id: str | None, id: str) -> None:
+        self._stored_deployment(project_id, id)
+        with self._database.writing() as connection:
+            connection.execute(deployments.delete().where(deployments.c.id == id))
+
+    def _stored_deployment(self, project_id: str | None, id: str) -> Any:
+        for found in self._all(sa.select(deployments).where(*_one(deployments, project_id, id))):
+            return found
+        raise NotFoundError(f"Deployment with id {id} not found")
+
+    def _deployment_columns(self, id: str, fields: Mapping[str, Any]) -> Record:
+        contents = {name: fields.get(name, empty) for name, empty in _DEPLOYMENT_CONTENTS.items()}
+        columns = {name: _storable(fields.get(name)) for name in _DEPLOYMENT_COLUMNS}
+        return {**columns, "contents": self._store.vault.key.seal(contents, id)}
+
+    def _deployment_from(self, found: Any) -> Record:
+        return {
+            "id": found.id,
+            **{name: getattr(found, name) for name in _DEPLOYMENT_COLUMNS},
+            **self._store.vault.key.open(found.contents, found.id),
+            "creation_time": _timestamp(found.created_at),
+            **({"updated_time": _timestamp(found.updated_at)} if found.updated_at else {}),
+        }
+
+    # For the holder of a stack's lease, in its transaction.
+
+    def publish(
+        self,
+        connection: sa.Connection,
+        project_id: str,
+        owner: Owner,
+        deployment: Mapping[str, Any],
+        config: Mapping[str, Any] | None,
+    ) -> None:
+        """A new config takes the place of the row's last one."""
+        id, now = deployment["id"], time.time()
+        columns = self._deployment_columns(id, deployment)
+        if config is None:
+            update = deployments.update().where(deployments.c.id == id)
+            connection.execute(update, columns | {"updated_at": now})
+            return
+        own = self._config_columns(project_id, config["id"], config)
+        connection.execute(configs.insert(), own | owner._asdict())
+        insert = self._database.insert(deployments).values(
+            id=id, project_id=project_id, created_at=now, **owner._asdict(), **columns
+        )
+        changes = columns | {"updated_at": now}
+        connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=changes))
+        owned = configs.c.stack_id == owner.stack_id, configs.c.serial == owner.serial
+        connection.execute(configs.delete().where(*owned, configs.c.id != config["id"]))
+
+
+def _of(table: sa.Table, project_id: str | None) -> list[sa.ColumnElement[bool]]:
+    return [] if project_id is None else [table.c.project_id == project_id]
+
+
+def _one(table: sa.Table, project_id: str | None, id: str) -> list[sa.ColumnElement[bool]]:
+    return [table.c.id == _storable(id), *_of(table, project_id)]
+
+
+def _summary(found: Any) -> Record:
+    created = _timestamp(found.created_at)
+    return {"id": found.id, "name": found.name, "group": found.group, "creation_time": created}
+
+
+def _storable(value: Any) -> str | None:
+    return None if value is None else storable(str(value))
+
+
+def _timestamp(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
