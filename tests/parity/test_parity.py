@@ -24,7 +24,7 @@ pytestmark = [pytest.mark.parity, pytest.mark.lab_extras]
 # What differs between any two objects, unless the template fixes it.
 INCIDENTAL = {
     r" ?hotplate:[0-9a-f-]{36}": "",
-    rf"{NAME}-\w+-[a-z0-9]{{12}}": "<generated name>",
+    rf"{NAME}\w*-\w+-[a-z0-9]{{12}}": "<generated name>",
     r"\b[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\b": "<id>",
     r"\d{4}-\d\d-\d\dT[\d:.]+(Z|\+00:00)?": "<time>",
     r"fa:16:3e(:[0-9a-f]{2}){3}": "<MAC address>",
@@ -33,10 +33,10 @@ INCIDENTAL = {
 COUNTERS = ("*.revision_number", "*.standard_attr_id", "*.updated_at")
 
 
-def made_by_heat(lab, cloud, template):
+def made_by_heat(lab, cloud, name, template):
     stacks = f"{lab['LAB_HEAT_URL']}/v1/{cloud.identity.project_id}/stacks"
-    reply = cloud.session.post(stacks, json={"stack_name": NAME, "template": template})
-    url = f"{stacks}/{NAME}/{reply.json()['stack']['id']}"
+    reply = cloud.session.post(stacks, json={"stack_name": name, "template": template})
+    url = f"{stacks}/{name}/{reply.json()['stack']['id']}"
 
     def finish(action):
         while True:
@@ -89,9 +89,15 @@ def comparable(outputs, ids, template, ignored):
 def test_parity(name, lab, tmp_path):
     case = CASES[name]
     cloud, resources = lab_cloud(lab, case.get("account", "demo")), case["resources"]
-    attributes = {key: resource_type(each["type"]).attributes for key, each in resources.items()}
-    template, ignored = template_of(resources, attributes), case.get("parity", {}).get("ignore", ())
-    theirs = comparable(*made_by_heat(lab, cloud, template), template, ignored)
+    template, ignored = template_of(resources), case.get("parity", {}).get("ignore", ())
+    # An output each, because Heat gives null for the whole of one in which any attribute fails.
+    template["outputs"] = {
+        f"{key}.{attribute}": {"value": {"get_attr": [key, attribute]}}
+        for key, each in resources.items()
+        for attribute in resource_type(each["type"]).attributes
+    }
+    stack_name = f"{NAME}_{name.replace('-', '_')}"
+    theirs = comparable(*made_by_heat(lab, cloud, stack_name, template), template, ignored)
     with Stack(cloud, tmp_path) as stack:
         stack.up(template)
         ours = comparable(stack.outputs(), stack.ids(), template, ignored)

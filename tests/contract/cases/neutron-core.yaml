@@ -1,4 +1,6 @@
 about: A routed network with a port, a security group and floating IPs.
+parity:
+  ignore: [net.subnets]  # Heat keeps the empty list that the new network had
 resources:
   net:
     type: OS::Neutron::Net
