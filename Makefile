@@ -6,7 +6,7 @@ INSTALLED := .venv/installed
 CORES := $(shell getconf _NPROCESSORS_ONLN)
 WORKERS ?= $(if $(filter 1,$(CORES)),0,auto)
 
-.PHONY: install demo test lint format lock
+.PHONY: install demo test soak lint format lock vendor
 
 install: $(INSTALLED)
 
@@ -26,6 +26,11 @@ demo: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal $(ARGS)
 
+# Recovery at length: more random trees, and more kills. It needs the lab and PostgreSQL.
+soak: $(INSTALLED)
+	HOTPLATE_TEST_SEEDS="$$(seq 10)" HOTPLATE_TEST_KILLS=50 HOTPLATE_TEST_STRICT=1 $(BIN)/pytest \
+		--numprocesses $(WORKERS) --timeout 0 tests/engine/test_recovery.py tests/engine/test_kills.py
+
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -40,6 +45,10 @@ format: $(INSTALLED)
 lock: | $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --group dev \
 		--custom-compile-command 'make lock' --output-file requirements.lock $(ARGS) pyproject.toml
+
+# The versions are named in tools/vendor.
+vendor:
+	tools/vendor
 
 $(BIN)/uv:
 	$(MAKE) install

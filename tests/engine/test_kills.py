@@ -1,0 +1,106 @@
+"""Kills the real command in mid-work, and runs it again."""
+
+import asyncio
+import os
+import signal
+import time
+import uuid
+from collections import Counter
+from pathlib import Path
+from random import Random
+
+import pytest
+
+from hotplate.cloud.client import Cloud
+from hotplate.cloud.openstack import open_cloud
+from hotplate.cloud.sandbox import open_sandbox
+from tests.support.clouds import lab_cloud
+from tests.support.command import hotplate, hotplate_json, spawn
+
+WORKLOAD = Path(__file__).parents[2] / "benchmarks/workloads/cloud.yaml"
+SANDBOX_KILLS = int(os.environ.get("HOTPLATE_TEST_KILLS", "3"))  # `make soak` asks for more
+LAB_KILLS = SANDBOX_KILLS // 5 or 3
+
+COLLECTIONS = {
+    "OS::Neutron::FloatingIP": ("network", "/floatingips", "floatingips"),
+    "OS::Neutron::Net": ("network", "/networks", "networks"),
+    "OS::Neutron::Port": ("network", "/ports", "ports"),
+    "OS::Neutron::Router": ("network", "/routers", "routers"),
+    "OS::Neutron::SecurityGroup": ("network", "/security-groups", "security_groups"),
+    "OS::Neutron::Subnet": ("network", "/subnets", "subnets"),
+    "OS::Nova::Server": ("compute", "/servers", "servers"),
+}
+
+
+def census(transport):
+    """The ids of the project's objects, but for those that the cloud makes by itself."""
+
+    async def listed():
+        cloud = Cloud(transport)
+        return [each for where in COLLECTIONS.values() for each in await cloud.list(*where)]
+
+    return Counter(
+        each["id"]
+        for each in asyncio.run(listed())
+        if each.get("name") != "default" and not each.get("device_owner", "").startswith("network:")
+    )
+
+
+def kill_in_mid_work(command, random, events):
+    with spawn(*command) as process:
+        remaining = random.randrange(1, events)
+        for line in process.stderr:
+            remaining -= "_IN_PROGRESS" in line or "_COMPLETE" in line
+            if not remaining:
+                break
+        time.sleep(random.uniform(0, 0.05))
+        process.kill()
+        assert process.wait() == -signal.SIGKILL, process.stderr.read()
+
+
+def survive(kills, transport, cloud, servers):
+    random, at_first = Random(kills), census(transport)
+    up = ["up", "demo", "-t", WORKLOAD, "--yes", *cloud]
+    grown = ["-P", f"count={servers}", "-P", "flavor=m1.small"]
+    steps = [[*up, "-P", f"count={servers - 1}"], [*up, *grown], ["down", "demo", "--yes"]]
+    for _ in range(0, kills, len(steps)):
+        for command in steps:
+            kill_in_mid_work(command, random, events=servers * 4)
+            hotplate(*command)
+            rows = hotplate_json("resources", "demo") if command[0] == "up" else []
+            owned = Counter(row["id"] for row in rows if row["type"] in COLLECTIONS)
+            assert census(transport) == at_first + owned
+        assert hotplate_json("list") == []
+
+
+def test_kills_on_the_sandbox_leak_and_duplicate_nothing(monkeypatch):
+    monkeypatch.setenv("HOTPLATE_SANDBOX_LATENCY", "0.06")
+    sandbox = open_sandbox(Path(os.environ["HOTPLATE_HOME"]))
+    survive(SANDBOX_KILLS, sandbox, ["--sandbox"], servers=10)
+
+
+@pytest.fixture
+def own_project(lab, monkeypatch):
+    """A project that no other test makes anything in, given as an openrc would give it."""
+    name = f"kills-{uuid.uuid4().hex[:8]}"
+
+    def admin(method, path, body=None, service="identity", **params):
+        call = Cloud(lab_cloud(lab, "admin")).request(service, method, path, body, params=params)
+        return asyncio.run(call).body
+
+    project = admin("POST", "/projects", {"project": {"name": name}})["project"]["id"]
+    role = admin("GET", "/roles", name="member")["roles"][0]["id"]
+    admin("PUT", f"/projects/{project}/users/{lab_cloud(lab).user_id}/roles/{role}")
+    login = {"USERNAME": "demo", "PASSWORD": "secret", "USER_DOMAIN_ID": "default"}
+    for key, value in {"AUTH_URL": lab["LAB_AUTH_URL"], "PROJECT_ID": project, **login}.items():
+        monkeypatch.setenv(f"OS_{key}", value)
+    yield open_cloud(None)
+    for group in admin("GET", "/security-groups", None, "network", project_id=project)[
+        "security_groups"
+    ]:
+        admin("DELETE", f"/security-groups/{group['id']}", None, "network")
+    admin("DELETE", f"/projects/{project}")
+
+
+def test_kills_on_the_lab_leak_and_duplicate_nothing(own_project):
+    survive(LAB_KILLS, own_project, [], servers=10 if LAB_KILLS > 3 else 3)
