@@ -105,7 +105,8 @@ def test_a_rollback_leaves_a_volume_grown(world):
     """
     world.deploy(template, {"size": 1})
     outcome = world.up(template, {"size": 2}, roll_back_on_failure=True)
-    assert (outcome.stack.state, world.outputs().values) == ("ROLLBACK_COMPLETE", {"size": 2})
+    assert outcome.stack.state == "ROLLBACK_COMPLETE", outcome.stack.reason
+    assert world.outputs().values == {"size": 2}
 
 
 def test_a_second_writer_is_refused_and_other_stacks_go_on(world):

@@ -118,10 +118,10 @@ class Walk:
         if (present := self._ledger.current(parent, node.name)) and present.physical_id:
             await pause_at(site, present, "pre", UPDATE)
         written, driver = await self._resolve(node), self._driver(node)
-        want = as_restored(node, driver, self._directives)
         slot = self._ledger.slots(parent).get(node.name, ())
         if self._directives.going_back:
-            want = node.resolved = short_of_refusal(slot, node.target, driver, want)
+            written = node.resolved = short_of_refusal(slot, node.target, driver, written)
+        want = as_restored(node, driver, self._directives)
         step = choose(slot, node.target, driver, want, self._around)
         step = as_adopted(node, step, self._directives)
         self._check_allowed(node, step)
