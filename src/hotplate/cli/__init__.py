@@ -35,9 +35,12 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "events": ("stacks:events", "List what has happened to a stack."),
         "outputs": ("stacks:outputs", "Print a stack's outputs."),
         "history": ("stacks:history", "List a stack's operations and revisions."),
+        "graph": ("graph:graph", "Draw a stack or a template, as Mermaid, DOT or HTML."),
+        "ui": ("ui:ui", "Watch the stacks in a browser."),
         "inventory": ("inventory:inventory", "Print a stack's servers for Ansible."),
     },
     "Services and tools": {
+        "serve": ("serve:serve", "Serve Heat's API."),
         "sandbox": ("sandbox:sandbox", "Look into the built-in simulated cloud."),
         "completion": ("completion:completion", "Print the script for a shell's completion."),
     },

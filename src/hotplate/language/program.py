@@ -36,11 +36,15 @@ class Program:
         declared = self.root.parameters.get(parameter)
         return declared.type if declared else self._all_types.get(parameter)
 
+    def templates(self) -> list[Template]:
+        """Every file of the bundle that looks like a template, whether it is used or not."""
+        files = self.bundle.files.items()
+        return [self.template(name) for name, text in files if any(k in text for k in VERSION_KEYS)]
+
     @cached_property
     def _all_types(self) -> dict[str, str]:
         return {
             parameter.name: parameter.type
-            for name, text in self.bundle.files.items()
-            if any(key in text for key in VERSION_KEYS)
-            for parameter in self.template(name).parameters.values()
+            for template in self.templates()
+            for parameter in template.parameters.values()
         }

@@ -1,0 +1,45 @@
+"""ui."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+import webbrowser
+from contextlib import suppress
+
+import click
+
+from hotplate.cli.options import pass_workspace
+from hotplate.cli.terminal import is_terminal, note, say
+from hotplate.engine.workspace import Workspace
+from hotplate.server.console.running import Console
+
+
+@click.command()
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    metavar="PORT",
+    help="Listen on this port of 127.0.0.1.  [default: any free one]",
+)
+@click.option("--no-browser", is_flag=True, help="Only print the URL.")
+@pass_workspace
+def ui(workspace: Workspace, port: int, no_browser: bool) -> None:
+    """Watch the stacks in a browser.
+
+    The console only reads. It listens on loopback, and needs the token in the URL that it prints.
+    """
+    console = Console(workspace, port)
+    say(console.url)
+    note("The console is at that URL. Ctrl-C stops it.")
+    if not no_browser and is_terminal(sys.stdout) and _has_desktop():
+        threading.Thread(target=webbrowser.open, args=[console.url], daemon=True).start()
+    with suppress(KeyboardInterrupt):
+        console.run()
+
+
+def _has_desktop() -> bool:
+    """Without one, Python would start a text browser in this very terminal."""
+    return sys.platform == "darwin" or bool(os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY"))

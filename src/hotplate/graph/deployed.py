@@ -1,0 +1,109 @@
+"""The picture of a stack, from its rows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from hotplate.address import Address
+from hotplate.engine.outputs import root_parameters
+from hotplate.engine.survey import load_ledger
+from hotplate.errors import HotplateError
+from hotplate.graph.picture import Box
+from hotplate.language.program import Program
+from hotplate.limits import Limits
+from hotplate.plan.directives import Directives
+from hotplate.plan.ledger import Ledger
+from hotplate.plan.recorded import Readings, Recorded
+from hotplate.store.records import INIT, STACK_TYPE, Stack
+from hotplate.store.rows import ROOT_SERIAL, Row
+from hotplate.store.store import Store
+from hotplate.tree.expand import open_root
+from hotplate.tree.groups import GROUP_KINDS
+from hotplate.tree.node import Node
+from hotplate.tree.scope import Identity, Scope, Tree
+
+
+def picture_of_stack(store: Store, stack: Stack, limits: Limits) -> Box:
+    inside = _Painter(store, stack, limits).boxes(None)
+    return Box(stack.name, STACK_TYPE, stack.state, inside=inside)
+
+
+class Definitions:
+    """Finds where a revision defines the resources of a stack."""
+
+    def __init__(self, stack: Stack, program: Program, ledger: Ledger) -> None:
+        self._facts = Recorded(ledger, Readings())
+        tree = Tree(program, self._facts, stack.project_id)
+        self._root = open_root(tree, Identity(stack.id, stack.name), root_parameters(program))
+
+    def scope_at(self, address: Address) -> Scope | None:
+        if not address:
+            return self._root
+        node = self.node_at(address)
+        found = self._facts.scope_of(node) if node and node.target.nests else None
+        return found if isinstance(found, Scope) else None
+
+    def node_at(self, address: Address) -> Node | None:
+        scope = self.scope_at(address.parent)
+        return scope.nodes.get(address.name) if scope else None
+
+
+class _Painter:
+    def __init__(self, store: Store, stack: Stack, limits: Limits) -> None:
+        self._store, self._stack, self._limits = store, stack, limits
+        self._ledger = load_ledger(store, stack)
+        self._written: dict[tuple[str, ...], Mapping[str, Sequence[str]]] = {}
+
+    def boxes(self, owner: Row | None) -> list[Box]:
+        slots = self._ledger.slots(owner.serial if owner else ROOT_SERIAL)
+        rows = [next((row for row in slot if row.current), slot[-1]) for slot in slots.values()]
+        if owner is not None and owner.role in GROUP_KINDS:
+            rows.sort(key=lambda row: (len(row.address.name), row.address.name))
+        unvisited = any(row.action == INIT for row in rows)
+        written = self._written_edges(owner, rows) if unvisited else {}
+        boxes = []
+        for row in rows:
+            name = row.address.name
+            after = {*self._required(row)}
+            if row.action == INIT:
+                after.update(written.get(name, ()), self._implicit_edges.get(str(row.address), ()))
+            boxes.append(
+                Box(
+                    name,
+                    row.type,
+                    row.state,
+                    sorted(each for each in after if each in slots and each != name),
+                    self.boxes(row) if row.nests else None,
+                    row.role in GROUP_KINDS,
+                    row.waiting is not None,
+                    "old one not yet deleted" if len(slots[name]) > 1 else "",
+                )
+            )
+        return boxes
+
+    def _required(self, row: Row) -> list[str]:
+        """An edge that crosses scopes is drawn between the resources that hold them."""
+        required = (self._ledger.rows.get(serial) for serial in row.requires)
+        return [each.address.name for each in required if each and each.parent == row.parent]
+
+    def _written_edges(self, owner: Row | None, rows: list[Row]) -> Mapping[str, Sequence[str]]:
+        """A row has no edges until its turn comes. Scopes that look alike are opened once."""
+        likeness = (owner.type if owner else "", *(row.address.name for row in rows))
+        if likeness not in self._written:
+            try:
+                scope = self._definitions.scope_at(rows[0].address.parent)
+            except HotplateError:  # the key is missing, or the revision is past a limit
+                scope = None
+            self._written[likeness] = scope.dependencies if scope else {}
+        return self._written[likeness]
+
+    @cached_property
+    def _definitions(self) -> Definitions:
+        bundle = self._store.bundle(self._stack.id, self._stack.revision)
+        return Definitions(self._stack, Program(bundle, self._limits), self._ledger)
+
+    @cached_property
+    def _implicit_edges(self) -> Mapping[str, Sequence[str]]:
+        latest = self._store.operations(self._stack.id, since=self._stack.operation)[0]
+        return Directives.from_json(latest.options).also_after

@@ -1,0 +1,85 @@
+"""Lets in only the holder of the token, and only under a loopback name.
+
+A browser sends a cookie to every port of a host, so the cookie opens just the page and its
+scripts. Data takes the token itself, which the page keeps in the storage of its own origin.
+"""
+
+from __future__ import annotations
+
+import hmac
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from hotplate.graph.page import allowing
+
+# Any port will do, for a tunnel. Another name means that some site has pointed its DNS here.
+_LOOPBACK = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::(\d{1,5}))?", re.IGNORECASE)
+_POLICY = "default-src 'none'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+_LOCKED = Path(__file__).with_name("locked.html")
+
+
+def policy(allowed: str = "") -> Mapping[str, str]:
+    """A header that forbids a page everything but what is named."""
+    return {"Content-Security-Policy": f"{_POLICY}; {allowed}" if allowed else _POLICY}
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, token: str) -> None:
+        self._app = app
+        self._token = token
+        self._cookie = hmac.digest(token.encode(), b"cookie", "sha256").hex()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request, added = Request(scope), {**_HEADERS, **policy()}
+        handler = self._app
+        if (host := _LOOPBACK.fullmatch(request.headers.get("host", ""))) is None:
+            handler = PlainTextResponse("The console answers only at 127.0.0.1.\n", 421)
+        elif _equal(request.query_params.get("token"), self._token):
+            cookie = f"{_cookie_name(host)}={self._cookie}"
+            added["Set-Cookie"] = f"{cookie}; Path=/; HttpOnly; SameSite=Strict"
+        elif not self._admits(request, _cookie_name(host)):
+            handler = _locked()
+
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in added.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        await handler(scope, receive, send_guarded)
+
+    def _admits(self, request: Request, cookie_name: str) -> bool:
+        if _equal(request.headers.get("authorization"), f"Bearer {self._token}"):
+            return True
+        path = request.scope["path"]
+        holds_no_data = path == "/" or path.startswith(("/static/", "/graph/"))
+        return holds_no_data and _equal(request.cookies.get(cookie_name), self._cookie)
+
+
+def _cookie_name(host: re.Match[str]) -> str:
+    return f"hotplate-{host[1] or 80}"
+
+
+def _equal(given: str | None, secret: str) -> bool:
+    return hmac.compare_digest((given or "").encode(errors="replace"), secret.encode())
+
+
+def _locked() -> Response:
+    page = _LOCKED.read_text(encoding="utf-8")
+    style = page.partition("<style>")[2].partition("</style>")[0]
+    headers = {**policy(f"style-src {allowing(style)}"), "WWW-Authenticate": "Bearer"}
+    return HTMLResponse(page, 401, headers)

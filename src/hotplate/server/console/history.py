@@ -1,0 +1,107 @@
+"""A stack's operations, and what differs between two of its revisions."""
+
+from __future__ import annotations
+
+import difflib
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+from hotplate.check.findings import masked_lines
+from hotplate.engine.outputs import root_parameters
+from hotplate.engine.redaction import redact
+from hotplate.engine.workspace import Workspace
+from hotplate.graph.picture import condition_of
+from hotplate.language.program import Program
+from hotplate.language.values import Value
+from hotplate.server.console.records import shown
+from hotplate.store.records import Stack
+from hotplate.store.store import Store
+
+_MOST_LINES = 2_000  # of one file's differences
+
+
+def operations(store: Store, stack: Stack) -> list[dict[str, Any]]:
+    """Newest first. `previous` is the revision that the stack followed before, or 0."""
+    done = store.operations(stack.id)
+    return [
+        {
+            "number": each.number,
+            "state": f"{each.action}_{each.status}",
+            "condition": condition_of(f"{each.action}_{each.status}"),
+            "reason": each.reason,
+            "revision": each.revision,
+            "previous": previous,
+            "started": each.started_at,
+            "finished": each.finished_at,
+            "cause": each.failures[0]["address"] if each.failures else None,
+        }
+        for each, previous in zip(done, [0, *(each.revision for each in done)], strict=False)
+    ][::-1]
+
+
+def difference(workspace: Workspace, stack: Stack, old: int, new: int) -> dict[str, Any]:
+    """Revision 0 is the nothing that comes before the first."""
+    before = _Revision(workspace, stack, old) if old else None
+    after = _Revision(workspace, stack, new)
+    both = [after, before] if before else [after]
+    # What either revision hides stays hidden in the other.
+    hidden = {name for each in both for name in each.hidden}
+    secrets = [value for each in both for value in each.values_of(hidden)]
+    old_values, old_files = (before.parameters, before.files) if before else ({}, {})
+    parameters = [
+        {
+            "name": name,
+            "old": shown(old_values[name], name in hidden) if name in old_values else None,
+            "new": shown(after.parameters[name], name in hidden)
+            if name in after.parameters
+            else None,
+        }
+        for name in old_values | after.parameters
+        if old_values.get(name) != after.parameters.get(name)
+    ]
+    files = [
+        {
+            "name": name,
+            "lines": _compared(
+                before.lines(name, secrets) if before else [], after.lines(name, secrets)
+            ),
+        }
+        for name in sorted({*old_files, *after.files})
+        if old_files.get(name) != after.files.get(name)
+    ]
+    return {"parameters": parameters, "files": files}
+
+
+class _Revision:
+    def __init__(self, workspace: Workspace, stack: Stack, number: int) -> None:
+        self._program = Program(workspace.store.bundle(stack.id, number), workspace.limits)
+        self.files = self._program.bundle.files
+        self.parameters = dict(root_parameters(self._program))
+        self._declared = [
+            parameter
+            for template in self._program.templates()
+            for parameter in template.parameters.values()
+        ]
+        self.hidden = {each.name for each in self._declared if each.hidden}
+
+    def values_of(self, names: set[str]) -> Iterator[Value]:
+        """Whatever this revision writes or is given for some parameters."""
+        environment = self._program.environment
+        yield from (each.default for each in self._declared if each.name in names)
+        for values in (environment.parameters, environment.parameter_defaults):
+            yield from (values.get(name) for name in names)
+
+    def lines(self, name: str, secrets: list[Value]) -> list[str]:
+        if name not in self.files:
+            return []
+        lines = masked_lines(self._program.bundle, name, self._program.limits)
+        return redact("\n".join(lines), secrets).splitlines()
+
+
+def _compared(old: list[str], new: list[str]) -> list[str]:
+    """A unified diff without its two lines of heading."""
+    found = list(itertools.islice(difflib.unified_diff(old, new, lineterm=""), 2, None))
+    if (rest := len(found) - _MOST_LINES) > 0:
+        return [*found[:_MOST_LINES], f"@@ and {rest:,} more lines @@"]
+    return found

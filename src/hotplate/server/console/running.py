@@ -1,0 +1,45 @@
+"""Serves the console on loopback, under a token that lasts as long as the process."""
+
+from __future__ import annotations
+
+import secrets
+import socket
+
+import uvicorn
+
+from hotplate.engine.workspace import Workspace
+from hotplate.errors import HotplateError
+from hotplate.server.console.app import create_console
+
+_HOST = "127.0.0.1"
+_DRAIN_SECONDS = 2
+
+
+class Console:
+    """It listens from the moment that it is made, so `url` can be opened before `run`."""
+
+    def __init__(self, workspace: Workspace, port: int) -> None:
+        token = secrets.token_urlsafe(32)
+        options = uvicorn.Config(
+            create_console(workspace, token),
+            log_config=None,
+            access_log=False,  # it would hold the token
+            server_header=False,
+            proxy_headers=False,
+            lifespan="off",
+            ws="none",
+            timeout_graceful_shutdown=_DRAIN_SECONDS,
+        )
+        self._server = uvicorn.Server(options)
+        try:
+            self._listener = socket.create_server((_HOST, port))
+        except OSError as error:
+            message = f"cannot listen on {_HOST}:{port}: {error.strerror}"
+            raise HotplateError(message, "Leave --port out, for any free port.") from None
+        self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.url = f"http://{_HOST}:{self._listener.getsockname()[1]}/?token={token}"
+
+    def run(self) -> None:
+        """Until a signal comes."""
+        with self._listener:
+            self._server.run([self._listener])

@@ -1,0 +1,72 @@
+// The panel beside the picture: one resource, the cause of its failure, and its template's lines.
+
+import { html } from "graph/widgets";
+import { useLive, viewOf } from "./data.js";
+import { Prose, ResourceLink, State, Time, loaded, remark } from "./parts.js";
+import { linkTo } from "./route.js";
+
+export function Details({ stack, route: { at, operation } }) {
+  const answer = useLive(viewOf(stack, "resource", { at, operation }), stack.stamp);
+  return html`<aside class="details" aria-label="Details" tabindex="0">
+    <header>
+      <h2>${at || stack.name}</h2>
+      <a href=${linkTo(stack)} aria-label="Close" aria-keyshortcuts="Escape">×</a>
+    </header>
+    ${loaded(
+      answer,
+      ({ row, failure, source, events }) => html`
+        <p class="facts">
+          ${row ? html`<${State} ...${row} /><span class="muted">${row.type}</span>` : at && html`<span class="muted">It is no longer in the stack.</span>`}
+        </p>
+        <${Cause} stack=${stack} at=${at} row=${row} failure=${failure} />
+        ${source && html`<${Source} ...${source} condition=${failure ? "failed" : (row?.condition ?? "")} />`}
+        ${row && html`<${Facts} stack=${stack} row=${row} />`}
+        ${events.length > 0 && html`<${Recent} events=${events} />`}
+      `,
+    )}
+  </aside>`;
+}
+
+function Cause({ stack, at, row, failure }) {
+  if (failure) {
+    return html`<div class="cause failed">
+      ${failure.address !== at && html`<${ResourceLink} stack=${stack} address=${failure.address} />`}
+      <p>${failure.message}</p>
+      ${failure.advice && html`<p class="muted"><${Prose} text=${failure.advice} /></p>`}
+    </div>`;
+  }
+  const text = row?.waiting ? `It waits for ${row.waiting}.` : remark(row?.reason ?? "");
+  return text && html`<div class="cause ${row.condition}"><p>${text}</p></div>`;
+}
+
+function Source({ file, line, first, lines, condition }) {
+  return html`<figure class="panel source ${condition}">
+    <figcaption>${file}:${line}</figcaption>
+    <pre tabindex="0">${lines.map(
+      (text, index) => html`<span class=${first + index === line ? "here" : ""} data-line=${first + index}>${text}</span>`,
+    )}</pre>
+  </figure>`;
+}
+
+function Facts({ stack, row: { id, after, properties } }) {
+  const entries = Object.entries(properties);
+  return html`<dl>
+      ${id && html`<dt>Id</dt><dd><code>${id}</code></dd>`}
+      ${after.length > 0 &&
+      html`<dt>Comes after</dt>
+        <dd class="links">${after.map((each) => html`<${ResourceLink} stack=${stack} address=${each} />`)}</dd>`}
+    </dl>
+    ${entries.length > 0 &&
+    html`<h3>Properties</h3>
+      <dl>${entries.map(([name, value]) => html`<dt>${name}</dt><dd><pre>${value}</pre></dd>`)}</dl>`}`;
+}
+
+function Recent({ events }) {
+  return html`<h3>Latest events</h3>
+    <dl>
+      ${events.map(
+        (event) => html`<dt><${Time} at=${event.time} /></dt>
+          <dd><${State} ...${event} /><small class="reason">${remark(event.reason)}</small></dd>`,
+      )}
+    </dl>`;
+}
