@@ -1,5 +1,6 @@
 """Runs check on files, or on texts that stand for them."""
 
+import os
 from pathlib import Path
 from textwrap import dedent
 
@@ -32,3 +33,10 @@ def program_of(main, env=None, parameters=None, **others):
 def verdicts(*args, **kwargs):
     """Each finding as its severity and code."""
     return [f"{each.severity} {each.code}" for each in check(program_of(*args, **kwargs))]
+
+
+def expect_snapshot(path, text):
+    """`make snapshots` rewrites the file in place of comparing with it."""
+    if os.environ.get("HOTPLATE_TEST_SNAPSHOTS") == "write":
+        path.write_text(text)
+    assert text == path.read_text(), "if the change is meant, run `make snapshots`"

@@ -30,6 +30,8 @@ def check_properties(kind: ResourceType, given: Properties) -> Checked:
     """Check a resource's properties. Any value, at any depth, may be an `Unknown`."""
     if kind.accepts_anything:
         return Checked({name: value for name, value in given.items() if value is not None})
+    if kind.name == "OS::Neutron::Subnet" and given.get("gateway_ip", "") is None:
+        given = {**given, "gateway_ip": ""}  # Heat documents null as a subnet with no gateway
     walk = _Walk(kind.name, "property")
     properties = walk.map(kind.properties, given, ())
     for rule in RULES.get(kind.name, ()):

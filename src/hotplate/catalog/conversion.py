@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from hotplate.catalog.problems import Problem, spell
 from hotplate.catalog.schema import Property, PropertyPath
 from hotplate.language.types import Type, describe, type_of
-from hotplate.language.values import Unknown, Value, show, to_number
+from hotplate.language.values import Unknown, Value, has_unknown, show, to_number
 
 # What Heat reads a null as, where it cannot simply be left out.
 EMPTY: Mapping[str, Value] = {
@@ -58,7 +58,7 @@ def wrong_type(prop: Property, value: Value, at: PropertyPath) -> Problem:
         at,
         f"{spell(at)} must be {wanted}, not {describe(found)}",
         _advice(prop, found),
-        None if isinstance(value, Unknown) else show(value),
+        None if has_unknown(value) else show(value),
     )
 
 

@@ -74,6 +74,15 @@ class ResourceType(NamedTuple):
     reference: Type  # what `get_resource` gives
     raw: Mapping[str, Any]  # its entry in resource-types.jsonl
 
+    def may_have_attribute(self, name: str) -> bool:
+        """A deployment also has its config's outputs, and a CloudFormation stack its template's."""
+        return (
+            name in self.attributes
+            or self.accepts_anything
+            or self.reference.id_of == "heat.software_deployment"
+            or (self.name == "AWS::CloudFormation::Stack" and name.startswith("Outputs."))
+        )
+
     def __repr__(self) -> str:
         return f"ResourceType({self.name})"
 

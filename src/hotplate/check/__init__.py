@@ -6,10 +6,10 @@ read its survey for the mistakes that evaluation lets pass.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 from hotplate.check.advice import advised
-from hotplate.check.findings import Finding, present
+from hotplate.check.findings import Finding, distinct, merged, present
 from hotplate.check.formats import FORMATS, as_json, render, summary
 from hotplate.check.rules import apply_rules, cloud_objects
 from hotplate.check.rules.cloud_objects import CloudName
@@ -26,6 +26,7 @@ __all__ = [
     "as_json",
     "check",
     "cloud_names",
+    "merged",
     "present",
     "render",
     "summary",
@@ -49,20 +50,9 @@ def check(
     found = [*apply_rules(survey), *cloud_objects.check(survey, absent or {})]
     found = list(advised(survey, dict.fromkeys([*survey.diagnostics, *found])))
     found += suppression.mistakes()
-    return _distinct(each for each in found if not suppression.silences(each))
+    return distinct(each for each in found if not suppression.silences(each))
 
 
 def cloud_names(program: Program) -> set[CloudName]:
     """The objects that the stack names, at any depth, and does not make."""
     return cloud_objects.names_in(survey_of(program, complete=False))
-
-
-def _distinct(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
-    """A place is reached through many stacks and branches. An error there outranks a warning."""
-    ranked = sorted(diagnostics, key=lambda each: (each.span, each.severity))
-    errors = {(each.span, each.code) for each in ranked if each.severity == "error"}
-    kept: dict[object, Diagnostic] = {}
-    for each in ranked:
-        if each.severity == "error" or (each.span, each.code) not in errors:
-            kept.setdefault((each.span, each.code, each.message), each)
-    return list(kept.values())

@@ -9,6 +9,7 @@ from hotplate.check.rules import lookalikes
 from hotplate.check.survey import Survey
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.functions.base import ARGUMENTS, Call
+from hotplate.language.functions.conditions import Equals
 from hotplate.language.functions.references import GetAttr, GetParam, GetResource
 from hotplate.language.spelling import suggestion
 from hotplate.language.template import Template
@@ -18,7 +19,13 @@ _MISFITS = ("wrong-type", "parameter-value", "broken-constraint", ARGUMENTS)
 
 
 def advised(survey: Survey, diagnostics: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
+    # Comparing is how a template asks whether a key is there.
+    probes = {
+        side.span for _, call in survey.calls() if isinstance(call, Equals) for side in call.sides
+    }
     for found in _without_echoes(list(diagnostics)):
+        if found.code == "path-misses" and found.span in probes and "mean" not in found.help:
+            continue
         template = survey.templates.get(found.span.file)
         call = survey.call_at(found.span)
         if found.code == "unknown-type":

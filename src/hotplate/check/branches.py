@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
+from hotplate.language.diagnostics import Diagnostic, Span
 from hotplate.language.expressions import Expr
 from hotplate.language.functions.base import Call
 from hotplate.language.functions.conditions import If
@@ -12,6 +13,7 @@ from hotplate.language.types import BOOLEAN
 from hotplate.language.values import Unknown, Value
 from hotplate.tree.expand import link
 from hotplate.tree.node import Node
+from hotplate.tree.reader import Reader
 from hotplate.tree.scope import Evaluated, TemplateScope
 from hotplate.tree.trace import NOTHING
 
@@ -39,6 +41,22 @@ def with_all_on(scope: TemplateScope, choices: Iterable[If]) -> TemplateScope:
         # Resources under opposite conditions never meet, so a cycle here may be none.
         view.faults = [fault for fault in view.faults if fault.code != "cycle"]
     return view
+
+
+def faults_of(view: TemplateScope, expression: Expr) -> Sequence[Diagnostic]:
+    reader = _Hopeful(view)
+    return reader.finish(expression.evaluate(reader)).faults
+
+
+class _Hopeful(Reader):
+    """Siblings were walked as conditions stand, so what they lack may come with the branch."""
+
+    def attribute(self, resource: str, name: str, path: Sequence[Value], span: Span) -> Value:
+        earlier = len(self.warnings)
+        value = super().attribute(resource, name, path, span)
+        if value is None and self.scope.nodes[resource].target.template is not None:
+            del self.warnings[earlier:]
+        return Unknown() if value is None else value
 
 
 def _tests(template: Template, choices: Iterable[If]) -> Iterator[Expr]:

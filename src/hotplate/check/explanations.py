@@ -42,7 +42,7 @@ def reference_page() -> str:
     rows = [f"| [`{page.code}`](#{page.code}) | {page.severity} | {page.title} |" for page in pages]
     sections = [f"## {page.code}\n\n{page.title}. {page.standing}\n\n{page.body}" for page in pages]
     head = (
-        "# Rules\n\n<!-- Generated from src/hotplate/check/pages by `make rules`. -->\n\n"
+        "# Rules\n\n<!-- Generated from src/hotplate/check/pages by `make snapshots`. -->\n\n"
         "Every code that `hotplate check` reports. `hotplate explain CODE` prints one section, and"
         " [Checking templates](checking.md) says when an error is lowered to a warning and how to"
         " silence a finding.\n\n| Code | Severity | Mistake |\n|---|---|---|\n"

@@ -39,6 +39,23 @@ def present(
     return [Finding(_renamed(each, bundle), quoter.quote(each.span)) for each in diagnostics]
 
 
+def merged(findings: Iterable[Finding]) -> list[Finding]:
+    """Those of several stacks, which may share templates."""
+    excerpts = dict(findings)
+    return [Finding(each, excerpts[each]) for each in distinct(excerpts)]
+
+
+def distinct(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """A place is reached through many stacks and branches. An error there outranks a warning."""
+    ranked = sorted(diagnostics, key=lambda each: (each.span, each.severity))
+    errors = {(each.span, each.code) for each in ranked if each.severity == "error"}
+    kept: dict[object, Diagnostic] = {}
+    for each in ranked:
+        if each.severity == "error" or (each.span, each.code) not in errors:
+            kept.setdefault((each.span, each.code, each.message), each)
+    return list(kept.values())
+
+
 def _renamed(diagnostic: Diagnostic, bundle: Bundle) -> Diagnostic:
     def shown(span: Span) -> Span:
         return span._replace(file=bundle.display(span.file))
@@ -50,25 +67,32 @@ def _renamed(diagnostic: Diagnostic, bundle: Bundle) -> Diagnostic:
     )
 
 
+def masked_lines(bundle: Bundle, name: str, limits: Limits) -> list[str]:
+    """A file's lines without their breaks, and without the values of hidden parameters."""
+    quoter = _Quoter(bundle, limits)
+    return [quoter.whole_line(Span(name, n)).text for n in range(1, len(quoter.lines(name)) + 1)]
+
+
 class _Quoter:
     def __init__(self, bundle: Bundle, limits: Limits) -> None:
         self._files = bundle.files
         self._secrets = Secrets(bundle, limits)
-        self._read: dict[str, tuple[list[str], list[Span]]] = {}
+        self._lines: dict[str, list[str]] = {}
+
+    def lines(self, file: str) -> list[str]:
+        if file not in self._lines:
+            self._lines[file] = lines_of(self._files.get(file, "").removeprefix("\ufeff"))
+        return self._lines[file]
 
     def quote(self, span: Span) -> Excerpt | None:
-        if span.file not in self._files:
-            return None
-        if span.file not in self._read:
-            text = self._files[span.file].removeprefix("\ufeff")
-            self._read[span.file] = lines_of(text), self._secrets.spans_in(span.file)
-        lines, secrets = self._read[span.file]
-        line = "".join(lines[span.line - 1 : span.line]).rstrip(BREAKS + " ")
-        if not line:
-            return None
+        excerpt = self.whole_line(span)
+        return _clipped(excerpt) if excerpt.text else None
+
+    def whole_line(self, span: Span) -> Excerpt:
+        line = "".join(self.lines(span.file)[span.line - 1 : span.line]).rstrip(BREAKS + " ")
+        secrets = self._secrets.on_line(span.file, span.line) if line else ()
         excerpt = Excerpt(line, *_stretch(span, span.line, line))
-        on_line = (each for each in secrets if each.line <= span.line <= each.end_line)
-        return _clipped(_masked(excerpt, [_stretch(each, span.line, line) for each in on_line]))
+        return _masked(excerpt, [_stretch(each, span.line, line) for each in secrets])
 
 
 def _stretch(span: Span, number: int, line: str) -> tuple[int, int]:

@@ -23,8 +23,17 @@ class Secrets:
     def __init__(self, bundle: Bundle, limits: Limits) -> None:
         self._bundle = bundle
         self._limits = limits
+        self._by_line: dict[str, dict[int, list[Span]]] = {}
 
-    def spans_in(self, file: str) -> list[Span]:
+    def on_line(self, file: str, line: int) -> list[Span]:
+        if file not in self._by_line:
+            self._by_line[file] = {}
+            for span in self._spans_in(file):
+                for number in range(span.line, span.end_line + 1):
+                    self._by_line[file].setdefault(number, []).append(span)
+        return self._by_line[file].get(line, [])
+
+    def _spans_in(self, file: str) -> list[Span]:
         """Defaults of hidden parameters, and whatever is given under the name of one."""
         if not self._hiding_files:
             return []
@@ -41,7 +50,7 @@ class Secrets:
 
     def covers(self, span: Span) -> bool:
         start = (span.line, span.column)
-        return any(each[1:3] <= start < each[3:] for each in self.spans_in(span.file))
+        return any(each[1:3] <= start < each[3:] for each in self.on_line(span.file, span.line))
 
     def _secrets_of(self, node: MapNode, definitions: set[MapNode]) -> Iterator[Span]:
         if node in definitions:

@@ -27,7 +27,7 @@ class Resource(NamedTuple):
 
     node: Node
     resolved: Resolved
-    branch: Node | None  # the outermost node around it that may not exist; None if it will
+    branch: Node | None  # the innermost node around it that may not exist; None if it will
     copies: float  # how many resources it stands for, in groups that were only sampled
 
     @property
@@ -115,6 +115,7 @@ class Survey:
         self.templates: dict[str, Template] = {program.root.file: program.root}
         self.exported: set[object] = set()  # the sources of the root's outputs
         self.whole = True  # no part of the tree is missing from it
+        self.met_limit = False
         self.diagnostics: list[Diagnostic] = []
         self.secrets = Secrets(program.bundle, program.limits)
         self._outlines: dict[str, Outline] = {}

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
-from hotplate.check.branches import with_all_on
+from hotplate.check.branches import faults_of, with_all_on
 from hotplate.check.facts import TypedFacts
 from hotplate.check.sampling import open_sampled
-from hotplate.check.survey import Resource, Survey
-from hotplate.language.diagnostics import Diagnostic, TemplateError, over_limit
+from hotplate.check.survey import Resource, Survey, warning
+from hotplate.language.diagnostics import Diagnostic, Span, TemplateError, over_limit
 from hotplate.language.functions.base import SYNTAX
 from hotplate.language.functions.conditions import If
 from hotplate.language.functions.references import GetAttr
@@ -18,9 +19,9 @@ from hotplate.language.program import Program
 from hotplate.language.template import Template
 from hotplate.language.types import STRING
 from hotplate.language.values import Unknown
-from hotplate.tree.expand import open_nested, open_root
+from hotplate.tree.expand import hold_size, open_nested, open_root
 from hotplate.tree.node import Node, Resolved
-from hotplate.tree.reader import Reader, evaluate, output
+from hotplate.tree.reader import Reader, output
 from hotplate.tree.resolve import resolve
 from hotplate.tree.scope import Identity, TemplateScope, Tree
 
@@ -35,17 +36,17 @@ def survey_of(program: Program, complete: bool) -> Survey:
     try:
         walk.root(complete)
     except TemplateError as error:  # a limit: what lies beyond it cannot be looked at
-        walk.survey.diagnostics += error.diagnostics
-        walk.survey.whole = False
+        walk.give_up(error.diagnostics)
+    except RecursionError:
+        what = "conditions or outputs refer to each other too deeply"
+        span = Span(program.root.file)
+        walk.give_up([over_limit(what, "document_depth", program.limits, span)])
     return walk.survey
 
 
 class _Place(NamedTuple):
     branch: Node | None = None
     copies: float = 1
-
-    def in_branch(self, node: Node) -> _Place:
-        return self._replace(branch=self.branch or node)
 
 
 class _Walk:
@@ -55,6 +56,9 @@ class _Walk:
         self.program = program
         self.survey = Survey(program)
         self.tree = Tree(program, TypedFacts(), Unknown(STRING), self.survey.diagnostics)
+        self.tree.stops_at_limits = True
+        self._awaits_values = False
+        self._awaited: set[str] = set()
         self._least_sizes: dict[str, float] = {}
         self._branches_seen: set[tuple[str, frozenset[str]]] = set()
 
@@ -68,10 +72,16 @@ class _Walk:
             message = f"the parameter {parameter.name!r} has no value"
             advice = f"Give it one with -P {parameter.name}=VALUE, or in an environment."
             self._report([Diagnostic("missing-parameter", message, parameter.span, advice)])
+        self._awaits_values = bool(missing and environment.parameter_defaults and not complete)
         self.survey.whole = template.readable
         scope = open_root(self.tree, _SOME_STACK, values)
         self._scope(scope, _Place())
         self.survey.exported.update(*(each.trace for each in scope.outputs.values()))
+
+    def give_up(self, reasons: Iterable[Diagnostic], doubtful: bool = False) -> None:
+        self._report(reasons, doubtful)
+        self.survey.met_limit = True
+        self.survey.whole = False
 
     def _report(self, diagnostics: Iterable[Diagnostic], doubtful: object = False) -> None:
         self.survey.diagnostics += (
@@ -87,7 +97,13 @@ class _Walk:
             reader.condition(name, expression.span)
         for fault in reader.finish(None).faults:  # whoever uses a condition meets its faults again
             self._report([fault], place.branch or fault.code != SYNTAX)
-        size = sum(self._node(node, place) for node in scope.nodes.values())
+        size: float = 0
+        for node in scope.nodes.values():
+            if node.enabled is True:
+                size += self._node(node, place)
+                hold_size(size, scope, node.span)
+            else:
+                self._suppose(node, place)
         for name in template.outputs:
             for fault in output(scope, name).faults:
                 self._report([fault], place.branch or not self._refused_in_output(fault, scope))
@@ -125,43 +141,43 @@ class _Walk:
         self._branches_seen.add((scope.file, off))
         choices = [call for call in self.survey.outline(template).calls if isinstance(call, If)]
         guarded = [each.value for each in template.outputs.values() if each.condition is not None]
-        if not (off or choices or guarded):
+        if not (off or choices or guarded) or self.survey.met_limit:
             return
-        view = with_all_on(scope, choices)
-        self._report(view.faults, True)
-        for name, node in view.nodes.items():
-            if name in off:
-                self._node(node, place.in_branch(node))
-        for expression in (*guarded, *_outermost(choices)):
-            self._report(evaluate(view, expression).faults, True)
+        with self._in_doubt():
+            view = with_all_on(scope, choices)
+            self._report(view.faults, True)
+            for name, node in view.nodes.items():
+                if name in off:
+                    self._suppose(node, place)
+            for expression in (*guarded, *_outermost(choices)):
+                self._report(faults_of(view, expression), True)
+
+    def _suppose(self, node: Node, place: _Place) -> None:
+        """Visit a node that may not exist."""
+        if not self.survey.met_limit:
+            with self._in_doubt():
+                self._node(node, place._replace(branch=node))
+
+    @contextmanager
+    def _in_doubt(self) -> Iterator[None]:
+        """A limit ends the look at branches that are off, but not at what will be deployed."""
+        try:
+            yield
+        except TemplateError as error:
+            self.give_up(error.diagnostics, True)
 
     def _node(self, node: Node, place: _Place) -> float:
-        if node.enabled is not True:
-            place = place.in_branch(node)
         resolved = resolve(node)
         self.survey.resources[node.address] = Resource(node, resolved, *place)
         if not node.author.malformed:
             self._report(resolved.faults, place.branch)
-        size: float = 1
-        try:
-            if node.target.template is not None:
-                size += self._nested(node, node.target.template, place)
-            elif node.target.group is not None:
-                size += self._group(node, resolved, place)
-            elif node.target.fault:
-                self.survey.whole = False
-            self._hold_size(size, node)
-        except TemplateError as error:
-            if place.branch is not node:
-                raise
-            self._report(error.diagnostics, True)
-        return 0 if place.branch is node else size
-
-    def _hold_size(self, size: float, node: Node) -> None:
-        limits = self.program.limits
-        if size > limits.resources:
-            found = over_limit("the stack has too many resources", "resources", limits, node.span)
-            raise TemplateError(found._replace(chain=node.scope.chain))
+        if node.target.template is not None:
+            return 1 + self._nested(node, node.target.template, place)
+        if node.target.group is not None:
+            return 1 + self._group(node, resolved, place)
+        if node.target.fault:
+            self.survey.whole = False
+        return 1
 
     def _nested(self, node: Node, template: Template, place: _Place) -> float:
         if not template.readable:
@@ -176,9 +192,26 @@ class _Walk:
         if self._frugal and template.file in self._least_sizes:
             self.survey.whole = False
             return self._least_sizes[template.file]
+        if self._awaits_values:
+            self._await_values(node, template)
         size = self._scope(open_nested(node, _SOME_STACK), place)
         self._least_sizes[template.file] = min(size, self._least_sizes.get(template.file, size))
         return size
+
+    def _await_values(self, node: Node, template: Template) -> None:
+        """A stack that is fed by parameter_defaults, and still lacks values, may get these too."""
+        assert node.resolved is not None
+        given = {*node.resolved.properties, *self.program.environment.parameter_defaults}
+        for name, parameter in template.parameters.items():
+            if parameter.has_default or name in given:
+                continue
+            self.tree.defaults[template.file, name] = Unknown(parameter.value_type)
+            if name not in self._awaited:
+                self._awaited.add(name)
+                message = f"the parameter {name!r} has no value yet"
+                advice = f"Before deploying, set it in parameter_defaults or in {node.author.name}."
+                found = warning("missing-parameter", message, parameter.span, advice)
+                self._report([found._replace(chain=(*node.scope.chain, node.span))])
 
     def _group(self, node: Node, resolved: Resolved, place: _Place) -> float:
         group = node.target.group
@@ -188,16 +221,18 @@ class _Walk:
             return 0
         count = group.size(resolved.properties)
         count = 1 if isinstance(count, Unknown) else count
-        self._hold_size(count, node)
+        hold_size(count, node.scope, node.span)
         scope = open_sampled(node, resolved, _SOME_STACK, self._frugal)
         members = list(scope.nodes.values())
         each_stands_for = count / len(members) if members else 0
         inside = place._replace(copies=place.copies * each_stands_for)
         if scope.samples and scope.may_be_empty:
             for member in members:
-                self._node(member, inside.in_branch(member))
+                self._suppose(member, inside)
             return 0
-        return each_stands_for * sum(self._node(member, inside) for member in members)
+        size = each_stands_for * sum(self._node(member, inside) for member in members)
+        hold_size(size, node.scope, node.span)
+        return size
 
     @property
     def _frugal(self) -> bool:

@@ -6,7 +6,7 @@ import json
 from typing import Any, Final, TypeAlias
 
 from hotplate.address import Address
-from hotplate.language.types import ANY, Type, describe, kind_of
+from hotplate.language.types import ANY, Type, describe, kind_of, type_of
 from hotplate.limits import Limits
 
 # None, bool, int, float, str, list, dict or Unknown, at any depth. Values are shared freely
@@ -101,7 +101,9 @@ def show(value: Value) -> str:
         return describe(value.type)
     if isinstance(value, (list, dict)) and size_of(value) > _SHOWN_BYTES:
         return f"a {kind_of(value)} of length {len(value)}"
-    text = json.dumps(value, ensure_ascii=False, default=lambda _: "(not known yet)")
+    if has_unknown(value):
+        return describe(type_of(value))
+    text = json.dumps(value, ensure_ascii=False)
     return text if len(text) <= _SHOWN_CHARACTERS else text[: _SHOWN_CHARACTERS - 3] + "..."
 
 

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from hotplate.language.diagnostics import Diagnostic, Span, TemplateError
+from hotplate.language.diagnostics import Diagnostic, Span, TemplateError, over_limit
 from hotplate.language.parameters import Parameter
 from hotplate.language.types import ERROR
 from hotplate.language.values import Unknown, Value
-from hotplate.limits import variable
 from hotplate.tree.graph import in_order
 from hotplate.tree.node import Node, Resolved
 from hotplate.tree.reader import Reader, evaluate
@@ -74,21 +73,25 @@ def template_scope_around(node: Node) -> TemplateScope:
 def count(scope: Scope, more: int, span: Span) -> None:
     tree = scope.tree
     tree.size += more
-    if tree.size > (limit := tree.program.limits.resources):
-        raise over_limit(f"the stack has more than {limit:,} resources", "resources", span)
+    hold_size(tree.size, scope, span)
 
 
-def over_limit(message: str, limit: str, span: Span) -> TemplateError:
-    advice = f"the limit is set by {variable(limit)}"
-    return TemplateError(Diagnostic("limit-exceeded", message, span, advice))
+def hold_size(resources: float, scope: Scope, span: Span) -> None:
+    limits = scope.tree.program.limits
+    if resources > limits.resources:
+        found = over_limit("the stack has too many resources", "resources", limits, span)
+        raise TemplateError(found._replace(chain=scope.chain))
 
 
 def _check_depth(node: Node) -> None:
-    if len(node.address) > (limit := node.scope.tree.program.limits.nesting_depth):
-        message = f"the depth of nested stacks is more than {limit}"
-        if node.target.name in node.scope.within:
-            message += f": {node.type_name} includes itself"
-        raise over_limit(message, "nesting_depth", node.type_span)
+    limits = node.scope.tree.program.limits
+    if len(node.address) > limits.nesting_depth:
+        chain = node.scope.chain
+        what = "stacks are nested too deeply"
+        if any(span.file == node.scope.file for span in chain):
+            what += f", because {node.scope.file} includes itself"
+        found = over_limit(what, "nesting_depth", limits, node.type_span)
+        raise TemplateError(found._replace(chain=chain))
 
 
 def _argument(scope: TemplateScope, parameter: Parameter, given: Resolved) -> Value:
@@ -115,7 +118,10 @@ def _default(scope: TemplateScope, parameter: Parameter) -> Value:
     inherited = tree.program.environment.parameter_defaults.get(name)
     if inherited is None and not parameter.has_default:
         message = f"{node.type_name} needs the property {name!r}"
-        advice = f"give it here, or give the parameter at {parameter.span} a default"
+        advice = "Give it here or in parameter_defaults, or give the parameter a default."
+        written = node.span_at((name,), key=True)
+        if node.definition is None and written != node.span_at((name,)):
+            message += ", and a group drops it because it is null"
         fault = Diagnostic("missing-property", message, node.span, advice, chain=node.scope.chain)
         scope.faults.append(fault)
         return Unknown(ERROR)

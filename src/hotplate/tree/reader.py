@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from urllib.parse import quote
 
-from hotplate.language.diagnostics import Diagnostic, Span
+from hotplate.language.diagnostics import Diagnostic, Span, TemplateError
 from hotplate.language.expressions import Expr
 from hotplate.language.paths import follow
+from hotplate.language.registry import missing_file
 from hotplate.language.spelling import suggestion
 from hotplate.language.types import ERROR, STRING, id_of
 from hotplate.language.values import OMITTED, Unknown, Value
@@ -18,6 +19,8 @@ from hotplate.tree.trace import NOTHING, Mark, Source
 
 STACK_ID_OUTPUT = "OS::stack_id"
 AWS_REGION = "ap-southeast-1"  # what Heat gives for AWS::Region, wherever it runs
+_MOST_LISTED = 12
+_MOST_GUESSES = 200  # each compares a name with all others
 
 
 def evaluate(scope: TemplateScope, expression: Expr) -> Evaluated:
@@ -69,7 +72,10 @@ class Reader:
         return tuple(found.masked() if secret else found for found in dict.fromkeys(diagnostics))
 
     def fail(self, diagnostic: Diagnostic) -> Unknown:
-        self.faults.append(diagnostic._replace(chain=diagnostic.chain or self.scope.chain))
+        diagnostic = diagnostic._replace(chain=diagnostic.chain or self.scope.chain)
+        if diagnostic.code == "limit-exceeded" and self.scope.tree.stops_at_limits:
+            raise TemplateError(diagnostic)
+        self.faults.append(diagnostic)
         return Unknown(ERROR)
 
     def warn(self, diagnostic: Diagnostic) -> None:
@@ -89,7 +95,10 @@ class Reader:
         self, what: str, name: Value, known: Iterable[str], span: Span, owner: str = ""
     ) -> Unknown:
         message = f"{owner} has no {what} {name!r}" if owner else f"there is no {what} {name!r}"
-        advice = suggestion(str(name), known)
+        self.scope.tree.unknown_names += 1
+        names = list(known) if self.scope.tree.unknown_names <= _MOST_GUESSES else []
+        few = f"It has: {', '.join(names)}." if owner and 0 < len(names) <= _MOST_LISTED else ""
+        advice = suggestion(str(name), names, few)
         return self.fail(Diagnostic(f"unknown-{what}", message, span, advice))
 
     def parameter(self, name: str, span: Span) -> Value:
@@ -128,7 +137,7 @@ class Reader:
     def file(self, name: str, span: Span) -> str | Unknown:
         bundle = self.scope.tree.program.bundle
         if (found := bundle.locate(name, span.file)) is None:
-            return self.no_such("file", name, bundle.files, span)
+            return self.fail(missing_file(bundle, name, span))
         return bundle.files[found]
 
     def facade(self, part: str, span: Span) -> Value:
@@ -202,11 +211,7 @@ class Reader:
         if not target.nests:
             if target.kind is None:
                 return Unknown(ERROR)
-            # A deployment also has the outputs of its config.
-            is_deployment = target.kind.reference.id_of == "heat.software_deployment"
-            if not (
-                name in target.kind.attributes or target.kind.accepts_anything or is_deployment
-            ):
+            if not target.kind.may_have_attribute(name):
                 return self.no_such("attribute", name, target.kind.attributes, span, target.name)
             value = facts.attribute(node, name, self.trace)
             return follow(value, path, self, span) if path else value

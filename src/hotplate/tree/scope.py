@@ -60,7 +60,9 @@ class Tree:
         self.facts = facts
         self.project_id = project_id
         self.warnings = warnings  # None where nobody listens
+        self.stops_at_limits = False  # a limit may take seconds to reach, so check meets only one
         self.size = 0
+        self.unknown_names = 0
         self.defaults: dict[tuple[str, str], Value] = {}  # by file and parameter
         self._targets: dict[tuple[str, str, frozenset[str]], Target] = {}
 

@@ -36,7 +36,7 @@ def _uses(survey: Survey) -> Iterator[tuple[CloudName, Diagnostic]]:
     for resource, kind, value, path in survey.namings:
         if isinstance(value, str) and (kind, value) not in survey.makers:
             used.add((kind, value))
-            found = resource.error("unknown-object", _unnamed(kind), path)
+            found = resource.error("no-such-object", _unnamed(kind), path)
             yield (
                 CloudName(kind, value),
                 found._replace(value=None if resource.is_secret else value),
@@ -51,7 +51,7 @@ def _uses(survey: Survey) -> Iterator[tuple[CloudName, Diagnostic]]:
                     if value and isinstance(value, str) and (constraint.name, value) not in used:
                         shown = None if parameter.hidden else value
                         message = _unnamed(constraint.name)
-                        found = Diagnostic("unknown-object", message, parameter.span, "", shown)
+                        found = Diagnostic("no-such-object", message, parameter.span, "", shown)
                         yield CloudName(constraint.name, value), found
 
 

@@ -39,10 +39,12 @@ def _server_listens(survey: Survey, deployment: Resource) -> Iterator[Diagnostic
     message = f"the server {server.label} polls for no deployments under its user_data_format"
     place = survey.place(server.span_at(("user_data_format",)))
     advice = f"Set user_data_format: SOFTWARE_CONFIG at {place}."
-    refused = server.node.scope is deployment.node.scope
-    waits = deployment.properties["signal_transport"] != "NO_SIGNAL"
-    report = deployment.error if refused or waits else deployment.warning
-    yield report("config-never-runs", message, ("server",), advice)
+    if server.node.scope is deployment.node.scope:  # only there does Heat see it, and refuse
+        yield deployment.error("conflicting-properties", message, ("server",), advice)
+    else:
+        waits = deployment.properties["signal_transport"] != "NO_SIGNAL"
+        report = deployment.error if waits else deployment.warning
+        yield report("config-never-runs", message, ("server",), advice)
 
 
 def _inputs(survey: Survey, deployment: Resource) -> Iterator[Diagnostic]:

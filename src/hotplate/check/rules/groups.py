@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from hotplate.catalog.relations import maps_in
 from hotplate.check.survey import Resource, Survey
@@ -13,6 +14,7 @@ from hotplate.tree.node import Path
 
 _GROUP = "OS::Heat::ResourceGroup"
 _INDEX = "%index%"
+_MOST_REPORTED = 20  # for one resource
 _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 
 
@@ -76,7 +78,7 @@ def _unfilled(survey: Survey, resource: Resource) -> Iterator[Diagnostic]:
         written is None or not written.constant or any(map(_is_group, survey.given(resource)))
     ):
         return
-    for path in _paths_to(_INDEX, resource.properties, ()):
+    for path in islice(_paths_to(_INDEX, resource.properties, ()), _MOST_REPORTED):
         message = f"nothing fills in {_INDEX} here, so it stays as it is"
         advice = (
             f"Only a ResourceGroup does, in the values of its resource_def, and only if its"

@@ -21,9 +21,11 @@ def check(survey: Survey) -> Iterator[Diagnostic]:
         if given is None or given == wanted:
             continue
         source = survey.origin(value)
-        what = describe(id_of(given)) + (f", that of {source.label}" if source else "")
+        what = f"is given {describe(id_of(given))}"
+        if source is not None:
+            what = f"{source.label} is {describe(id_of(given)).removeprefix('the id of ')}"
         name = next(step for step in reversed(path) if isinstance(step, str))
-        message = f"{name} needs {describe(id_of(wanted))}, and is given {what}"
+        message = f"{name} needs {describe(id_of(wanted))}, but {what}"
         yield resource.error("wrong-id", message, path, _advice(source, given))
 
 

@@ -25,8 +25,10 @@ _MOST_COMPARED = 500  # ranges are compared in pairs
 
 def check(survey: Survey) -> Iterator[Diagnostic]:
     subnets = subnets_by_network(survey)
+    # A network's subnets are all known only if it is known where each subnet is.
+    placed = all(survey.origin(each.properties["network"]) for each in survey.of_type(SUBNET))
     for plug in plugs(survey):
-        yield from _fit(survey, plug, subnets)
+        yield from _fit(survey, plug, subnets if placed and survey.whole else {})
     for siblings in subnets.values():
         yield from _overlaps("network", ((each, each, ("cidr",)) for each in siblings))
     yield from _interfaces(survey)
@@ -46,7 +48,7 @@ def _fit(
             advice = "Name a subnet of the same network."
             yield owner.error("network-mismatch", message, (*plug.path, "subnet"), advice)
     candidates = [subnet] if subnet else []
-    if network and not plug.subnet and survey.whole and _all_placed(survey):
+    if network and not plug.subnet:
         candidates = subnets.get(network.node.address, [])
     ranges = [network_of(each.properties.get("cidr")) for each in candidates]
     address = address_of(plug.address)
@@ -56,11 +58,6 @@ def _fit(
         message = f"{shown} is not the address of a host in {listed}"
         advice = f"Choose one in the range of {candidates[0].label}, or leave it to Neutron."
         yield owner.error("invalid-address", message, plug.address_path, advice)
-
-
-def _all_placed(survey: Survey) -> bool:
-    """Whether it is known, for each subnet, which of the stack's networks it is on."""
-    return all(survey.origin(each.properties["network"]) for each in survey.of_type(SUBNET))
 
 
 def _overlaps(place: str, uses: Iterable[tuple[Resource, Resource, Path]]) -> Iterator[Diagnostic]:

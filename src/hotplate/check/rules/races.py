@@ -25,12 +25,15 @@ from hotplate.language.diagnostics import Diagnostic
 def check(survey: Survey) -> Iterator[Diagnostic]:
     subnets = subnets_by_network(survey)
     on_networks = [(plug, network_key(survey, plug)) for plug in plugs(survey)]
+    # A port or server in the subnet's own template waits for it, so it will do to wait for that.
+    beside: dict[Hashable, list[Resource]] = {}
+    for plug, network in on_networks:
+        if network in subnets and plug.owner.node.scope is subnets[network][0].node.scope:
+            beside.setdefault(network, []).append(plug.owner)
     for plug, network in on_networks:
         if not plug.subnet and network in subnets:
-            # Whatever stands on the network beside the subnet waits for it.
-            beside = [p.owner for p, key in on_networks if key == network and p is not plug]
-            local = [each for each in beside if each.node.scope is subnets[network][0].node.scope]
-            yield from _race(plug.owner, subnets[network], "a subnet on its network", local)
+            need = "a subnet on its network"
+            yield from _race(plug.owner, subnets[network], need, beside.get(network, []))
     interfaces: dict[Hashable, list[Resource]] = {}
     for interface in survey.of_type(INTERFACE):
         for network in networks_joined(survey, interface):

@@ -28,12 +28,18 @@ _SUCCESSORS = {
 
 
 def check(survey: Survey) -> Iterator[Diagnostic]:
+    # The members of a chain share their properties, and a registry may vary by resource.
+    readers: dict[Expr | None, set[str]] = {}
+    if any(each.resolved.renames for each in survey.resources.values()):
+        for each in survey.resources.values():
+            readers.setdefault(each.written, set()).add(each.node.target.name)
     for resource in survey.resources.values():
         kind = resource.node.target.kind
         if kind is not None and kind.support.status == "HIDDEN":
             yield _of_type(resource, kind)
         for rename in resource.resolved.renames:
-            yield _of_property(survey, resource, rename)
+            certain = rename.certain and len(readers[resource.written]) == 1
+            yield _of_property(survey, resource, rename._replace(certain=certain))
     for template, call in survey.calls():
         if isinstance(call, GetAttr) and call.attribute is not None:
             owner = survey.named_in(template, call.resource.node.value)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from hotplate.check.survey import Resource, Survey
-from hotplate.language.diagnostics import Diagnostic, Span
+from hotplate.language.diagnostics import Diagnostic, Span, TemplateError
 from hotplate.language.expressions import Expr, Whole, entries_of
 from hotplate.language.functions.base import ARGUMENTS, Call
 from hotplate.language.values import Value
@@ -14,6 +14,15 @@ from hotplate.tree.scope import TemplateScope
 
 
 def check(survey: Survey) -> Iterator[Diagnostic]:
+    if survey.met_limit:
+        return
+    try:
+        yield from _refusals(survey)
+    except TemplateError as error:
+        yield from error.diagnostics
+
+
+def _refusals(survey: Survey) -> Iterator[Diagnostic]:
     seen = set()
     for resource in survey.resources.values():
         definition, target = resource.node.definition, resource.node.target
@@ -32,27 +41,36 @@ def check(survey: Survey) -> Iterator[Diagnostic]:
 
 
 class _BeforeCreation(Reader):
-    """Heat evaluates each property once before anything exists, when every attribute is null."""
+    """Gives one value for every attribute."""
+
+    def __init__(self, scope: TemplateScope, stand_in: Value) -> None:
+        super().__init__(scope)
+        self.listening = False
+        self._stand_in = stand_in
 
     def attribute(self, resource: str, name: str, path: Sequence[Value], span: Span) -> Value:
-        return None
+        return self._stand_in
 
     def attributes(self, resource: str, span: Span) -> Value:
-        return None
+        return self._stand_in
+
+    def failures(self, expression: Expr) -> list[Diagnostic]:
+        faults = self.finish(expression.evaluate(self)).faults
+        return [fault for fault in faults if fault.code == ARGUMENTS]
 
 
 def _with_null_attributes(resource: Resource, expression: Expr) -> Iterator[Diagnostic]:
+    """Heat evaluates each property once before anything exists, when every attribute is null."""
     scope = resource.node.scope
     if not expression.refers or not isinstance(scope, TemplateScope):
         return
-    reader = _BeforeCreation(scope)
-    reader.listening = False
-    expression.evaluate(reader)
-    for fault in reader.faults:
-        if fault.code == ARGUMENTS:
-            message = f"{fault.message}: while Heat validates, every attribute is null"
-            advice = (
-                "Let the function take null, as with coalesce() in yaql, or compute the value in"
-                " an output of a nested template."
-            )
-            yield resource.error("null-at-validation", message, fault.span, advice)
+    for fault in _BeforeCreation(scope, None).failures(expression):
+        if fault in _BeforeCreation(scope, "0").failures(expression):
+            yield fault._replace(severity="warning")  # null is not to blame, or not alone
+            continue
+        message = f"{fault.message}: while Heat validates, every attribute is null"
+        advice = (
+            "Let the function take null, as with coalesce() in yaql, or compute the value in"
+            " an output of a nested template."
+        )
+        yield resource.error("null-at-validation", message, fault.span, advice)

@@ -115,8 +115,12 @@ def _occurrences(parts: list[str]) -> tuple[set[str], set[str]]:
     inside: set[str] = set()
     for before, key, after in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
         follows_escape = before[-2:-1] == "\\"
-        joined = _one_word(key[-1], after[:1]) or (
-            _one_word(before[-1:], key[0]) and not follows_escape
+        joined = (
+            _one_word(key[-1], after[:1])
+            or (_one_word(before[-1:], key[0]) and not follows_escape)
+            or (key[-1].isdigit() and after[:1].isdigit())
+            # $HOST in $HOST_NAME, which looks like a variable of the script's own
+            or (key[-1].isupper() and after[:1] == "_" and after[1:2].isupper())
         )
         (inside if joined else whole).add(key)
     return whole, inside
@@ -131,4 +135,6 @@ def _spelling_in(template: str, key: str) -> str:
     import re
 
     words = set(re.findall(r"[$%{<]*\w+[%}>]*", template))
+    if dressed := sorted(word for word in words if word.strip("$%{<>}") == key.strip("$%{<>}")):
+        return f"The template writes it as {dressed[0]!r}."
     return suggestion(key, words, "Write it as the template does, or remove it.")
