@@ -114,7 +114,8 @@ class WebImage(Assembled):
         except Forbidden:
             if (await self.fetch(resource) or {}).get("protected"):
                 raise ResourceError(
-                    f"Image {resource.id} is protected", "Set `protected: false` first."
+                    f"Image {resource.id} is protected",
+                    f"Run `openstack image set --unprotected {resource.id}`, then this command again.",
                 ) from None
             raise
 

@@ -139,7 +139,7 @@ async def _try_deleting(resource: Resource, name: str) -> bool | None:
         if listed and not resource.handles.get("purge"):
             raise ResourceError(
                 f"Container {name!r} is not empty",
-                "Empty it, or set `PurgeOnDelete: true`, and run the command again.",
+                "It has no `PurgeOnDelete: true`, so empty it and run the command again.",
             ) from None
         for each in listed:
             await cloud.delete(SWIFT, path_of(name, each["name"]))
