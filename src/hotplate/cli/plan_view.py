@@ -26,6 +26,7 @@ _LOOKS = {
     "delete": ("-", "red"),
     "forget": ("-", "cyan"),
 }
+_MOVES = {("create", True): "join", ("delete", True): "leave", ("delete", False): "may leave"}
 _LONGEST_CHAIN = 5
 _LOSSES_LISTED = 30
 
@@ -117,10 +118,10 @@ def _details(entry: Entry, changes: Mapping[Address, Change], full: bool) -> Ite
             chain = [*_causes(each, changes), each.name, f"{_verb(change)} {change.address}"]
             yield paint(f"  why: {' -> '.join(chain)}", dim=True)
     if change.action == "update":
-        for certain, verb in ((True, "leave"), (False, "may leave")):
-            going = (m for m in entry.members if m.action == "delete" and m.certain is certain)
-            if names := listed(member.address for member in going if not member.reason):
-                yield paint(f"members that {verb}: {names}", "red")
+        for fate, verb in _MOVES.items():
+            moving = (m for m in entry.members if (m.action, m.certain) == fate and not m.reason)
+            if names := listed(member.address for member in moving):
+                yield paint(f"members that {verb}: {names}", _LOOKS[fate[0]][1])
 
 
 def _worth_showing(change: Change, full: bool) -> Iterator[Difference]:

@@ -1,0 +1,1 @@
+"""A stack's servers as an Ansible inventory, and playbook runs on it."""

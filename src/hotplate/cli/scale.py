@@ -1,0 +1,136 @@
+"""Resizes a group, with a playbook before members leave and after they come."""
+
+from __future__ import annotations
+
+import signal
+from collections.abc import Sequence
+
+import click
+
+from hotplate.address import Address
+from hotplate.ansible.inventory import Host, Inventory, accept, read_inventory
+from hotplate.ansible.playbook import Playbook
+from hotplate.cli.deploy import timeout_option
+from hotplate.cli.operating import announce, apply, approve, conclude
+from hotplate.cli.options import (
+    FILE,
+    addresses,
+    cloud_options,
+    format_option,
+    pass_workspace,
+    stack_argument,
+    yes_option,
+)
+from hotplate.cli.terminal import note, plain
+from hotplate.cloud.port import Transport
+from hotplate.engine.propose import Proposal
+from hotplate.engine.resizing import propose_resize
+from hotplate.engine.run import Outcome
+from hotplate.engine.workspace import CloudChoice, Workspace
+from hotplate.errors import HotplateError, UsageError
+
+_NAMES_LISTED = 8
+
+
+@click.command()
+@stack_argument
+@click.argument("group", shell_complete=addresses)
+@click.argument("count", type=click.IntRange(min=0))
+@click.argument("arguments", metavar="[-- ANSIBLE_ARGUMENTS]", nargs=-1)
+@click.option(
+    "--remove",
+    metavar="MEMBER",
+    multiple=True,
+    help="A member that must go: its index, or its server's name, id or address.",
+)
+@click.option("--playbook", type=FILE, metavar="FILE", help="Run this on the change.")
+@cloud_options
+@timeout_option
+@yes_option
+@format_option
+@pass_workspace
+def scale(
+    workspace: Workspace,
+    name: str,
+    group: str,
+    count: int,
+    arguments: Sequence[str],
+    remove: Sequence[str],
+    playbook: str | None,
+    cloud: CloudChoice,
+    timeout: float | None,
+    yes: bool,
+    format: str,
+) -> None:
+    """Give a ResourceGroup or an AutoScalingGroup COUNT members.
+
+    GROUP is its address, or its name if no other group has that. The size lasts until the one
+    that the template computes changes. It shows the plan and asks.
+
+    The playbook runs after members are added, with their hosts in new_GROUP, and before members
+    are deleted, with theirs in leaving_GROUP. If it fails, the same command tries again.
+
+    \b
+      hotplate scale web nodes 4 --playbook scaleup.yml -- -u debian
+      hotplate scale web nodes 3 --remove node-1 --playbook drain.yml
+    """
+    if arguments and playbook is None:
+        advice = "Arguments after -- go to ansible-playbook, and need --playbook."
+        raise UsageError(f"unexpected argument {arguments[0]!r}", advice)
+    book = None if playbook is None else Playbook(playbook, arguments)
+    engine, stack = workspace.engine, workspace.engine.stack(name)
+    transport = workspace.cloud(stack, cloud)
+    announce(stack.name, transport)
+    address, proposal = propose_resize(engine, stack, transport, group, count, remove, timeout)
+    started = approve(workspace, transport, proposal, yes=yes)
+    if book is None:
+        outcome = apply(workspace, transport, proposal)
+    else:
+        outcome = _apply_with(book, workspace, transport, proposal, address)
+    conclude(workspace, outcome, format, started)
+
+
+def _apply_with(
+    playbook: Playbook,
+    workspace: Workspace,
+    transport: Transport,
+    proposal: Proposal,
+    group: Address,
+) -> Outcome:
+    engine, changes = workspace.engine, proposal.plan.changes
+    going = {each.address for each in changes if each.action == "delete" and each.certain}
+    inventory = read_inventory(engine, proposal.stack, transport, going) if going else Inventory([])
+    if leaving := [host for host in inventory.hosts if host.leaving]:
+        _run(playbook, inventory, f"{_names(leaving)} leaving", "Nothing was deleted.")
+    outcome = apply(workspace, transport, proposal)
+    if not outcome.succeeded:
+        return outcome
+    if leaving:  # not before the operation, whose plan it would void
+        accept(engine, outcome.stack, transport, inventory.new_hosts(group))
+    inventory = read_inventory(engine, outcome.stack, transport)
+    if new := inventory.new_hosts(group):
+        _run(playbook, inventory, f"{_names(new)} new", "The hosts exist, and stay new.")
+        accept(engine, outcome.stack, transport, new)
+    elif not leaving:
+        note("The playbook was not run: no host is new or leaving.")
+    return outcome
+
+
+def _names(hosts: Sequence[Host]) -> str:
+    listed = ", ".join(host.name for host in hosts[:_NAMES_LISTED])
+    return listed + (f" and {len(rest):,} more" if (rest := hosts[_NAMES_LISTED:]) else "")
+
+
+def _run(playbook: Playbook, inventory: Inventory, subject: str, aftermath: str) -> None:
+    note("", plain(f"Running {playbook.path}, with {subject}"))
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        status = playbook.run(inventory)
+        ending = f"failed, with exit status {status}" if status else ""
+    except KeyboardInterrupt:
+        ending = "was interrupted"
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    if ending:
+        advice = f"{aftermath} The same command tries again."
+        raise HotplateError(f"the playbook {playbook.path} {ending}", advice)
