@@ -124,6 +124,7 @@ class FragileWorld(World):
 
         lines = [*asyncio.run(describe_all()), json.dumps(self.outputs(), sort_keys=True)]
         lines += (f"a {each.kind} in the cloud" for each in self.sandbox.objects())
+        rows.sort(key=lambda row: row.address)  # an attachment has the id of its volume
         ids = {row.physical_id: f"<{row.address}>" for row in rows}
         return Counter(re.sub(_UUID, lambda id: ids.get(id[0], id[0]), line) for line in lines)
 
