@@ -7,8 +7,8 @@ from contextlib import suppress
 
 import sqlalchemy as sa
 
+from hotplate.engine.drift import find_drift
 from hotplate.engine.survey import Survey, load_ledger
-from hotplate.plan.ledger import driver_of
 from tests.contract.harness import Wire
 from tests.support.faults import Crash
 from tests.support.world import World
@@ -43,11 +43,8 @@ class Stack:
         assert outcome.succeeded, outcome.stack.reason
 
     def up(self, template, repair=False, **options):
-        def attempt():
-            repairs = self._repairs() if repair else {}
-            return self.world.up(json.dumps(template), name=NAME, **repairs, **options)
-
-        self._see_through(attempt)
+        text = json.dumps(template)
+        self._see_through(lambda: self.world.up(text, name=NAME, repairs=repair, **options))
 
     def ids(self):
         return self.world.ids(NAME)
@@ -61,29 +58,13 @@ class Stack:
         """For each resource, "missing" or its drifted properties. A real cloud can lag."""
         deadline = time.monotonic() + self.wire.settle_seconds
         while True:
-            drift = {str(row.address): names for row, names in self._drifted().items()}
+            store, stack = self.world.store, self.world.stack(NAME)
+            cloud = self.world.engine.cloud(self.wire)
+            survey = Survey(store, stack, load_ledger(store, stack), cloud)
+            drift = {
+                str(each.row.address): [change.name for change in each.differences] or each.kind
+                for each in asyncio.run(find_drift(survey))
+            }
             if until in (None, drift) or time.monotonic() > deadline:
                 return drift
             time.sleep(0.5)
-
-    def _drifted(self):
-        world, stack = self.world, self.world.stack(NAME)
-        ledger = load_ledger(world.store, stack)
-        survey = Survey(world.store, stack, ledger, world.engine.cloud(self.wire))
-        rows = [row for row in ledger.rows.values() if row.current and row.physical_id]
-
-        async def observe():
-            return await asyncio.gather(*(driver_of(r).observe(survey.resource(r)) for r in rows))
-
-        return {
-            row: "missing" if seen is None else sorted(seen.drift)
-            for row, seen in zip(rows, asyncio.run(observe()), strict=True)
-            if seen is None or seen.drift
-        }
-
-    def _repairs(self):
-        drifted = self._drifted().items()
-        return {
-            "replace": [str(row.address) for row, names in drifted if names == "missing"],
-            "repair": [(row.serial, names) for row, names in drifted if names != "missing"],
-        }

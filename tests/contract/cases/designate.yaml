@@ -1,5 +1,7 @@
 about: A zone with record sets, one of them named relative to it.
 extras: true
+parity:
+  ignore: ["*.serial"]  # it follows the clock
 resources:
   zone:
     type: OS::Designate::Zone

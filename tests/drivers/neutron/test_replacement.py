@@ -83,33 +83,23 @@ def assert_wired(world):
         world.ids()["port"],
         world.ids()["router"],
     )
-    assert len(show(world, "router", "router")["routes"]) == (
-        "routes" in world.ids() or "renamed" in world.ids()
-    )
+    assert len(show(world, "router", "router")["routes"]) == 1
     assert protocols(world) == ["gre"]
-
-
-def routed_for(name):
-    """A static route keeps a subnet from being replaced in place."""
-    return without(ROUTED, "routes") if name == "subnet" else ROUTED
 
 
 @pytest.mark.parametrize("name", ROUTED)
 def test_any_part_can_be_replaced(world, name):
-    world.deploy(text(routed_for(name)))
+    world.deploy(text(ROUTED))
     before = len(world.sandbox.objects())
-    world.deploy(text(routed_for(name)), replace=[name])
+    world.deploy(text(ROUTED), replace=[name])
     assert_wired(world)
     assert len(world.sandbox.objects()) == before
 
 
 @pytest.mark.parametrize("name", ROUTED)
 def test_a_replacement_can_be_rolled_back(world, name):
-    resources = routed_for(name)
-    world.deploy(text(resources))
-    assert (
-        "last" in world.up(text(failing_after(resources, *resources)), replace=[name]).stack.reason
-    )
+    world.deploy(text(ROUTED))
+    assert "last" in world.up(text(failing_after(ROUTED, *ROUTED)), replace=[name]).stack.reason
     outcome = world.rollback()
     assert outcome.succeeded, outcome.stack.reason
     assert_wired(world)
@@ -128,8 +118,8 @@ def test_a_renamed_tie_survives_the_delete_of_its_old_row(world, name):
 
 
 def test_a_subnet_can_grow_over_its_own_range(world):
-    world.deploy(text(routed_for("subnet")))
-    world.deploy(text(updated(routed_for("subnet"), {"subnet": {"cidr": "192.0.2.0/23"}})))
+    world.deploy(text(ROUTED))
+    world.deploy(text(updated(ROUTED, {"subnet": {"cidr": "192.0.2.0/23"}})))
     assert show(world, "subnet", "subnet")["cidr"] == "192.0.2.0/23"
     assert_wired(world)
 
