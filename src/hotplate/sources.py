@@ -6,9 +6,10 @@ import codecs
 import os
 import stat
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
+from typing import Any
 
 from hotplate.errors import HotplateError, UsageError
 from hotplate.language.bundle import TEMPLATE_SUFFIXES, Bundle, is_url, resolve_name
@@ -55,6 +56,16 @@ def load_bundle(
     for key, path in parameter_files.items():
         given[key] = _content(loader.read(loader.name_of(path), f"parameter file {path}", True))
     return Bundle(root, loader.files, tuple(names), given, origin=str(origin))
+
+
+def fetch_missing(bundle: Bundle, hosts: Collection[str], limits: Limits) -> Bundle:
+    """Add what a caller's bundle names on one of these hosts. No disk is read."""
+    loader = _CallersLoader(hosts, limits)
+    loader.files.update(bundle.files)
+    if (root := bundle.template) not in loader.files:
+        loader.files[root] = _document(root, loader.read(root, f"template {root}", True))
+    loader.follow([root], [name for name in bundle.environments if name in loader.files])
+    return bundle._replace(files=loader.files)
 
 
 def _absolute(path: str | Path) -> Path:
@@ -118,6 +129,8 @@ class _Loader:
             data = node.value
             if isinstance(path := data.get("get_file"), str):
                 yield resolve_name(path, name), False
+            if isinstance(embedded := _embedded_template(data), str):
+                yield resolve_name(embedded, name), True
             chain = data.get("resources")
             for each in (
                 data.get("type"),
@@ -182,12 +195,11 @@ class _Loader:
             advice = "Pass --allow-remote to fetch it."
             raise UnreadableError(f"the {what} is named by URL", advice)
         from http.client import HTTPException
-        from urllib.request import urlopen
 
         deadline = time.monotonic() + FETCH_SECONDS
         data = bytearray()
         try:
-            with urlopen(url, timeout=FETCH_SECONDS) as response:
+            with self._connect(url) as response:
                 while len(data) <= self.limits.file_bytes and (chunk := response.read1(65536)):
                     data += chunk
                     if time.monotonic() > deadline:
@@ -195,6 +207,46 @@ class _Loader:
         except (OSError, ValueError, HTTPException) as error:
             raise HotplateError(f"cannot fetch the {what}: {error}") from None
         return bytes(data)
+
+    def _connect(self, url: str) -> Any:
+        from urllib.request import urlopen
+
+        return urlopen(url, timeout=FETCH_SECONDS)
+
+
+class _CallersLoader(_Loader):
+    def __init__(self, hosts: Collection[str], limits: Limits) -> None:
+        super().__init__(Path(), True, limits, {})
+        self._hosts = {host.lower() for host in hosts}
+
+    def _open(self, name: str, what: str, given: bool) -> bytes:
+        raise UnreadableError(f"cannot read the {what}: it is not among the request's files")
+
+    def _connect(self, url: str) -> Any:
+        from urllib.request import HTTPRedirectHandler, build_opener
+
+        hold = self._hold_to_hosts
+
+        class Redirects(HTTPRedirectHandler):
+            def redirect_request(self, *arguments: Any, **options: Any) -> Any:
+                hold(arguments[-1])
+                return super().redirect_request(*arguments, **options)
+
+        hold(url)
+        return build_opener(Redirects).open(url, timeout=FETCH_SECONDS)
+
+    def _hold_to_hosts(self, url: str) -> None:
+        """The whole authority must be listed, so that no parser can read another host into it."""
+        scheme, _, rest = url.partition("://")
+        if scheme not in ("http", "https") or rest.partition("/")[0].lower() not in self._hosts:
+            raise UnreadableError(f"the server does not fetch {url}: its host is not listed")
+
+
+def _embedded_template(data: dict[str, Value]) -> Value:
+    """The file of an OS::Heat::Stack or an AWS::CloudFormation::Stack, given its properties."""
+    text = data.get("template")
+    is_remote_stack = isinstance(text, dict) and _names_template(text.get("get_file"))
+    return data["template"]["get_file"] if is_remote_stack else data.get("TemplateURL")
 
 
 def _names_template(value: Value) -> bool:

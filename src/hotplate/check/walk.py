@@ -171,11 +171,11 @@ class _Walk:
         self.survey.resources[node.address] = Resource(node, resolved, *place)
         if not node.author.malformed:
             self._report(resolved.faults, place.branch)
-        if node.target.template is not None:
-            return 1 + self._nested(node, node.target.template, place)
+        if (template := node.template) is not None:
+            return 1 + self._nested(node, template, place)
         if node.target.group is not None:
             return 1 + self._group(node, resolved, place)
-        if node.target.fault:
+        if node.target.fault or node.target.embedded:
             self.survey.whole = False
         return 1
 

@@ -46,10 +46,9 @@ def types(name: str | None, format: str) -> None:
 
 
 def _overview(name: str, kind: ResourceType) -> dict[str, Any]:
-    from hotplate.plan.ledger import driver_of_type
-    from hotplate.tree.groups import GROUP_KINDS
+    from hotplate.plan.ledger import is_deployable
 
-    deployable = kind.name in GROUP_KINDS or driver_of_type(kind.name) is not None
+    deployable = is_deployable(kind.name)
     support = "retired" if kind.retired else kind.support.status.lower()
     return {"name": name, "deployable": deployable, "support": support}
 

@@ -53,7 +53,7 @@ async def delete(site: Site) -> None:
 
 
 async def delete_stack(site: Site) -> None:
-    saved = await snapshots.settled_parts(site)
+    saved = [] if site.directives.abandon else await snapshots.settled_parts(site)
     await delete(site)
     await snapshots.discard(site, saved)  # last, since a server's disk may rest on its image
 

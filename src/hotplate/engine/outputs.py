@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from hotplate.engine.survey import Survey
-from hotplate.language.diagnostics import TemplateError
+from hotplate.language.diagnostics import Diagnostic, TemplateError
+from hotplate.language.nodes import path_to
 from hotplate.language.parameters import bind_parameters
 from hotplate.language.program import Program
 from hotplate.language.values import Value, has_unknown
@@ -46,7 +47,7 @@ def known_outputs(survey: Survey, scope: TemplateScope) -> Outputs:
             errors[name] = error.diagnostics[0].text
             continue
         if faults:
-            errors[name] = faults[0].text
+            errors[name] = _account_of(faults[0], scope)
         elif Mark.MISSING in trace or has_unknown(value):
             causes = (text for row, text in survey.readings.errors.items() if row.address in trace)
             errors[name] = next(causes, "a value that it needs is not known")
@@ -55,3 +56,14 @@ def known_outputs(survey: Survey, scope: TemplateScope) -> Outputs:
             if Mark.SECRET in trace:
                 secret.append(name)
     return Outputs(values, errors, secret)
+
+
+def _account_of(fault: Diagnostic, scope: TemplateScope) -> str:
+    """A fault in the output of a nested stack says whose it is."""
+    if len(fault.chain) > len(scope.chain):
+        holder, program = fault.chain[-1], scope.tree.program
+        resource = path_to(program.template(holder.file).document, holder)[1:2]
+        path = path_to(program.template(fault.span.file).document, fault.span)
+        if resource and len(path) > 1 and path[0].lower() == "outputs":
+            return f"Error in {resource[0]} output {path[1]}: {fault.text}"
+    return fault.text

@@ -135,7 +135,7 @@ class _Sweep:
             site.check_approval(row, "deleted")
             await pause_at(site, row, "pre", DELETE)
             with site.acting(row, DELETE):
-                if not any(map(is_retained, site.ledger.lineage(row))):
+                if not (site.directives.abandon or any(map(is_retained, site.ledger.lineage(row)))):
                     await self._destroy(row)
             row.intent = DELETE  # it must never be used again, though a hook keeps it here
         if not row.blank:

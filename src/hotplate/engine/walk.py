@@ -173,13 +173,14 @@ class Walk:
 
     def _driver(self, node: Node) -> Driver:
         assert node.resolved is not None
+        if (embedded := node.target.embedded) is not None:
+            _refuse(embedded.refusals(node.resolved.properties, self._site.stack.cloud))
         if node.target.nests:
             return SCOPE_DRIVER
         if (driver := driver_of_type(node.target.name)) is None:
             raise ResourceError(f"hotplate cannot deploy {node.target.name}")
         if node.resolved.external_id is None:
-            for name, reason in driver.refusals(node.resolved.properties).items():
-                raise ResourceError(f"hotplate cannot honour the property {name!r}: {reason}")
+            _refuse(driver.refusals(node.resolved.properties))
         return driver
 
     def _check_allowed(self, node: Node, step: Step) -> None:
@@ -289,3 +290,8 @@ class Walk:
         await self._clean_up(row.serial, layout.names)
         row.contents.private = memory.after(layout, memory.outdated())
         scope.nodes = {name: scope.nodes[name] for name in layout.names}
+
+
+def _refuse(refusals: Mapping[str, str]) -> None:
+    for name, reason in refusals.items():
+        raise ResourceError(f"hotplate cannot honour the property {name!r}: {reason}")

@@ -102,3 +102,17 @@ def walk(root: Node) -> Iterator[Node]:
             seen.add(node)
             yield node
             pending.extend(reversed(node.children()))
+
+
+def path_to(root: Node, span: Span) -> list[str]:
+    """The keys and indexes that lead to where a span starts."""
+    place = (span.line - 1, span.column - 1)
+    if isinstance(root, MapNode):
+        parts = [(key, root.keys[key].start, each) for key, each in root.entries.items()]
+    else:
+        parts = [(str(index), each.start, each) for index, each in enumerate(root.children())]
+    # A block ends where the next key starts, so the last that fits is meant.
+    for key, start, each in reversed(parts):
+        if (start.line, start.column) <= place <= (each.end.line, each.end.column):
+            return [key, *path_to(each, span)]
+    return []

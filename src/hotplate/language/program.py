@@ -31,6 +31,17 @@ class Program:
             self._templates[name] = Template(name, self.bundle.files.get(name, ""), self.limits)
         return self._templates[name]
 
+    def template_with_text(self, text: str) -> Template:
+        """For a template that is a value. Where `get_file` gave it, it goes by that file's name."""
+        if (name := self._names.get(text)) is None:
+            name = self._names[text] = f"<inline template {len(self._names)}>"
+            self._templates[name] = Template(name, text, self.limits)
+        return self.template(name)
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        return {text: name for name, text in self.bundle.files.items()}
+
     def declared_type(self, parameter: str) -> str | None:
         """The type of a parameter of the root or, failing that, of any template in the bundle."""
         declared = self.root.parameters.get(parameter)

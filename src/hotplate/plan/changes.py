@@ -36,6 +36,7 @@ class Change(NamedTuple):
     retained: bool = False  # the object leaves the stack and stays in the cloud
     nests: bool = False
     role: str = ""
+    after: Sequence[str] = ()  # the siblings that a new resource waits for
 
     @property
     def because(self) -> list[str]:

@@ -34,6 +34,7 @@ def change_of(
             step.reason,
             nests=node.target.nests,
             role=node.target.role,
+            after=node.scope.dependencies.get(node.name, ()),
         )
     old = before(row, want.properties)
     secret.update(row.contents.secret)

@@ -28,6 +28,7 @@ class Directives(NamedTuple):
     quiet: bool = False  # leave the stack's status as it is
     going_back: bool = False  # prefer the rows and the group states of the last good revision
     empty: bool = False  # the goal is a stack with no resources
+    abandon: bool = False  # a delete forgets the resources, and leaves them in the cloud
     roll_back_on_failure: bool = False
     timeout: float | None = None  # in seconds
     approval: Approval | None = None

@@ -11,6 +11,8 @@ from hotplate.drivers.base import Driver
 from hotplate.language.values import Value
 from hotplate.store.records import COMPLETE, INIT
 from hotplate.store.rows import ROOT_SERIAL, Row
+from hotplate.tree.embedded import EMBEDDED_KINDS
+from hotplate.tree.groups import GROUP_KINDS
 
 _NO_SLOTS: Mapping[str, list[Row]] = {}
 
@@ -28,6 +30,11 @@ SCOPE_DRIVER = _ScopeDriver()
 def driver_of_type(type_name: str) -> Driver | None:
     kind = resource_type(type_name)
     return driver_for("OS::Heat::None" if kind and kind.retired else type_name)
+
+
+def is_deployable(type_name: str) -> bool:
+    holds_a_scope = type_name in GROUP_KINDS or type_name in EMBEDDED_KINDS
+    return holds_a_scope or driver_of_type(type_name) is not None
 
 
 def driver_of(row: Row) -> Driver:

@@ -197,6 +197,9 @@ class _Planner:
         return ties_of(node.target.name, want.properties, self._identify)
 
     def _driver(self, node: Node) -> Driver | None:
+        if node.target.embedded is not None and node.resolved is not None:
+            cloud = self._goal.stack.cloud
+            self._refuse(node, node.target.embedded.refusals(node.resolved.properties, cloud))
         if node.target.nests:
             return SCOPE_DRIVER
         if node.target.fault or node.resolved is None:
@@ -206,11 +209,16 @@ class _Planner:
             message, advice = f"hotplate cannot deploy {name}", "`hotplate types` lists what it can"
             self._object([Diagnostic("no-driver", message, node.type_span, advice, chain=chain)])
         elif not (node.resolved.faults or node.resolved.opaque or node.resolved.external_id):
-            for refused, reason in driver.refusals(node.resolved.properties).items():
-                message = f"hotplate cannot honour the property {refused!r} of {name}: {reason}"
-                span = node.span_at((refused,), key=True)
-                self._object([Diagnostic("refused-property", message, span, chain=chain)])
+            self._refuse(node, driver.refusals(node.resolved.properties))
         return driver
+
+    def _refuse(self, node: Node, refusals: Mapping[str, str]) -> None:
+        for name, reason in refusals.items():
+            message = (
+                f"hotplate cannot honour the property {name!r} of {node.target.name}: {reason}"
+            )
+            span = node.span_at((name,), key=True)
+            self._object([Diagnostic("refused-property", message, span, chain=node.scope.chain)])
 
     def _account_for(self, node: Node, step: Step, slot: Iterable[Row]) -> None:
         """Note what the step destroys, and what will stop it."""
@@ -235,10 +243,14 @@ class _Planner:
             return self._recorded_ties(row)
         changes_before = len(self._changes)
         identity, parent = (identity_of(row), row.serial) if row else (_NOT_MADE_YET, None)
-        if node.target.group is None:
-            ties = self._scope(open_nested(node, identity), parent, certain=certain)
-        else:
+        if node.target.group is not None:
             ties = self._group(node, row, identity, certain=certain)
+        elif node.template is not None:
+            ties = self._scope(open_nested(node, identity), parent, certain=certain)
+        else:  # its template is computed from what does not exist yet
+            self._facts.obscure(node)
+            self._delete(self._ledger.children(parent), certain=False)
+            ties = NO_TIES
         if row is None:
             self._record(node, step)
         elif len(self._changes) > changes_before:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from hotplate.errors import HotplateError, UsageError
 _SQLITE_PATIENCE = 60  # seconds to wait for another process's transaction
 # A paused process must not keep a stack's row locked against the one that takes over.
 _POSTGRESQL_OPTIONS = "-c idle_in_transaction_session_timeout=10s"
+_FOLLOWERS = "after commit"
 
 
 class StoreError(HotplateError):
@@ -73,7 +74,10 @@ class Database:
         with self._turn, self._plain_errors(), self.engine.begin() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            followers = connection.info[_FOLLOWERS] = list[Callable[[], None]]()
             yield connection
+        for follow in followers:
+            follow()
 
     @contextmanager
     def _plain_errors(self) -> Iterator[None]:
@@ -106,6 +110,11 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+
+def after_commit(connection: sa.Connection, follow: Callable[[], None]) -> None:
+    """Have something done once the transaction of `Database.writing` is durable, if ever."""
+    connection.info[_FOLLOWERS].append(follow)
 
 
 def _connect_to_sqlite(path: Path) -> sqlite3.Connection:

@@ -90,7 +90,8 @@ stacks = Table(
         sqlite_where=_LIVE,
         postgresql_where=_LIVE,
     ),
-    Index("stacks_by_project", "project_id", "created_at"),
+    Index("stacks_by_project", "project_id", "deleted_at", "created_at", "id"),
+    Index("stacks_by_age", "deleted_at", "created_at", "id"),
 )
 
 files = Table(

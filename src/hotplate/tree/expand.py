@@ -9,7 +9,7 @@ from hotplate.language.parameters import Parameter
 from hotplate.language.types import ERROR
 from hotplate.language.values import Unknown, Value
 from hotplate.tree.graph import in_order
-from hotplate.tree.node import Node, Resolved
+from hotplate.tree.node import Node, Path, Resolved
 from hotplate.tree.reader import Reader, evaluate
 from hotplate.tree.scope import GroupScope, Identity, Scope, TemplateScope, Tree
 from hotplate.tree.trace import NOTHING, SECRET, Mark
@@ -25,20 +25,26 @@ def open_root(tree: Tree, identity: Identity, parameters: Mapping[str, Value]) -
 
 
 def open_nested(node: Node, identity: Identity) -> TemplateScope:
-    """Set and return the scope of a resolved node whose type is a template."""
-    template, given = node.target.template, node.resolved
+    """Set and return the scope of a resolved node that has a template."""
+    template, given = node.template, node.resolved
     assert template is not None and given is not None
     _check_depth(node)
     scope = node.child = TemplateScope(node.scope.tree, node, identity, template)
+    at: Path = ()
+    if node.target.embedded is not None:
+        at = (node.target.embedded.arguments,)
+        given = _embedded_arguments(given, at)
     for name, parameter in template.parameters.items():
-        scope.parameters[name] = _argument(scope, parameter, given)
+        scope.parameters[name] = _argument(scope, parameter, given, at)
         trace = given.trace_at((name,))
         scope.parameter_traces[name] = trace | SECRET if parameter.hidden else trace
     if strangers := [name for name in given.properties if name not in template.parameters]:
         reader = Reader(template_scope_around(node))
         for name in strangers:
-            span = node.span_at((name,), key=True)
-            reader.no_such("property", name, template.parameters, span, node.type_name)
+            span = node.span_at((*at, name), key=True)
+            reader.no_such(
+                "parameter" if at else "property", name, template.parameters, span, node.type_name
+            )
         scope.faults += reader.faults
     _populate(scope)
     return scope
@@ -94,18 +100,26 @@ def _check_depth(node: Node) -> None:
         raise TemplateError(found._replace(chain=chain))
 
 
-def _argument(scope: TemplateScope, parameter: Parameter, given: Resolved) -> Value:
+def _embedded_arguments(given: Resolved, at: Path) -> Resolved:
+    values = given.properties.get(at[0], {})
+    if isinstance(values, Unknown):
+        return Resolved({}, {(): given.trace_at(at)}, opaque=True)
+    return Resolved({k: v for k, v in values.items() if v is not None}, {(): given.trace_at(at)})
+
+
+def _argument(scope: TemplateScope, parameter: Parameter, given: Resolved, at: Path) -> Value:
+    """`at` is where the arguments stand in the properties. Embedded ones cross as an API's do."""
     name, node = parameter.name, scope.holder
     if given.opaque or parameter.malformed:
         return Unknown(parameter.value_type)
     if name not in given.properties:
         return _default(scope, parameter)
     try:
-        return parameter.receive(given.properties[name])
+        return (parameter.parse if at else parameter.receive)(given.properties[name])
     except TemplateError as error:
         secret = Mark.SECRET in given.trace_at((name,))
         for fault in error.diagnostics:
-            located = fault._replace(span=node.span_at((name,)), chain=node.scope.chain)
+            located = fault._replace(span=node.span_at((*at, name)), chain=node.scope.chain)
             scope.faults.append(located.masked() if secret else located)
         return Unknown(ERROR)
 

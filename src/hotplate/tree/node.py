@@ -12,6 +12,7 @@ from hotplate.tree.trace import NOTHING, Mark, Trace
 if TYPE_CHECKING:
     from hotplate.catalog import Rename, ResourceType
     from hotplate.language.template import ResourceDef, Template
+    from hotplate.tree.embedded import EmbeddedKind
     from hotplate.tree.groups import GroupKind
     from hotplate.tree.scope import Scope
 
@@ -28,10 +29,11 @@ class Target(NamedTuple):
     template: Template | None = None
     group: GroupKind | None = None
     fault: Diagnostic | None = None
+    embedded: EmbeddedKind | None = None
 
     @property
     def nests(self) -> bool:
-        return self.template is not None or self.group is not None
+        return self.template is not None or self.group is not None or self.embedded is not None
 
     @property
     def role(self) -> str:
@@ -103,6 +105,13 @@ class Node:
     def author(self) -> ResourceDef:
         """The definition in a file that gives rise to this node."""
         return self.definition or self.scope.holder.author
+
+    @property
+    def template(self) -> Template | None:
+        """Of the nested stack that it holds. An embedded one is known once it is resolved."""
+        if self.target.embedded is None or self.resolved is None or self.resolved.faults:
+            return self.target.template
+        return self.target.embedded.template(self, self.resolved.properties)
 
     @property
     def span(self) -> Span:

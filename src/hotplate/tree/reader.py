@@ -195,12 +195,13 @@ class Reader:
         facts, template = self.scope.tree.facts, node.target.template
         if node.target.fault:
             return Unknown(ERROR)
-        if template is None:
+        by_arn = node.target.embedded is not None and node.target.embedded.referred_to_by_arn
+        if template is None and not by_arn:
             return facts.reference(node, self.trace)
         child = facts.scope_of(node)
         if not isinstance(child, TemplateScope):
             return node.name if child is None else Unknown(STRING)
-        if STACK_ID_OUTPUT in template.outputs:
+        if template is not None and STACK_ID_OUTPUT in template.outputs:
             stand_in = output(child, STACK_ID_OUTPUT)
             if not stand_in.faults:
                 return self.absorb(stand_in)
@@ -219,6 +220,8 @@ class Reader:
         if isinstance(child, GroupScope):
             assert target.group is not None
             return target.group.attribute(self, child, name, path, span)
+        if isinstance(child, TemplateScope) and target.embedded is not None:
+            return target.embedded.attribute(self, child, name, path, span)
         if isinstance(child, TemplateScope):
             return self._nested_attribute(child, name, path, span)
         return child
@@ -233,9 +236,14 @@ class Reader:
                 return self.no_such("resource", inner, child.nodes, span, owner)
             return self.ask(child.nodes[inner], (*rest, *path), span)
         if name in outputs:
-            value = self.absorb(output(child, name))
-            return follow(value, path, self, span) if path else value
+            return self.output_of(child, name, path, span)
         return None if name == "show" else self.no_such("attribute", name, outputs, span, owner)
+
+    def output_of(
+        self, child: TemplateScope, name: str, path: Sequence[Value], span: Span
+    ) -> Value:
+        value = self.absorb(output(child, name))
+        return follow(value, path, self, span) if path else value
 
     def ask(self, node: Node, question: Sequence[Value], span: Span) -> Value:
         """A node's attribute and a path into it; with neither, its reference."""

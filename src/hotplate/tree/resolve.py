@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from hotplate.catalog import check_properties, check_update_policy
-from hotplate.language.diagnostics import Diagnostic
+from hotplate.language.diagnostics import Diagnostic, TemplateError
 from hotplate.language.expressions import Expr, entries_of
 from hotplate.language.values import OMITTED, Unknown, Value, has_unknown, show
 from hotplate.tree.node import Node, Path, Resolved
@@ -39,9 +39,23 @@ def resolve(node: Node) -> Resolved:
         if hidden:
             resolved = resolved._replace(traces={**resolved.traces, **hidden})
     elif not resolved.opaque:
-        resolved = _checked(node, _forgiven(node, resolved))
+        resolved = _with_embedded(node, _checked(node, _forgiven(node, resolved)))
     node.resolved = resolved
     return resolved
+
+
+def _with_embedded(node: Node, given: Resolved) -> Resolved:
+    """Find the template in a property. One hidden parameter makes all its arguments secret."""
+    if (embedded := node.target.embedded) is None or given.faults:
+        return given
+    try:
+        template = embedded.template(node, given.properties)
+    except TemplateError as error:
+        return given._replace(faults=error.diagnostics)
+    if template is None or not any(each.hidden for each in template.parameters.values()):
+        return given
+    path = (embedded.arguments,)
+    return given._replace(traces={**given.traces, path: given.trace_at(path) | SECRET})
 
 
 def _as_member(node: Node) -> Resolved:
@@ -49,7 +63,11 @@ def _as_member(node: Node) -> Resolved:
     group, above = holder.target.group, holder.resolved
     assert group is not None and above is not None
     properties, metadata = group.member(above.properties, node.name)
-    opaque = isinstance(properties, Unknown)
+    opaque = not isinstance(properties, dict)
+    faults = []
+    if opaque and not isinstance(properties, Unknown):
+        message, chain = "a member's properties must be a map", node.scope.chain
+        faults.append(Diagnostic("wrong-type", message, node.span_at(()), chain=chain))
     prefix = group.properties_path
     traces = {
         path[len(prefix) :]: trace
@@ -61,6 +79,7 @@ def _as_member(node: Node) -> Resolved:
         traces or {(): above.trace_at(prefix)},
         metadata or {},
         other_trace=above.trace_at((*prefix[:-1], "metadata")),
+        faults=faults,
         opaque=opaque,
     )
 

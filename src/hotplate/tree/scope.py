@@ -12,6 +12,7 @@ from hotplate.language.program import Program
 from hotplate.language.spelling import nearest
 from hotplate.language.template import Template
 from hotplate.language.values import Unknown, Value
+from hotplate.tree.embedded import EMBEDDED_KINDS
 from hotplate.tree.groups import GROUP_KINDS
 from hotplate.tree.node import Node, Target
 from hotplate.tree.trace import Source, Trace
@@ -85,7 +86,9 @@ class Tree:
         if is_template:
             return Target(name, template=self.program.template(name))
         if (kind := resource_type(name)) is not None:
-            return Target(name, kind, group=GROUP_KINDS.get(name))
+            return Target(
+                name, kind, group=GROUP_KINDS.get(name), embedded=EMBEDDED_KINDS.get(name)
+            )
         near = nearest(name, type_names())
         advice = f"did you mean {near}?" if near else "map it in an environment's resource_registry"
         fault = Diagnostic("unknown-type", f"there is no type {name}", node.type_span, advice)

@@ -1,0 +1,48 @@
+"""What each function does, in a line."""
+
+SUMMARIES = {
+    "and": "True if all of the conditions are.",
+    "contains": "True if a list holds a value.",
+    "digest": "The hash of a text, by a named algorithm.",
+    "equals": "True if two values are equal.",
+    "filter": "A list without the given values.",
+    "get_attr": "An attribute of a resource, or a part of one.",
+    "get_file": "A function for including a file inline.",  # Heat's API tests expect these words
+    "get_param": "The value of a parameter, or a part of it.",
+    "get_resource": "The id of a resource.",
+    "if": "One of two values, as a condition decides.",
+    "list_concat": "Lists joined into one.",
+    "list_concat_unique": "Lists joined into one, with each item once.",
+    "list_join": "The items of lists as one text, with a separator between them.",
+    "make_url": "A URL made from its parts, each quoted as it must be.",
+    "map_merge": "Maps merged into one. A later key beats an earlier one.",
+    "map_replace": "A map with some of its keys or values replaced.",
+    "not": "The opposite of a condition.",
+    "or": "True if any of the conditions is.",
+    "repeat": "A list with a copy of a template for each combination of items.",
+    "resource_facade": "The metadata or a policy of the resource that holds this nested stack.",
+    "str_replace": "A text with its placeholders filled in.",
+    "str_replace_strict": "As str_replace, but each placeholder must occur.",
+    "str_replace_vstrict": "As str_replace_strict, but no value may be empty.",
+    "str_split": "A text split into a list, or one item of that.",
+    "yaql": "The result of a YAQL expression on the given data.",
+    "Fn::Base64": "A text, unchanged: Nova's client does the encoding.",
+    "Fn::FindInMap": "An entry of the Mappings section.",
+    "Fn::GetAZs": "The names of the availability zones.",
+    "Fn::MemberListToMap": "A map made from a list of `.member.N.KEY=VALUE` texts.",
+    "Fn::Select": "An item of a list or a map.",
+    "Ref": "The value of a parameter, or the id of a resource.",
+}
+_HOT_NAMES = {
+    "Fn::And": "and",
+    "Fn::Equals": "equals",
+    "Fn::GetAtt": "get_attr",
+    "Fn::If": "if",
+    "Fn::Join": "list_join",
+    "Fn::Not": "not",
+    "Fn::Or": "or",
+    "Fn::Replace": "str_replace",
+    "Fn::ResourceFacade": "resource_facade",
+    "Fn::Split": "str_split",
+}
+SUMMARIES |= {name: SUMMARIES[hot] for name, hot in _HOT_NAMES.items()}
