@@ -14,6 +14,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Match, Route
 
+from hotplate.guest.routes import routes as guest_routes
 from hotplate.server.api.errors import ApiError
 from hotplate.server.api.routing import Dispatcher, reply
 from hotplate.server.api.table import ROUTES
@@ -23,7 +24,8 @@ from hotplate.server.service import Service
 def create_app(service: Service) -> Starlette:
     dispatcher = Dispatcher(service)
     versions = partial(_versions, service)
-    routes: list[BaseRoute] = [
+    routes: list[BaseRoute] = [*guest_routes(service.engine, service.enqueue)]
+    routes += [
         Route(
             "/v1/{project_id}" + each.path,
             partial(dispatcher.dispatch, each),
@@ -32,7 +34,7 @@ def create_app(service: Service) -> Starlette:
         )
         for each in ROUTES
     ]
-    routes += (Route(path, versions) for path in ("/", "/versions", "/v1", "/v1/"))
+    routes += (Route(path, versions) for path in ("/", "/versions"))
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
@@ -51,7 +53,7 @@ def create_app(service: Service) -> Starlette:
 async def _versions(service: Service, request: Request) -> Response:
     root = (service.config.public_url or str(request.base_url)).rstrip("/")
     version = {"id": "v1.0", "status": "CURRENT", "links": [{"rel": "self", "href": f"{root}/v1/"}]}
-    return reply({"versions": [version]}, 200 if request.url.path.startswith("/v1") else 300)
+    return reply({"versions": [version]}, 300)
 
 
 async def _unrouted(request: Request, error: Exception) -> Response:

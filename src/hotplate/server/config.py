@@ -21,6 +21,7 @@ class Config:
     hidden_stack_tags: tuple[str, ...] = ()
     template_hosts: tuple[str, ...] = ()  # `host` or `host:port`
     ignore: tuple[str, ...] = ()  # codes of check
+    types_for_members: tuple[str, ...] = ()  # of those that are otherwise an administrator's
     default_timeout_minutes: int = 60
     enable_stack_abandon: bool = True
     enable_stack_adopt: bool = True

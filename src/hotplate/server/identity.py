@@ -34,6 +34,9 @@ class Authority(Protocol):
     def challenge(self) -> str:
         """The value of `WWW-Authenticate`."""
 
+    @property
+    def region(self) -> str: ...
+
     def remembered(self, token: str) -> Caller | None: ...
 
     def authenticate(self, token: str, project_id: str) -> Caller:
@@ -49,6 +52,7 @@ class SandboxAuthority:
     """Takes any token, for a member and administrator of whichever project is addressed."""
 
     challenge = 'Keystone uri="any token will do"'
+    region = "RegionOne"
 
     def __init__(self, open_project: Callable[[str], Transport]) -> None:
         self._open_project = lru_cache(maxsize=256)(open_project)

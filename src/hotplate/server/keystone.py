@@ -34,7 +34,7 @@ class Keystone:
     ) -> None:
         """`account` is the service's own."""
         self.account = account
-        self.url = account.identity.auth_url
+        self.url, self.region = account.identity.auth_url, account.identity.region
         self.challenge = f'Keystone uri="{self.url}"'
         self.trusts = Trusts(account, database)
         self._cache_seconds = cache_seconds

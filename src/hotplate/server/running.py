@@ -9,6 +9,8 @@ from dataclasses import replace
 import uvicorn
 
 from hotplate.cloud.sandbox import open_sandbox
+from hotplate.engine.engine import Engine
+from hotplate.engine.reception import Reception, StackUsers
 from hotplate.engine.workspace import CloudChoice, Workspace
 from hotplate.errors import HotplateError, UsageError
 from hotplate.server.app import create_app
@@ -20,13 +22,17 @@ _DRAIN_SECONDS = 30
 
 
 def open_service(workspace: Workspace, cloud: CloudChoice, config: Config) -> Service:
-    return Service.assemble(config, workspace.engine, _authority(workspace, cloud, config))
+    authority, users = _identities(workspace, cloud, config)
+    engine = Engine(workspace.store, workspace.limits, reception=Reception(config.url, users))
+    return Service.assemble(config, engine, authority)
 
 
-def _authority(workspace: Workspace, cloud: CloudChoice, config: Config) -> Authority:
+def _identities(
+    workspace: Workspace, cloud: CloudChoice, config: Config
+) -> tuple[Authority, StackUsers | None]:
     if cloud.sandbox:
         home, latency = workspace.home, workspace.sandbox_latency
-        return SandboxAuthority(lambda project_id: open_sandbox(home, latency, project_id))
+        return SandboxAuthority(lambda project_id: open_sandbox(home, latency, project_id)), None
     if cloud.name is None:
         raise UsageError(
             "no cloud is named",
@@ -34,8 +40,11 @@ def _authority(workspace: Workspace, cloud: CloudChoice, config: Config) -> Auth
         )
     from hotplate.cloud.openstack import open_cloud
     from hotplate.server.keystone import Keystone
+    from hotplate.server.stack_domain import StackDomain
 
-    return Keystone(open_cloud(cloud.name), workspace.store.database, config.token_cache_seconds)
+    account = open_cloud(cloud.name)
+    keystone = Keystone(account, workspace.store.database, config.token_cache_seconds)
+    return keystone, StackDomain(account, config) if config.stack_domain else None
 
 
 def listen(config: Config, *, loopback_only: bool) -> tuple[socket.socket, Config]:

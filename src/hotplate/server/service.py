@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import sqlalchemy as sa
+
 from hotplate.cloud.port import Transport
 from hotplate.engine.engine import Engine
 from hotplate.engine.propose import Proposal
@@ -14,6 +16,7 @@ from hotplate.server.config import Config
 from hotplate.server.credentials import Credentials
 from hotplate.server.identity import Authority, Caller
 from hotplate.server.jobs import Jobs, ThreadJobs, run_job
+from hotplate.store.database import after_commit
 from hotplate.store.records import Stack
 from hotplate.store.store import StalePlanError, Store
 
@@ -67,16 +70,13 @@ class Service:
             stack = self.engine.submit(connection, proposal)
             if grant is not None:
                 self.credentials.keep(connection, stack.id, grant)
-            self.jobs.enqueue(connection, stack.id)
-        self.jobs.kick(stack.id)
+            self.enqueue(connection, stack)
         return stack
 
-    def send(self, stack_id: str, kind: str, target: int, payload: Any = None) -> None:
+    def send(self, stack: Stack, kind: str, target: int, payload: Any = None) -> None:
         """Leave a message for the stack, durably, and have somebody act on it."""
-        self.engine.send(stack_id, kind, target, payload)
-        self.attend(stack_id)
+        self.store.post(stack.id, kind, target, payload, lambda to: self.enqueue(to, stack))
 
-    def attend(self, stack_id: str) -> None:
-        with self.store.database.writing() as connection:
-            self.jobs.enqueue(connection, stack_id)
-        self.jobs.kick(stack_id)
+    def enqueue(self, connection: sa.Connection, stack: Stack) -> None:
+        self.jobs.enqueue(connection, stack.id)
+        after_commit(connection, partial(self.jobs.kick, stack.id))

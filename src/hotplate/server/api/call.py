@@ -41,6 +41,11 @@ class Call:
         """The project that every query is confined to. An administrator sees all."""
         return None if self.caller.is_admin else self.caller.project_id
 
+    @property
+    def is_guest(self) -> bool:
+        """On a route that admits stack-domain users, the caller is nothing more."""
+        return "reader" not in self.caller.roles
+
     def __getitem__(self, name: str) -> str:
         """A part of the path."""
         return str(self.request.path_params[name])

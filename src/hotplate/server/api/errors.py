@@ -11,6 +11,8 @@ from hotplate.cloud.port import AccessError, CloudError, LostReply
 from hotplate.engine.propose import RefusedError, SuspendedError
 from hotplate.errors import ConflictError, HotplateError, NotFoundError
 from hotplate.language.diagnostics import Diagnostic, TemplateError
+from hotplate.language.program import Program
+from hotplate.server.api.wording import heat_summary, path_of, remote_refusal
 from hotplate.server.identity import UnauthorizedError
 from hotplate.store.database import StoreError
 from hotplate.store.store import StackExistsError
@@ -67,32 +69,43 @@ _STATUSES: Sequence[tuple[type[HotplateError], int, str]] = (
 _KINDS_BY_CODE = {
     "immutable-parameter": "ImmutableParameterModified",
     "limit-exceeded": "RequestLimitExceeded",
+    "no-driver": "ResourceTypeUnavailable",
     "cycle": "CircularDependencyException",
 }
 _ERRORS_SHOWN = 10
 
 
-def translated(error: HotplateError) -> ApiError:
+def translated(error: HotplateError, region: str = "") -> ApiError:
     if isinstance(error, ApiError):
         return error
     if isinstance(error, TemplateError):
-        return _findings(error)
+        return _findings(error, region)
     status, kind = next(each[1:] for each in _STATUSES if isinstance(error, each[0]))
     # The database's own words name its host and user.
     message = "The database is unavailable." if isinstance(error, StoreError) else error.message
     return ApiError(status, kind, message)
 
 
-def _findings(error: TemplateError) -> ApiError:
-    bundle = error.program.bundle if isinstance(error, RefusedError) else None
-    findings = present(error.diagnostics, bundle)
-    errors = [each.diagnostic for each in findings if each.diagnostic.severity == "error"]
-    lines = [_line(each) for each in errors[:_ERRORS_SHOWN]]
+def _findings(error: TemplateError, region: str) -> ApiError:
+    program = error.program if isinstance(error, RefusedError) else None
+    findings, first = (
+        present(error.diagnostics, program.bundle if program else None),
+        error.diagnostics[0],
+    )
+    errors = [each for each in error.diagnostics if each.severity == "error"]
+    lines = [_line(each, program) for each in errors[:_ERRORS_SHOWN]]
     if len(errors) > _ERRORS_SHOWN:
         lines.append(f"... and {len(errors) - _ERRORS_SHOWN} more")
-    kind = _KINDS_BY_CODE.get(error.diagnostics[0].code, "StackValidationFailed")
+    if program and (refusal := remote_refusal(program, first, region)):
+        lines = [refusal]
+    elif program and (summary := heat_summary(program, first)):
+        lines.insert(0, summary)
+    kind = _KINDS_BY_CODE.get(first.code, "StackValidationFailed")
     return ApiError(400, kind, "\n".join(lines), as_json(findings))
 
 
-def _line(found: Diagnostic) -> str:
-    return f"{found} [{found.code}]" + (f" {found.help}" if found.help else "")
+def _line(found: Diagnostic, program: Program | None) -> str:
+    """Clients send a template as JSON, so its lines are not the user's. The path still holds."""
+    path = ".".join(path_of(program, found)) if program else ""
+    where = f"{found.span} ({path})" if path else found.span
+    return f"{where}: {found.text} [{found.code}] {found.help}".rstrip()

@@ -117,5 +117,6 @@ def _handle(route: Route, call: Call) -> Response:
     try:
         result = route.handler(call)
     except HotplateError as error:
-        raise translated(error) from error  # here, since quoting a template's lines takes time
+        # In this thread, since quoting a template's lines takes time.
+        raise translated(error, call.service.authority.region) from error
     return result if isinstance(result, Response) else reply(result)

@@ -1,0 +1,117 @@
+"""Heat's export format: giving a stack up without touching its resources, and taking one over."""
+
+from __future__ import annotations
+
+from hotplate.address import ROOT
+from hotplate.cloud.port import Transport
+from hotplate.engine import legacy
+from hotplate.engine.lifecycle import InProgressError
+from hotplate.engine.propose import Proposal
+from hotplate.language.document import parse_document
+from hotplate.server.api.call import Call, Json
+from hotplate.server.api.errors import not_supported
+from hotplate.server.api.routing import STACK, Role, Routes
+from hotplate.server.api.showing import sent_files, tags_of, template_of
+from hotplate.server.api.stack_views import Look, StackView, addressed_root
+from hotplate.server.api.submissions import bundle_of_adoption, timeout_of
+from hotplate.store.records import Stack
+from hotplate.store.rows import Row
+from hotplate.tree.scope import Scope, TemplateScope
+
+routes = Routes()
+
+
+@routes.add("GET", f"{STACK}/export", Role.MEMBER, slow=True)
+def export_stack(call: Call) -> Json:
+    return _export(_exportable(call))
+
+
+@routes.add("DELETE", f"{STACK}/abandon", Role.MEMBER, slow=True)
+def abandon_stack(call: Call) -> Json:
+    view, engine = _exportable(call), call.service.engine
+    exported: Json = {}
+
+    def propose(stack: Stack, transport: Transport) -> Proposal:
+        # The export is all that will be left, so no resource may still be coming.
+        if engine.unfinished(stack) is not None:
+            message = f"Stack {stack.name} already has an action ({stack.action}) in progress."
+            raise InProgressError(message)
+        exported.update(_export(StackView(call, stack)))
+        return engine.propose_delete(stack, transport, abandon=True)
+
+    call.service.operate(call.caller, view.root, propose)
+    return exported
+
+
+def propose_adoption(call: Call, stack: Stack, transport: Transport) -> Proposal:
+    if not call.config.enable_stack_adopt:
+        raise not_supported("Stack Adopt")
+    engine, data = call.service.engine, call.body["adopt_stack_data"]
+    if isinstance(data, str):
+        data = parse_document("<adopt_stack_data>", data, engine.limits).value
+    entries = legacy.entries_of(data)
+    sent = bundle_of_adoption(call, data)
+    timeout = timeout_of(call, stack.settings)
+    return engine.propose_adoption(stack, sent, entries, transport, timeout=timeout)
+
+
+def _exportable(call: Call) -> StackView:
+    if not call.config.enable_stack_abandon:
+        raise not_supported("Stack Abandon")
+    return addressed_root(call)
+
+
+def _export(view: StackView) -> Json:
+    look, root = Look(view, ROOT), view.root
+    ledger, environment = look.survey.ledger, view.program.environment.data
+    shared = {
+        "files": sent_files(view.program),
+        "project_id": root.project_id,
+        "stack_user_project_id": None,
+        "tags": tags_of(root.settings),
+    }
+
+    def of_stack(stack: StackView, scope: Scope | None) -> Json:
+        own, parameters = stack.holder or root, environment["parameters"]
+        if stack.holder is not None:
+            parameters = scope.parameters if isinstance(scope, TemplateScope) else {}
+        rows = (row for row in ledger.children(stack.serial) if row.current)
+        return {
+            "id": stack.id,
+            "name": stack.name,
+            "action": own.action,
+            "status": own.status,
+            "template": template_of(scope) if scope else {},
+            "environment": {**environment, "parameters": parameters},
+            "resources": {row.address.name: of_row(stack, scope, row) for row in rows},
+            **shared,
+        }
+
+    def of_row(stack: StackView, scope: Scope | None, row: Row) -> Json:
+        if not row.nests:
+            return _resource(row)
+        if row.physical_id is None:
+            return {}
+        node = scope and scope.nodes.get(row.address.name)
+        child = node and node.scope.tree.facts.scope_of(node)
+        nested = of_stack(stack.nested(row), child if isinstance(child, Scope) else None)
+        if skipped := row.contents.private.get("state", {}).get("skipped"):
+            nested["resource_data"] = {"name_blacklist": ",".join(skipped)}
+        return nested
+
+    return of_stack(view, look.scope(ROOT))
+
+
+def _resource(row: Row) -> Json:
+    data = row.contents.private
+    if row.role == "OS::Heat::TestResource":
+        data = {"value": data.get("output")}
+    return {
+        "name": row.address.name,
+        "type": row.type,
+        "resource_id": row.physical_id,
+        "action": row.action,
+        "status": row.status,
+        "metadata": row.contents.metadata,
+        "resource_data": data,
+    }

@@ -1,0 +1,124 @@
+"""Creating, updating and deleting a stack, and its actions."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from starlette.responses import Response
+
+from hotplate.cloud.port import Transport
+from hotplate.engine.lifecycle import propose_action
+from hotplate.engine.propose import Proposal, Request, new_stack
+from hotplate.server.api.call import Call, as_flag
+from hotplate.server.api.errors import ApiError, bad_request, forbidden, not_supported
+from hotplate.server.api.exports import propose_adoption
+from hotplate.server.api.routing import STACK, Role, Routes, reply
+from hotplate.server.api.stack_views import StackView, addressed_root, link
+from hotplate.server.api.submissions import (
+    bundle_of,
+    directives_of,
+    patched_bundle,
+    settings_of,
+    timeout_of,
+)
+from hotplate.server.api.type_policy import hold_to_policy
+from hotplate.store.records import (
+    CHECK,
+    COMPLETE,
+    CREATE,
+    IN_PROGRESS,
+    RESUME,
+    SUSPEND,
+    UPDATE,
+    Stack,
+)
+from hotplate.store.tables import stacks
+
+routes = Routes()
+
+
+def propose_create(call: Call, _: None, transport: Transport) -> Proposal:
+    if (name := call.label("stack_name")) is None:
+        raise bad_request("No stack name specified")
+    if "converge" in call.body:
+        raise bad_request(
+            "converge flag only supported in stack update (or update preview) request."
+        )
+    settings = settings_of(call, {})
+    if call.store.stacks(stacks.c.name == name, stacks.c.project_id == call.caller.project_id):
+        raise ApiError(409, "StackExists", f"The Stack ({name}) already exists.")
+    if call.field("adopt_stack_data", str, dict):
+        stack = new_stack(name, transport.identity)._replace(settings=settings)
+        return propose_adoption(call, stack, transport)
+    request = Request(
+        bundle_of(call),
+        directives=directives_of(call, settings),
+        settings=settings,
+        ignore=call.config.ignore,
+    )
+    return hold_to_policy(call, call.service.engine.propose(name, request, transport))
+
+
+def propose_update(call: Call, stack: Stack, transport: Transport) -> Proposal:
+    patch = call.request.method == "PATCH"
+    bundle = patched_bundle(call, StackView(call, stack).program) if patch else bundle_of(call)
+    settings = settings_of(call, stack.settings, keeps_tags=patch)
+    request = Request(
+        bundle,
+        directives=directives_of(call, settings),
+        settings=settings,
+        ignore=call.config.ignore,
+        repair=as_flag("converge", call.body.get("converge") or False),
+    )
+    proposal = hold_to_policy(call, call.service.engine.propose(stack, request, transport))
+    # The engine takes the same files for a create's second try. A client waits for UPDATE_*.
+    return proposal._replace(action=UPDATE)
+
+
+@routes.add("POST", "/stacks", Role.MEMBER, slow=True)
+def create_stack(call: Call) -> Response:
+    view = StackView(call, call.service.operate(call.caller, None, partial(propose_create, call)))
+    body = {"stack": {"id": view.id, "links": [link(view.url)]}}
+    return reply(body, 201, {"Location": view.url})
+
+
+@routes.add("PUT PATCH", STACK, Role.MEMBER, slow=True)
+def update_stack(call: Call) -> Response:
+    call.service.operate(call.caller, addressed_root(call).root, partial(propose_update, call))
+    return Response(status_code=202)
+
+
+@routes.add("DELETE", STACK, Role.MEMBER, slow=True)
+def delete_stack(call: Call) -> Response:
+    stack = addressed_root(call).root
+    propose = partial(call.service.engine.propose_delete, timeout=timeout_of(call, stack.settings))
+    call.service.operate(call.caller, stack, propose)
+    return Response(status_code=204)
+
+
+_TOURS = {"suspend": SUSPEND, "resume": RESUME, "check": CHECK}
+_CANCELLATIONS = {"cancel_update": "cancel-and-roll-back", "cancel_without_rollback": "cancel"}
+_CANCELLABLE = {"cancel_update": (UPDATE,), "cancel_without_rollback": (CREATE, UPDATE)}
+
+
+@routes.add("POST", f"{STACK}/actions", Role.READER)
+def act(call: Call) -> None:
+    names = list(call.body if call.content else ())
+    if len(names) != 1:
+        raise bad_request("Multiple actions specified" if names else "No action specified")
+    if (name := names[0]) not in (*_TOURS, *_CANCELLABLE):
+        raise bad_request(f"Invalid action {name} specified")
+    if name != "check" and Role.MEMBER.value not in call.caller.roles:
+        raise forbidden()
+    stack = addressed_root(call).root
+    if name in _CANCELLABLE:
+        if stack.status != IN_PROGRESS or stack.action not in _CANCELLABLE[name]:
+            raise not_supported(f"Cancelling update when stack is {stack.state}")
+        call.service.send(stack, _CANCELLATIONS[name], stack.operation)
+    elif name == "check" or (stack.action, stack.status) != (_TOURS[name], COMPLETE):
+        engine, timeout = call.service.engine, timeout_of(call, stack.settings)
+        call.service.operate(
+            call.caller,
+            stack,
+            lambda now, _: propose_action(engine, now, _TOURS[name], timeout=timeout),
+        )

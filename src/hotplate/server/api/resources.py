@@ -1,0 +1,158 @@
+"""The resources of a stack."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from hotplate.engine.lifecycle import mark_unhealthy
+from hotplate.language.values import Value, has_unknown
+from hotplate.server.api.call import Call, Json, as_flag, segment
+from hotplate.server.api.errors import ApiError, bad_request
+from hotplate.server.api.filters import states
+from hotplate.server.api.routing import RESOURCE, STACK, Role, Routes
+from hotplate.server.api.stack_views import Look, StackView, addressed, below, link, timestamp
+from hotplate.store.lease import BusyError
+from hotplate.store.rows import Row
+from hotplate.store.tables import resources
+from hotplate.tree.expand import template_scope_around
+from hotplate.tree.node import Node
+from hotplate.tree.reader import Reader
+
+routes = Routes()
+
+_FILTERS = {"type", "status", "name", "action", "id", "physical_resource_id"}
+
+
+@routes.add("GET", f"{STACK}/resources", Role.READER)
+def list_resources(call: Call) -> Json:
+    if strangers := sorted(
+        {*call.request.query_params} - _FILTERS - {"nested_depth", "with_detail"}
+    ):
+        raise bad_request(f"Invalid filter parameters {strangers}")
+    view, depth, wanted = addressed(call, deleted=True), call.number("nested_depth"), _filter(call)
+    scopes: dict[int, list[Row]] = defaultdict(list)
+    for row in view.rows(below(view.address), resources.c.current) if depth else view.children():
+        scopes[row.parent].append(row)
+    look = Look(view, view.address) if call.flag("with_detail") else None
+
+    def listed(scope: StackView, depth: int) -> Iterator[Json]:
+        rows = scopes.get(scope.serial, [])
+        required_by = _required_by(rows)
+        for row in rows:
+            if wanted(row):
+                summary = _summary(scope, row, required_by)
+                yield summary | _details(look, row, ()) if look else summary
+            if depth and row.nests:
+                yield from listed(scope.nested(row), depth - 1)
+
+    return {"resources": list(listed(view, depth or 0))}
+
+
+def _filter(call: Call) -> Callable[[Row], bool]:
+    actions, statuses = states(call.values("action"), call.values("status"))
+    names, types = call.values("name"), call.values("type")
+    ids = call.values("id", "physical_resource_id")
+
+    def wanted(row: Row) -> bool:
+        return (
+            (not actions or row.action in actions)
+            and (not statuses or row.status in statuses)
+            and (not names or row.address.name in names)
+            and (not ids or row.physical_id in ids)
+            and (not types or any(each in row.type for each in types))
+        )
+
+    return wanted
+
+
+def _required_by(siblings: Sequence[Row]) -> Mapping[int, list[str]]:
+    names = defaultdict(list)
+    for row in siblings:
+        for serial in row.requires:
+            names[serial].append(row.address.name)
+    return names
+
+
+def _summary(view: StackView, row: Row, required_by: Mapping[int, list[str]]) -> Json:
+    name = row.address.name
+    links = [link(f"{view.url}/resources/{segment(name)}"), link(view.url, "stack")]
+    if row.nests and row.physical_id:
+        links.append(link(view.nested(row).url, "nested"))
+    summary = {
+        "resource_name": name,
+        "logical_resource_id": name,
+        "physical_resource_id": row.shown_id or "",
+        "resource_type": row.type,
+        "resource_status": row.state,
+        "resource_status_reason": row.reason,
+        "creation_time": timestamp(row.created_at),
+        "updated_time": timestamp(row.updated_at or row.created_at),
+        "required_by": required_by.get(row.serial, []),
+        "links": links,
+    }
+    if view.holder is not None:
+        summary["parent_resource"] = view.address.name
+    return summary
+
+
+@routes.add("GET", RESOURCE, Role.READER, slow=True)
+def show_resource(call: Call) -> Json:
+    view = addressed(call)
+    row = view.resource(call["resource_name"])
+    details = _details(Look(view, row.address), row, call.values("with_attr"))
+    return {"resource": _summary(view, row, _required_by(view.children())) | details}
+
+
+def _details(look: Look, row: Row, also: Sequence[str]) -> Json:
+    """The attributes are read from the cloud now. Where there is `show`, it stands for them."""
+    scope = look.scope(row.address.parent, anew=True)
+    if scope is None or (node := scope.nodes.get(row.address.name)) is None:
+        return {"description": "", "attributes": {}}
+    attributes = look.settled(lambda: _attributes(node, ["show"]))["show"]
+    if not isinstance(attributes, dict):
+        attributes, also = {}, [*_attribute_names(node), *also]
+    attributes = look.settled(lambda: _attributes(node, also)) | attributes
+    description = node.definition and node.definition.description
+    return {"description": description or "", "attributes": attributes}
+
+
+def _attribute_names(node: Node) -> list[str]:
+    template, kind = node.target.template, node.target.kind
+    names = template.outputs if template else kind.attributes if kind else ()
+    return [name for name in names if name != "show"]
+
+
+def _attributes(node: Node, names: Sequence[str]) -> dict[str, Value]:
+    reader = Reader(template_scope_around(node))
+    values = {name: reader.attribute_of(node, name, (), node.span) for name in names}
+    return {name: None if has_unknown(value) else value for name, value in values.items()}
+
+
+@routes.add("PATCH", RESOURCE, Role.MEMBER, slow=True)
+def mark_resource(call: Call) -> None:
+    if strangers := sorted(call.body.keys() - {"mark_unhealthy", "resource_status_reason"}):
+        raise bad_request(f"Invalid keys in resource mark unhealthy {strangers}")
+    if "mark_unhealthy" not in call.body:
+        raise bad_request("Missing mandatory (mark_unhealthy) key from mark unhealthy request")
+    unhealthy = as_flag("mark_unhealthy", call.body["mark_unhealthy"])
+    reason, view = call.label("resource_status_reason", ""), addressed(call)
+    row, root = _named_or_identified(view, call["resource_name"]), view.root
+    transport = call.service.transport(call.caller, root)
+    try:
+        mark_unhealthy(
+            call.service.engine, root, transport, row.address, unhealthy=unhealthy, reason=reason
+        )
+    except BusyError:
+        message = f"Stack {root.name} already has an action ({root.action}) in progress."
+        raise ApiError(409, "ActionInProgress", message) from None
+
+
+def _named_or_identified(view: StackView, key: str) -> Row:
+    """Autoscalers know a server by its id alone."""
+    rows = view.children()
+    if not any(row.address.name == key for row in rows):
+        for row in rows:
+            if key in (row.physical_id, row.contents.reference):
+                return row
+    return view.resource(key)

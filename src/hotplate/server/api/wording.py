@@ -1,0 +1,57 @@
+"""Heat's words, for the few messages that its clients and test suites match on."""
+
+from __future__ import annotations
+
+import re
+
+from hotplate.engine.site import STATE_CHANGED
+from hotplate.language.diagnostics import Diagnostic
+from hotplate.language.nodes import path_to
+from hotplate.language.program import Program
+from hotplate.store.records import COMPLETE, IN_PROGRESS
+from hotplate.tree.embedded import REMOTE_STACK
+
+_NO_PARAMETER = re.compile(r"there is no parameter '([^']*)'")
+
+
+def reworded(text: str) -> str:
+    return _NO_PARAMETER.sub(r"The Parameter (\1) was not provided.", text)
+
+
+def stack_reason(action: str, status: str, reason: str) -> str:
+    """The reason of a root stack, or of a nested one, given that of the row that holds it."""
+    if reason == STATE_CHANGED and status in (COMPLETE, IN_PROGRESS):
+        return f"Stack {action} {'completed successfully' if status == COMPLETE else 'started'}"
+    return reason
+
+
+def path_of(program: Program, found: Diagnostic) -> list[str]:
+    if found.span.file == program.root.file or found.chain:
+        return path_to(program.template(found.span.file).document, found.span)
+    return []
+
+
+def heat_summary(program: Program, found: Diagnostic) -> str | None:
+    """What Heat says of this fault, to stand before our own account of it."""
+    path = path_of(program, found)
+    if _NO_PARAMETER.match(found.message) and path[2:3] == ["properties"]:
+        return f"Property error: : {'.'.join(path[:4])}: : {reworded(found.message)}"
+    if found.message.endswith("is not a known version"):
+        return "The template version is invalid"
+    return None
+
+
+def remote_refusal(program: Program, found: Diagnostic, region: str) -> str | None:
+    """All that Heat says of an unknown section in the template of an OS::Heat::Stack."""
+    if not found.chain or found.code != "invalid-template":
+        return None
+    definitions = program.template(found.chain[-1].file).resources.values()
+    if not any(each.span == found.chain[-1] and each.type == REMOTE_STACK for each in definitions):
+        return None
+    path = path_of(program, found)
+    if len(path) != 1 or path[0] in program.template(found.span.file).version.sections:
+        return None
+    return (
+        f'Failed validating stack template using Heat endpoint at region "{region}" '
+        f'due to "ERROR: The template section is invalid: {path[0]}"'
+    )
