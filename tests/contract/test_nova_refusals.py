@@ -50,7 +50,8 @@ deleting a volume in use: [400, DELETE block-storage /volumes/<root>]
 shrinking: [400, POST block-storage /volumes/<blank>/action, os-extend: {new_size: 1}]
 read-only while in use:
   [400, POST block-storage /volumes/<root>/action, os-update_readonly_flag: {readonly: true}]
-a clone that is too small: [400, POST block-storage /volumes, volume: {size: 1, source_volid: <blank>}]
+a clone that is too small:
+  [400, POST block-storage /volumes, volume: {size: 1, source_volid: <blank>}]
 """)
 
 

@@ -16,14 +16,6 @@ resources:
   load:
     type: OS::Aodh::PrometheusAlarm
     properties: {query: node_load1, comparison_operator: gt, threshold: 4}
-  either:
-    type: OS::Aodh::CompositeAlarm
-    properties:
-      composite_rule:
-        operator: or
-        rules: &rules
-        - {type: prometheus, query: node_load1, comparison_operator: gt, threshold: 4}
-        - {type: prometheus, query: node_load5, comparison_operator: gt, threshold: 2}
   balancer:
     type: OS::Octavia::LoadBalancer
     properties: {vip_subnet: private-subnet}
@@ -43,7 +35,6 @@ expect:
       time_constraints: [{name: night, duration: 600}]
       event_rule: {event_type: compute.instance.update, query: [{field: traits.state, type: string}]}
   load: {show: {enabled: true, repeat_actions: true, prometheus_rule: {threshold: 4}}}
-  either: {show: {composite_rule: {or: [{query: node_load1}, {query: node_load5}]}}}
   health: {show: {loadbalancer_member_health_rule: {pool_id: <pool>, stack_id: some-stack}}}
 tamper:
 - call: PUT alarming /alarms/<load>
@@ -54,10 +45,8 @@ updates:
 - set:
     event: {query: null, ok_actions: null, enabled: false}
     load: {threshold: 8.5}
-    either: {composite_rule: {operator: and, rules: *rules}}
     health: {autoscaling_group_id: another}
   expect:
     event: {show: {enabled: false, ok_actions: []}}
     load: {show: {prometheus_rule: {threshold: 8.5}}}
-    either: {show: {composite_rule: {and: [{threshold: 4}, {threshold: 2}]}}}
     health: {show: {loadbalancer_member_health_rule: {autoscaling_group_id: another}}}

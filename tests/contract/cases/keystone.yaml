@@ -3,7 +3,7 @@ account: admin
 resources:
   domain:
     type: OS::Keystone::Domain
-    properties: {name: contract-domain, description: For tests}
+    properties: {name: contract-domain, description: For tests, enabled: false}
   project:
     type: OS::Keystone::Project
     properties: {name: contract-project, domain: {get_resource: domain}, description: Top, tags: [a]}
@@ -34,13 +34,12 @@ resources:
     type: OS::Nova::KeyPair
     properties:
       name: contract-users-key
-      user: {get_resource: user}
       public_key: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl
   of_user:
     type: OS::Keystone::UserRoleAssignment
     depends_on: user
     properties:
-      user: contract-user{contract-domain}
+      user: {list_join: ["", ["contract-user{", {get_resource: domain}, "}"]]}
       roles: [{role: {get_resource: role}, project: {get_resource: child}}]
   of_group:
     type: OS::Keystone::GroupRoleAssignment
@@ -64,13 +63,12 @@ resources:
       url: http://127.0.0.1:9/
       enabled: false
 expect:
-  domain: {show: {name: contract-domain, description: For tests, enabled: true}}
+  domain: {show: {name: contract-domain, description: For tests, enabled: false}}
   project: {name: contract-project, domain_id: <domain>, parent_id: <domain>, is_domain: false, show: {tags: [a]}}
   child: {parent_id: <project>, enabled: false}
   local: {show: {domain_id: <domain>}}
   group: {show: {description: Operators}}
   user: {default_project_id: <project>, password_expires_at: null, show: {email: operator@example.org}}
-  key: {show: {user_id: <user>}}
   region: {show: {id: contract%20region, description: North}}
   zone: {show: {parent_region_id: <region>}}
   service: {show: {type: contract, enabled: false}}
@@ -88,7 +86,8 @@ tamper:
 - {call: PATCH identity /endpoints/<endpoint>, json: {endpoint: {interface: admin}}, drift: {endpoint: [interface]}}
 updates:
 - set:
-    domain: {description: null}
+    domain: {description: null, enabled: true}
+    key: {user: {get_resource: user}}
     project: {name: contract-renamed, tags: null}
     role: {name: contract-renamed}
     group: {roles: [{role: member, domain: {get_resource: domain}}]}
@@ -100,6 +99,7 @@ updates:
     endpoint: {url: "http://127.0.0.1:9/v2", region: {get_resource: region}}
   expect:
     domain: {show: {description: ""}}
+    key: {show: {user_id: <user>}}
     project: {name: contract-renamed, show: {tags: []}}
     user: {enabled: false, default_project_id: null}
     region: {show: {description: South}}

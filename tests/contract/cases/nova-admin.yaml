@@ -1,5 +1,7 @@
 about: Flavors, aggregates, volume types, QoS and quotas, which take an administrator.
 account: admin
+parity:
+  ignore: [cores.show*, gigabytes.show*]  # Heat asks for the quota of a project that is not there
 resources:
   project: {type: OS::Keystone::Project}
   other: {type: OS::Keystone::Project}
@@ -25,13 +27,13 @@ resources:
     properties: {name: contract-rack, hosts: [lab]}
   cores:
     type: OS::Nova::Quota
-    properties: {project: {get_resource: project}, cores: 3, key_pairs: 4, injected_files: 2}
+    properties: {project: {get_resource: project}, cores: 3, key_pairs: 4}
   gigabytes:
     type: OS::Cinder::Quota
     properties: {project: {get_resource: project}, gigabytes: 30, backups: 2}
   plain:
     type: OS::Cinder::VolumeType
-    properties: {name: contract-plain, description: Plain, metadata: {colour: red}}
+    properties: {name: contract-plain, description: Plain, metadata: {"paint:colour": red}}
   fast: {type: OS::Cinder::VolumeType, properties: {name: contract-fast}}
   secure:
     type: OS::Cinder::VolumeType
@@ -58,7 +60,7 @@ expect:
   rack: {show: {hosts: [lab], availability_zone: null}}
   cores: {show: {cores: 3, key_pairs: 4}}
   gigabytes: {show: {gigabytes: 30}}
-  plain: {show: {description: Plain, is_public: true, extra_specs: {colour: red}}}
+  plain: {show: {description: Plain, is_public: true, extra_specs: {"paint:colour": red}}}
   secure: {show: {is_public: false, qos_specs_id: <qos>}}
   encryption: {show: {volume_type_id: <secure>, key_size: 256, control_location: front-end}}
   qos: {show: {consumer: both, specs: {read_iops_sec: "100"}}}
@@ -72,7 +74,7 @@ tamper:
 - {call: POST compute /os-aggregates/<rack>/action, json: {remove_host: {host: lab}}, drift: {rack: [hosts]}}
 - {call: PUT compute /os-quota-sets/<project>, json: {quota_set: {cores: 9}}, drift: {cores: [cores]}}
 - {call: PUT block-storage /os-quota-sets/<project>, json: {quota_set: {backups: 9}}, drift: {gigabytes: [backups]}}
-- {call: DELETE block-storage /types/<plain>/extra_specs/colour, drift: {plain: [metadata]}}
+- {call: DELETE block-storage /types/<plain>/extra_specs/paint%3Acolour, drift: {plain: [metadata]}}
 - {call: PUT block-storage /types/<secure>/encryption/provider, json: {encryption: {key_size: 512}}, drift: {encryption: [key_size]}}
 - {call: PUT block-storage /qos-specs/<qos>, json: {qos_specs: {x: y}}, drift: {qos: [specs]}}
 - {call: GET block-storage /qos-specs/<qos>/disassociate, params: {vol_type_id: <secure>}, drift: {limited: [volume_types]}}
@@ -81,7 +83,7 @@ updates:
     flavor: {tenants: [{get_resource: other}], extra_specs: {colour: blue}}
     zone: {name: contract-renamed, availability_zone: null, metadata: {gpu: "true"}}
     rack: {metadata: {row: "1"}}
-    cores: {cores: 5}
+    cores: {cores: 5, injected_files: 2}
     gigabytes: {volumes: 7}
     plain: {description: null, metadata: null}
     secure: {name: contract-open, is_public: true, projects: null}

@@ -37,15 +37,9 @@ class _Alarm(RestDriver):
         listed = await resource.host.cloud.search(self.collection, query)
         return [self.id_of(alarm) for alarm in listed if alarm["name"] == resource.name]
 
-    def rule_from(self, fields: Json) -> Json:
-        return fields
-
-    def fields_from(self, rule: Json) -> Json:
-        return rule
-
     async def create_body(self, resource: Resource) -> Json:
         body = await super().create_body(resource)
-        rule = self.rule_from({field: body.pop(field) for field in self.rule if field in body})
+        rule = {field: body.pop(field) for field in self.rule if field in body}
         return body | {"type": self.kind, f"{self.kind}_rule": rule}
 
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
@@ -69,8 +63,7 @@ class _Alarm(RestDriver):
             name: [_without_trust(url) for url in item[name]]
             for name in (f"{state}_actions" for state in _STATES)
         }
-        rule = self.fields_from(item[f"{self.kind}_rule"])
-        return await super().drift(resource, item | actions | rule)
+        return await super().drift(resource, item | actions | item[f"{self.kind}_rule"])
 
 
 def _without_trust(url: str) -> str:
@@ -96,15 +89,3 @@ class LBMemberHealthAlarm(_Alarm):
         "pool": Field("pool_id", "octavia.pool"),
         "stack": Field("stack_id"),
     }
-
-
-class CompositeAlarm(_Alarm):
-    kind = "composite"
-    rule = ("composite_rule",)
-
-    def rule_from(self, fields: Json) -> Json:
-        return {fields["composite_rule"]["operator"]: fields["composite_rule"]["rules"]}
-
-    def fields_from(self, rule: Json) -> Json:
-        ((operator, rules),) = rule.items()
-        return {"composite_rule": {"operator": operator, "rules": rules}}

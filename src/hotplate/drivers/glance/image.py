@@ -115,7 +115,7 @@ class WebImage(Assembled):
             if (await self.fetch(resource) or {}).get("protected"):
                 raise ResourceError(
                     f"Image {resource.id} is protected",
-                    f"Run `openstack image set --unprotected {resource.id}`, then this command again.",
+                    "Lift that with `openstack image set --unprotected`, and try again.",
                 ) from None
             raise
 

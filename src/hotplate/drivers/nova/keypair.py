@@ -94,7 +94,8 @@ class KeyPair(Driver):
         found = await _fetch(resource, str(resource.id))
         if found is None:
             return None
-        same = _digest(found["public_key"]) == _digest(resource.private["public_key"])
+        ours = resource.private.get("public_key", found["public_key"])  # none if it is external
+        same = _digest(found["public_key"]) == _digest(ours)
         return Observation(same, {} if same else {"public_key": found["public_key"]})
 
     async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:
