@@ -59,7 +59,8 @@ def made_by_heat(lab, cloud, name, template):
 
 def comparable(outputs, ids, template, ignored):
     """One line for each value, which starts with its path."""
-    names = {id: f"<{name}>" for name, id in ids.items() if re.fullmatch(r"[0-9a-f-]{32,36}", id)}
+    names = {ids[name]: f"<{name}>" for name in sorted(ids)}  # a route set has its router's id
+    names = {id: name for id, name in names.items() if re.fullmatch(r"[0-9a-f-]{32,36}", id)}
     written = json.dumps(template)
 
     def plain(value):
