@@ -1,6 +1,7 @@
 about: Octavia's flavors, zones and quotas.
 account: admin
 extras: true
+parity: false  # Heat crashes on an OS::Octavia::Quota, and then cannot delete it
 resources:
   project: {type: OS::Keystone::Project}
   quota:

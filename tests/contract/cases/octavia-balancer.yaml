@@ -1,5 +1,7 @@
 about: A load balancer with every kind of part, whose changes have to take turns.
 extras: true
+parity:
+  ignore: [balancer.pools, net.subnets, policy.rules]  # Heat keeps their first, empty lists
 resources:
   net: {type: OS::Neutron::Net}
   subnet:
