@@ -4,11 +4,17 @@ import json
 import os
 import subprocess
 import sys
+import textwrap
 import time
+from pathlib import Path
 
 from click.testing import CliRunner
 
 from hotplate import cli
+
+ROOT = Path(__file__).parents[2]
+FOUNDING = ROOT / "tests/data/cases/founding"
+EXAMPLE = ROOT / "examples/web-cluster/main.yaml"
 
 
 def hotplate(*args, status=0, env=None):
@@ -38,3 +44,19 @@ def until(probe, seconds=60):
         assert time.monotonic() < deadline, "it did not happen in time"
         time.sleep(0.05)
     return result
+
+
+def write(folder, name, text, version="wallaby"):
+    """A file whose text is dedented. It is a template unless `version` is None."""
+    head = f"heat_template_version: {version}\n" if version else ""
+    (folder / name).write_text(head + textwrap.dedent(text).lstrip("\n"))
+    return folder / name
+
+
+def up(template, *args, name="demo", **options):
+    """`up --yes` on the sandbox. Gives its JSON."""
+    return hotplate_json("up", name, "-t", template, "--sandbox", "--yes", *args, **options)
+
+
+def ids(name="demo"):
+    return {each["address"]: each["id"] for each in hotplate_json("resources", name)}

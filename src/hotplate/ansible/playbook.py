@@ -13,6 +13,7 @@ from pathlib import Path
 from hotplate.ansible.formats import as_yaml
 from hotplate.ansible.inventory import Inventory
 from hotplate.errors import UsageError
+from hotplate.extras import missing_extra
 
 _STANDARD_ERROR = 2
 
@@ -27,7 +28,7 @@ class Playbook:
         # pipx and uv put the extra's programs beside hotplate, and not on the PATH.
         folders = os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])
         if (program := shutil.which("ansible-playbook", path=folders)) is None:
-            raise UsageError("ansible-playbook is not installed", "Install hotplate[ansible].")
+            raise missing_extra("ansible", "--playbook")
         self._program = program
 
     def run(self, inventory: Inventory) -> int:

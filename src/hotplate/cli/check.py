@@ -16,7 +16,7 @@ import hotplate.check as checker
 from hotplate.check import FORMATS, CloudName, Finding, present, render, summary
 from hotplate.check.explanations import Explanation, codes, explanation
 from hotplate.check.project import hold_to_known_codes, settings_for, stacks_in
-from hotplate.cli.options import FILE, Inputs, format_option, formats, input_options
+from hotplate.cli.options import FILE, Inputs, format_option, formats, ignore_option, input_options
 from hotplate.cli.terminal import counted, has_colour, note, paint, plain, say, say_json, table
 from hotplate.errors import HotplateError, UsageError
 from hotplate.language.bundle import Bundle, is_url
@@ -38,9 +38,7 @@ class _Job(NamedTuple):
 @input_options
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @click.option("--fix", is_flag=True, help="Make the edits that are certain, such as retired names.")
-@click.option(
-    "--ignore", metavar="CODE", multiple=True, help="Silence the findings with this code."
-)
+@ignore_option
 @click.option("--os-cloud", metavar="NAME", help="Also look up the objects that the stack names.")
 @formats(*FORMATS)
 def check(
@@ -56,8 +54,6 @@ def check(
 
     In a folder, it checks each template that no other includes. Parameters need no values.
     """
-    ignore = [code for each in ignore for code in each.split(",")]
-    hold_to_known_codes(ignore, "--ignore")
     limits = Limits.from_environment()
     jobs = [job for path in paths for job in _jobs(path, inputs, ignore, limits)]
     look_up = None if os_cloud is None else _cloud_look_up(os_cloud)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -24,6 +24,7 @@ from hotplate.cli.options import (
     addresses,
     cloud_options,
     format_option,
+    ignore_option,
     input_options,
     pass_workspace,
     stack_argument,
@@ -34,10 +35,13 @@ from hotplate.cli.reports import stack_json
 from hotplate.cli.terminal import note, plain, say, say_json
 from hotplate.cloud.port import Transport
 from hotplate.engine.propose import IGNORED_CODES, Proposal, Request
+from hotplate.engine.reception import URL_SETTING
 from hotplate.engine.review import review
 from hotplate.engine.workspace import CloudChoice, Workspace
 from hotplate.errors import UsageError
+from hotplate.guest.listener import signal_settings
 from hotplate.plan.directives import Directives
+from hotplate.store.guest_keys import urls_given_out
 from hotplate.store.lease import BusyError, is_leased
 from hotplate.store.records import Stack
 
@@ -56,6 +60,10 @@ timeout_option = click.option(
     metavar="MINUTES",
     callback=_seconds,
     help="Fail if the operation takes longer.",
+)
+
+boot_option = click.option(
+    "--boot", is_flag=True, help="On the sandbox, run the servers' scripts under bubblewrap."
 )
 
 
@@ -78,6 +86,10 @@ def _request_options(command: Command) -> Command:
             shell_complete=addresses,
             help="Replace this resource, such as workers/0/port, though it has not changed.",
         ),
+        click.option(
+            "--repair", is_flag=True, help="Also undo what was changed or deleted outside hotplate."
+        ),
+        ignore_option,
     ]
     for option in reversed(options):
         command = option(command)
@@ -94,6 +106,10 @@ def _propose(
     cloud: CloudChoice,
     existing: bool,
     replace: Sequence[str],
+    repair: bool,
+    ignore: Sequence[str],
+    settings: Mapping[str, Any] = {},
+    only_plan: bool = False,
 ) -> tuple[Proposal, Transport]:
     if not template and not existing:
         raise UsageError("no template is given", "Give one with -t, or use --existing.")
@@ -102,9 +118,11 @@ def _propose(
     transport = workspace.cloud(stack, cloud)
     announce(stack.name if stack else name, transport)
     request = Request(bundle, existing, [Address.parse(each) for each in replace], directives)
-    if template:  # later updates with --existing silence the same codes
-        ignore = list(settings_for(bundle.origin).ignore)
-        request = request._replace(settings={IGNORED_CODES: ignore})
+    # The stack keeps the silenced codes, for `scale` and for updates with --existing.
+    kept = stack.settings.get(IGNORED_CODES, ()) if stack and existing else ()
+    configured = settings_for(bundle.origin).ignore if template else ()
+    settings = {**settings, IGNORED_CODES: sorted({*kept, *configured, *ignore})}
+    request = request._replace(repair=repair, settings=settings, only_plan=only_plan)
     return workspace.engine.propose(stack or name, request, transport), transport
 
 
@@ -120,7 +138,7 @@ def plan(workspace: Workspace, full: bool, format: str, **request: Any) -> None:
       + create   ~ update in place   ! replace or rebuild   - delete
       ? hangs on a value that is not known yet
     """
-    proposal, transport = _propose(workspace, Directives(), **request)
+    proposal, transport = _propose(workspace, Directives(), only_plan=True, **request)
     remarks = review(proposal, workspace.engine.cloud(transport))
     if format == "json":
         say_json(plan_json(proposal, remarks) | as_json(warnings_of(proposal)))
@@ -133,6 +151,13 @@ def plan(workspace: Workspace, full: bool, format: str, **request: Any) -> None:
 @_request_options
 @click.option("--rollback", is_flag=True, help="If it fails, go back to the last good revision.")
 @timeout_option
+@click.option(
+    "--signal-url", metavar="URL", help="Where servers reach this machine, to report back."
+)
+@click.option(
+    "--signal-listen", metavar="HOST:PORT", help="Listen here, and not at that URL's address."
+)
+@boot_option
 @yes_option
 @format_option
 @pass_workspace
@@ -140,6 +165,9 @@ def up(
     workspace: Workspace,
     rollback: bool,
     timeout: float | None,
+    signal_url: str | None,
+    signal_listen: str | None,
+    boot: bool,
     yes: bool,
     format: str,
     **request: Any,
@@ -157,7 +185,39 @@ def up(
       hotplate up web --existing -P size=5
     """
     directives = Directives(roll_back_on_failure=rollback, timeout=timeout)
-    proposal, transport = _propose(workspace, directives, **request)
+    if signal_listen and not signal_url:
+        raise UsageError("--signal-listen needs --signal-url")
+    settings = signal_settings(signal_url, signal_listen) if signal_url else {}
+    proposal, transport = _propose(workspace, directives, settings=settings, **request)
+    if signal_url:
+        for old in urls_given_out(workspace.store, proposal.stack.id) - {settings[URL_SETTING]}:
+            note(plain(f"Resources that were given {old} keep it, until they are replaced."))
+    operate(workspace, transport, proposal, yes=yes, format=format, boot=boot)
+
+
+@click.command()
+@_request_options
+@click.argument("address", type=Address.parse, shell_complete=addresses)
+@click.argument("id")
+@yes_option
+@format_option
+@pass_workspace
+def adopt(
+    workspace: Workspace, address: Address, id: str, yes: bool, format: str, **request: Any
+) -> None:
+    """Take an existing cloud object into a stack.
+
+    This is `up`, in which the resource at ADDRESS is not created: the stack owns the object ID
+    from then on, and deletes it with the rest. Without -t, the stored template applies. The
+    object is left as it is, so run `drift` to see whether the template describes it.
+
+    \b
+      hotplate adopt web data 5b1c0c6e-... -t main.yaml
+    """
+    if not id.isprintable() or not id.strip():
+        raise UsageError(f"{id!r} cannot be the id of a cloud object")
+    request["existing"] |= not request["template"]
+    proposal, transport = _propose(workspace, Directives(adopt={str(address): id}), **request)
     operate(workspace, transport, proposal, yes=yes, format=format)
 
 
@@ -165,6 +225,7 @@ def up(
 @stack_argument
 @cloud_options
 @timeout_option
+@boot_option
 @yes_option
 @format_option
 @pass_workspace
@@ -173,6 +234,7 @@ def down(
     name: str,
     cloud: CloudChoice,
     timeout: float | None,
+    boot: bool,
     yes: bool,
     format: str,
 ) -> None:
@@ -189,7 +251,7 @@ def down(
     transport = workspace.cloud(stack, cloud)
     announce(stack.name, transport)
     proposal = workspace.engine.propose_delete(stack, transport, timeout=timeout)
-    operate(workspace, transport, proposal, yes=yes, format=format)
+    operate(workspace, transport, proposal, yes=yes, format=format, boot=boot)
 
 
 @click.command()

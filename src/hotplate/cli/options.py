@@ -172,6 +172,21 @@ def _utf8(ctx: click.Context, argument: click.Parameter, text: str | None) -> st
     return text and text.encode(errors="replace").decode()
 
 
+def _codes(ctx: click.Context, option: click.Parameter, given: Iterable[str]) -> list[str]:
+    from hotplate.check.project import hold_to_known_codes
+
+    codes = [code for each in given for code in each.split(",")]
+    hold_to_known_codes(codes, "--ignore")
+    return codes
+
+
+ignore_option = click.option(
+    "--ignore",
+    metavar="CODE",
+    multiple=True,
+    callback=_codes,
+    help="Silence the findings with this code.",
+)
 format_option = formats("text", "json")
 yes_option = click.option("-y", "--yes", is_flag=True, help="Go ahead without asking.")
 stack_argument = click.argument(

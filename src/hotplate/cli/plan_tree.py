@@ -37,7 +37,8 @@ class _Branch:
         change = self.change
         properties = tuple((each.name, each.forces) for each in change.differences)
         inside = tuple((each.change.address.name, each.shape()) for each in self.below)
-        return change._replace(address=ROOT, differences=properties), inside  # type: ignore[arg-type]
+        fate = change.action, change.certain, change.rebuilds, change.loses_data, change.retained
+        return change.type, change.reason, fate, properties, inside
 
 
 def entries(changes: Iterable[Change], *, fold: bool) -> Iterator[Entry]:

@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from hotplate.address import Address
 from hotplate.cli.terminal import counted, paint, plain, plain_lines, timestamp
 from hotplate.cloud.port import CloudIdentity
 from hotplate.engine.control import Failure, Stop
@@ -34,11 +35,7 @@ def stack_json(workspace: Workspace, stack: Stack) -> dict[str, Any]:
     waits = store.rows(stack.id, tables.resources.c.waiting.is_not(None))
     if waits and workspace.engine.unfinished(stack) is None:
         waits = []
-    waiting = [
-        {"address": str(row.address), **row.waiting, "since": timestamp(row.waiting["since"])}
-        for row in waits
-        if row.waiting
-    ]
+    waiting = [_wait_json(row.address, row.waiting) for row in waits if row.waiting]
     return {
         "name": stack.name,
         "id": stack.id,
@@ -52,6 +49,11 @@ def stack_json(workspace: Workspace, stack: Stack) -> dict[str, Any]:
         "output_errors": outputs.errors,
         **({"waiting": waiting} if waiting else {}),
     }
+
+
+def _wait_json(address: Address, wait: Mapping[str, Any]) -> dict[str, Any]:
+    times = {key: timestamp(wait[key]) for key in ("since", "called") if wait.get(key)}
+    return {"address": str(address), **wait, **times}
 
 
 def output_lines(values: Mapping[str, Value], errors: Mapping[str, str]) -> Iterator[str]:

@@ -101,8 +101,10 @@ def _stack_lines(stack: Stack, report: dict[str, Any]) -> Iterator[str]:
         yield "waiting:"
         for wait in waits:
             yield plain(f"  {wait['address']} waits for {wait['for']}, since {wait['since']}")
-            details = (key for key in wait if key not in ("address", "for", "since"))
-            yield from (plain(f"    {key}: {as_text(wait[key])}") for key in details)
+            details = {key: wait[key] for key in ("server", "url") if wait.get(key)}
+            if "called" in wait:
+                details["last call"] = wait["called"] or "never"
+            yield from (plain(f"    {key}: {value}") for key, value in details.items())
     if report["outputs"]:
         yield "outputs:"
         yield from (
