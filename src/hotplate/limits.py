@@ -20,6 +20,8 @@ class Limits(NamedTuple):
     resources: int = 200_000
     yaql_items: int = 10_000
     yaql_seconds: int = 5
+    boot_seconds: int = 300  # one script under --boot
+    boot_bytes: int = 1024 * MIB  # each of its processes, and its files
 
     @classmethod
     def from_environment(cls) -> Limits:

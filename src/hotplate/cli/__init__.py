@@ -26,7 +26,20 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "down": ("deploy:down", "Delete a stack and its resources."),
         "rollback": ("deploy:rollback", "Return a stack to an earlier revision."),
         "cancel": ("deploy:cancel", "Stop the operation that is under way."),
+        "signal": ("signal:signal", "Release a wait, or trigger a scaling policy."),
         "scale": ("scale:scale", "Resize a group, and run a playbook on the change."),
+    },
+    "Looking after a stack": {
+        "drift": ("drift:drift", "Show what was changed behind a stack's back."),
+        "health": ("lifecycle:health", "Check each resource in the cloud, and record how it is."),
+        "mark-unhealthy": ("lifecycle:mark_unhealthy", "Have the next update replace a resource."),
+        "move": ("lifecycle:move", "Rename or re-nest a resource, with no change in the cloud."),
+        "suspend": ("lifecycle:suspend", "Suspend a stack's servers."),
+        "resume": ("lifecycle:resume", "Resume a suspended stack."),
+        "clear-hook": ("lifecycle:clear_hook", "Let a resource that waits at a hook go on."),
+        "snapshot": ("snapshots:snapshot", "Save and restore a stack's servers and volumes."),
+        "import": ("takeover:import_stack", "Take a running stack over from Heat."),
+        "adopt": ("deploy:adopt", "Take an existing cloud object into a stack."),
     },
     "Looking at stacks": {
         "list": ("stacks:list_stacks", "List stacks."),
@@ -41,7 +54,9 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
     },
     "Services and tools": {
         "serve": ("serve:serve", "Serve Heat's API."),
+        "lsp": ("lsp:lsp", "Run the language server, for an editor."),
         "sandbox": ("sandbox:sandbox", "Look into the built-in simulated cloud."),
+        "check-store": ("lifecycle:check_store", "Check that the stored state is consistent."),
         "completion": ("completion:completion", "Print the script for a shell's completion."),
     },
 }

@@ -7,7 +7,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 
 import click
 
@@ -35,6 +35,9 @@ from hotplate.engine.review import review
 from hotplate.engine.run import Outcome
 from hotplate.engine.workspace import Workspace, identity_of
 from hotplate.errors import HotplateError, UsageError
+from hotplate.guest.boot.machine import Bubblewrap
+from hotplate.guest.boot.rehearsal import Rehearsal, prepare_boot
+from hotplate.guest.listener import LocalReception
 from hotplate.plan.changes import Change
 from hotplate.store.lease import refuse_if_leased
 from hotplate.store.records import COMPLETE, DELETE, ROLLBACK, Stack
@@ -43,11 +46,18 @@ _STOPPING = b"\nStopping once the calls in flight are answered. Press Ctrl-C aga
 
 
 def operate(
-    workspace: Workspace, transport: Transport, proposal: Proposal, *, yes: bool, format: str
+    workspace: Workspace,
+    transport: Transport,
+    proposal: Proposal,
+    *,
+    yes: bool,
+    format: str,
+    boot: bool = False,
 ) -> None:
     """Exits with status 1 unless the operation succeeds."""
+    bubblewrap = prepare_boot(workspace, proposal.stack) if boot else None
     started = approve(workspace, transport, proposal, yes=yes)
-    conclude(workspace, apply(workspace, transport, proposal), format, started)
+    conclude(workspace, apply(workspace, transport, proposal, bubblewrap), format, started)
 
 
 def announce(name: str, transport: Transport) -> None:
@@ -95,11 +105,16 @@ def _note_stand_ins(workspace: Workspace, transport: Transport) -> None:
             note(f"{paint('note', 'cyan')}: {plain(text)}")
 
 
-def apply(workspace: Workspace, transport: Transport, proposal: Proposal) -> Outcome:
+def apply(
+    workspace: Workspace,
+    transport: Transport,
+    proposal: Proposal,
+    bubblewrap: Bubblewrap | None = None,
+) -> Outcome:
     def work(listener: Listener) -> Outcome:
         return workspace.engine.apply(proposal.approved(), transport, listener)
 
-    return watch(workspace, transport, work, proposal.stack, proposal.plan.changes)
+    return watch(workspace, transport, work, proposal.stack, proposal.plan.changes, bubblewrap)
 
 
 def watch(
@@ -108,12 +123,24 @@ def watch(
     work: Callable[[Listener], Outcome],
     stack: Stack,
     expected: Sequence[Change] = (),
+    bubblewrap: Bubblewrap | None = None,
 ) -> Outcome:
-    """Run an operation with its progress shown. A signal cancels it."""
-    with _cancelled_by_signals(workspace.engine), progress(stack.name, expected) as listener:
+    """Run an operation with its progress shown, and its guests served. A signal cancels it."""
+    with (
+        _cancelled_by_signals(workspace.engine),
+        LocalReception(workspace, _warn) as reception,
+        Rehearsal(workspace, reception, bubblewrap, stack) if bubblewrap else nullcontext() as boot,
+        progress(stack.name, expected) as listener,
+    ):
         outcome = work(listener)
+        if boot and outcome.succeeded:
+            boot.finish()
     _note_stand_ins(workspace, transport)
     return outcome
+
+
+def _warn(text: str) -> None:
+    note(f"{paint('warning', 'yellow')}: {plain(text)}")
 
 
 @contextmanager

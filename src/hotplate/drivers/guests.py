@@ -7,7 +7,7 @@ from enum import Enum
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from hotplate.errors import UsageError
-from hotplate.language.values import Properties
+from hotplate.language.values import Properties, Value
 
 if TYPE_CHECKING:
     from hotplate.drivers.base import Resource
@@ -84,6 +84,9 @@ class Guests(Protocol):
 
     def issue_pass(self, resource: Resource, url: str) -> Pass: ...
 
+    def honour_pass(self, resource: Resource, given: Pass) -> None:
+        """Let in the bearer of a pass that was issued before the resource was adopted."""
+
     async def add_user(self, resource: Resource, password: str) -> StackUser:
         """The same user, however often it is asked for."""
 
@@ -96,6 +99,9 @@ class Guests(Protocol):
 
     async def wait(self, resource: Resource, awaited: Awaited, done: Callable[[], object]) -> bool:
         """Show what is awaited until it is done. False if the time runs out first."""
+
+    async def take(self, resource: Resource, body: Value) -> None:
+        """Act on a signal that was fetched and not sent. It may be bytes, and may be malformed."""
 
     def changed(self, resource: Resource) -> None:
         """Record a change to this or another resource, and have every wait look again."""

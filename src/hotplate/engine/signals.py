@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from hotplate.drivers.guests import SignalError
 from hotplate.drivers.heat.access import secrets_given_out
+from hotplate.drivers.heat.details import check_depth, parse_details
 from hotplate.engine.redaction import redact, secrets_of
-from hotplate.engine.site import Site
 from hotplate.language.values import Value
 from hotplate.plan.ledger import driver_of
 from hotplate.store.rows import Row
+
+if TYPE_CHECKING:
+    from hotplate.engine.site import Site
 
 SIGNAL = "SIGNAL"  # the action of a signal's event
 
@@ -27,6 +32,17 @@ async def take_signal(site: Site, row: Row, details: Value) -> None:
             site.readings.forget(each)
     secrets = [*secrets_of(row), *secrets_given_out(resource)]
     site.tell(row, SIGNAL, row.status, redact(f"Signal: {outcome}", secrets))
+
+
+async def take_unchecked(site: Site, row: Row, body: Value) -> None:
+    try:
+        details = parse_details(body) if isinstance(body, bytes) else body
+        check_depth(details)
+        details = driver_of(row).check_signal(site.resource(row), details)
+    except SignalError as error:
+        await note_refusal(site, row, f"Signal refused: {error.message}")
+    else:
+        await take_signal(site, row, details)
 
 
 async def note_refusal(site: Site, row: Row, reason: str) -> None:

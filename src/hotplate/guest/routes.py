@@ -66,7 +66,7 @@ class _Desk:
         call = _call_of(request, f"/v1/{route}/{arn}")
         try:
             caller = await _in_thread(self._admit, call, lambda key: key.arn == arn)
-            body = await _body(request, limit)  # only now: a stranger's is never read
+            body = await limited_body(request, limit)  # only now: a stranger's is never read
             await _in_thread(self._take_signal, caller, body)
         except _Refusal as refusal:
             return _error(refusal)
@@ -110,7 +110,7 @@ class _Desk:
 
     def _take_signal(self, caller: _Caller, body: bytes | None) -> None:
         if body is None:
-            too_big = f"the signal is larger than {self._engine.limits.file_bytes:,} bytes"
+            too_big = f"it is cut short, or larger than {self._engine.limits.file_bytes:,} bytes"
             self._note(caller, f"Signal refused: {too_big}")
             raise _Refusal(413, "RequestLimitExceeded", too_big)
         try:
@@ -158,8 +158,8 @@ async def _in_thread(work: Callable[[*Given], T], *arguments: *Given) -> T:
         raise _Refusal(503, "ServiceUnavailable", "try again later") from None
 
 
-async def _body(request: Request, limit: int) -> bytes | None:
-    """None if it is over the limit."""
+async def limited_body(request: Request, limit: int) -> bytes | None:
+    """None if it is over the limit, or cut short."""
     body = bytearray()
     try:
         async for chunk in request.stream():
@@ -167,7 +167,7 @@ async def _body(request: Request, limit: int) -> bytes | None:
             if len(body) > limit:
                 return None
     except ClientDisconnect:
-        raise _Refusal(400, "IncompleteBody", "the request was cut short") from None
+        return None
     return bytes(body)
 
 

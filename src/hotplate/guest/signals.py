@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import time
 from collections.abc import Callable
-from typing import NoReturn
 
 import sqlalchemy as sa
 
 from hotplate.drivers.guests import SignalError
+from hotplate.drivers.heat.details import check_depth
+from hotplate.drivers.heat.details import parse_details as parse_details
 from hotplate.engine.engine import Engine
 from hotplate.engine.scaling import SCALE
 from hotplate.guest.metadata import stored_resource
@@ -20,8 +20,6 @@ from hotplate.store.rows import Row
 
 # Has the inbox delivered later. It runs in the transaction that stores the message.
 Enqueue = Callable[[sa.Connection, Stack], None]
-
-_DEEPEST = 100
 
 
 class UnsupportedSignalError(SignalError):
@@ -55,7 +53,7 @@ def signal(
         raise UntimelySignalError(f"Signal resource during {row.action} is not supported.")
     resource = stored_resource(engine.store, stack, row)
     try:
-        _check_depth(details)
+        check_depth(details)
         details = (driver.release_signal if by_hand else driver.check_signal)(resource, details)
     except SignalError as error:
         note(engine, stack, row, f"Signal refused: {error.message}", enqueue)
@@ -64,6 +62,12 @@ def signal(
         _post(engine, stack, row, "signal", details, enqueue)
     else:
         _post(engine, stack, row, SCALE, [details, time.time()], enqueue)
+
+
+def takes_signals_at_rest(row: Row) -> bool:
+    """A handle or a policy does. A deployment would ignore one."""
+    driver = driver_of(row)
+    return driver.takes_signals and not driver.signalled_during
 
 
 def note(engine: Engine, stack: Stack, row: Row, reason: str, enqueue: Enqueue | None) -> None:
@@ -77,27 +81,3 @@ def _post(
     also = None if enqueue is None else lambda connection: enqueue(connection, stack)
     engine.store.post(stack.id, kind, row.serial, payload, also)
     engine.wake(stack.id)
-
-
-def parse_details(text: bytes | str) -> Value:
-    """An empty signal has no details."""
-
-    def refuse(constant: str) -> NoReturn:
-        raise ValueError(f"{constant} is not a JSON number")
-
-    try:
-        return json.loads(text, parse_constant=refuse) if text.strip() else None
-    except RecursionError:
-        raise SignalError("the signal is nested too deeply") from None
-    except ValueError as error:
-        raise SignalError(f"the signal is not JSON: {error}") from None
-
-
-def _check_depth(details: Value) -> None:
-    level = [details]
-    for _ in range(_DEEPEST):
-        maps = (each.values() for each in level if isinstance(each, dict))
-        lists = (each for each in level if isinstance(each, list))
-        if not (level := [item for each in (*maps, *lists) for item in each]):
-            return
-    raise SignalError("the signal is nested too deeply")

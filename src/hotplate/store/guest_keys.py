@@ -11,7 +11,6 @@ import sqlalchemy as sa
 from hotplate.store.store import Store
 from hotplate.store.tables import guest_keys
 
-_CALL_PRECISION = 60  # seconds. Guests poll all day, and a poll should rarely cost a write.
 _IDS_IN_A_QUERY = 5000
 
 
@@ -22,7 +21,7 @@ class GuestKey(NamedTuple):
     secret: str = ""  # a Keystone user has none of ours
     url: str = ""
     arn: str = ""
-    called_at: float | None = None
+    called_at: float | None = None  # when it was first used
 
 
 def add_key(store: Store, connection: sa.Connection, key: GuestKey) -> None:
@@ -40,19 +39,25 @@ def find_key(store: Store, id: str) -> GuestKey | None:
     return GuestKey(*found)._replace(secret=store.vault.key.open(found.secret, id))
 
 
+def urls_given_out(store: Store, stack_id: str) -> set[str]:
+    query = sa.select(guest_keys.c.url).where(guest_keys.c.stack_id == stack_id).distinct()
+    with store.database.reading() as connection:
+        return set(filter(None, connection.scalars(query)))
+
+
 def note_call(store: Store, key: GuestKey) -> None:
-    if time.time() - (key.called_at or 0) > _CALL_PRECISION:
+    if key.called_at is None:  # guests poll all day, and only the first call costs a write
         with store.database.writing() as connection:
             mine = guest_keys.c.id == key.id
             connection.execute(guest_keys.update().where(mine).values(called_at=time.time()))
 
 
-def last_calls(store: Store, ids: Collection[str]) -> dict[str, float]:
-    """When each key was last used, for those that ever were."""
-    listed, calls = list(ids), dict[str, float]()
-    query = sa.select(*guest_keys.c["id", "called_at"]).where(guest_keys.c.called_at.is_not(None))
+def used_keys(store: Store, ids: Collection[str]) -> set[str]:
+    """Those of the keys with which a guest has ever called."""
+    listed, used = list(ids), set[str]()
+    query = sa.select(guest_keys.c.id).where(guest_keys.c.called_at.is_not(None))
     with store.database.reading() as connection:
         for start in range(0, len(listed), _IDS_IN_A_QUERY):
             some = guest_keys.c.id.in_(listed[start : start + _IDS_IN_A_QUERY])
-            calls |= {each.id: each.called_at for each in connection.execute(query.where(some))}
-    return calls
+            used.update(connection.scalars(query.where(some)))
+    return used

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from urllib.parse import quote
@@ -21,6 +22,12 @@ STACK_ID_OUTPUT = "OS::stack_id"
 AWS_REGION = "ap-southeast-1"  # what Heat gives for AWS::Region, wherever it runs
 _MOST_LISTED = 12
 _MOST_GUESSES = 200  # each compares a name with all others
+
+_SIGNAL_DATA = {
+    ("AWS::CloudFormation::WaitCondition", "Data"),
+    ("OS::Heat::SwiftSignal", "data"),
+    ("OS::Heat::WaitCondition", "data"),
+}
 
 
 def evaluate(scope: TemplateScope, expression: Expr) -> Evaluated:
@@ -215,6 +222,8 @@ class Reader:
             if not target.kind.may_have_attribute(name):
                 return self.no_such("attribute", name, target.kind.attributes, span, target.name)
             value = facts.attribute(node, name, self.trace)
+            if path and (target.kind.name, name) in _SIGNAL_DATA:
+                return _signal_at(value, path, self, span)
             return follow(value, path, self, span) if path else value
         child = facts.scope_of(node)
         if isinstance(child, GroupScope):
@@ -252,3 +261,11 @@ class Reader:
         if isinstance(question[0], Unknown):
             return Unknown()
         return self.attribute_of(node, str(question[0]), question[1:], span)
+
+
+def _signal_at(data: Value, path: Sequence[Value], reader: Reader, span: Span) -> Value:
+    """A wait's data is JSON text, of which Heat would take one character. Its ids are text."""
+    if not isinstance(data, str):
+        return Unknown() if isinstance(data, Unknown) else None
+    id = str(path[0]) if isinstance(path[0], int) else path[0]
+    return follow(json.loads(data), (id, *path[1:]), reader, span)

@@ -78,7 +78,7 @@ def _paths_into_data(survey: Survey) -> Iterator[Diagnostic]:
     for template, call in survey.calls():
         if isinstance(call, GetAttr) and call.path and call.attribute is not None:
             wait = survey.named_in(template, call.resource.node.value)
-            if wait and wait.type in _WAITS and call.attribute.node.value == "data":
+            if wait and wait.type in _WAITS and call.attribute.node.value in ("data", "Data"):
                 message = (
                     f"data of {wait.label} is JSON text, and Heat cannot pick a signal from it"
                 )

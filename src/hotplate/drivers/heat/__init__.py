@@ -7,12 +7,12 @@ from hotplate.drivers.heat.agents import DeployedServer
 from hotplate.drivers.heat.configs import CloudConfig, Config, MultipartMime
 from hotplate.drivers.heat.delay import Delay
 from hotplate.drivers.heat.deployments import Deployment
-from hotplate.drivers.heat.handles import Handle, UpdateHandle
+from hotplate.drivers.heat.handles import Handle, SwiftHandle, UpdateHandle
 from hotplate.drivers.heat.random_string import RandomString
 from hotplate.drivers.heat.scaling_policy import ScalingPolicy
 from hotplate.drivers.heat.testing import TestResource
 from hotplate.drivers.heat.values import Placeholder, StoredValue
-from hotplate.drivers.heat.waits import WaitCondition
+from hotplate.drivers.heat.waits import SwiftSignal, WaitCondition
 
 DRIVERS: Mapping[str, Driver] = {
     "OS::Heat::CloudConfig": CloudConfig("OS::Heat::CloudConfig"),
@@ -27,6 +27,8 @@ DRIVERS: Mapping[str, Driver] = {
     "OS::Heat::SoftwareDeployment": Deployment(),
     "OS::Heat::StructuredConfig": Config("OS::Heat::StructuredConfig"),
     "OS::Heat::StructuredDeployment": Deployment(),
+    "OS::Heat::SwiftSignal": SwiftSignal(),
+    "OS::Heat::SwiftSignalHandle": SwiftHandle(),
     "OS::Heat::TestResource": TestResource("OS::Heat::TestResource"),
     "OS::Heat::UpdateWaitConditionHandle": UpdateHandle(),
     "OS::Heat::Value": StoredValue("OS::Heat::Value"),

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping, Sequence, Set
+from contextlib import suppress
 
-from hotplate.drivers.base import Driver, Resource
-from hotplate.drivers.heat import access
+from hotplate.cloud.port import NotFound
+from hotplate.drivers.base import Driver, Legacy, Resource
+from hotplate.drivers.heat import access, inheritance
+from hotplate.drivers.heat.temp_urls import Place, close_place, open_place, place_of
+from hotplate.drivers.swift.container import SWIFT
 from hotplate.language.values import Properties, Value
 
 TRANSPORT = "software_config_transport"
@@ -22,19 +27,48 @@ async def enrol(resource: Resource, collectors: Sequence[str] = ()) -> None:
     chosen = {name: settings, "collectors": [*collectors, name, "local"]}
     resource.private["agent"] = blanked | chosen
     await resource.host.save(resource)
+    await push(resource)
+
+
+async def push(server: Resource | None, without: str | None = None) -> None:
+    """Bring the copy of a server's metadata in Swift up to date, if it polls one."""
+    if server is None or "agent" not in server.private or not (place := place_of(server)):
+        return
+    cloud = server.host.cloud
+    async with cloud.lock(place):
+        configs = server.host.configs_for(server.id) if server.id else []
+        metadata = agent_metadata(server, [each for each in configs if each["id"] != without])
+        with suppress(NotFound):  # its container has been deleted, and the agent with it is cut off
+            await cloud.put(SWIFT, place.path, data=json.dumps(metadata).encode())
+
+
+async def follow(resource: Resource, changed: Set[str], collectors: Sequence[str] = ()) -> None:
+    """Tell the agent of an update."""
+    if changed.isdisjoint((TRANSPORT, "deployment_swift_data")):
+        await push(resource)
+    else:
+        await close_place(resource)
+        await enrol(resource, collectors)
 
 
 async def _collector(resource: Resource) -> tuple[str, Properties]:
     transport, name = resource.properties[TRANSPORT], resource.address.name
     if transport == "POLL_SERVER_CFN":
-        given = access.ensure_pass(resource)
+        issued = access.ensure_pass(resource)
         return "cfn", {
-            "metadata_url": f"{given.url}/v1/",
-            "access_key_id": given.id,
-            "secret_access_key": given.secret,
+            "metadata_url": f"{issued.url}/v1/",
+            "access_key_id": issued.id,
+            "secret_access_key": issued.secret,
             "stack_name": resource.stack.name,
             "path": f"{name}.Metadata",
         }
+    if transport == "POLL_TEMP_URL":
+        given = resource.properties["deployment_swift_data"]
+        place = Place(
+            given.get("container") or resource.token, given.get("object") or resource.token
+        )
+        resource.private["metadata_url"] = await open_place(resource, place, "GET")
+        return "request", {"metadata_url": resource.private["metadata_url"]}
     user = await access.ensure_user(resource)
     login = {key: user[key] for key in _LOGIN}
     if transport == "POLL_SERVER_HEAT":
@@ -44,6 +78,7 @@ async def _collector(resource: Resource) -> tuple[str, Properties]:
 
 async def dismiss(resource: Resource) -> None:
     await access.remove_user(resource)
+    await close_place(resource)
 
 
 def agent_settings(resource: Resource) -> Value:
@@ -85,9 +120,11 @@ class DeployedServer(Driver):
         await enrol(resource)
         resource.id = resource.token
 
+    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
+        inheritance.keep_agent(resource, legacy)
+
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
-        if TRANSPORT in changed:
-            await enrol(resource)
+        await follow(resource, changed)
 
     async def delete(self, resource: Resource) -> None:
         await dismiss(resource)

@@ -62,9 +62,9 @@ class Config(Derived):
         resource.id = resource.token
 
     async def inherit(self, resource: Resource, legacy: Legacy) -> None:
-        resource.handles["creation_time"] = legacy.data.get("creation_time")
-        if "config" in legacy.data:
-            resource.private["config"] = legacy.data["config"]
+        resource.handles["creation_time"] = legacy.details.get("creation_time")
+        if (text := legacy.details.get("config", legacy.data.get("config"))) is not None:
+            resource.private["config"] = text
         else:
             await self.prepare(resource)
 

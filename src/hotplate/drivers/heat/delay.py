@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 
-from hotplate.drivers.base import Driver, Resource
+from hotplate.drivers.base import Driver, Legacy, Resource
 from hotplate.language.types import STRING
 from hotplate.language.values import Properties, Unknown, Value
 
@@ -21,6 +21,9 @@ class Delay(Driver):
         resource.reference = resource.address.name
         resource.handles["idless"] = True
         resource.id = resource.name
+
+    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
+        resource.reference = resource.address.name
 
     async def delete(self, resource: Resource) -> None:
         await _pause(resource, "DELETE")

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Set
 
-from hotplate.drivers.base import Resource, ResourceError
+from hotplate.drivers.base import Legacy, Resource, ResourceError
 from hotplate.drivers.compute import SERVERS
 from hotplate.drivers.guests import Awaited, SignalError
-from hotplate.drivers.heat import access
+from hotplate.drivers.heat import access, agents, temp_urls
 from hotplate.drivers.heat.configs import config_with_id
 from hotplate.drivers.heat.consoles import quotable
 from hotplate.drivers.heat.derived_config import derive
-from hotplate.drivers.heat.signalled import Signalled, shown_url
+from hotplate.drivers.heat.signalled import Signalled, await_signals, shown_url
 from hotplate.language.values import Properties, Value
 
 IN_PROGRESS, COMPLETE, FAILED = "IN_PROGRESS", "COMPLETE", "FAILED"
@@ -43,6 +43,17 @@ class Deployment(Signalled):
     async def complete(self, resource: Resource) -> None:
         await self._run(resource, "CREATE", _source(resource))
 
+    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
+        await super().inherit(resource, legacy)
+        if config := legacy.details.get("derived"):
+            # Its config keeps its id, by which an agent knows not to run it again.
+            _begin(resource, config, legacy.details["record"]["action"])
+            record = resource.private["record"]
+            record |= {name: legacy.details["record"].get(name) for name in record}
+            resource.host.guests.publish(resource, record, config)
+        elif isinstance(record := legacy.data.get("record"), dict):
+            resource.private["record"] = record | {"id": resource.id}
+
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
         await self._run(resource, "UPDATE", _source(resource))
 
@@ -56,6 +67,8 @@ class Deployment(Signalled):
         source = config_with_id(resource.host, resource.properties.get("config")) or {}
         if resource.id and _runs_on(resource, source, "DELETE") and await _server_exists(resource):
             await self._run(resource, "DELETE", source)
+        if record := resource.private.get("record"):
+            await agents.push(resource.host.peer(record["server_id"]), without=record["config_id"])
         await self.close_transport(resource)
 
     async def _run(self, resource: Resource, action: str, source: Properties) -> None:
@@ -65,11 +78,14 @@ class Deployment(Signalled):
         run, config = [action, resource.properties], None
         if private.get("run") != run:  # else it resumes, and the server must not run it twice
             await self.open_transport(resource)
+            if place := temp_urls.place_of(resource):
+                await temp_urls.Mailbox(resource, place).skip()
             config = derive(resource, source, action)
             _begin(resource, config, action)
             private["run"] = run
         guests.publish(resource, private["record"], config)
         await resource.host.save(resource)
+        await agents.push(resource.host.peer(private["record"]["server_id"]))
         await self._await_outcome(resource, action)
         del private["run"]
         guests.changed(resource)
@@ -81,7 +97,9 @@ class Deployment(Signalled):
         what = f"the result of its {action} run"
         awaited = Awaited(what, shown_url(resource), server_id=record["server_id"])
         try:
-            await guests.wait(resource, awaited, lambda: record["status"] != IN_PROGRESS)
+            await await_signals(
+                resource, resource, awaited, lambda: record["status"] != IN_PROGRESS
+            )
         except BaseException:
             # Only the API is told. A result that comes late still counts for the next operation.
             if guests.is_abandoning and record["status"] == IN_PROGRESS:

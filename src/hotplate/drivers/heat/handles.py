@@ -8,7 +8,7 @@ from collections.abc import Mapping, Set
 from itertools import count
 from typing import ClassVar
 
-from hotplate.drivers.base import Resource
+from hotplate.drivers.base import Legacy, Resource
 from hotplate.drivers.guests import SignalError
 from hotplate.drivers.heat import access, signing
 from hotplate.drivers.heat.signalled import Signalled
@@ -60,6 +60,15 @@ class BaseHandle(Signalled):
         await self.open_transport(resource)
         resource.id = resource.token.replace("-", "")
 
+    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
+        await super().inherit(resource, legacy)
+        if not legacy.data:
+            await self.open_transport(resource)
+        signals_of(resource).update(legacy.data.get("signals") or {})
+        for id, signal in legacy.metadata.items():
+            if isinstance(signal, dict) and self.keys[0] in signal:
+                record(resource, checked(signal, self.keys) | {"id": id})
+
     async def delete(self, resource: Resource) -> None:
         await self.close_transport(resource)
 
@@ -102,6 +111,29 @@ class Handle(BaseHandle):
         return {"signal": json.dumps(signal)}
 
 
+class SwiftHandle(BaseHandle):
+    """OS::Heat::SwiftSignalHandle. Its reference is its URL."""
+
+    secret_attributes = frozenset({"curl_cli", "endpoint"})
+
+    def transport(self, properties: Properties) -> str:
+        return "TEMP_URL_SIGNAL"
+
+    async def create(self, resource: Resource) -> None:
+        await self.open_transport(resource)
+        resource.reference, resource.id = resource.private["signal_url"], resource.name
+
+    def check_signal(self, resource: Resource, details: Value) -> Value:
+        """Heat passes over the keys that it does not know."""
+        if isinstance(details, dict):
+            details = {key: details[key] for key in FIELDS if key in details}
+        return super().check_signal(resource, details)
+
+    async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:
+        url = resource.private.get("signal_url")
+        return {"token": "", "endpoint": url, "curl_cli": f"curl -i -X PUT '{url}'"}
+
+
 class CfnHandle(BaseHandle):
     """AWS::CloudFormation::WaitConditionHandle. Its reference is its URL."""
 
@@ -110,6 +142,11 @@ class CfnHandle(BaseHandle):
 
     async def create(self, resource: Resource) -> None:
         await super().create(resource)
+        resource.reference = resource.private["signal_url"]
+
+    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
+        await super().inherit(resource, legacy)
+        await self.open_transport(resource)  # Heat makes the URL only when it is first used
         resource.reference = resource.private["signal_url"]
 
     def check_signal(self, resource: Resource, details: Value) -> Value:

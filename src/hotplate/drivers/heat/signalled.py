@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import asyncio
+from collections.abc import Callable, Mapping
 
-from hotplate.drivers.base import Driver, Resource
-from hotplate.drivers.guests import NEEDS, Need
-from hotplate.drivers.heat import access, signing
+from hotplate.drivers.base import Driver, Legacy, Resource
+from hotplate.drivers.guests import NEEDS, Awaited, Need
+from hotplate.drivers.heat import access, inheritance, signing, temp_urls
+from hotplate.errors import HotplateError
 from hotplate.language.values import Properties
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 5.0
 
 
 class Signalled(Driver):
@@ -36,11 +40,46 @@ class Signalled(Driver):
             project_id = (await access.ensure_user(resource))["project_id"]
             root = resource.host.guests.url()
             private["signal_url"] = access.api_signal_url(resource, root, project_id)
+        elif need is Need.SWIFT:
+            place = temp_urls.Place(resource.token, "signal")
+            private["signal_url"] = await temp_urls.open_place(resource, place, "PUT")
         elif need is Need.ZAQAR:
             await access.ensure_user(resource)
 
+    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
+        inheritance.keep_signal_url(resource, self.transport(resource.properties), legacy)
+
     async def close_transport(self, resource: Resource) -> None:
         await access.remove_user(resource)
+        await temp_urls.close_place(resource)
+
+
+async def await_signals(
+    waiter: Resource, addressee: Resource, awaited: Awaited, done: Callable[[], object]
+) -> bool:
+    """Wait, and meanwhile fetch the signals that go to Swift. False if the time runs out."""
+    place = temp_urls.place_of(addressee)
+    fetching = place and asyncio.create_task(_fetch(addressee, temp_urls.Mailbox(addressee, place)))
+    try:
+        return await waiter.host.guests.wait(waiter, awaited, done)
+    finally:
+        if fetching:
+            fetching.cancel()
+
+
+async def _fetch(resource: Resource, mailbox: temp_urls.Mailbox) -> None:
+    pause, failing = _FIRST_PAUSE, False
+    while True:
+        try:
+            for body in await mailbox.fresh():
+                await resource.host.guests.take(resource, body)
+            failing = False
+        except HotplateError as error:
+            if not failing:
+                resource.host.note(resource, f"Its signals cannot be fetched: {error.message}")
+            failing = True
+        await asyncio.sleep(pause)  # by the clock, as the wait's timeout is
+        pause = min(pause * 1.2, _LONGEST_PAUSE)
 
 
 def shown_url(resource: Resource) -> str | None:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping, Set
 
-from hotplate.drivers.base import Driver, Resource, ResourceError
+from hotplate.drivers.base import Driver, Legacy, Resource, ResourceError
 from hotplate.drivers.guests import Awaited, SignalError
 from hotplate.drivers.heat import access, handles
 from hotplate.drivers.heat.consoles import console_report, quotable
 from hotplate.drivers.heat.handles import FAILURE, SUCCESS, signals_of
-from hotplate.drivers.heat.signalled import shown_url
+from hotplate.drivers.heat.signalled import await_signals, shown_url
 from hotplate.language.values import Properties, Value
 
 _BY_HAND = {"reason": "Released by hand"}
@@ -20,7 +20,6 @@ class WaitCondition(Driver):
     """OS::Heat::WaitCondition. CloudFormation's differs only in the case of its names."""
 
     outside_effect = False
-    handle_kind = "heat.wait_handle"
 
     async def create(self, resource: Resource) -> None:
         handle = resource.host.peer(_settings(resource)["handle"])
@@ -37,8 +36,12 @@ class WaitCondition(Driver):
         resource.handles |= {"handle": handle.id, "idless": True}
         resource.id = resource.token
 
+    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
+        await self.create(resource)
+        resource.handles["count"] = _settings(resource)["count"]
+
     def _suits(self, handle: Resource) -> bool:
-        return handle.type.reference.id_of == self.handle_kind
+        return handle.type.reference.id_of == "heat.wait_handle"
 
     async def complete(self, resource: Resource) -> None:
         guests, handle, settings = resource.host.guests, _handle(resource), _settings(resource)
@@ -49,8 +52,11 @@ class WaitCondition(Driver):
             guests.changed(handle)
         what = "a signal" if wanted == 1 else f"{wanted} signals"
         awaited = Awaited(what, shown_url(handle), handle, timeout=settings["timeout"])
-        in_time = await guests.wait(
-            resource, awaited, lambda: len(signals_of(handle)) >= wanted or _with(handle, FAILURE)
+        in_time = await await_signals(
+            resource,
+            handle,
+            awaited,
+            lambda: len(signals_of(handle)) >= wanted or _with(handle, FAILURE),
         )
         secrets = access.secrets_given_out(handle)
         if failures := _with(handle, FAILURE):
@@ -98,6 +104,11 @@ class WaitCondition(Driver):
         outcome = "released by hand" if details is None else handles.record(handle, details)
         resource.host.guests.changed(handle)
         return outcome
+
+
+class SwiftSignal(WaitCondition):
+    def _suits(self, handle: Resource) -> bool:
+        return handle.type.name == "OS::Heat::SwiftSignalHandle"
 
 
 def _settings(resource: Resource) -> Properties:

@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from hotplate.cloud.port import Json
-from hotplate.drivers.base import Driver, Effect, Observation, Resource, ResourceError
+from hotplate.drivers.base import Driver, Effect, Legacy, Observation, Resource, ResourceError
 from hotplate.drivers.compute import SERVERS, fetch_at, idle_server, is_idle, text_values
-from hotplate.drivers.heat import agents
+from hotplate.drivers.heat import agents, inheritance
 from hotplate.drivers.lookup import look_up, resolve
 from hotplate.drivers.nova import actions, boot, disks, nics, user_data
 from hotplate.drivers.nova.attributes import all_attributes, basic_attributes
@@ -142,13 +142,17 @@ class Server(Driver):
         await Interfaces(resource).adopt()
         resource.private["user_data"] = boot.user_data_digest(resource.properties)
 
+    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
+        await self.adopt(resource)
+        inheritance.keep_agent(resource, legacy)
+
     @persists
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
+        if user_data.has_agent(resource.properties):
+            await agents.follow(resource, changed, _OTHER_COLLECTORS)
         if not changed:
             return
         cloud, id, properties = resource.host.cloud, _id(resource), resource.properties
-        if agents.TRANSPORT in changed and user_data.has_agent(properties):
-            await agents.enrol(resource, _OTHER_COLLECTORS)
         server = await actions.settled(cloud, id)
         for name, (rest, body) in _labels(resource).items():
             if name in changed:
@@ -275,7 +279,7 @@ async def _drift(resource: Resource, server: Json) -> dict[str, Value]:
         drift["tags"] = server["tags"]
     # A server outlives the flavor and the image that it was made from, and has not changed for it.
     with suppress(ResourceError):
-        flavor = await look_up(cloud, "nova.flavor", properties["flavor"])
+        flavor = await look_up(cloud, "nova.flavor", properties.get("flavor", ""))
         if flavor["name"] != server["flavor"]["original_name"]:
             drift["flavor"] = server["flavor"]["original_name"]
     if properties.get("image") and server["image"] and await _was_rebuilt(resource, server):

@@ -12,6 +12,8 @@ from hotplate.drivers.heat.agents import agent_metadata
 from hotplate.drivers.heat.configs import config_with_id
 from hotplate.language.values import Properties
 
+RUNNER_NAME = "run-cfn-userdata.sh"
+
 # cloud-init loads this first, and hands it each part of the type that the cfn tools use.
 _PART_HANDLER = """\
 #part-handler
@@ -117,6 +119,6 @@ def _config_or_text(resource: Resource, given: str) -> str:
 def _cfntools_parts(resource: Resource, given: str) -> Iterator[mime.Part]:
     yield mime.Part(_PART_HANDLER, "part-handler", "part-handler.py")
     yield mime.Part(given, "x-cfninitdata", "cfn-userdata")
-    yield mime.Part(_RUNNER, "x-shellscript", "run-cfn-userdata.sh")
+    yield mime.Part(_RUNNER, "x-shellscript", RUNNER_NAME)
     if resource.metadata:
         yield mime.Part(json.dumps(resource.metadata), "x-cfninitdata", "cfn-init-data")

@@ -1,0 +1,107 @@
+"""Says what each wait is for: from which server, at what URL, and whether it has ever called."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+from hotplate.drivers.base import Resource
+from hotplate.drivers.guests import Awaited
+from hotplate.plan.ledger import driver_of
+from hotplate.store.database import StoreError
+from hotplate.store.guest_keys import used_keys
+from hotplate.store.rows import Row
+from hotplate.tree.graph import reachable
+
+if TYPE_CHECKING:
+    from hotplate.engine.site import Site
+
+_WATCH_SECONDS = 0.5
+_NAMED_SERVERS = 3
+
+
+class WaitBoard:
+    """It looks again and again, since a server is often made after the wait for it has begun, and
+    its calls may reach another process.
+    """
+
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._unheard: dict[Row, Awaited] = {}
+        self._announced: dict[Row, str] = {}
+        self._watcher: asyncio.Task[None] | None = None
+
+    @contextmanager
+    def showing(self, row: Row, awaited: Awaited) -> Iterator[None]:
+        row.waiting = {**_description(awaited, self.servers(awaited)), "since": time.time()}
+        self._site.journal.write(row)
+        self._unheard[row] = awaited
+        if self._watcher is None or self._watcher.done():
+            self._watcher = asyncio.create_task(self._watch())
+        try:
+            yield
+        finally:
+            self._unheard.pop(row, None)
+            self._announced.pop(row, None)
+            row.waiting = None
+            self._site.journal.write(row)
+
+    def servers(self, awaited: Awaited) -> Sequence[Resource]:
+        site = self._site
+        if awaited.handle is None:
+            server = site.peer(awaited.server_id or "")
+            return [] if server is None else [server]
+
+        def users(row: Row) -> list[Row]:
+            """A handle's secret reaches a server directly, or through configs and values."""
+            passes_on = not (driver_of(row).outside_effect or row.nests or "handle" in row.handles)
+            return site.ledger.dependents(row) if passes_on else []
+
+        reached = reachable([site.row_behind(awaited.handle)], users)
+        made = sorted((row for row in reached if row.physical_id), key=lambda row: row.serial)
+        found = (site.resource(row) for row in made if row.current and not row.nests)
+        return [each for each in found if each.type.reference.id_of == "nova.server"]
+
+    async def _watch(self) -> None:
+        while self._unheard:
+            with suppress(StoreError):  # the journal meets the same fault, and reports it
+                self._look()
+            await asyncio.sleep(_WATCH_SECONDS)
+
+    def _look(self) -> None:
+        seen = {}
+        for row, awaited in self._unheard.items():
+            servers = self.servers(awaited)
+            holders = [awaited.handle] if awaited.handle else servers
+            keys = {each.handles["caller"] for each in holders if "caller" in each.handles}
+            seen[row] = _description(awaited, servers), keys
+        used = used_keys(self._site.store, {key for _, keys in seen.values() for key in keys})
+        for row, (description, keys) in seen.items():
+            # A guest that calls Swift has no key of ours, and leaves no trace.
+            self._show(row, description | ({"called": bool(keys & used)} if keys else {}))
+            if keys & used:
+                del self._unheard[row]
+
+    def _show(self, row: Row, description: dict[str, Any]) -> None:
+        site, text = self._site, f"Waiting for {description['for']}"
+        text += f" at {description['url']}" if "url" in description else ""
+        if (called := description.get("called")) is not None:
+            text += "; the server has called" if called else "; no server has called yet"
+        text += f". `hotplate signal {site.stack.name} {row.address}` releases it"
+        if row.waiting is not None and self._announced.get(row) != text:
+            self._announced[row] = text
+            row.waiting |= description
+            site.journal.write(row)
+            site.tell(row, row.action, row.status, text)
+
+
+def _description(awaited: Awaited, servers: Sequence[Resource]) -> dict[str, Any]:
+    names = [str(server.address) for server in servers[:_NAMED_SERVERS]]
+    if len(servers) > len(names):
+        names.append(f"{len(servers) - len(names)} more")
+    who = ", ".join(names) or awaited.server_id
+    fields = {"for": f"{awaited.what} from {who}" if who else awaited.what, "server": who}
+    return {name: value for name, value in {**fields, "url": awaited.url}.items() if value}

@@ -1,0 +1,150 @@
+"""Serves the routes for guests from a command, while its operation runs."""
+
+from __future__ import annotations
+
+import errno
+import random
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+from urllib.parse import urlsplit
+
+from hotplate.engine.reception import URL_SETTING, Reception, is_rehearsal
+from hotplate.engine.workspace import Workspace
+from hotplate.errors import HotplateError, UsageError
+from hotplate.store.records import Stack
+
+LISTEN_SETTING = "signal_listen"  # HOST:PORT. A stack that `serve` made has none.
+
+_LOOPBACK = "127.0.0.1"
+# Below the ports that the kernel lends to outgoing connections, so it is free the next time too.
+_SANDBOX_PORTS = range(20_000, 32_000)
+_BACKLOG = 2048
+_LAST_REPLIES_SECONDS = 3
+
+
+class ListenError(HotplateError):
+    """The address cannot be had."""
+
+
+def signal_settings(url: str, listen: str | None) -> dict[str, str]:
+    """A stack's settings for `--signal-url` and `--signal-listen`, once the port is seen free."""
+    example = "Give one like http://192.0.2.10:8999, at which the servers reach this machine."
+    try:
+        parts = urlsplit(url)
+        port = parts.port
+    except ValueError as error:
+        raise UsageError(f"--signal-url is not a URL: {error}", example) from None
+    is_plain = url.isascii() and url.isprintable() and not set(url) & set(" ?#@%'\"`$\\;&|<>()*")
+    if parts.scheme not in ("http", "https") or not parts.hostname or port == 0 or not is_plain:
+        raise UsageError("--signal-url must be http or https, a host, and a port", example)
+    if listen is None:
+        if parts.scheme == "https" or parts.path.strip("/"):
+            raise UsageError(
+                "a --signal-url with https or with a path needs a proxy in front of hotplate",
+                "Give --signal-listen HOST:PORT, the address to which that proxy forwards.",
+            )
+        listen = parts.netloc if port else f"{parts.netloc}:80"
+    _bind(listen).close()
+    return {URL_SETTING: url.rstrip("/"), LISTEN_SETTING: listen}
+
+
+def _bind(address: str) -> socket.socket:
+    host, _, port = address.rpartition(":")
+    if not host or not port.isdecimal() or not 0 < int(port) < 2**16:
+        raise UsageError(f"{address!r} is not HOST:PORT")
+    family = socket.AF_INET6 if host.startswith("[") else socket.AF_INET
+    try:
+        return socket.create_server((host.strip("[]"), int(port)), family=family, backlog=_BACKLOG)
+    except OSError as error:
+        advice = (
+            "Stop what uses that port, or give another in --signal-url."
+            if error.errno == errno.EADDRINUSE
+            else "If the URL leads here through NAT, add --signal-listen 0.0.0.0:PORT."
+        )
+        cause = (error.strerror or str(error)).partition(" (")[0]
+        raise ListenError(f"cannot listen for signals on {address}: {cause}", advice) from None
+
+
+def _bind_any() -> socket.socket:
+    *candidates, last = random.sample(_SANDBOX_PORTS, 50)
+    for port in candidates:
+        try:
+            return _bind(f"{_LOOPBACK}:{port}")
+        except ListenError:
+            continue
+    return _bind(f"{_LOOPBACK}:{last}")
+
+
+class LocalReception(Reception):
+    """Is the engine's reception inside its block. It listens only once a guest is expected."""
+
+    def __init__(self, workspace: Workspace, warn: Callable[[str], None]) -> None:
+        super().__init__()
+        self._workspace, self._warn = workspace, warn
+        self._opened: dict[str, dict[str, str]] = {}
+        self._lock = threading.Lock()
+        self._closing = ExitStack()
+
+    def __enter__(self) -> Self:
+        engine = self._workspace.engine
+        self._closing.callback(setattr, engine, "reception", engine.reception)
+        engine.reception = self
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.close()
+
+    def open(self, stack: Stack) -> dict[str, str]:
+        with self._lock:
+            if stack.id not in self._opened:
+                self._opened[stack.id] = self._listen(stack)
+            return self._opened[stack.id]
+
+    def _listen(self, stack: Stack) -> dict[str, str]:
+        if URL_SETTING not in stack.settings:
+            bound = _bind_any()
+            address = f"{_LOOPBACK}:{bound.getsockname()[1]}"
+            self._serve(stack, bound)
+            return {URL_SETTING: f"http://{address}", LISTEN_SETTING: address}
+        if LISTEN_SETTING in stack.settings:
+            try:
+                self._serve(stack, _bind(stack.settings[LISTEN_SETTING]))
+            except ListenError as error:  # no reason to fail: a delete must go on
+                self._warn(f"{error.message}. Only `hotplate signal` can end a wait now.")
+        return super().open(stack)
+
+    def listen_at(self, stack: Stack, path: Path) -> None:
+        """Also serve a Unix socket, for guests that have no network."""
+        bound = socket.socket(socket.AF_UNIX)
+        bound.bind(str(path))
+        bound.listen(_BACKLOG)
+        self._serve(stack, bound)
+
+    def _serve(self, stack: Stack, bound: socket.socket) -> None:
+        import uvicorn
+        from starlette.applications import Starlette
+
+        from hotplate.guest.routes import routes
+        from hotplate.guest.sandbox_swift import sandbox_routes
+
+        workspace = self._workspace
+        served = routes(workspace.engine)
+        if is_rehearsal(stack):
+            served += sandbox_routes(lambda _: workspace.sandbox, workspace.limits.file_bytes)
+        config = uvicorn.Config(
+            Starlette(routes=served),
+            lifespan="off",
+            log_config=None,
+            log_level="error",
+            access_log=False,  # URLs hold secrets
+            timeout_graceful_shutdown=_LAST_REPLIES_SECONDS,
+        )
+        server = uvicorn.Server(config)
+        thread = threading.Thread(target=server.run, args=([bound],), name="guests", daemon=True)
+        thread.start()
+        self._closing.callback(thread.join)
+        self._closing.callback(setattr, server, "should_exit", True)
