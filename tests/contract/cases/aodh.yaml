@@ -9,9 +9,9 @@ resources:
       query: [{field: traits.state, op: eq, value: stopped}]
       severity: critical
       repeat_actions: false
-      alarm_actions: ["log://"]
+      alarm_actions: ["http://127.0.0.1:9/fired"]
       ok_actions: ["http://127.0.0.1:9/ok"]
-      insufficient_data_actions: ["log://"]
+      insufficient_data_actions: ["http://127.0.0.1:9/fired"]
       time_constraints: [{name: night, start: "0 1 * * *", duration: 600, timezone: UTC}]
   load:
     type: OS::Aodh::PrometheusAlarm
@@ -31,7 +31,7 @@ expect:
       type: event
       description: A server stopped
       severity: critical
-      alarm_actions: ["log://"]
+      alarm_actions: ["http://127.0.0.1:9/fired"]
       time_constraints: [{name: night, duration: 600}]
       event_rule: {event_type: compute.instance.update, query: [{field: traits.state, type: string}]}
   load: {show: {enabled: true, repeat_actions: true, prometheus_rule: {threshold: 4}}}

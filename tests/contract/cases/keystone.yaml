@@ -48,7 +48,7 @@ resources:
       roles: [{role: {get_resource: role}, project: {get_resource: project}}]
   region:
     type: OS::Keystone::Region
-    properties: {id: contract region, description: North}
+    properties: {id: contract-region, description: North}
   zone: {type: OS::Keystone::Region, properties: {parent_region: {get_resource: region}}}
   service:
     type: OS::Keystone::Service
@@ -69,7 +69,7 @@ expect:
   local: {show: {domain_id: <domain>}}
   group: {show: {description: Operators}}
   user: {default_project_id: <project>, password_expires_at: null, show: {email: operator@example.org}}
-  region: {show: {id: contract%20region, description: North}}
+  region: {show: {id: contract-region, description: North}}
   zone: {show: {parent_region_id: <region>}}
   service: {show: {type: contract, enabled: false}}
   endpoint: {show: {service_id: <service>, region_id: <zone>, interface: internal}}
