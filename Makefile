@@ -6,7 +6,7 @@ INSTALLED := .venv/installed
 CORES := $(shell getconf _NPROCESSORS_ONLN)
 WORKERS ?= $(if $(filter 1,$(CORES)),0,auto)
 
-.PHONY: install demo test soak lint format lock vendor
+.PHONY: install demo test soak snapshots check-trees lint format lock vendor
 
 install: $(INSTALLED)
 
@@ -30,6 +30,24 @@ test: $(INSTALLED)
 soak: $(INSTALLED)
 	HOTPLATE_TEST_SEEDS="$$(seq 10)" HOTPLATE_TEST_KILLS=50 HOTPLATE_TEST_STRICT=1 $(BIN)/pytest \
 		--numprocesses $(WORKERS) --timeout 0 tests/engine/test_recovery.py tests/engine/test_kills.py
+
+snapshots: $(INSTALLED)
+	HOTPLATE_TEST_SNAPSHOTS=write $(BIN)/pytest -q tests/check/test_pages.py tests/check/test_corpus.py
+
+# Check's benchmark, with two large trees that are fetched once. CI does not run it.
+TREES ?= $(or $(TMPDIR),/tmp)/hotplate-trees
+check-trees: $(INSTALLED) $(TREES)/fetched
+	$(BIN)/python -m benchmarks.check $(TREES)
+
+$(TREES)/fetched: | $(INSTALLED)
+	$(BIN)/pip download -qq --no-deps -d $(TREES) --no-binary tripleo-heat-templates \
+		magnum==22.0.0 tripleo-heat-templates==18.0.0
+	$(BIN)/pip install -qq --target $(TREES)/jinja jinja2
+	$(BIN)/python -m zipfile -e $(TREES)/magnum-*.whl $(TREES)/magnum22
+	tar -xzf $(TREES)/tripleo*.tar.gz -C $(TREES)
+	cd $(TREES)/tripleo-heat-templates-18.0.0 && \
+		PYTHONPATH=../jinja $(abspath $(BIN))/python tools/process-templates.py > /dev/null
+	touch $@
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

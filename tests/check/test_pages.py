@@ -23,7 +23,7 @@ def codes_in(tree):
         if isinstance(node, ast.Call) and node.args:
             name = getattr(node.func, "attr", getattr(node.func, "id", ""))
             first = getattr(node.args[0], "value", None)
-            if name == "no_such":
+            if name == "no_such" and isinstance(first, str):
                 yield f"unknown-{first}"
             elif name in REPORTERS and isinstance(first, str) and CODE.fullmatch(first):
                 yield first

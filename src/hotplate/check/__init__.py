@@ -13,6 +13,7 @@ from hotplate.check.findings import Finding, distinct, merged, present
 from hotplate.check.formats import FORMATS, as_json, render, summary
 from hotplate.check.rules import apply_rules, cloud_objects
 from hotplate.check.rules.cloud_objects import CloudName
+from hotplate.check.scrubbing import scrubbed
 from hotplate.check.suppression import Suppression
 from hotplate.check.walk import survey_of
 from hotplate.errors import HotplateError
@@ -50,7 +51,7 @@ def check(
     found = [*apply_rules(survey), *cloud_objects.check(survey, absent or {})]
     found = list(advised(survey, dict.fromkeys([*survey.diagnostics, *found])))
     found += suppression.mistakes()
-    return distinct(each for each in found if not suppression.silences(each))
+    return scrubbed(survey, distinct(each for each in found if not suppression.silences(each)))
 
 
 def cloud_names(program: Program) -> set[CloudName]:

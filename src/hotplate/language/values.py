@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 from typing import Any, Final, TypeAlias
 
 from hotplate.address import Address
@@ -35,6 +36,15 @@ def has_unknown(value: Value) -> bool:
         if not isinstance(item, str) and has_unknown(item):
             return True
     return False
+
+
+def texts_in(value: Value) -> Iterator[str]:
+    """Every string in a value, keys included."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, (list, dict)):
+        for item in (*value, *value.values()) if isinstance(value, dict) else value:
+            yield from texts_in(item)
 
 
 class _Omitted:

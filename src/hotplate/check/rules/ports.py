@@ -83,7 +83,8 @@ def _interfaces(survey: Survey) -> Iterator[Diagnostic]:
     for interface in survey.of_type(INTERFACE):
         if (subnet := survey.origin(interface.properties.get("subnet"), SUBNET)) is None:
             continue
-        if subnet.properties.get("gateway_ip") in ("", "~"):
+        # Some releases of Neutron give a subnet from a pool a gateway that it did not ask for.
+        if subnet.properties.get("gateway_ip") in ("", "~") and "cidr" in subnet.properties:
             message = f"the subnet {subnet.label} has no gateway_ip for a router to take"
             advice = "Give the subnet a gateway, or attach the router by a port."
             yield interface.error("no-route", message, ("subnet",), advice)

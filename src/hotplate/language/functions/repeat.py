@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import product
 
 from hotplate.language.context import Context
@@ -11,7 +11,7 @@ from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.expressions import MapExpr
 from hotplate.language.functions.base import Call, Fault, expect, is_written_as
 from hotplate.language.types import LIST, MAP, STRING, kind_of, list_of, type_of
-from hotplate.language.values import Unknown, Value, has_unknown, show, size_of
+from hotplate.language.values import Unknown, Value, has_unknown, show, size_of, texts_in
 
 
 class Repeat(Call):
@@ -74,7 +74,7 @@ class Repeat(Call):
             )
         if not isinstance(self.for_each, MapExpr) or not self.template.constant:
             return
-        texts = list(_texts(template))
+        texts = list(texts_in(template))
         for key in keys:
             if not any(key in text for text in texts):
                 message = f"repeat finds {key!r} nowhere in its template"
@@ -83,14 +83,6 @@ class Repeat(Call):
                 context.warn(
                     Diagnostic("unused-placeholder", message, span, advice, None, "warning")
                 )
-
-
-def _texts(value: Value) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, (list, dict)):
-        for item in (*value, *value.values()) if isinstance(value, dict) else value:
-            yield from _texts(item)
 
 
 class _Filler:

@@ -1,0 +1,236 @@
+"""`hotplate check` and `hotplate explain`, on files as people save them."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.support.checking import DATA, HEAD
+from tests.support.command import hotplate, hotplate_json
+from tests.support.world import World
+
+CASES = DATA / "cases"
+RETIRED = HEAD + (
+    "description: é\n"
+    "resources:\n"
+    "  port:  # the front\n"
+    "    type: OS::Neutron::Port\n"
+    "    properties: {name: é, 'network_id': private, fixed_ips: [{subnet_id: s}]}\n"
+)
+SAVED_AS = {
+    "UTF-8": str.encode,
+    "a byte order mark": lambda text: text.encode("utf-8-sig"),
+    "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
+    "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "UTF-16, big-endian": lambda text: ("\ufeff" + text).encode("utf-16-be"),
+    "document markers": lambda text: f"%YAML 1.1\n---\n{text}...\n".encode(),
+    "a quoted version": lambda text: text.replace("2021-04-16", "'2021-04-16'").encode(),
+    "JSON": lambda text: json.dumps(yaml.safe_load(text), default=str, indent="\t").encode(),
+}
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def write(**files):
+    for name, text in files.items():
+        path = Path(name.replace("__", "/").replace("_", "."))
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text)
+
+
+def reported(*args, status=0):
+    found = hotplate_json("check", *args, status=status)["diagnostics"]
+    return [(each["file"], each["code"]) for each in found]
+
+
+def test_warnings_fail_only_under_strict_and_results_go_to_standard_output():
+    write(main_yaml=RETIRED)
+    result = hotplate("check", "main.yaml")
+    assert result.stdout.startswith("warning[retired-property]")
+    assert "2 warnings" in result.stderr
+    hotplate("check", "main.yaml", "--strict", status=1)
+    hotplate("check", "main.yaml", "--strict", "--ignore", "retired-property")
+
+
+@pytest.mark.parametrize(
+    "args", [["absent.yaml"], ["."], [], ["main.yaml", "--ignore", "retired"]], ids=str
+)
+def test_a_wrong_call(args):
+    hotplate("check", *args, status=2)
+
+
+def test_every_format_gives_the_place_and_the_way_there():
+    write(main_yaml=HEAD + "resources:\n  app: {type: 'a,b/child.yaml'}\n")
+    write(**{"a,b__child_yaml": HEAD + "resources:\n  it: {type: OS::100%}\n"})
+
+    def report(format):
+        return hotplate("check", "main.yaml", "--format", format, status=1).stdout
+
+    (found,) = json.loads(report("json"))["diagnostics"]
+    assert (found["file"], found["line"], found["column"]) == ("a,b/child.yaml", 3, 14)
+    assert [(each["file"], each["line"]) for each in found["chain"]] == [("main.yaml", 3)]
+    assert report("text").splitlines()[1:5] == [
+        " --> a,b/child.yaml:3:14",
+        "3 |   it: {type: OS::100%}",
+        "  |              ^^^^^^^^",
+        "  = reached through main.yaml:3",
+    ]
+    assert report("github").startswith(
+        "::error file=a%2Cb/child.yaml,line=3,endLine=3,col=14,endColumn=22,title=unknown-type"
+        "::there is no type OS::100%25%0A"
+    )
+    (run,) = json.loads(report("sarif"))["runs"]
+    (result,) = run["results"]
+    assert run["tool"]["driver"]["rules"][result["ruleIndex"]]["id"] == "unknown-type"
+    assert result["locations"][0]["physicalLocation"] == {
+        "artifactLocation": {"uri": "a%2Cb/child.yaml"},
+        "region": {"startLine": 3, "startColumn": 14, "endLine": 3, "endColumn": 22},
+    }
+
+
+def test_a_template_cannot_steer_the_terminal():
+    write(main_yaml=HEAD + 'resources: {it: {type: "\\e[2J"}}\n')
+    assert "\x1b" not in hotplate("check", "main.yaml", status=1).output
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_a_file_is_checked_and_fixed_in_the_form_that_it_was_saved_in(form):
+    Path("main.yaml").write_bytes(SAVED_AS[form](RETIRED))
+    Path("main.yaml").chmod(0o640)
+    assert reported(".") == [("main.yaml", "retired-property")] * 2
+    assert reported("main.yaml", "--fix") == []
+    assert Path("main.yaml").read_bytes() == SAVED_AS[form](RETIRED.replace("_id", ""))
+    assert Path("main.yaml").stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (HEAD + "resources:\n\tit: {}\n", "tab"),
+        (HEAD + "Resources: {}\n", "Did you mean 'resources'"),
+        ("", "empty"),
+        ("parameter_defaults: {size: 1}\n", "this is an environment"),
+    ],
+)
+def test_a_file_that_is_no_template_is_told_why(text, cause):
+    write(main_yaml=text)
+    assert cause in hotplate("check", "main.yaml", status=1).stdout
+
+
+def test_after_a_fix_the_plan_is_empty(tmp_path):
+    folder = Path(shutil.copytree(CASES / "founding/retired-properties", tmp_path / "stack"))
+    world, inputs = World(tmp_path / "home"), {"environments": [folder / "env.yaml"]}
+    world.deploy(folder / "main.yaml", **inputs)
+    assert len(reported(folder)) == 6
+    assert reported(folder, "--fix") == []
+    assert "network: {get_param: network}  # this comment" in (folder / "endpoint.yaml").read_text()
+    assert world.plan(folder / "main.yaml", **inputs) == {}
+    world.close()
+
+
+@pytest.mark.parametrize(
+    "resources",
+    [
+        "a: {type: OS::Neutron::Port, properties: &p {network_id: n}, metadata: *p}",
+        "a: {type: OS::Neutron::Port, metadata: &p {network_id: n}, properties: {<<: *p}}",
+        "a: {type: OS::Neutron::Port, properties: {network_id: n, network: ''}}",
+        "a: {type: OS::Neutron::Port, properties: {network_id: m, network_id: n}}",
+        "a: {type: OS::Heat::ResourceChain, properties: {resource_properties: {network_id: n},"
+        " resources: [OS::Neutron::Port, OS::Heat::None]}}",
+    ],
+)
+def test_an_edit_that_could_change_something_else_is_not_made(resources):
+    text = f"{HEAD}resources:\n  {resources}\n"
+    write(main_yaml=text)
+    assert ("main.yaml", "retired-property") in reported("main.yaml", "--fix")
+    assert Path("main.yaml").read_text() == text
+
+
+def test_a_folder_is_checked_from_its_roots():
+    needs_a_parent = HEAD + "outputs: {it: {value: {resource_facade: metadata}}}\n"
+    write(
+        web__main_yaml=HEAD + "resources: {a: {type: ../lib/port.yaml}, b: {type: Site::Part}}\n",
+        web__env_yaml="resource_registry: {Site::Part: ../lib/part.yaml}\n",
+        db__main_yaml=HEAD + "resources: {a: {type: ../lib/port.yaml}}\n",
+        lib__port_yaml=RETIRED,
+        lib__part_yaml=needs_a_parent,
+        lib__loop_yaml=HEAD + "resources: {a: {type: loop.yaml}}\n",
+        lib__playbook_yaml="- hosts: all\n",
+        _venv__broken_yaml=HEAD + "]",
+    )
+    assert reported(".", status=1) == [
+        ("lib/loop.yaml", "limit-exceeded"),
+        *[("lib/port.yaml", "retired-property")] * 2,
+    ]
+
+
+def test_the_project_file_ignores_excludes_and_lists_stacks():
+    write(
+        stacks__main_yaml=RETIRED + "  it: {type: Site::It}\nparameters: {n: {type: number}}\n",
+        site__live_yaml="resource_registry: {Site::It: OS::Heat::None}\n",
+        drafts__broken_yaml=HEAD + "]",
+        hotplate_toml="""
+            [check]
+            ignore = ["retired-property"]
+            exclude = ["drafts"]
+            [[check.stacks]]
+            template = "stacks/main.yaml"
+            environments = ["site/live.yaml"]
+            parameters = {n = "many"}
+            """,
+    )
+    for path in (".", "stacks", "stacks/main.yaml"):
+        assert reported(path, status=1) == [("stacks/main.yaml", "parameter-value")]
+    assert reported(".", "-P", "n=1") == []
+
+
+@pytest.mark.parametrize(
+    "text", ["[check", "check = 1", "[check]\nignor = []", "[check]\nignore = ['nothing']"]
+)
+def test_a_broken_project_file_is_named(text):
+    write(main_yaml=RETIRED, hotplate_toml=text)
+    assert "hotplate.toml" in hotplate("check", "main.yaml", status=2).stderr
+
+
+def test_a_cloud_is_asked_for_names_at_every_depth(lab):
+    write(
+        main_yaml=HEAD + "resources:\n"
+        "  all: {type: OS::Heat::ResourceGroup, properties: {resource_def: {type: node.yaml}}}\n",
+        node_yaml=HEAD + "resources:\n"
+        "  server:\n"
+        "    type: OS::Nova::Server\n"
+        "    properties:\n"
+        "      image: no-such-image\n"
+        "      flavor: no-such-flavor\n"
+        "      key_name: no-such-key\n"
+        "      networks: [{network: private}, {network: no-such-network}]\n",
+    )
+    assert reported("main.yaml") == []
+    arguments = ("check", "main.yaml", "--os-cloud", lab["OS_CLOUD"])
+    found = hotplate_json(*arguments, env=lab, status=1)["diagnostics"]
+    assert [(each["code"], each["line"]) for each in found] == [
+        ("no-such-object", line) for line in (6, 7, 8, 9)
+    ]
+    assert "no-such-network" in found[3]["message"]
+
+
+def test_explain():
+    assert "{get_resource: router}" in hotplate("explain", "wrong-id").stdout
+    assert "wrong-id" in hotplate("explain").stdout
+    assert "Did you mean 'wrong-id'" in hotplate("explain", "wrong-ids", status=2).stderr
+
+
+def test_checking_imports_nothing_slow():
+    write(main_yaml=RETIRED)
+    command = [sys.executable, "-X", "importtime", "-m", "hotplate", "check", "main.yaml"]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "yaml" in imported
+    assert imported.isdisjoint({"asyncio", "openstack", "rich", "sqlalchemy", "yaql"})

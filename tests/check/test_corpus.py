@@ -1,0 +1,45 @@
+"""Public templates, against Heat's verdict on each."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from hotplate.check import check
+from tests.support.checking import expect_snapshot, program_at
+
+
+@pytest.fixture(scope="module")
+def results(corpus):
+    """Heat's verdict on each template, and our findings, by their paths within the corpus."""
+    results = {}
+    for line in (corpus / "verdicts.jsonl").read_text().splitlines():
+        case = json.loads(line)
+        program = program_at(corpus / case["path"], *(corpus / e for e in case["environments"]))
+        folder = Path(program.bundle.origin)
+        results[case["path"]] = case["heat"], [
+            (str((folder / each.span.file).resolve().relative_to(corpus.resolve())), each)
+            for each in check(program)
+        ]
+    return results
+
+
+def test_what_heat_rejects_has_an_error(results):
+    rejected = {path: found for path, (heat, found) in results.items() if heat == "rejects"}
+    assert len(rejected) == 22
+    for path, found in rejected.items():
+        assert any(each.severity == "error" for _, each in found), path
+
+
+def test_the_findings_on_what_heat_accepts(results):
+    """Each error in the snapshot has been read, and is one that Heat meets only in a create."""
+    places = {}
+    for heat, found in results.values():
+        for file, each in found if heat == "accepts" else ():
+            place = (each.span.line, each.span.column)
+            places.setdefault((each.severity, each.code, file), set()).add(place)
+    lines = [
+        " ".join([*key, *(f"{line}:{column}" for line, column in sorted(places[key]))])
+        for key in sorted(places)
+    ]
+    expect_snapshot(Path(__file__).with_name("corpus.txt"), "\n".join(lines) + "\n")

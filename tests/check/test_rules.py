@@ -1,0 +1,379 @@
+"""The edges of the rules: what each finds beyond its page's example, and where it keeps quiet."""
+
+import pytest
+
+from hotplate.catalog import resource_type, type_names
+from hotplate.check import check
+from tests.support.checking import program_of, verdicts
+
+NETWORK = {
+    "net": "{type: OS::Neutron::Net}",
+    "subnet": "{type: OS::Neutron::Subnet, properties: {network: @net, cidr: 10.0.0.0/24}}",
+}
+ROUTED = NETWORK | {
+    "router": "{type: OS::Neutron::Router, properties: {external_gateway_info: {network: public}}}",
+    "link": "{type: OS::Neutron::RouterInterface, properties: {router: @router, subnet: @subnet}}",
+}
+
+
+def resources(*shared, **own):
+    """A resources section, in which @name is short for get_resource."""
+    entries = {name: text for each in (*shared, own) for name, text in each.items()}
+    text = "resources:\n" + "".join(f"  {name}: {each}\n" for name, each in entries.items())
+    for name in sorted(entries, key=len, reverse=True):
+        text = text.replace(f"@{name}", f"{{get_resource: {name}}}")
+    return text
+
+
+def of(type_name, properties="", more=""):
+    full_name = type_name if "." in type_name else f"OS::{type_name}"
+    return f"{{type: {full_name}, properties: {{{properties}}}, {more}}}"
+
+
+def server(properties="", more=""):
+    return of("Nova::Server", f"image: cirros, flavor: m1.tiny, {properties}", more)
+
+
+def group(count, member, properties=""):
+    return of("Heat::ResourceGroup", f"count: {count}, resource_def: {member}, {properties}")
+
+
+def value(expression, more=""):
+    return of("Heat::Value", f"value: {expression}", more)
+
+
+def pools(*ranges):
+    listed = ", ".join(f"{{start: 10.0.0.{low}, end: 10.0.0.{high}}}" for low, high in ranges)
+    return f"cidr: 10.0.0.0/24, allocation_pools: [{listed}]"
+
+
+@pytest.mark.parametrize(
+    ("properties", "severity"),
+    [
+        (pools((2, 254)), None),
+        (pools((1, 254)) + ", gateway_ip: null", None),
+        (pools((1, 253)) + ", gateway_ip: 10.0.0.254", None),
+        (pools((2, 255)), "error"),
+        (pools((9, 5)), "error"),
+        (pools((2, 50), (50, 60)), "error"),
+        ("cidr: 10.0.0.0/24, gateway_ip: 10.0.0.255", "error"),
+        ("cidr: 10.0.0.0/24, gateway_ip: 10.0.1.1", "warning"),
+        ("cidr: 10.0.0.0/31", "error"),
+        ("cidr: 10.0.0.0/31, enable_dhcp: false", None),
+        ("cidr: 'fd00::/64'", "error"),
+        ("cidr: 'fd00::/64', ip_version: 6, dns_nameservers: [192.0.2.53]", "error"),
+        ("cidr: 'fd00::/56', ip_version: 6, ipv6_address_mode: slaac", "error"),
+        ("cidr: 10.0.0.0/24, dns_nameservers: ['192.0.2.53, 192.0.2.54']", "error"),
+    ],
+)
+def test_a_subnets_addresses(properties, severity):
+    template = resources(subnet=of("Neutron::Subnet", f"network: private, {properties}"))
+    assert verdicts(template) == ([f"{severity} invalid-address"] if severity else [])
+
+
+@pytest.mark.parametrize(
+    ("rule", "sound"),
+    [
+        ("protocol: icmp, port_range_min: 8, port_range_max: 0", True),
+        ("protocol: 112", True),
+        ("protocol: 6, port_range_min: 22, port_range_max: 22", True),
+        ("protocol: icmp, port_range_min: 1, port_range_max: 65535", False),
+        ("protocol: tcp, port_range_min: 0, port_range_max: 65535", False),
+        ("protocol: tcp, port_range_min: 90, port_range_max: 80", False),
+        ("protocol: vrrp, port_range_min: 1, port_range_max: 1", False),
+        ("remote_ip_prefix: '::/0'", False),
+        ("protocol: ipv6-icmp", False),
+    ],
+)
+def test_a_security_rule(rule, sound):
+    template = resources(web=of("Neutron::SecurityGroup", f"rules: [{{{rule}}}]"))
+    assert verdicts(template) == ([] if sound else ["error invalid-security-rule"])
+
+
+def port_at(address):
+    return of("Neutron::Port", f"network: @net, fixed_ips: [{{ip_address: {address}}}]")
+
+
+def attach(volume, to):
+    return of("Cinder::VolumeAttachment", f"volume_id: {volume}, instance_uuid: {to}")
+
+
+def listener(protocol):
+    return of("Octavia::Listener", f"loadbalancer: lb, protocol: {protocol}, protocol_port: 53")
+
+
+FLOATING = of("Neutron::FloatingIP", "floating_network: public, port_id: @port")
+PORT = of("Neutron::Port", "network: @net")
+HANDLE = of("Heat::WaitConditionHandle")
+TOLD = server("user_data: {get_attr: [handle, curl_cli]}")
+CONFIG = of("Heat::SoftwareConfig", "config: run, outputs: [{name: result}]")
+DEPLOYED = {
+    "config": CONFIG,
+    "host": server("user_data_format: SOFTWARE_CONFIG"),
+    "run": of("Heat::SoftwareDeployment", "config: @config, server: @host"),
+}
+TOKEN = of("Heat::RandomString")
+
+
+def wait(count=1):
+    return of("Heat::WaitCondition", f"handle: @handle, timeout: 60, count: {count}")
+
+
+STACKS = {
+    "an address outside the network's subnet": (
+        resources(NETWORK, port=port_at("10.0.1.5")),
+        "error invalid-address",
+    ),
+    "the address that a router takes": (
+        resources(ROUTED, port=port_at("10.0.0.1")),
+        "error shared-exclusive",
+    ),
+    "the gateway's address with no router": (resources(NETWORK, port=port_at("10.0.0.1")), None),
+    "subnets that overlap on a network": (
+        resources(NETWORK, other=of("Neutron::Subnet", "network: @net, cidr: 10.0.0.128/25")),
+        "error invalid-address",
+    ),
+    "one range on two networks": (
+        resources(NETWORK, other=of("Neutron::Subnet", "network: private, cidr: 10.0.0.0/24")),
+        None,
+    ),
+    "a floating IP with its route": (resources(ROUTED, port=PORT, public=FLOATING), None),
+    "a router with no gateway": (
+        resources(ROUTED, router=of("Neutron::Router"), port=PORT, public=FLOATING),
+        "error no-route",
+    ),
+    "a port for two servers": (
+        resources(
+            NETWORK,
+            port=PORT,
+            a=server("networks: [{port: @port}]"),
+            b=server("networks: [{port: @port}]"),
+        ),
+        "error shared-exclusive",
+    ),
+    "a port for a group of one": (
+        resources(NETWORK, port=PORT, all=group(1, server("networks: [{port: @port}]"))),
+        None,
+    ),
+    "a port for a large group": (
+        resources(NETWORK, port=PORT, all=group(5000, server("networks: [{port: @port}]"))),
+        "error shared-exclusive",
+    ),
+    "a volume attached twice": (
+        resources(disk=of("Cinder::Volume", "size: 1"), a=attach("@disk", 1), b=attach("@disk", 2)),
+        "error shared-exclusive",
+    ),
+    "a volume whose type may allow that": (
+        resources(
+            disk=of("Cinder::Volume", "size: 1, volume_type: shared"),
+            a=attach("@disk", 1),
+            b=attach("@disk", 2),
+        ),
+        None,
+    ),
+    "two listeners on a port": (
+        resources(a=listener("TCP"), b=listener("HTTP")),
+        "error shared-exclusive",
+    ),
+    "a port number for TCP and UDP": (resources(a=listener("TCP"), b=listener("UDP")), None),
+    "a member's id as a server's": (
+        resources(all=group(9, of("Cinder::Volume", "size: 1")), a=attach(1, "@all")),
+        "error wrong-id",
+    ),
+    "a list of ids of the wrong kind": (
+        resources(
+            all=group(9, of("Neutron::Net")),
+            port=of("Neutron::Port", "network: n, security_groups: {get_attr: [all, refs]}"),
+        ),
+        "error wrong-id",
+    ),
+    "the last member of a large group": (
+        resources(all=group(500, TOKEN), last=value("{get_attr: [all, resource.499.value]}")),
+        None,
+    ),
+    "one past it": (
+        resources(all=group(500, TOKEN), last=value("{get_attr: [all, resource.500.value]}")),
+        "error unknown-member",
+    ),
+    "a member past a removed one": (
+        resources(
+            all=group(2, TOKEN, "removal_policies: [{resource_list: ['0']}]"),
+            last=value("{get_attr: [all, resource.2.value]}"),
+        ),
+        None,
+    ),
+    "an index that only the last member overflows": (
+        resources(all=group(300, port_at("'10.0.0.%index%'").replace("@net", "private"))),
+        "error broken-constraint",
+    ),
+    "an index in a scaling group": (
+        resources(
+            all=of(
+                "Heat::AutoScalingGroup",
+                f"min_size: 1, max_size: 2, resource: {server('name: web-%index%')}",
+            )
+        ),
+        "warning index-not-filled",
+    ),
+    "an index that the outer group takes": (
+        resources(all=group(2, group(2, server("name: web-%index%")))),
+        "warning index-not-filled",
+    ),
+    "a handle that reaches its server in a config": (
+        resources(
+            handle=HANDLE,
+            ready=wait(),
+            script=of("Heat::SoftwareConfig", "config: {get_attr: [handle, curl_cli]}"),
+            parts=of("Heat::MultipartMime", "parts: [{config: @script}]"),
+            host=server("user_data: @parts, user_data_format: RAW"),
+        ),
+        None,
+    ),
+    "a handle in a config that no server gets": (
+        resources(
+            handle=HANDLE,
+            ready=wait(),
+            script=of("Heat::SoftwareConfig", "config: {get_attr: [handle, curl_cli]}"),
+        ),
+        "warning endless-wait",
+    ),
+    "as many signals as servers": (
+        resources(handle=HANDLE, ready=wait(7), all=group(7, TOLD)),
+        None,
+    ),
+    "more signals than servers": (
+        resources(handle=HANDLE, ready=wait(8), all=group(7, TOLD)),
+        "warning endless-wait",
+    ),
+    "a deployment's output": (resources(DEPLOYED, read=value("{get_attr: [run, result]}")), None),
+    "an output that its config lacks": (
+        resources(DEPLOYED, read=value("{get_attr: [run, results]}")),
+        "error unknown-attribute",
+    ),
+    "a deployment beside a server that does not poll": (
+        resources(DEPLOYED, host=server()),
+        "error conflicting-properties",
+    ),
+    "a misspelt function where text is wanted, as one finding": (
+        resources(host=server("name: {get_parm: name}")),
+        "error wrong-type",
+    ),
+    "an unknown type, and nothing about its users": (
+        resources(odd="{type: My::Type}", read=value("{get_attr: [odd, anything]}")),
+        "error unknown-type",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", STACKS)
+def test_a_stack(name):
+    template, verdict = STACKS[name]
+    assert verdicts(template) == ([verdict] if verdict else [])
+
+
+@pytest.mark.parametrize(
+    ("expression", "code"),
+    [
+        ("{getparam: a}", "unknown-function"),
+        ("{get_attribute: [a, b]}", "unknown-function"),
+        ("{Get_Param: a}", "unknown-function"),
+        ("{lsit_join: [',', [a]]}", "unknown-function"),
+        ("{'get_param:a': null}", "function-as-data"),
+        ("{equals: [{get_param: OS::stack_id}, a]}", "function-as-data"),
+        ("{get_url: {url: x}}", None),
+        ("{get_input: port}", None),
+        ("{filter: name, repeat: 3, contains: [a, b], if: ready}", None),
+        ("{ports: [22:22]}", "retyped-scalar"),
+        ("{permissions: 0644, enabled: yes, ratio: 0.50}", None),
+        ("{str_replace: {template: chmod MODE, params: {MODE: 0644}}}", "retyped-scalar"),
+        ("{str_replace: {template: $HOST $HOST_NAME, params: {$HOST: a}}}", "placeholder-in-word"),
+    ],
+)
+def test_a_value(expression, code):
+    assert verdicts(resources(it=value(expression))) == ([f"warning {code}"] if code else [])
+
+
+def test_text_that_yaml_retypes_is_found_wherever_text_is_wanted():
+    template = "parameters: {country: {type: string}, size: {type: number}}\n" + resources(
+        host=server("name: 0755, metadata: {managed: no}, config_drive: yes")
+    )
+    found = check(program_of(template, "parameters: {country: NO, size: 010}"))
+    assert [each.message.split()[2] for each in found] == ["NO", "010", "0755", "no"]
+
+
+def test_each_retired_type_is_reported():
+    retired = [name for name in type_names() if resource_type(name).retired]
+    template = resources({f"r{n}": f"{{type: {name}}}" for n, name in enumerate(retired)})
+    assert verdicts(template) == ["warning retired-type"] * 32
+
+
+def test_a_port_in_a_nested_template_must_wait_for_the_subnet():
+    child = "parameters: {on: {type: string}}\n".replace("on", "home") + resources(
+        port=of("Neutron::Port", "network: {get_param: home}")
+    )
+    racing, waiting = (of("child.yaml", "home: @net", more) for more in ("", "depends_on: subnet"))
+    assert verdicts(resources(NETWORK, app=racing), child=child) == ["warning missing-order"]
+    assert verdicts(resources(NETWORK, app=waiting), child=child) == []
+
+
+def test_a_registry_may_offer_more_than_the_stack_uses():
+    registry = "resource_registry: {Site::Database: OS::Heat::None, Site::Web: OS::Heat::None}"
+    assert verdicts(resources(web="{type: Site::Web}"), registry) == []
+
+
+OFF = "parameters: {size: {type: number, default: 0}}\n" + (
+    "conditions: {wanted: {not: {equals: [{get_param: size}, 0]}}}\n"
+)
+MISTAKE = of("Cinder::Volume", "size: 1, colour: red")
+
+
+@pytest.mark.parametrize(
+    "section",
+    [
+        resources(disk=MISTAKE.replace("}, ", "}, condition: wanted")),
+        resources(disks=group("{get_param: size}", MISTAKE)),
+        resources(disks=of("child.yaml", more="condition: wanted")),
+    ],
+)
+def test_an_error_in_a_branch_is_a_warning_until_the_branch_is_on(section):
+    child = resources(disk=MISTAKE)
+    assert verdicts(OFF + section, child=child) == ["warning unknown-property"]
+    assert verdicts(OFF + section, None, {"size": 1}, child=child) == ["error unknown-property"]
+
+
+def test_the_other_side_of_an_if_is_checked():
+    template = OFF + resources(it=value("{if: [wanted, {get_resource: ghost}, none]}"))
+    assert verdicts(template) == ["warning unknown-resource"]
+
+
+def test_an_attribute_of_a_group_of_none_is_checked():
+    template = resources(all=group(0, TOKEN), read=value("{get_attr: [all, values]}"))
+    assert verdicts(template) == ["warning unknown-attribute"]
+
+
+def test_a_branch_is_not_judged_by_the_value_that_keeps_it_off():
+    disk = of("Cinder::Volume", "size: {get_param: size}", "condition: wanted")
+    user = attach("@disk", "x").replace("}, }", "}, condition: wanted}")
+    assert verdicts(OFF + resources(disk=disk, user=user)) == []
+
+
+def test_resources_under_opposite_conditions_may_share_a_port():
+    unknown = "parameters: {big: {type: boolean}}\nconditions: {big: {get_param: big}}\n"
+    a, b = (server("networks: [{port: p}]", f"condition: {c}") for c in ("big", "{not: big}"))
+    assert verdicts(unknown + resources(a=a, b=b)) == []
+
+
+def test_a_recursion_that_a_condition_ends_is_sound():
+    template = (
+        "parameters: {more: {type: boolean, default: true}}\n"
+        "conditions: {more: {get_param: more}}\n"
+    ) + resources(again=of("main.yaml", "more: false", "condition: more"))
+    assert verdicts(template) == []
+
+
+def test_a_nested_parameter_awaits_its_value_only_while_the_root_does():
+    main = "parameters: {name: {type: string}}\n" + resources(app="{type: child.yaml}")
+    child = "parameters: {image: {type: string}, size: {type: number}}"
+    env = "parameter_defaults: {size: 1}"
+    assert verdicts(main, env, child=child) == ["warning missing-parameter"]
+    assert verdicts(main, env, {"name": "web"}, child=child) == ["error missing-property"]
