@@ -6,7 +6,7 @@ INSTALLED := .venv/installed
 CORES := $(shell getconf _NPROCESSORS_ONLN)
 WORKERS ?= $(if $(filter 1,$(CORES)),0,auto)
 
-.PHONY: install demo test soak snapshots check-trees lint format lock vendor
+.PHONY: install demo test test-install soak snapshots check-trees lint format lock vendor
 
 install: $(INSTALLED)
 
@@ -48,6 +48,9 @@ $(TREES)/fetched: | $(INSTALLED)
 	cd $(TREES)/tripleo-heat-templates-18.0.0 && \
 		PYTHONPATH=../jinja $(abspath $(BIN))/python tools/process-templates.py > /dev/null
 	touch $@
+
+test-install: $(INSTALLED)
+	$(BIN)/pytest tests/installation.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
