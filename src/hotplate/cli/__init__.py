@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -124,4 +127,8 @@ def hotplate() -> None:
 
 def main() -> None:
     prepare_streams()
+    if sys.argv[1:2] == ["check"]:
+        # What it loads lives to the end, so looking there for garbage, also at exit, is waste.
+        gc.set_threshold(1_000_000)
+        atexit.register(gc.freeze)
     hotplate(prog_name="hotplate")

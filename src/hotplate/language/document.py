@@ -65,6 +65,12 @@ class _Recent:
 _recent = _Recent(12 * MIB)
 
 
+def remember_parses_up_to(characters: int) -> None:
+    """For a process that reads one version of a file after another, and none of them twice."""
+    global _recent
+    _recent = _Recent(characters)
+
+
 def _parse(name: str, text: str, limits: Limits) -> Node | Diagnostic:
     if len(text) > limits.file_bytes:
         return over_limit("the file is too large", "file_bytes", limits, Span(name))

@@ -1,0 +1,156 @@
+"""The files that are open, and the stacks that they are part of."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from hotplate.check import check
+from hotplate.check.findings import distinct
+from hotplate.check.project import Stack, settings_for, stacks_in
+from hotplate.check.survey import Survey
+from hotplate.check.walk import survey_of
+from hotplate.editor.mending import Mended, mended
+from hotplate.errors import HotplateError
+from hotplate.language.bundle import is_url
+from hotplate.language.diagnostics import Diagnostic, Span, TemplateError
+from hotplate.language.program import Program
+from hotplate.language.versions import VERSION_KEYS
+from hotplate.limits import Limits
+from hotplate.sources import load_bundle
+
+_FOLDERS_UP = 2  # how far above a file its root template is sought, with no hotplate.toml
+_HEAD = 100_000  # characters, in which a template states its version
+
+
+class Analysis:
+    """One stack, with unsaved texts in place of its files. Nothing is fetched by URL."""
+
+    def __init__(self, stack: Stack, texts: Mapping[Path, str], limits: Limits) -> None:
+        self.stack = stack
+        template, environments, parameters = stack
+        names = list(map(str, environments))
+        bundle = load_bundle(str(template), names, parameters, limits=limits, overrides=texts)
+        self.program = Program(bundle, limits)
+        self.names = {self.path_of(name): name for name in bundle.files if not is_url(name)}
+
+    def path_of(self, name: str) -> Path:
+        return Path(os.path.normpath(Path(self.program.bundle.origin, name)))
+
+    @cached_property
+    def survey(self) -> Survey:
+        return survey_of(self.program, complete=False)
+
+    def findings(self) -> Iterator[Diagnostic]:
+        """Their files are absolute paths."""
+
+        def placed(span: Span) -> Span:
+            is_file = self.path_of(span.file) in self.names
+            return span._replace(file=str(self.path_of(span.file))) if is_file else root
+
+        root = Span(str(self.stack.template))
+        for each in check(self.program, ignore=settings_for(self.stack.template).ignore):
+            yield each._replace(
+                span=placed(each.span),
+                chain=tuple(map(placed, each.chain)),
+                edits=tuple(edit._replace(span=placed(edit.span)) for edit in each.edits),
+            )
+
+
+class Project:
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self.folders: Sequence[Path] = ()  # those of the editor's workspace
+        self._open: dict[Path, Mended] = {}
+        self._on_disk: dict[Path, list[Analysis]] = {}  # by folder
+
+    def edit(self, path: Path, text: str) -> None:
+        self._open[path] = mended(text, self.limits)
+
+    def close(self, path: Path) -> None:
+        self._open.pop(path, None)
+
+    def text_of(self, path: Path) -> str:
+        """That of an open file, mended."""
+        return self._open[path].text
+
+    def forget_disk(self) -> None:
+        self._on_disk.clear()
+
+    def analyses(self, path: Path, text: str | None = None) -> Iterator[Analysis]:
+        """Of each stack that an open file is part of, perhaps with another text for that file."""
+        if path not in self._open:
+            return
+        texts = {each: mending.text for each, mending in self._open.items()}
+        if text is not None:
+            texts[path] = mended(text, self.limits).text
+        reached = False
+        for stack in self._stacks_around(path):
+            with suppress(TemplateError):  # its findings say what cannot be read
+                if path in (analysis := Analysis(stack, texts, self.limits)).names:
+                    reached = True
+                    yield analysis
+        if not reached and _is_template(texts[path]):
+            yield Analysis(Stack(path), texts, self.limits)
+
+    def findings(self) -> list[Diagnostic]:
+        """In every file of every stack that an open file is part of. Files are absolute paths."""
+        found: list[Diagnostic] = []
+        checked: list[Stack] = []
+        for path, mending in self._open.items():
+            try:
+                analyses = list(self.analyses(path))
+                for analysis in analyses:
+                    if analysis.stack not in checked:
+                        checked.append(analysis.stack)
+                        found += filter(self._is_no_echo, analysis.findings())
+            except HotplateError as error:
+                found.append(Diagnostic("", error.message, Span(str(path)), error.advice))
+                continue
+            if analyses and mending.fault:
+                found.append(
+                    mending.fault._replace(span=mending.fault.span._replace(file=str(path)))
+                )
+        return distinct(found)
+
+    def _is_no_echo(self, found: Diagnostic) -> bool:
+        """What is found on a mended line is about the mending."""
+        mending = self._open.get(Path(found.span.file))
+        return mending is None or found.span.line not in mending.lines
+
+    def _stacks_around(self, path: Path) -> list[Stack]:
+        """By the files on disk: those of the nearest folder where something includes the file."""
+        own: list[Stack] = []
+        for folder in self._folders_around(path):
+            reaching = [each.stack for each in self._stacks_in(folder) if path in each.names]
+            if any(stack.template != path for stack in reaching):
+                return reaching
+            own = own or reaching
+        return own
+
+    def _folders_around(self, path: Path) -> Iterable[Path]:
+        if not os.path.isfile(path):  # noqa: PTH113 (it never raises)
+            return []
+        if (project := settings_for(path).folder).is_absolute():
+            return [project]
+        above = path.parents[1 : 1 + _FOLDERS_UP]
+        return [path.parent, *(f for f in above if any(map(f.is_relative_to, self.folders)))]
+
+    def _stacks_in(self, folder: Path) -> list[Analysis]:
+        if folder not in self._on_disk:
+            self._on_disk[folder] = []
+            with suppress(HotplateError):  # an unreadable neighbour costs the file only its context
+                for stack in stacks_in(folder, settings_for(folder), self.limits):
+                    with suppress(HotplateError):
+                        self._on_disk[folder].append(Analysis(stack, {}, self.limits))
+        return self._on_disk[folder]
+
+
+def _is_template(text: str) -> bool:
+    """Editors send every YAML file, and most are none of ours."""
+    return any(
+        line.lstrip("\ufeff{ \"'").startswith(VERSION_KEYS) for line in text[:_HEAD].split("\n")
+    )
