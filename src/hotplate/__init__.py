@@ -1,1 +1,43 @@
-"""Check, plan and deploy OpenStack Heat templates."""
+"""Check, plan and deploy OpenStack Heat templates.
+
+What this module exports is the public API, which docs/library.md describes. Every other module
+may change. The names load on first use, since each run of the command imports this file.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from hotplate.errors import HotplateError
+    from hotplate.library.client import Hotplate
+    from hotplate.library.results import (
+        Change,
+        CheckError,
+        Finding,
+        OperationError,
+        Resource,
+        Stack,
+    )
+
+__all__ = [
+    "Change",
+    "CheckError",
+    "Finding",
+    "Hotplate",
+    "HotplateError",
+    "OperationError",
+    "Resource",
+    "Stack",
+]
+
+_HOMES = {"Hotplate": "library.client", "HotplateError": "errors"}
+
+if not TYPE_CHECKING:  # or a type checker would accept any name
+
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'library.results')}"), name)
+
+    def __dir__():
+        return sorted({*globals(), *__all__})

@@ -1,0 +1,55 @@
+"""Sends the signals that the sandbox's servers would send, if they booted."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from fnmatch import fnmatchcase
+
+from hotplate.engine.engine import Engine
+from hotplate.guest.signals import signal
+from hotplate.language.values import Value
+from hotplate.store import tables
+from hotplate.store.records import Stack
+from hotplate.store.rows import Row
+
+_LOOK_SECONDS = 0.05
+
+
+@contextmanager
+def answering(engine: Engine, stack_id: str, bodies: Mapping[str, Value]) -> Iterator[None]:
+    """`bodies` are by pattern of address. A wait that none fits gets a plain success."""
+    ended = threading.Event()
+    with ThreadPoolExecutor(1, "answering") as pool:
+        answerer = pool.submit(_answer, engine, stack_id, bodies, ended)
+        try:
+            yield
+        finally:
+            ended.set()
+    answerer.result()
+
+
+def _answer(
+    engine: Engine, stack_id: str, bodies: Mapping[str, Value], ended: threading.Event
+) -> None:
+    answered: set[tuple[int, float]] = set()
+    try:
+        while not ended.wait(_LOOK_SECONDS):
+            for row in engine.store.rows(stack_id, tables.resources.c.waiting.is_not(None)):
+                wait = row.waiting or {}
+                if "hook" not in wait and (key := (row.serial, wait["since"])) not in answered:
+                    answered.add(key)
+                    _release(engine, engine.store.stack(stack_id), row, bodies)
+    except Exception:
+        engine.cancel(engine.store.stack(stack_id))  # or the wait would run to its timeout
+        raise
+
+
+def _release(engine: Engine, stack: Stack, row: Row, bodies: Mapping[str, Value]) -> None:
+    fitting = (body for pattern, body in bodies.items() if fnmatchcase(str(row.address), pattern))
+    body = next(fitting, None)
+    signal(engine, stack, row, body, by_hand=True)
+    if body is not None and row.role.endswith("WaitCondition"):
+        signal(engine, stack, row, None, by_hand=True)  # for the rest of its count

@@ -1,0 +1,249 @@
+"""The one class of the public API."""
+
+from __future__ import annotations
+
+import json
+import logging
+import math
+import os
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+from hotplate.check import check, present
+from hotplate.check.project import settings_for
+from hotplate.cloud.port import Transport
+from hotplate.engine.propose import IGNORED_CODES, Proposal, Request
+from hotplate.engine.run import Outcome
+from hotplate.engine.workspace import CloudChoice, Workspace
+from hotplate.errors import UsageError
+from hotplate.guest.listener import LocalReception
+from hotplate.language.bundle import Bundle
+from hotplate.language.diagnostics import Diagnostic, TemplateError
+from hotplate.language.program import Program
+from hotplate.library.answering import answering
+from hotplate.library.results import Change, CheckError, Finding, OperationError, Resource, Stack
+from hotplate.plan.directives import Directives
+from hotplate.sources import load_bundle
+from hotplate.store import records
+
+logger = logging.getLogger("hotplate")
+
+File: TypeAlias = str | os.PathLike[str]
+
+
+class Hotplate:
+    """Checks templates, and keeps stacks on one cloud. Make one with `sandbox` or `on_cloud`.
+
+    Every method blocks, prints nothing and asks nothing. Use one instance from one thread at a
+    time, and from a coroutine through `asyncio.to_thread`.
+    """
+
+    def __init__(self, workspace: Workspace, cloud: CloudChoice, closing: ExitStack) -> None:
+        self._closing = closing
+        self._workspace = closing.enter_context(workspace)
+        self._cloud = cloud
+
+    @classmethod
+    def sandbox(cls, home: File | None = None) -> Self:
+        """On a simulated cloud of its own, whatever the environment's variables say.
+
+        The state and the cloud are kept in `home`, or else in a folder that `close` removes.
+        """
+        closing = ExitStack()
+        if home is None:
+            home = closing.enter_context(tempfile.TemporaryDirectory(prefix="hotplate-"))
+        return cls(Workspace(Path(home).absolute()), CloudChoice(sandbox=True), closing)
+
+    @classmethod
+    def on_cloud(cls, name: str) -> Self:
+        """On a cloud of clouds.yaml, with the same state as the `hotplate` command."""
+        if not name:
+            raise UsageError("the cloud's name is empty")
+        return cls(Workspace.from_environment(), CloudChoice(name=name), ExitStack())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """It deletes no stack."""
+        self._closing.close()
+
+    def check(
+        self,
+        template: File,
+        *,
+        environments: Sequence[File] = (),
+        parameters: Mapping[str, Any] | None = None,
+    ) -> list[Finding]:
+        """The errors and warnings of `hotplate check`. It touches neither cloud nor state."""
+        try:
+            bundle = self._bundle(template, environments, parameters)
+        except TemplateError as error:
+            return _findings(error.diagnostics, None)
+        program = Program(bundle, self._workspace.limits)
+        return _findings(check(program, ignore=settings_for(bundle.origin).ignore), program)
+
+    def plan(
+        self,
+        name: str,
+        template: File,
+        *,
+        environments: Sequence[File] = (),
+        parameters: Mapping[str, Any] | None = None,
+    ) -> list[Change]:
+        """What `up` would change. Raises `CheckError`."""
+        with _refusals():
+            bundle = self._bundle(template, environments, parameters)
+            proposal, _ = self._propose(name, Request(bundle, only_plan=True))
+        return [
+            Change(
+                address=str(each.address),
+                type=each.type,
+                action=each.action,
+                certain=each.certain,
+                because=each.because,
+                loses_data=each.loses_data,
+            )
+            for each in proposal.plan.changes
+            if each.action != "keep"
+        ]
+
+    def up(
+        self,
+        name: str,
+        template: File,
+        *,
+        environments: Sequence[File] = (),
+        parameters: Mapping[str, Any] | None = None,
+        rollback: bool = False,
+        timeout: float | None = None,
+        signals: Mapping[str, Any] | None = None,
+    ) -> Stack:
+        """Create the stack or update it, like `up --yes`. Raises `CheckError` or `OperationError`.
+
+        `timeout` is in seconds. On the sandbox each wait for a server gets a signal of success,
+        or the body that `signals` has for its address, in which `*` stands for anything.
+        """
+        if signals and not self._cloud.sandbox:
+            raise UsageError("signals are for the sandbox: on a real cloud, servers send them")
+        directives = Directives(roll_back_on_failure=rollback, timeout=_seconds(timeout))
+        bodies = _as_json(signals, "signals")
+        with _refusals():
+            bundle = self._bundle(template, environments, parameters)
+            proposal, transport = self._propose(name, Request(bundle, directives=directives))
+        return self._described(self._apply(proposal, transport, bodies).stack)
+
+    def outputs(self, name: str) -> dict[str, Any]:
+        """As the last operation left them, secret ones included. One that failed is None."""
+        workspace = self._workspace
+        return dict(workspace.store.outputs(workspace.engine.stack(name).id).values)
+
+    def down(self, name: str, *, timeout: float | None = None) -> None:
+        """Delete the stack and its resources, from any status. Raises `OperationError`."""
+        engine = self._workspace.engine
+        stack = engine.stack(name)
+        transport = self._workspace.cloud(stack, self._cloud)
+        proposal = engine.propose_delete(stack, transport, timeout=_seconds(timeout))
+        self._apply(proposal, transport, {})
+
+    def _bundle(
+        self, template: File, environments: Sequence[File], parameters: Mapping[str, Any] | None
+    ) -> Bundle:
+        if isinstance(environments, str | os.PathLike):
+            raise UsageError("environments is a list of files", "Put the one file in brackets.")
+        if not os.fspath(template):
+            raise UsageError("no template is given")
+        names, values = list(map(os.fspath, environments)), _as_json(parameters, "parameters")
+        return load_bundle(os.fspath(template), names, values, limits=self._workspace.limits)
+
+    def _propose(self, name: str, request: Request) -> tuple[Proposal, Transport]:
+        assert request.bundle is not None
+        workspace, ignored = self._workspace, settings_for(request.bundle.origin).ignore
+        stack = workspace.store.find(name)
+        transport = workspace.cloud(stack, self._cloud)
+        request = request._replace(settings={IGNORED_CODES: list(ignored)})
+        return workspace.engine.propose(stack or name, request, transport), transport
+
+    def _apply(self, proposal: Proposal, transport: Transport, bodies: dict[str, Any]) -> Outcome:
+        engine = self._workspace.engine
+        answers = answering(engine, proposal.stack.id, bodies)
+        with (
+            LocalReception(self._workspace, logger.warning),
+            answers if self._cloud.sandbox else nullcontext(),
+        ):
+            outcome = engine.apply(proposal.approved(), transport)
+        if not outcome.succeeded:
+            raise OperationError(*_cause(outcome), self._described(outcome.stack))
+        return outcome
+
+    def _described(self, stack: records.Stack) -> Stack:
+        store = self._workspace.store
+        outputs = store.outputs(stack.id) if store.vault.is_open else records.Outputs()
+        resources = (
+            Resource(address=str(row.address), type=row.type, status=row.state, id=row.physical_id)
+            for row in store.rows(stack.id)
+            if row.current
+        )
+        return Stack(
+            name=stack.name,
+            id=stack.id,
+            status=stack.state,
+            reason=stack.reason,
+            outputs=dict(outputs.values),
+            output_errors=dict(outputs.errors),
+            resources={each.address: each for each in resources},
+        )
+
+
+def _cause(outcome: Outcome) -> tuple[str, str]:
+    """A message, and advice."""
+    subject = f"stack {outcome.stack.name} is {outcome.stack.state}"
+    for first in outcome.failures:
+        where = f" ({first.span})" if first.span else ""
+        return f"{subject}: {first.address or 'it'}{where} failed: {first.message}", first.advice
+    return f"{subject}: the operation ended early ({outcome.stop and outcome.stop.value})", ""
+
+
+def _seconds(timeout: float | None) -> float | None:
+    if timeout is not None and not 0 < timeout < math.inf:
+        raise UsageError("the timeout must be more than 0 seconds")
+    return timeout
+
+
+def _as_json(values: Mapping[str, Any] | None, what: str) -> dict[str, Any]:
+    """A copy, as Heat's API would receive it. The message quotes no value: one may be a secret."""
+    try:
+        copy: dict[str, Any] = json.loads(json.dumps(dict(values or {})))
+    except (TypeError, ValueError, RecursionError):
+        raise UsageError(f"{what} can hold only what JSON can") from None
+    return copy
+
+
+@contextmanager
+def _refusals() -> Iterator[None]:
+    try:
+        yield
+    except TemplateError as error:
+        raise CheckError(_findings(error.diagnostics, getattr(error, "program", None))) from None
+
+
+def _findings(diagnostics: Iterable[Diagnostic], program: Program | None) -> list[Finding]:
+    presented = present(diagnostics, program.bundle if program else None)
+    return [
+        Finding(
+            code=found.code,
+            severity=found.severity,
+            message=found.text,
+            help=found.help,
+            file=found.span.file,
+            line=found.span.line,
+            column=found.span.column,
+        )
+        for found, _ in presented
+    ]
