@@ -1,0 +1,52 @@
+"""The system's Chromium, headless, kept off the network."""
+
+import shutil
+from contextlib import contextmanager
+
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.needs import need
+
+PATIENCE_MS = 60_000
+OFFLINE = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+def chromium():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    need(path, "there is no chromium on PATH")
+    return path
+
+
+@contextmanager
+def page_at(url):
+    """The test fails if the page breaks its policy, throws, or asks another origin for anything.
+
+    An event loop runs in this thread until the block ends, so the engine needs another thread.
+    """
+    program, complaints = chromium(), []
+    own = (url.partition("?")[0], "data:")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=OFFLINE)
+        page = browser.new_page(viewport={"width": 1360, "height": 760})
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("pageerror", complaints.append)
+        page.on("dialog", complaints.append)
+        page.on("console", lambda said: "Policy" in said.text and complaints.append(said.text))
+        page.on("request", lambda sent: sent.url.startswith(own) or complaints.append(sent.url))
+        page.goto(url)
+        yield page
+        browser.close()
+    assert complaints == []
+
+
+def card(page, address):
+    escaped = "".join(f"\\{ord(each):x} " for each in address)
+    return page.locator(f'.face[data-address="{escaped}"]')
