@@ -1,9 +1,10 @@
 about: A domain with all that it can hold, and an entry in the catalog.
 account: admin
+parity: false  # Heat cannot delete an enabled domain, and a disabled one takes no projects
 resources:
   domain:
     type: OS::Keystone::Domain
-    properties: {name: contract-domain, description: For tests, enabled: false}
+    properties: {name: contract-domain, description: For tests}
   project:
     type: OS::Keystone::Project
     properties: {name: contract-project, domain: {get_resource: domain}, description: Top, tags: [a]}
@@ -63,7 +64,7 @@ resources:
       url: http://127.0.0.1:9/
       enabled: false
 expect:
-  domain: {show: {name: contract-domain, description: For tests, enabled: false}}
+  domain: {show: {name: contract-domain, description: For tests, enabled: true}}
   project: {name: contract-project, domain_id: <domain>, parent_id: <domain>, is_domain: false, show: {tags: [a]}}
   child: {parent_id: <project>, enabled: false}
   local: {show: {domain_id: <domain>}}
@@ -86,7 +87,7 @@ tamper:
 - {call: PATCH identity /endpoints/<endpoint>, json: {endpoint: {interface: admin}}, drift: {endpoint: [interface]}}
 updates:
 - set:
-    domain: {description: null, enabled: true}
+    domain: {description: null}
     key: {user: {get_resource: user}}
     project: {name: contract-renamed, tags: null}
     role: {name: contract-renamed}
