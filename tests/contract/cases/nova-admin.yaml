@@ -50,7 +50,7 @@ resources:
   volume:
     type: OS::Cinder::Volume
     depends_on: [plain, fast]
-    properties: {size: 1, volume_type: {get_resource: plain}}
+    properties: {size: 1, volume_type: {get_resource: fast}}
 expect:
   flavor:
     is_public: false
@@ -64,7 +64,7 @@ expect:
   secure: {show: {is_public: false, qos_specs_id: <qos>}}
   encryption: {show: {volume_type_id: <secure>, key_size: 256, control_location: front-end}}
   qos: {show: {consumer: both, specs: {read_iops_sec: "100"}}}
-  volume: {volume_type: contract-plain}
+  volume: {volume_type: contract-fast}
 tamper:
 - {call: POST compute /flavors/<flavor>/os-extra_specs, json: {extra_specs: {x: y}}, drift: {}}
 - call: POST compute /flavors/<flavor>/action
@@ -90,7 +90,7 @@ updates:
     encryption: {key_size: 512}
     qos: {specs: {write_iops_sec: "50"}}
     limited: {volume_types: [{get_resource: fast}]}
-    volume: {volume_type: {get_resource: fast}}
+    volume: {volume_type: {get_resource: plain}}
   expect:
     flavor: {extra_specs: {colour: blue}}
     zone: {show: {name: contract-renamed, availability_zone: null, metadata: {gpu: "true"}}}
@@ -100,7 +100,7 @@ updates:
     fast: {show: {qos_specs_id: <qos>}}
     encryption: {show: {key_size: 512}}
     qos: {show: {consumer: back-end, specs: {write_iops_sec: "50"}}}
-    volume: {volume_type: contract-fast}
+    volume: {volume_type: contract-plain}
 - set:
     flavor: {ram: 128}
   expect:

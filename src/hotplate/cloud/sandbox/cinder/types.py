@@ -84,6 +84,7 @@ def _delete(call: Call, id: str) -> Response:
 @service.route("POST", "/types/{id}/extra_specs")
 def _set_specs(call: Call, id: str) -> Json:
     kind = call.need(VOLUME_TYPE, id)
+    _need_unused(call, id)
     kind["extra_specs"] |= call.body("extra_specs")
     call.save(VOLUME_TYPE, kind)
     return call.body()
@@ -92,6 +93,7 @@ def _set_specs(call: Call, id: str) -> Json:
 @service.route("DELETE", "/types/{id}/extra_specs/{key}")
 def _unset_spec(call: Call, id: str, key: str) -> None:
     kind = call.need(VOLUME_TYPE, id)
+    _need_unused(call, id)
     if kind["extra_specs"].pop(key, None) is None:
         raise Refusal(404, f"Volume Type {id} has no extra specs with key {key}.")
     call.save(VOLUME_TYPE, kind)
