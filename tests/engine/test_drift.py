@@ -3,7 +3,6 @@ import asyncio
 import pytest
 
 from hotplate.engine.drift import find_drift
-from hotplate.engine.survey import Survey, load_ledger
 from hotplate.plan.changes import MASK
 from tests.support.hosts import deploy_host, server_of
 from tests.support.world import World
@@ -18,8 +17,7 @@ def world(tmp_path):
 
 
 def drift(world):
-    stack, cloud = world.stack(), world.engine.cloud(world.transport)
-    survey = Survey(world.store, stack, load_ledger(world.store, stack), cloud)
+    survey = world.engine.survey(world.stack(), world.transport)
     return {
         str(each.row.address): {d.name: d.new for d in each.differences} or each.kind
         for each in asyncio.run(find_drift(survey))

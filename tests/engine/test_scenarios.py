@@ -9,15 +9,16 @@ from pathlib import Path
 import pytest
 import yaml
 
+from hotplate.address import Address
+from hotplate.engine import lifecycle
 from hotplate.engine.control import Stop
-from hotplate.engine.hooks import waits_at
-from hotplate.engine.survey import Survey, load_ledger
 from hotplate.errors import HotplateError
 from hotplate.guest.signals import signal
 from hotplate.language.bundle import Bundle
 from hotplate.language.program import Program
 from hotplate.plan.ledger import driver_of
 from hotplate.store.invariants import violations
+from hotplate.store.records import RESUME, SUSPEND
 from tests.support.world import World
 
 SCENARIOS = sorted((Path(__file__).parent.parent / "data/scenarios").glob("*.yaml"))
@@ -58,19 +59,25 @@ class Player:
         self.start(self.engine.propose_delete(self.stack(), self.world.transport))
 
     def clear_hook(self, step):
-        row = self.rows()[step["resource"]]
-        if not waits_at(row, step["data"]):
-            raise HotplateError("it does not wait at that hook")
-        self.engine.send(self.stack_id, "clear-hook", row.serial, step["data"])
+        address = Address.parse(step["resource"])
+        lifecycle.clear_hook(self.engine, self.stack(), address, step["data"])
 
     def signal(self, step):
         signal(self.engine, self.stack(), self.rows()[step["resource"]], step.get("data"))
         self.engine.deliver(self.stack_id, self.world.transport)
 
+    def mark_unhealthy(self, step):
+        self.world.mark(step["resource"], step.get("data", True))
+
+    def suspend(self, step):
+        self.start(lifecycle.propose_action(self.engine, self.stack(), SUSPEND))
+
+    def resume(self, step):
+        self.start(lifecycle.propose_action(self.engine, self.stack(), RESUME))
+
     def cloud_delete(self, step):
-        store, stack, row = self.world.store, self.stack(), self.rows()[step["resource"]]
-        cloud = self.engine.cloud(self.world.transport)
-        survey = Survey(store, stack, load_ledger(store, stack), cloud)
+        row = self.rows()[step["resource"]]
+        survey = self.engine.survey(self.stack(), self.world.transport)
         asyncio.run(driver_of(row).delete(survey.resource(row)))
 
     # What came of them.

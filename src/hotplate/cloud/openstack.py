@@ -125,6 +125,12 @@ class OpenStackTransport:
         with self._logging_in():
             return self.session.get_user_id() or ""
 
+    def redirected(self, service: str, url: str) -> OpenStackTransport:
+        """The same login, with one service at another endpoint."""
+        place = self._region, self._interface, self._name
+        endpoints = {**self._overrides, service: url}
+        return OpenStackTransport(self.session, *place, endpoints, self.settle_seconds)
+
     async def send(self, request: Request) -> Response:
         return await self._in_pool(request.service, lambda: self._send(request))
 

@@ -101,6 +101,7 @@ class Legacy(NamedTuple):
 
     data: Mapping[str, Any] = {}  # its `resource_data`
     metadata: Mapping[str, Any] = {}
+    details: Mapping[str, Any] = {}  # read from Heat itself, so never a caller's own words
 
 
 class Driver:

@@ -40,7 +40,7 @@ async def adopt(site: Site) -> None:
         site.directives = site.directives._replace(also_after=plan.also_after)
         await _Adoption(site, entries).run(parameters)
     for address, entry in entries.items():
-        if entry.unhealthy and (row := site.ledger.at(Address.parse(address))):
+        if entry.state == "CHECK_FAILED" and (row := site.ledger.at(Address.parse(address))):
             row.unhealthy = True
             site.set_status(row, CHECK, FAILED, "it was unhealthy when it was adopted")
 
@@ -53,7 +53,7 @@ class _Adoption(Walk):
         self._entries = entries
 
     def _entry(self, address: Address) -> Entry:
-        return self._entries.get(str(address), Entry(None))
+        return self._entries.get(str(address), Entry())
 
     async def _converge(self, scope: Scope, parent: int, names: Iterable[str]) -> None:
         if not scope.faults:
@@ -79,9 +79,10 @@ class _Adoption(Walk):
             await self._applier.refer(node, want, row)
         elif entry.members is not None:
             raise ResourceError(f"it is a nested stack in Heat, and here a {node.target.name}")
-        elif entry.id is None:
+        elif not entry.exists:
             raise ResourceError("Resource ID was not provided.")  # as Heat's clients know it
         else:
+            row.name = entry.name or row.name
             await self._applier.adopt(node, want, row, entry.id, entry.legacy)
 
     async def _adopt_scope(self, node: Node, want: Resolved, row: Row, entry: Entry) -> None:

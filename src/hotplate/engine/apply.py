@@ -71,14 +71,14 @@ class Applier:
             site.absorb(resource)
 
     async def adopt(
-        self, node: Node, want: Resolved, row: Row, id: str, legacy: Legacy | None = None
+        self, node: Node, want: Resolved, row: Row, id: str | None, legacy: Legacy | None = None
     ) -> None:
         """Make a blank row own an existing object. With no `legacy`, it is not one of Heat's."""
         site, driver = self._site, driver_of(row)
-        row.contents, row.handles = contents_for(want), {}
+        row.contents, row.handles = contents_for(want), {} if id else {"idless": True}
         with site.acting(row, ADOPT, node):
             resource = site.resource(row)
-            resource.id = id
+            resource.id = id or row.token
             await driver.inherit(resource, legacy or Legacy())
             if legacy is None and await driver.observe(resource) is None:
                 raise ResourceError(f"there is no {node.target.name} with the id {id}")

@@ -21,6 +21,7 @@ from hotplate.engine.reception import Reception
 from hotplate.engine.run import CANCELLATIONS, Outcome, Run
 from hotplate.engine.scaling import SCALE, begin_scaling
 from hotplate.engine.site import Site
+from hotplate.engine.survey import Survey, load_ledger
 from hotplate.errors import ConflictError, NotFoundError
 from hotplate.language.bundle import Bundle
 from hotplate.limits import Limits
@@ -43,11 +44,13 @@ class Engine:
         limits: Limits,
         sleep: Sleep = asyncio.sleep,
         reception: Reception | None = None,
+        look_seconds: float = 0.3,
     ) -> None:
+        """An operation looks at its inbox every `look_seconds`, and when it is woken."""
         self.store = store
         self.limits = limits
         self.reception = reception or Reception()
-        self._sleep = sleep
+        self._sleep, self._look_seconds = sleep, look_seconds
         self._runs: dict[str, Run] = {}
         self._stopping: Stop | None = None
 
@@ -58,6 +61,11 @@ class Engine:
 
     def cloud(self, transport: Transport) -> Cloud:
         return Cloud(transport, self._sleep)
+
+    def survey(self, stack: Stack, transport: Transport) -> Survey:
+        """For a look at the stack's resources in the cloud, which needs their properties."""
+        self.store.vault.key  # noqa: B018 (a missing key is refused before any work)
+        return Survey(self.store, stack, load_ledger(self.store, stack), self.cloud(transport))
 
     # Proposals change nothing.
 
@@ -160,7 +168,7 @@ class Engine:
         operation: Operation | None,
         release: Callable[[sa.Connection], None] | None = None,
     ) -> Outcome:
-        run = self._runs[site.stack.id] = Run(site, operation)
+        run = self._runs[site.stack.id] = Run(site, operation, self._look_seconds)
         try:
             if self._stopping is not None:
                 site.control.request_stop(self._stopping)

@@ -29,7 +29,7 @@ class SiteGuests:
     def __init__(self, site: Site, reception: Reception) -> None:
         self._site, self._reception = site, reception
         self._software = Software(site.store)
-        self._board = WaitBoard(site)
+        self.board = WaitBoard(site)
 
     @cached_property
     def _url(self) -> str:
@@ -116,7 +116,7 @@ class SiteGuests:
         if awaited.url and site.stack.settings.get(URL_SETTING):
             self.url()  # a wait that is resumed has given out no URL, yet needs the listener
         try:
-            with self._board.showing(row, awaited):
+            with self.board.showing(row, awaited):
                 async with asyncio.timeout(awaited.timeout):
                     await site.control.wait_until(done)
         except TimeoutError:
@@ -124,4 +124,4 @@ class SiteGuests:
         return True
 
     def servers(self, awaited: Awaited) -> Sequence[Resource]:
-        return self._board.servers(awaited)
+        return self.board.servers(awaited)

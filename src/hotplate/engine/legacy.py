@@ -17,47 +17,65 @@ TEMPLATE_NAME, ENVIRONMENT_NAME = "<template>", "<environment>"
 class Entry(NamedTuple):
     """One resource. For a nested stack, `id` and `name` are that stack's."""
 
-    id: str | None
+    type: str = ""
+    id: str | None = None
     name: str | None = None  # the generated one, where it is known
     members: list[str] | None = None  # the resources in it, if it is a stack
     data: Mapping[str, Any] = {}
     metadata: Mapping[str, Any] = {}
-    unhealthy: bool = False
+    state: str = ""
+    details: Mapping[str, Any] = {}
+
+    @property
+    def exists(self) -> bool:
+        """Heat gives no id to some resources, such as a wait condition."""
+        return self.id is not None or (
+            self.state.endswith("_COMPLETE") and "INIT" not in self.state
+        )
 
     @property
     def legacy(self) -> Legacy:
-        return Legacy(self.data, self.metadata)
+        return Legacy(self.data, self.metadata, self.details)
 
 
 def entries_of(export: Any, *, stack_ids: bool = False) -> dict[str, Entry]:
     """By address; the root's is empty. Only a trusted export should keep its `stack_ids`."""
     if not isinstance(export, dict):
         raise _malformed(ROOT)
-    entries = _entries({**export, "resources": export.get("resources") or {}}, ROOT)
+    entries = _entries({**export, "resources": export.get("resources") or {}}, ROOT, "")
     return {
         address: entry if stack_ids or entry.members is None else entry._replace(id=None)
         for address, entry in entries
     }
 
 
-def _entries(given: Any, address: Address) -> Iterator[tuple[str, Entry]]:
-    sections = ("resources", "resource_data", "metadata")
-    if not isinstance(given, dict) or not all(
-        isinstance(given.get(s) or {}, dict) for s in sections
-    ):
-        raise _malformed(address)
-    data, metadata = given.get("resource_data") or {}, given.get("metadata") or {}
-    if (inside := given.get("resources")) is None:
-        unhealthy = (given.get("action"), given.get("status")) == ("CHECK", "FAILED")
-        id = _text(given.get("resource_id"))
-        yield str(address), Entry(id, None, None, data, metadata, unhealthy)
-        return
-    yield (
-        str(address),
-        Entry(_text(given.get("id")), _text(given.get("name")), [*map(str, inside)], data),
+def _entries(given: Any, address: Address, type: str) -> Iterator[tuple[str, Entry]]:
+    data, metadata, inside = (
+        _section(given, name, address) for name in ("resource_data", "metadata", "resources")
     )
+    if given.get("resources") is None:
+        id, state = _text(given.get("resource_id")), f"{given.get('action')}_{given.get('status')}"
+        yield str(address), Entry(type, id, None, None, data, metadata, state)
+        return
+    id, stack_name = _text(given.get("id")), _text(given.get("name"))
+    yield str(address), Entry(type, id, stack_name, list(map(str, inside)), data)
     for name, each in inside.items():
-        yield from _entries(each, address.child(str(name)))
+        yield from _entries(each, address.child(str(name)), _type_of(given, name, address))
+
+
+def _type_of(stack: Any, name: str, address: Address) -> str:
+    """The entry of a nested stack does not say it, so it is read from the template."""
+    template, environment = (_section(stack, part, address) for part in ("template", "environment"))
+    defined = _section(template, "Resources" if "Resources" in template else "resources", address)
+    definition = _section(defined, name, address)
+    type = str(definition.get("type") or definition.get("Type") or "")
+    return str(_section(environment, "resource_registry", address).get(type, type))
+
+
+def _section(given: Any, name: str, address: Address) -> dict[str, Any]:
+    if isinstance(given, dict) and isinstance(section := given.get(name) or {}, dict):
+        return section
+    raise _malformed(address)
 
 
 def _text(value: Any) -> str | None:
@@ -71,14 +89,15 @@ def _malformed(address: Address) -> UsageError:
 
 def bundle_of(export: Mapping[str, Any]) -> Bundle:
     """The template, files and environment that the stack follows."""
-    environment = dict(export.get("environment") or {})
-    parameters = environment.pop("parameters", None) or {}
+    environment = dict(_section(export, "environment", ROOT))
+    parameters = _section(environment, "parameters", ROOT)
+    environment.pop("parameters", None)
     environment.pop("encrypted_param_names", None)
     # Heat adds an entry for each template that is named by its file.
-    registry = environment.get("resource_registry") or {}
+    registry = _section(environment, "resource_registry", ROOT)
     environment["resource_registry"] = {name: to for name, to in registry.items() if to != name}
     files = {
-        **(export.get("files") or {}),
+        **_section(export, "files", ROOT),
         TEMPLATE_NAME: export.get("template"),
         ENVIRONMENT_NAME: environment,
     }

@@ -1,4 +1,4 @@
-"""Proposes the operations that need no template, and marks resources as unhealthy."""
+"""Proposes the operations that need no template, marks resources as unhealthy, and clears hooks."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from hotplate.cloud.port import Transport
 from hotplate.engine.engine import Engine
 from hotplate.engine.propose import Proposal, no_such_resource
 from hotplate.engine.site import Site
+from hotplate.engine.survey import load_ledger
 from hotplate.errors import ConflictError
 from hotplate.plan.directives import Directives
 from hotplate.store.records import (
@@ -125,3 +126,17 @@ def _unmark(site: Site, row: Row, reason: str) -> None:
             site.set_status(row, UPDATE if have.attempted else CREATE, FAILED, reason)
         else:
             site.set_status(row, CHECK, COMPLETE, reason)
+
+
+def clear_hook(engine: Engine, stack: Stack, address: Address, hook: str | None = None) -> str:
+    """Let the resource go on from this hook, or from whichever it waits at. Returns its name."""
+    if not (rows := engine.store.rows_at(stack.id, address)):
+        raise no_such_resource(stack, address, load_ledger(engine.store, stack))
+    for row in rows:
+        if (met := (row.waiting or {}).get("hook")) and hook in (None, met):
+            engine.send(stack.id, "clear-hook", row.serial, met)
+            return str(met)
+    raise ConflictError(
+        f"{address} does not wait at {f'the hook {hook}' if hook else 'a hook'}",
+        f"`hotplate show {stack.name}` lists what is waiting.",
+    )

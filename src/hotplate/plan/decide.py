@@ -14,6 +14,8 @@ from hotplate.tree.node import Resolved, Target
 
 Action = Literal["keep", "update", "create", "replace", "delete"]
 
+UNHEALTHY, ALWAYS_REPLACED = "it is marked unhealthy", "it is always replaced"
+
 
 class Step(NamedTuple):
     action: Action
@@ -67,7 +69,7 @@ def decide(row: Row, target: Target, driver: Driver, want: Resolved, around: Cir
     if row.serial in around.replace:
         return Step("replace", row, reason="its replacement was asked for")
     if row.unhealthy:
-        return Step("replace", row, reason="it is marked unhealthy")
+        return Step("replace", row, reason=UNHEALTHY)
     if target.template is not None:
         return Step("keep", row)  # what changes is decided for each resource inside
     step = _by_properties(row, target, driver, want, around)
@@ -85,7 +87,7 @@ def decide(row: Row, target: Target, driver: Driver, want: Resolved, around: Cir
         if step.action == "keep":
             return Step("update", row, reason="its last action failed")
     if driver.always_replaces(want.properties):
-        return step._replace(action="replace", certain=True, reason="it is always replaced")
+        return step._replace(action="replace", certain=True, reason=ALWAYS_REPLACED)
     return step
 
 
@@ -193,5 +195,5 @@ def short_of_refusal(
 def restriction(step: Step, restricted: Container[str]) -> str:
     """Why an environment's `restricted_actions` forbids the step, if it does."""
     if step.action in restricted and step.row is not None and step.row.physical_id is not None:
-        return f"ResourceActionRestricted: {step.action} is restricted for resource."
+        return f"{step.action} is restricted for resource."
     return ""

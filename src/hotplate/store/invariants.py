@@ -49,3 +49,10 @@ def _faults_of(row: Row, rows: dict[int, Row], stack: Stack) -> Iterator[str]:
         yield f"is complete with an open intent to {row.intent.lower()}"
     if row.state == "CREATE_COMPLETE" and row.physical_id is None:
         yield "was created and has no id"
+
+
+def lasting_violations(store: Store, stack_id: str) -> list[str]:
+    """For a stack that may be at work: a commit between two reads can look like a violation."""
+    first = list(violations(store, store.stack(stack_id)))
+    again = set(violations(store, store.stack(stack_id))) if first else set()
+    return [each for each in first if each in again]

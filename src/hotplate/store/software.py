@@ -173,8 +173,9 @@ class Software:
         """A new config takes the place of the row's last one."""
         id, now = deployment["id"], time.time()
         columns = self._deployment_columns(id, deployment)
+        ours = deployments.c.project_id == project_id  # an adopted resource brings its own id
         if config is None:
-            update = deployments.update().where(deployments.c.id == id)
+            update = deployments.update().where(deployments.c.id == id, ours)
             connection.execute(update, columns | {"updated_at": now})
             return
         own = self._config_columns(project_id, config["id"], config)
@@ -183,7 +184,9 @@ class Software:
             id=id, project_id=project_id, created_at=now, **owner._asdict(), **columns
         )
         changes = columns | {"updated_at": now}
-        connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=changes))
+        connection.execute(
+            insert.on_conflict_do_update(index_elements=["id"], set_=changes, where=ours)
+        )
         owned = configs.c.stack_id == owner.stack_id, configs.c.serial == owner.serial
         connection.execute(configs.delete().where(*owned, configs.c.id != config["id"]))
 

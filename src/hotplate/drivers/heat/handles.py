@@ -10,7 +10,7 @@ from typing import ClassVar
 
 from hotplate.drivers.base import Legacy, Resource
 from hotplate.drivers.guests import SignalError
-from hotplate.drivers.heat import access, signing
+from hotplate.drivers.heat import access, inheritance, signing, temp_urls
 from hotplate.drivers.heat.signalled import Signalled
 from hotplate.language.values import Properties, Value
 
@@ -122,6 +122,15 @@ class SwiftHandle(BaseHandle):
     async def create(self, resource: Resource) -> None:
         await self.open_transport(resource)
         resource.reference, resource.id = resource.private["signal_url"], resource.name
+
+    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
+        """Heat keeps no record of these signals: it reads them from Swift every time."""
+        inheritance.keep_signal_url(resource, self.transport(resource.properties), legacy)
+        await self.open_transport(resource)
+        resource.reference = resource.private["signal_url"]
+        if (place := temp_urls.place_of(resource)) is not None:
+            for body in await temp_urls.Mailbox(resource, place).fresh():
+                await resource.host.guests.take(resource, body)
 
     def check_signal(self, resource: Resource, details: Value) -> Value:
         """Heat passes over the keys that it does not know."""

@@ -9,7 +9,6 @@ from typing import Any
 import sqlalchemy as sa
 
 from hotplate.engine.drift import find_drift
-from hotplate.engine.survey import Survey, load_ledger
 from hotplate.engine.workspace import Workspace
 from hotplate.graph.picture import condition_of
 from hotplate.language.values import Value
@@ -79,9 +78,7 @@ def newest_events(
 
 def drift(workspace: Workspace, stack: Stack) -> list[dict[str, Any]]:
     """The one view that calls the cloud."""
-    store, cloud = workspace.store, workspace.engine.cloud(workspace.cloud(stack))
-    store.vault.key  # noqa: B018 (without the key there is nothing to compare with)
-    survey = Survey(store, stack, load_ledger(store, stack), cloud)
+    survey = workspace.engine.survey(stack, workspace.cloud(stack))
     return [
         {
             "address": str(each.row.address),

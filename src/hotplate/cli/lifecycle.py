@@ -1,0 +1,154 @@
+"""The commands that act on a stack as it is, with no template."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+
+import click
+
+from hotplate.address import Address
+from hotplate.cli.boundary import FAILURE
+from hotplate.cli.deploy import timeout_option
+from hotplate.cli.operating import announce, apply, conclude
+from hotplate.cli.options import (
+    addresses,
+    cloud_options,
+    format_option,
+    pass_workspace,
+    stack_argument,
+)
+from hotplate.cli.terminal import counted, note, plain, say, say_json
+from hotplate.engine import lifecycle, moves
+from hotplate.engine.propose import Proposal
+from hotplate.engine.workspace import CloudChoice, Workspace
+from hotplate.store.invariants import lasting_violations
+from hotplate.store.lease import is_leased
+from hotplate.store.records import CHECK, RESUME, SUSPEND, Stack
+
+address_argument = click.argument("address", type=Address.parse, shell_complete=addresses)
+
+
+def act(
+    workspace: Workspace,
+    name: str,
+    cloud: CloudChoice,
+    format: str,
+    propose: Callable[[Stack], Proposal],
+) -> None:
+    """Run an operation that has no plan to approve."""
+    started, stack = time.monotonic(), workspace.engine.stack(name)
+    transport = workspace.cloud(stack, cloud)
+    announce(stack.name, transport)
+    conclude(workspace, apply(workspace, transport, propose(stack)), format, started)
+
+
+def _tour(action: str, help: str) -> click.Command:
+    @click.command(help=help)
+    @stack_argument
+    @cloud_options
+    @timeout_option
+    @format_option
+    @pass_workspace
+    def command(
+        workspace: Workspace, name: str, cloud: CloudChoice, timeout: float | None, format: str
+    ) -> None:
+        def propose(stack: Stack) -> Proposal:
+            return lifecycle.propose_action(workspace.engine, stack, action, timeout=timeout)
+
+        act(workspace, name, cloud, format, propose)
+
+    return command
+
+
+suspend = _tour(SUSPEND, "Suspend a stack's servers, at every depth. It takes no update then.")
+resume = _tour(RESUME, "Resume a suspended stack.")
+health = _tour(
+    CHECK,
+    """Look at every resource in the cloud, and record how it is: Heat's "stack check".
+
+    What is gone, broken or changed becomes CHECK_FAILED, and the exit status is 1. The next
+    update replaces what is gone or broken; with --repair, it also undoes the changes.
+    """,
+)
+
+
+@click.command()
+@stack_argument
+@address_argument
+@click.option("--reset", is_flag=True, help="Take the mark back.")
+@click.option("--reason", default="", help="Why, for the stack's events.")
+@cloud_options
+@pass_workspace
+def mark_unhealthy(
+    workspace: Workspace, name: str, address: Address, reset: bool, reason: str, cloud: CloudChoice
+) -> None:
+    """Have the next update replace a resource."""
+    stack = workspace.engine.stack(name)
+    reason = reason or f"Marked {'healthy' if reset else 'unhealthy'} by hand"
+    transport = workspace.cloud(stack, cloud)
+    lifecycle.mark_unhealthy(
+        workspace.engine, stack, transport, address, unhealthy=not reset, reason=reason
+    )
+    fate = "is not marked unhealthy" if reset else "will be replaced by the next update"
+    note(f"{plain(address)} {fate}.")
+
+
+@click.command()
+@stack_argument
+@address_argument
+@click.argument("hook", required=False)
+@pass_workspace
+def clear_hook(workspace: Workspace, name: str, address: Address, hook: str | None) -> None:
+    """Let a resource that waits at a hook go on.
+
+    With a HOOK, such as pre-update, it must be waiting at that one. `hotplate show` lists what
+    is waiting.
+    """
+    stack = workspace.engine.stack(name)
+    cleared = lifecycle.clear_hook(workspace.engine, stack, address, hook)
+    note(f"Cleared the hook {plain(cleared)} of {plain(address)}.")
+    if not is_leased(workspace.store.database, stack.id):
+        note("No process is at work on the stack. Run the interrupted command again.")
+
+
+@click.command()
+@stack_argument
+@click.argument("old", metavar="OLD_ADDRESS", type=Address.parse, shell_complete=addresses)
+@click.argument("new", metavar="NEW_ADDRESS", type=Address.parse, shell_complete=addresses)
+@cloud_options
+@pass_workspace
+def move(workspace: Workspace, name: str, old: Address, new: Address, cloud: CloudChoice) -> None:
+    """Rename or re-nest a resource, with all that is in it. Nothing changes in the cloud.
+
+    Then run `up` with the template that has the resource in its new place. The nested stacks and
+    groups on the way there need not exist yet.
+
+    \b
+      hotplate move web data storage/data
+      hotplate move web server servers/0
+    """
+    stack = workspace.engine.stack(name)
+    count = moves.move(workspace.engine, stack, workspace.cloud(stack, cloud), old, new)
+    inside = f", with {counted(count - 1, 'resource')} in it" if count > 1 else ""
+    note(f"Moved {plain(old)} to {plain(new)}{inside}. Now run `up` with the new template.")
+
+
+@click.command()
+@click.argument("name", metavar="[STACK]", required=False)
+@format_option
+@pass_workspace
+def check_store(workspace: Workspace, name: str | None, format: str) -> None:
+    """Check that the stored state of one stack, or of all, is consistent. It calls no cloud."""
+    store = workspace.store
+    chosen = [workspace.engine.stack(name)] if name else store.stacks()
+    found = [
+        (stack.name, fault) for stack in chosen for fault in lasting_violations(store, stack.id)
+    ]
+    if format == "json":
+        say_json({"violations": [{"stack": at, "message": fault} for at, fault in found]})
+    else:
+        say(*(f"{at}: {plain(fault)}" for at, fault in found))
+        say(f"{counted(len(found), 'violation')} in {counted(len(chosen), 'stack')}.")
+    if found:
+        raise click.exceptions.Exit(FAILURE)

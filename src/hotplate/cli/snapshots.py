@@ -1,0 +1,151 @@
+"""snapshot: saves and restores the contents of a stack's servers and volumes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from hotplate.cli.deploy import timeout_option
+from hotplate.cli.lifecycle import act
+from hotplate.cli.operating import announce, confirm, operate
+from hotplate.cli.options import (
+    cloud_options,
+    format_option,
+    pass_workspace,
+    stack_argument,
+    yes_option,
+)
+from hotplate.cli.terminal import note, plain, say, say_json, table, timestamp
+from hotplate.engine import lifecycle
+from hotplate.engine.propose import Proposal
+from hotplate.engine.workspace import CloudChoice, Workspace
+from hotplate.store.records import Stack
+from hotplate.store.snapshots import Snapshot, find_snapshot, parts_of, snapshots_of
+
+_snapshot_argument = click.argument("which", metavar="SNAPSHOT")
+
+
+@click.group()
+def snapshot() -> None:
+    """Save and restore a stack's revision, with the contents of its servers and volumes.
+
+    A SNAPSHOT is a name or an id. Snapshots are deleted with their stack.
+    """
+
+
+@snapshot.command()
+@stack_argument
+@click.argument("label", metavar="[NAME]", required=False)
+@cloud_options
+@timeout_option
+@format_option
+@pass_workspace
+def create(
+    workspace: Workspace,
+    name: str,
+    label: str | None,
+    cloud: CloudChoice,
+    timeout: float | None,
+    format: str,
+) -> None:
+    """Save an image of each server and a backup of each volume."""
+
+    def propose(stack: Stack) -> Proposal:
+        proposal = lifecycle.propose_snapshot(workspace.engine, stack, label, timeout=timeout)
+        note(f"Snapshot {proposal.directives.extras['snapshot']}")
+        return proposal
+
+    act(workspace, name, cloud, format, propose)
+
+
+def _as_json(each: Snapshot) -> dict[str, Any]:
+    return {
+        "id": each.id,
+        "name": each.name,
+        "status": each.state,
+        "revision": each.revision,
+        "time": timestamp(each.created_at),
+        "reason": each.reason,
+    }
+
+
+@snapshot.command("list")
+@stack_argument
+@format_option
+@pass_workspace
+def list_snapshots(workspace: Workspace, name: str, format: str) -> None:
+    """List a stack's snapshots, oldest first."""
+    found = list(map(_as_json, snapshots_of(workspace.store, workspace.engine.stack(name).id)))
+    if format == "json":
+        say_json(found)
+    else:
+        columns = ["id", "name", "status", "revision", "time"]
+        say(*table([c.upper() for c in columns], ([each[c] for c in columns] for each in found)))
+
+
+@snapshot.command()
+@stack_argument
+@_snapshot_argument
+@format_option
+@pass_workspace
+def show(workspace: Workspace, name: str, which: str, format: str) -> None:
+    """Show a snapshot, with the images and backups that it holds."""
+    stack = workspace.engine.stack(name)
+    found = find_snapshot(workspace.store, stack, which)
+    saved = {part.address: part.data for part in parts_of(workspace.store, stack.id, found.id)}
+    if format == "json":
+        say_json(_as_json(found) | {"resources": saved})
+        return
+    say(*(f"{key}: {plain(value)}" for key, value in _as_json(found).items() if value), "")
+    parts = ([at, *item] for at, data in saved.items() for item in (data or {}).items())
+    say(*table(["ADDRESS", "KIND", "ID"], parts))
+
+
+@snapshot.command()
+@stack_argument
+@_snapshot_argument
+@cloud_options
+@yes_option
+@format_option
+@pass_workspace
+def delete(
+    workspace: Workspace, name: str, which: str, cloud: CloudChoice, yes: bool, format: str
+) -> None:
+    """Delete a snapshot, with its images and backups."""
+
+    def propose(stack: Stack) -> Proposal:
+        found = find_snapshot(workspace.store, stack, which)
+        if not yes:
+            confirm(f"Delete snapshot {found.id}, taken at {timestamp(found.created_at)}?")
+        return lifecycle.propose_snapshot_deletion(workspace.engine, stack, found)
+
+    act(workspace, name, cloud, format, propose)
+
+
+@snapshot.command()
+@stack_argument
+@_snapshot_argument
+@cloud_options
+@timeout_option
+@yes_option
+@format_option
+@pass_workspace
+def restore(
+    workspace: Workspace,
+    name: str,
+    which: str,
+    cloud: CloudChoice,
+    timeout: float | None,
+    yes: bool,
+    format: str,
+) -> None:
+    """Return a stack to a snapshot. What was written to its disks since then is lost.
+
+    It shows the plan and asks.
+    """
+    engine, stack = workspace.engine, workspace.engine.stack(name)
+    found, transport = find_snapshot(workspace.store, stack, which), workspace.cloud(stack, cloud)
+    announce(stack.name, transport)
+    proposal = lifecycle.propose_restore(engine, stack, transport, found, timeout=timeout)
+    operate(workspace, transport, proposal, yes=yes, format=format)

@@ -1,0 +1,130 @@
+"""The calls to Heat that taking a stack over needs."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from hotplate.address import Address
+from hotplate.catalog import resource_type
+from hotplate.cloud.client import Cloud
+from hotplate.cloud.port import BadRequest, Forbidden, Json, NotFound, path_of
+from hotplate.engine.legacy import Entry
+from hotplate.errors import HotplateError, NotFoundError
+
+SERVICE = "orchestration"
+
+
+class HeatStack(NamedTuple):
+    name: str
+    id: str
+
+    @property
+    def path(self) -> str:
+        return path_of("stacks", self.name, self.id)
+
+
+def completed(url: str, project_id: str) -> str:
+    """Heat's endpoint for one project, from however much of it is given."""
+    url = re.sub(r"[%$]\((project|tenant)_id\)s", project_id, url).rstrip("/")
+    return url if re.search(r"/v1/[^/]+$", url) else f"{url.removesuffix('/v1')}/v1/{project_id}"
+
+
+async def find(cloud: Cloud, name_or_id: str) -> HeatStack:
+    for field, key in (("name", "stack_name"), ("id", "id")):
+        params = {field: name_or_id, "show_hidden": True}
+        for each in (await cloud.get(SERVICE, "/stacks", params=params))["stacks"]:
+            if each[key] == name_or_id:
+                return HeatStack(each["stack_name"], each["id"])
+    raise NotFoundError(
+        f"Heat has no stack {name_or_id} in this project",
+        "`openstack stack list` shows them. A nested stack comes along with its root.",
+    )
+
+
+async def state_of(cloud: Cloud, stack: HeatStack) -> tuple[str, str]:
+    """Its status and the reason. One that Heat has purged counts as deleted."""
+    try:
+        shown = (await cloud.get(SERVICE, stack.path, params={"resolve_outputs": False}))["stack"]
+    except NotFound:
+        return "DELETE_COMPLETE", ""
+    return shown["stack_status"], shown["stack_status_reason"]
+
+
+async def outputs_of(cloud: Cloud, stack: HeatStack) -> dict[str, Any]:
+    outputs = (await cloud.get(SERVICE, stack.path))["stack"].get("outputs", ())
+    return {each["output_key"]: each["output_value"] for each in outputs}
+
+
+async def export(cloud: Cloud, stack: HeatStack) -> Json:
+    try:
+        exported: Json = await cloud.get(SERVICE, f"{stack.path}/export")
+    except (BadRequest, Forbidden) as error:
+        if isinstance(error, BadRequest) and "not supported" not in error.said:
+            raise
+        raise HotplateError(
+            f"this cloud's Heat does not export stacks to you: {error.said}",
+            "Nothing was changed. Ask its operator to set `enable_stack_abandon = true` in "
+            "heat.conf, and to allow `stacks:export` and `stacks:abandon` in its policy.",
+        ) from None
+    return exported
+
+
+async def abandon(cloud: Cloud, stack: HeatStack) -> Json:
+    """Gives the stack's export as it was at that moment."""
+    path = f"{stack.path}/abandon"
+    exported: Json = (await cloud.request(SERVICE, "DELETE", path, idempotent=False)).body
+    return exported
+
+
+async def with_details(cloud: Cloud, entries: Mapping[str, Entry]) -> dict[str, Entry]:
+    """Add what an export leaves out. Anything that Heat has lost meanwhile stays out."""
+
+    async def detail(address: str, entry: Entry) -> Entry:
+        kind, where = resource_type(entry.type), Address.parse(address)
+        if kind is None or entry.id is None:
+            return entry
+        try:
+            if kind.name == "OS::Heat::ResourceGroup":
+                shown = await _attributes(cloud, entries[str(where.parent)], where.name)
+                skipped = ",".join(shown.get("removed_rsrc_list") or ())
+                return entry._replace(data={"name_blacklist": skipped})
+            if kind.name.endswith("::ScalingPolicy"):
+                shown = await _attributes(cloud, entries[str(where.parent)], where.name)
+                signed = shown.get("alarm_url") or shown.get("AlarmUrl")
+                urls = {"ec2_signed_url": signed, "heat_signal_url": shown.get("signal_url")}
+                return entry._replace(details=urls)
+            if kind.name == "OS::Heat::AutoScalingGroup":
+                return await _oldest_first(cloud, entry)
+            if kind.reference.id_of == "heat.software_config":
+                config = await _record(cloud, "software_config", entry.id)
+                return entry._replace(name=config["name"], details=config)
+            if kind.reference.id_of == "heat.software_deployment":
+                record = await _record(cloud, "software_deployment", entry.id)
+                config = await _record(cloud, "software_config", record["config_id"])
+                return entry._replace(details={"record": record, "derived": config})
+        except NotFound:
+            pass
+        return entry
+
+    found = await asyncio.gather(*(detail(*each) for each in entries.items()))
+    return dict(zip(entries, found, strict=True))
+
+
+async def _record(cloud: Cloud, kind: str, id: str) -> Json:
+    record: Json = (await cloud.get(SERVICE, path_of(f"{kind}s", id)))[kind]
+    return record
+
+
+async def _attributes(cloud: Cloud, holder: Entry, name: str) -> Json:
+    shown = await cloud.get(SERVICE, path_of("stacks", holder.name, holder.id, "resources", name))
+    return dict(shown["resource"].get("attributes") or {})
+
+
+async def _oldest_first(cloud: Cloud, group: Entry) -> Entry:
+    listed = await cloud.get(SERVICE, path_of("stacks", group.name, group.id, "resources"))
+    born = {each["resource_name"]: each["creation_time"] for each in listed["resources"]}
+    members = sorted(group.members or (), key=lambda name: (born.get(name, ""), name))
+    return group._replace(members=members)
