@@ -114,7 +114,7 @@ def test_a_failure_gives_its_root_cause_first(tmp_path, monkeypatch):
     headline, place, said, *rest = result.stderr.partition("\nerror: ")[2].splitlines()
     assert headline == "edge/port (OS::Neutron::Port) failed to create"
     assert place.startswith("  at inner.yaml:3:") and said.startswith("  Neutron said: ")
-    assert any(line.startswith("next: ") and "hotplate down demo" in line for line in rest)
+    assert "next: " in "".join(rest) and "hotplate down demo" in "".join(rest)
     assert result.stdout.startswith("demo: CREATE_FAILED")
 
 

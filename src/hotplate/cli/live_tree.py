@@ -6,7 +6,7 @@ import heapq
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
@@ -53,7 +53,7 @@ class ProgressTree:
     def __init__(self, stack_name: str, expected: Sequence[Change]) -> None:
         self._name = stack_name
         self._lock = threading.Lock()
-        self._nodes = {ROOT: _Node(ROOT, None, started=time.time())}
+        self._nodes = {ROOT: _Node(ROOT, None, status=IN_PROGRESS, started=time.time())}
         for change in expected:
             if change.certain:
                 self._node(change.address).type = change.type
@@ -74,7 +74,7 @@ class ProgressTree:
                 if gain := (event.status == COMPLETE) - (node.status == COMPLETE):
                     for above in node.ancestors():
                         above.done += gain
-                if event.address and event.status == IN_PROGRESS != node.status:
+                if event.address and event.status == IN_PROGRESS and node.status != IN_PROGRESS:
                     node.started = event.time
                 node.type, node.action, node.status = event.type, event.action, event.status
                 node.ended = event.time
@@ -117,7 +117,7 @@ def _line(label: str, node: _Node | None, width: int) -> Text:
     if node is None:
         return Text(label, style="dim")
     pending = node.status == _PENDING
-    state = "pending" if pending else f"{node.action}_{node.status}"
+    state = "pending" if pending else f"{node.action}_{node.status}".lstrip("_")
     until = time.time() if node.status == IN_PROGRESS else node.ended
     return Text.assemble(
         (f"{label:{width}}  ", "" if node.address else "bold"),
@@ -129,11 +129,14 @@ def _line(label: str, node: _Node | None, width: int) -> Text:
 
 
 @contextmanager
-def live_tree(stack_name: str, expected: Sequence[Change]) -> Iterator[Listener]:
+def live_tree(
+    stack_name: str, expected: Sequence[Change], footer: Callable[[], str]
+) -> Iterator[Listener]:
     tree, console = ProgressTree(stack_name, expected), Console(stderr=True, force_terminal=True)
 
     def picture() -> Text:
-        return Text("\n", no_wrap=True, overflow="ellipsis").join(tree.lines(console.height - 3))
+        lines = [*tree.lines(console.height - 3), *filter(None, [Text(footer(), style="yellow")])]
+        return Text("\n", no_wrap=True, overflow="ellipsis").join(lines)
 
     def listen(events: Sequence[Event]) -> None:
         tree.take(events)

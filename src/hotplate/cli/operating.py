@@ -8,13 +8,14 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
+from typing import TYPE_CHECKING
 
 import click
 
 from hotplate.check import Finding, present
 from hotplate.cli.boundary import FAILURE, INTERRUPTED, note_findings
 from hotplate.cli.plan_view import plan_lines
-from hotplate.cli.progress import progress
+from hotplate.cli.progress import STOPPING, is_live, progress
 from hotplate.cli.reports import cloud_name, failure_lines, output_lines, stack_json
 from hotplate.cli.terminal import (
     duration,
@@ -35,14 +36,16 @@ from hotplate.engine.review import review
 from hotplate.engine.run import Outcome
 from hotplate.engine.workspace import Workspace, identity_of
 from hotplate.errors import HotplateError, UsageError
-from hotplate.guest.boot.machine import Bubblewrap
-from hotplate.guest.boot.rehearsal import Rehearsal, prepare_boot
 from hotplate.guest.listener import LocalReception
 from hotplate.plan.changes import Change
 from hotplate.store.lease import refuse_if_leased
 from hotplate.store.records import COMPLETE, DELETE, ROLLBACK, Stack
+from hotplate.store.store import stack_event
 
-_STOPPING = b"\nStopping once the calls in flight are answered. Press Ctrl-C again to exit now.\n"
+if TYPE_CHECKING:
+    from hotplate.guest.boot.rehearsal import Rehearsal
+
+_SHOW_CURSOR = b"\x1b[?25h\n"
 
 
 def operate(
@@ -55,9 +58,13 @@ def operate(
     boot: bool = False,
 ) -> None:
     """Exits with status 1 unless the operation succeeds."""
-    bubblewrap = prepare_boot(workspace, proposal.stack) if boot else None
+    rehearsal = None
+    if boot:
+        from hotplate.guest.boot.rehearsal import Rehearsal
+
+        rehearsal = Rehearsal(workspace, proposal.stack)
     started = approve(workspace, transport, proposal, yes=yes)
-    conclude(workspace, apply(workspace, transport, proposal, bubblewrap), format, started)
+    conclude(workspace, apply(workspace, transport, proposal, rehearsal), format, started)
 
 
 def announce(name: str, transport: Transport) -> None:
@@ -109,12 +116,12 @@ def apply(
     workspace: Workspace,
     transport: Transport,
     proposal: Proposal,
-    bubblewrap: Bubblewrap | None = None,
+    rehearsal: Rehearsal | None = None,
 ) -> Outcome:
     def work(listener: Listener) -> Outcome:
         return workspace.engine.apply(proposal.approved(), transport, listener)
 
-    return watch(workspace, transport, work, proposal.stack, proposal.plan.changes, bubblewrap)
+    return watch(workspace, transport, work, proposal.stack, proposal.plan.changes, rehearsal)
 
 
 def watch(
@@ -123,18 +130,20 @@ def watch(
     work: Callable[[Listener], Outcome],
     stack: Stack,
     expected: Sequence[Change] = (),
-    bubblewrap: Bubblewrap | None = None,
+    rehearsal: Rehearsal | None = None,
 ) -> Outcome:
     """Run an operation with its progress shown, and its guests served. A signal cancels it."""
     with (
-        _cancelled_by_signals(workspace.engine),
+        _cancelled_by_signals(workspace.engine) as stopping,
         LocalReception(workspace, _warn) as reception,
-        Rehearsal(workspace, reception, bubblewrap, stack) if bubblewrap else nullcontext() as boot,
-        progress(stack.name, expected) as listener,
+        rehearsal.running(reception) if rehearsal else nullcontext(),
+        progress(stack.name, expected, stopping) as listener,
     ):
         outcome = work(listener)
-        if boot and outcome.succeeded:
-            boot.finish()
+        if outcome.stack.version != stack.version:  # the engine tells only of resources
+            listener([stack_event(outcome.stack, time.time())])
+        if rehearsal and outcome.succeeded:
+            rehearsal.finish()
     _note_stand_ins(workspace, transport)
     return outcome
 
@@ -144,26 +153,28 @@ def _warn(text: str) -> None:
 
 
 @contextmanager
-def _cancelled_by_signals(engine: Engine) -> Iterator[None]:
+def _cancelled_by_signals(engine: Engine) -> Iterator[Callable[[], bool]]:
+    """Gives a function that says whether a signal has come."""
     stopping = False
 
     def handle(number: int, frame: object) -> None:
         nonlocal stopping
         if stopping and number == signal.SIGINT:
             # Every intent is on disk, so this is as safe as any crash.
-            _write_from_handler(b"\x1b[?25h\n" if is_terminal(sys.stderr) else b"")
+            _write_from_handler(_SHOW_CURSOR if is_live() else b"")
             os._exit(INTERRUPTED)
         if not stopping:
             stopping = True
             engine.stop(Stop.CANCELLED)
-            _write_from_handler(_STOPPING)
+            if not is_live():  # the live tree says so itself
+                _write_from_handler(f"{STOPPING}\n".encode())
 
     numbers = [signal.SIGINT, signal.SIGTERM]
     if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
         numbers.append(signal.SIGHUP)
     before = {number: signal.signal(number, handle) for number in numbers}
     try:
-        yield
+        yield lambda: stopping
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from hotplate.cli.terminal import is_terminal, note, paint, plain, status_colour, timestamp
@@ -13,13 +13,21 @@ from hotplate.engine.site import STATE_CHANGED
 from hotplate.plan.changes import Change
 from hotplate.store.records import Event
 
+STOPPING = "Stopping once the calls in flight are answered. Press Ctrl-C again to exit now."
+
+
+def is_live() -> bool:
+    return is_terminal(sys.stderr) and os.environ.get("TERM") != "dumb"
+
 
 @contextmanager
-def progress(stack_name: str, expected: Sequence[Change]) -> Iterator[Listener]:
-    if is_terminal(sys.stderr) and os.environ.get("TERM") != "dumb":
+def progress(
+    stack_name: str, expected: Sequence[Change], stopping: Callable[[], bool]
+) -> Iterator[Listener]:
+    if is_live():
         from hotplate.cli.live_tree import live_tree
 
-        with live_tree(stack_name, expected) as listener:
+        with live_tree(stack_name, expected, lambda: STOPPING * stopping()) as listener:
             yield listener
     else:
         yield lambda events: note(*(event_line(each, stack_name) for each in events))

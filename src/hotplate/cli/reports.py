@@ -124,4 +124,4 @@ def _next_step(outcome: Outcome) -> str:
         return f"{again} the command again."
     back = f"`hotplate rollback {name}` goes back to revision {stack.good_revision}"
     undo = back if stack.good_revision else f"`hotplate down {name}` deletes what was made"
-    return f"{again} the command again: what is complete is kept. Or {undo}."
+    return f"{again} the command again: what is complete is kept.\n      Or {undo}."
