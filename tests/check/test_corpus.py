@@ -17,10 +17,13 @@ def results(corpus):
         case = json.loads(line)
         program = program_at(corpus / case["path"], *(corpus / e for e in case["environments"]))
         folder = Path(program.bundle.origin)
-        results[case["path"]] = case["heat"], [
-            (str((folder / each.span.file).resolve().relative_to(corpus.resolve())), each)
-            for each in check(program)
-        ]
+        results[case["path"]] = (
+            case["heat"],
+            [
+                (str((folder / each.span.file).resolve().relative_to(corpus.resolve())), each)
+                for each in check(program)
+            ],
+        )
     return results
 
 

@@ -119,6 +119,25 @@ def wait(count=1):
     return of("Heat::WaitCondition", f"handle: @handle, timeout: 60, count: {count}")
 
 
+def scaling(member):
+    return of("Heat::AutoScalingGroup", f"min_size: 1, max_size: 2, resource: {member}")
+
+
+def allowing(prefix):
+    return of("Neutron::SecurityGroup", f"rules: [{{remote_ip_prefix: {prefix}}}]")
+
+
+def addresses_on(network):
+    return value(f"{{get_attr: [host, networks, {network}]}}")
+
+
+NAMED = NETWORK | {
+    "net": of("Neutron::Net", "name: front"),
+    "host": server("networks: [{network: @net}]"),
+}
+SCRIPT = "{template: CALL; CALL, params: {CALL: {get_attr: [handle, curl_cli]}}}"
+SIGNALS_TWICE = {"handle": HANDLE, "host": server(f"user_data: {{str_replace: {SCRIPT}}}")}
+
 STACKS = {
     "an address outside the network's subnet": (
         resources(NETWORK, port=port_at("10.0.1.5")),
@@ -207,12 +226,7 @@ STACKS = {
         "error broken-constraint",
     ),
     "an index in a scaling group": (
-        resources(
-            all=of(
-                "Heat::AutoScalingGroup",
-                f"min_size: 1, max_size: 2, resource: {server('name: web-%index%')}",
-            )
-        ),
+        resources(all=scaling(server("name: web-%index%"))),
         "warning index-not-filled",
     ),
     "an index that the outer group takes": (
@@ -254,6 +268,67 @@ STACKS = {
         resources(DEPLOYED, host=server()),
         "error conflicting-properties",
     ),
+    "a server on a network with no subnet": (
+        resources(net=NETWORK["net"], host=server("networks: [{network: @net}]")),
+        "error network-mismatch",
+    ),
+    "a floating IP from a network that is not external": (
+        resources(NETWORK, public=of("Neutron::FloatingIP", "floating_network: @net")),
+        "error no-route",
+    ),
+    "two floating IPs for a port": (
+        resources(ROUTED, port=PORT, a=FLOATING, b=FLOATING),
+        "error shared-exclusive",
+    ),
+    "a port for a scaling group that starts with one": (
+        resources(NETWORK, port=PORT, all=scaling(server("networks: [{port: @port}]"))),
+        "warning shared-exclusive",
+    ),
+    "an id as a range": (resources(NETWORK, web=allowing("@subnet")), "error wrong-id"),
+    "a bare address as a range": (
+        resources(NETWORK, port=PORT, web=allowing("{get_attr: [port, fixed_ips, 0, ip_address]}")),
+        "error broken-constraint",
+    ),
+    "an address as an id": (
+        resources(
+            ip=of("Neutron::FloatingIP", "floating_network: public"),
+            use=of(
+                "Neutron::FloatingIPAssociation",
+                "port_id: p, floatingip_id: {get_attr: [ip, floating_ip_address]}",
+            ),
+        ),
+        "error wrong-id",
+    ),
+    "a server's addresses on its network": (resources(NAMED, read=addresses_on("front")), None),
+    "the same, by the network's name in the template": (
+        resources(NAMED, read=addresses_on("net")),
+        "warning empty-attribute",
+    ),
+    "a handle's id in place of its command": (
+        resources(handle=HANDLE, ready=wait(), host=server("user_data: @handle")),
+        "warning endless-wait",
+    ),
+    "a script that signals often enough": (resources(SIGNALS_TWICE, ready=wait(2)), None),
+    "one that does not": (resources(SIGNALS_TWICE, ready=wait(3)), "warning endless-wait"),
+    "deployments onto a large group that does not poll": (
+        resources(
+            all=group(50, server()),
+            run=of("Heat::SoftwareDeploymentGroup", "servers: {get_attr: [all, refs_map]}"),
+        ),
+        "error config-never-runs",
+    ),
+    "a misspelt input": (
+        resources(
+            DEPLOYED,
+            config=of("Heat::SoftwareConfig", "config: run, inputs: [{name: port}]"),
+            run=DEPLOYED["run"].replace("@host", "@host, input_values: {prot: 1, other: 2}"),
+        ),
+        "warning unknown-input",
+    ),
+    "an index in text that is not known yet": (
+        resources(a=server("name: {list_join: ['-', [{get_param: OS::stack_name}, '%index%']]}")),
+        "warning index-not-filled",
+    ),
     "a misspelt function where text is wanted, as one finding": (
         resources(host=server("name: {get_parm: name}")),
         "error wrong-type",
@@ -291,6 +366,41 @@ def test_a_stack(name):
 )
 def test_a_value(expression, code):
     assert verdicts(resources(it=value(expression))) == ([f"warning {code}"] if code else [])
+
+
+@pytest.mark.parametrize(
+    ("condition", "code"),
+    [
+        ("{equals: [{get_param: word}, 'True']}", None),
+        ("{equals: [{get_param: word}, 'true']}", "never-equal"),
+        ("{contains: [80, {get_param: ports}]}", "never-equal"),
+        ("{contains: ['80', {get_param: ports}]}", None),
+        ("{equals: [word, 'True']}", "constant-condition"),
+        ("{equals: [{get_param: word}, {get_param: word}]}", "constant-condition"),
+        ("{or: [known, {not: known}]}", "constant-condition"),
+        ("{equals: [{get_parm: word}, a]}", "unknown-function"),
+    ],
+)
+def test_a_condition(condition, code):
+    template = f"""
+        parameters:
+          word: {{type: string, default: true}}
+          ports: {{type: comma_delimited_list}}
+        conditions: {{known: true, it: {condition}}}
+        """
+    assert verdicts(template) == ([f"warning {code}"] if code else [])
+
+
+def test_an_item_with_a_comma_does_not_cross_into_a_nested_list():
+    child = "parameters: {names: {type: comma_delimited_list}}"
+    assert verdicts(resources(a=of("child.yaml", "names: ['a,b']")), child=child) == [
+        "warning comma-list"
+    ]
+
+
+def test_a_mapping_for_one_resource_must_name_its_type():
+    registry = "resource_registry: {resources: {token: {OS::Heat::Value: OS::Heat::None}}}"
+    assert verdicts(resources(token=TOKEN), registry) == ["warning unused-mapping"]
 
 
 def test_text_that_yaml_retypes_is_found_wherever_text_is_wanted():

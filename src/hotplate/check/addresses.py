@@ -1,10 +1,13 @@
-"""IP addresses and ranges, read from values that may be anything, or unknown."""
+"""Ids, IP addresses and ranges, read from values that may be anything, or unknown."""
 
 from __future__ import annotations
 
+import re
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 
 from hotplate.language.values import Value
+
+UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 
 Host = IPv4Address | IPv6Address
 Network = IPv4Network | IPv6Network

@@ -48,6 +48,12 @@ class Resource(NamedTuple):
     def written(self) -> Expr | None:
         return _written_properties(self.node)
 
+    def written_at(self, path: Path) -> Expr | None:
+        written = self.written
+        for key in path:
+            written = written and written.part(key)
+        return written
+
     @property
     def is_secret(self) -> bool:
         return Mark.SECRET in self.resolved.trace
@@ -214,6 +220,19 @@ class Survey:
             for name, node in declared
             if key in node.entries and name in template.parameters
         }
+
+    def values_of_parameters(self, *types: str) -> list[nodes.Node]:
+        """Defaults and environments' values of the parameters that have one of these types."""
+        values: list[nodes.Node] = []
+        for template in self.templates.values():
+            defaults = self.defaults(template).items()
+            values += (node for name, node in defaults if template.parameters[name].type in types)
+        program = self.program
+        for root in program.environment.documents.values():
+            for section in (root.entries.get("parameters"), root.entries.get("parameter_defaults")):
+                entries = section.entries.items() if isinstance(section, nodes.MapNode) else ()
+                values += (node for name, node in entries if program.declared_type(name) in types)
+        return values
 
     def place(self, span: Span) -> str:
         return f"{self.program.bundle.display(span.file)}:{span.line}"

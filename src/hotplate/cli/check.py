@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
-from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,26 +55,14 @@ def check(
     limits = Limits.from_environment()
     jobs = [job for path in paths for job in _jobs(path, inputs, ignore, limits)]
     look_up = None if os_cloud is None else _cloud_look_up(os_cloud)
-    with _few_collections():
-        for job in jobs if fix else ():
-            _fix(job, limits)
-        findings = checker.merged(each for job in jobs for each in _findings(job, limits, look_up))
+    for job in jobs if fix else ():
+        _fix(job, limits)
+    findings = checker.merged(each for job in jobs for each in _findings(job, limits, look_up))
     if report := render(findings, format, colour=has_colour(sys.stdout)):
         say(report + "\n" * (format == "text"))
     _conclude(findings, len(jobs))
     if any(strict or each.diagnostic.severity == "error" for each in findings):
         raise click.exceptions.Exit(1)
-
-
-@contextmanager
-def _few_collections() -> Iterator[None]:
-    """Parsed files live to the end, and scanning them for garbage would double the time."""
-    usual = gc.get_threshold()
-    gc.set_threshold(1_000_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
 
 
 def _jobs(path: str, inputs: Inputs, ignore: Sequence[str], limits: Limits) -> Iterator[_Job]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from hotplate.check.rules import (
+    attributes,
     conditions,
     deployments,
     duplicates,
@@ -12,6 +13,7 @@ from hotplate.check.rules import (
     exclusive,
     groups,
     identifiers,
+    lists,
     lookalikes,
     ports,
     races,
@@ -20,6 +22,7 @@ from hotplate.check.rules import (
     sections,
     security_rules,
     subnets,
+    substitutions,
     validation,
     waits,
 )
@@ -27,6 +30,7 @@ from hotplate.check.survey import Survey
 from hotplate.language.diagnostics import Diagnostic
 
 _RULES = (
+    attributes,
     conditions,
     deployments,
     duplicates,
@@ -34,6 +38,7 @@ _RULES = (
     exclusive,
     groups,
     identifiers,
+    lists,
     lookalikes,
     ports,
     races,
@@ -42,6 +47,7 @@ _RULES = (
     sections,
     security_rules,
     subnets,
+    substitutions,
     validation,
     waits,
 )

@@ -9,7 +9,8 @@ from hotplate.language.constraints import AllowedValues
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.expressions import Expr
 from hotplate.language.functions.base import Call
-from hotplate.language.functions.conditions import Contains, Equals
+from hotplate.language.functions.conditions import And, Contains, Equals
+from hotplate.language.parameters import LIST_PARAMETER, Parameter
 from hotplate.language.spelling import choices
 from hotplate.language.template import Template
 from hotplate.language.types import kind_of
@@ -18,14 +19,37 @@ from hotplate.language.values import show
 
 def check(survey: Survey) -> Iterator[Diagnostic]:
     for template, call in survey.calls():
+        if isinstance(call, And):
+            yield from _with_its_opposite(call)
         if not isinstance(call, Equals | Contains):
             continue
         if call.args.constant:
             yield from _between_constants(call, template)
         elif isinstance(call, Equals):
             one, other = call.sides
-            yield from _against_allowed_values(call, one, other, template)
-            yield from _against_allowed_values(call, other, one, template)
+            if one.node.value == other.node.value:
+                message = f"{call.name} compares a value with itself, so it is always true"
+                yield warning("constant-condition", message, call.span)
+            yield from _against_its_values(call, one, other, template)
+            yield from _against_its_values(call, other, one, template)
+        elif isinstance(call.wanted.node.value, int | float):
+            listed = _parameter_read(call.among, template)
+            if listed is not None and listed.type == LIST_PARAMETER:
+                message = f"the items of {listed.name!r} are strings, so {call.name} is never true"
+                yield warning("never-equal", message, call.span, "Put what it looks for in quotes.")
+
+
+def _with_its_opposite(call: And) -> Iterator[Diagnostic]:
+    operands = call.args.node.value
+    if any({"not": each} in operands for each in operands):
+        message = f"{call.name} is given a condition and its opposite, so it never changes"
+        yield warning("constant-condition", message, call.span)
+
+
+def _parameter_read(expr: Expr, template: Template) -> Parameter | None:
+    if isinstance(expr, Call) and expr.name in ("get_param", "Ref"):
+        return template.parameters.get(str(expr.args.node.value))
+    return None
 
 
 def _between_constants(call: Call, template: Template) -> Iterator[Diagnostic]:
@@ -33,16 +57,20 @@ def _between_constants(call: Call, template: Template) -> Iterator[Diagnostic]:
     if name := next((each for each in template.parameters if each in sides), None):
         message = f"{call.name} is given the text {name!r}, not the parameter, so it never changes"
         yield warning("constant-condition", message, call.span, f"Write {{get_param: {name}}}.")
+    elif not any(isinstance(each, dict) for each in sides):  # a misspelt call is reported as such
+        message = f"{call.name} reads no parameter, so it never changes"
+        yield warning("constant-condition", message, call.span, "Read one with get_param.")
 
 
-def _against_allowed_values(
+def _against_its_values(
     call: Call, read: Expr, fixed: Expr, template: Template
 ) -> Iterator[Diagnostic]:
-    if not (isinstance(read, Call) and read.name in ("get_param", "Ref") and fixed.constant):
-        return
-    parameter, value = template.parameters.get(str(read.args.node.value)), fixed.node.value
+    parameter, value = _parameter_read(read, template), fixed.node.value
     if parameter is None or parameter.hidden or kind_of(value) != parameter.type:
         return
+    if isinstance(parameter.default, bool) and value in ("true", "false"):
+        message = f"{parameter.name!r} is a string, in which a bare {value} is {value.title()!r}"
+        yield warning("never-equal", message, call.span, "Make the parameter a boolean.")
     for constraint in parameter.constraints:
         if isinstance(constraint, AllowedValues) and constraint.violation(value):
             message = f"{parameter.name!r} may never be {show(value)}, so this is never true"

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from hotplate.address import Address
 from hotplate.catalog.relations import maps_in
 from hotplate.check.survey import Resource, Survey, outline_of, warning
 from hotplate.check.topology import SERVER
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.functions.references import GetAttr
-from hotplate.language.spelling import suggestion
+from hotplate.language.spelling import nearest, suggestion
 from hotplate.language.values import Unknown, Value, has_unknown
+from hotplate.tree.groups import DeploymentGroup
 
 _DEPLOYMENTS = ("OS::Heat::SoftwareDeployment", "OS::Heat::StructuredDeployment")
 _CONFIGS = ("OS::Heat::SoftwareConfig", "OS::Heat::StructuredConfig", "OS::Heat::SoftwareComponent")
@@ -19,8 +21,17 @@ _CONFIGS = ("OS::Heat::SoftwareConfig", "OS::Heat::StructuredConfig", "OS::Heat:
 def check(survey: Survey) -> Iterator[Diagnostic]:
     deployments = survey.of_type(*_DEPLOYMENTS)
     for deployment in deployments:
-        yield from _server_listens(survey, deployment)
+        if server := survey.origin(deployment.properties["server"], SERVER):
+            yield from _server_listens(survey, deployment, server, "server")
         yield from _inputs(survey, deployment)
+        yield from _misspelt_inputs(survey, deployment)
+    for group in survey.resources.values():
+        # Where its servers are those of a large group, only their sources tell which they are.
+        if isinstance(group.node.target.group, DeploymentGroup) and group.node.child is None:
+            for source in group.resolved.trace_at(("servers",)):
+                server = survey.resources.get(source) if isinstance(source, Address) else None
+                if server and server.type == SERVER:
+                    yield from _server_listens(survey, group, server, "servers")
     if deployments:
         yield from _outputs(survey)
     for server in survey.of_type(SERVER):
@@ -32,19 +43,20 @@ def check(survey: Survey) -> Iterator[Diagnostic]:
             yield server.warning("config-never-runs", message, ("user_data",), advice)
 
 
-def _server_listens(survey: Survey, deployment: Resource) -> Iterator[Diagnostic]:
-    server = survey.origin(deployment.properties["server"], SERVER)
-    if server is None or server.properties["user_data_format"] not in ("RAW", "HEAT_CFNTOOLS"):
+def _server_listens(
+    survey: Survey, deployment: Resource, server: Resource, key: str
+) -> Iterator[Diagnostic]:
+    if server.properties.get("user_data_format") not in ("RAW", "HEAT_CFNTOOLS"):
         return
     message = f"the server {server.label} polls for no deployments under its user_data_format"
     place = survey.place(server.span_at(("user_data_format",)))
     advice = f"Set user_data_format: SOFTWARE_CONFIG at {place}."
     if server.node.scope is deployment.node.scope:  # only there does Heat see it, and refuse
-        yield deployment.error("conflicting-properties", message, ("server",), advice)
+        yield deployment.error("conflicting-properties", message, (key,), advice)
     else:
-        waits = deployment.properties["signal_transport"] != "NO_SIGNAL"
+        waits = deployment.properties.get("signal_transport") != "NO_SIGNAL"
         report = deployment.error if waits else deployment.warning
-        yield report("config-never-runs", message, ("server",), advice)
+        yield report("config-never-runs", message, (key,), advice)
 
 
 def _inputs(survey: Survey, deployment: Resource) -> Iterator[Diagnostic]:
@@ -63,6 +75,18 @@ def _inputs(survey: Survey, deployment: Resource) -> Iterator[Diagnostic]:
             strict = properties["input_values_validate"] == "STRICT"
             report = deployment.error if strict else deployment.warning
             yield report("unknown-input", message, ("input_values",), advice)
+
+
+def _misspelt_inputs(survey: Survey, deployment: Resource) -> Iterator[Diagnostic]:
+    """Heat passes on an input that is not declared, so only a near miss is reported."""
+    config = survey.origin(deployment.properties.get("config"), *_CONFIGS)
+    declared, given = config and _names(config, "inputs"), deployment.properties.get("input_values")
+    if config and declared and isinstance(given, dict):
+        for name in given.keys() - declared:
+            if meant := nearest(str(name), set(declared) - given.keys()):
+                message = f"{config.label} has no input {name!r}"
+                at = deployment.span_at(("input_values", name), key=True)
+                yield deployment.warning("unknown-input", message, at, f"Did you mean {meant!r}?")
 
 
 def _inputs_read(config: Value, key: str) -> Iterator[str]:

@@ -12,6 +12,7 @@ from hotplate.language.bundle import TEMPLATE_SUFFIXES
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.registry import Entry, Level, based, missing_file
 from hotplate.language.spelling import nearest, suggestion
+from hotplate.tree.node import Node
 from hotplate.tree.scope import TemplateScope
 
 _MOST_SUGGESTIONS = 20  # an environment with more strays than this is shared between stacks
@@ -96,9 +97,21 @@ def _resource_levels(
         matched = [node.address for node in inside if fnmatchcase(node.name, pattern)]
         if matched:
             yield from _resource_levels(survey, inner, matched)
+            yield from _other_types(inner, [survey.resources[each].node for each in matched])
         elif all_known and inner.span is not None:
             message = f"no resource here is named {pattern!r}, so this entry is never used"
             yield warning("unused-mapping", message, inner.span, suggestion(pattern, names))
+
+
+def _other_types(level: Level, nodes: Sequence[Node]) -> Iterator[Diagnostic]:
+    if any(node.target.nests for node in nodes):
+        return  # the entry may be for what is inside
+    types = {node.type_name for node in nodes} | {each.target for each in level.entries.values()}
+    for name, entry in level.entries.items():
+        if name not in types and entry.span is not None and not name.endswith("*"):
+            message = f"{nodes[0].name!r} does not have the type {name}, so this is never used"
+            advice = f"Its type is {nodes[0].type_name}."
+            yield warning("unused-mapping", message, entry.span, advice)
 
 
 def _scope_at(survey: Survey, address: Address) -> object:

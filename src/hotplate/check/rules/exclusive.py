@@ -32,6 +32,21 @@ def check(survey: Survey) -> Iterator[Diagnostic]:
         key = (claim.noun, identity, claim.within, claim.owner.branch)
         if (rival := first.setdefault(key, claim)) is not claim:
             yield _shared(survey, claim, rival)
+        elif claim.noun in ("port", "volume") and (group := _growing_around(survey, claim)):
+            found = _shared(survey, claim, claim._replace(owner=group))
+            if round(claim.owner.copies / group.copies) < 2:
+                yield found._replace(severity="warning")
+
+
+def _growing_around(survey: Survey, claim: _Claim) -> Resource | None:
+    """A scaling group of one, whose next member would be given the same thing."""
+    source, holder = survey.origin(claim.value), claim.owner.node.scope.owner
+    while source and holder and not holder.address.contains(source.node.address):
+        group = survey.resources[holder.address]
+        if isinstance(most := group.properties.get("max_size"), int) and most > 1 and group.type:
+            return group if group.copies else None
+        holder = holder.scope.owner
+    return None
 
 
 def _shared(survey: Survey, claim: _Claim, rival: _Claim) -> Diagnostic:
@@ -40,7 +55,7 @@ def _shared(survey: Survey, claim: _Claim, rival: _Claim) -> Diagnostic:
     advice = "Give each its own."
     if rival.owner.node is owner.node:
         whom = f"twice to {owner.label}"
-    elif rival.owner.node.author is owner.node.author:
+    elif rival.owner.node.author is owner.node.author or rival.owner.node.target.group:
         whom = f"to every copy of {owner.label}"
         advice = "Make it in the member's own template, or vary it with %index%."
     else:
@@ -74,6 +89,11 @@ def _claims(survey: Survey) -> Iterator[_Claim]:
     yield from each("OS::Nova::KeyPair", "name", "key pair's name")
     yield from each("OS::Neutron::FloatingIP", "floating_ip_address", "floating address")
     yield from each("OS::Neutron::FloatingIPAssociation", "floatingip_id", "floating IP", False)
+    for floating in survey.of_type("OS::Neutron::FloatingIP"):
+        properties = floating.properties
+        if "fixed_ip_address" not in properties:
+            network = survey.identity(properties["floating_network"])
+            yield _Claim(floating, ("port_id",), "port", properties.get("port_id"), network)
     for listener in survey.of_type("OS::Octavia::Listener"):
         properties = listener.properties
         if isinstance(number := properties["protocol_port"], int):

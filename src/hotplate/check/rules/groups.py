@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from itertools import islice
 
 from hotplate.catalog.relations import maps_in
+from hotplate.check.addresses import UUID
 from hotplate.check.survey import Resource, Survey
 from hotplate.language.diagnostics import Diagnostic
-from hotplate.language.values import Value
+from hotplate.language.values import Unknown, Value
 from hotplate.tree.node import Path
 
 _GROUP = "OS::Heat::ResourceGroup"
 _INDEX = "%index%"
 _MOST_REPORTED = 20  # for one resource
-_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 
 
 def check(survey: Survey) -> Iterator[Diagnostic]:
@@ -34,7 +33,7 @@ def _removals(survey: Survey, group: Resource) -> Iterator[Diagnostic]:
     for at, policy in maps_in(group.properties["removal_policies"]):
         listed = policy["resource_list"]
         for index, entry in enumerate(listed) if isinstance(listed, list) else ():
-            if isinstance(entry, str) and entry and not (entry.isdecimal() or _UUID.search(entry)):
+            if isinstance(entry, str) and entry and not (entry.isdecimal() or UUID.search(entry)):
                 shown = group.shown(entry, "removal_policies")
                 message = f"{shown!r} is neither a member's number nor its id, so it is ignored"
                 advice = "Name a member by its number, as in '0'."
@@ -78,7 +77,15 @@ def _unfilled(survey: Survey, resource: Resource) -> Iterator[Diagnostic]:
         written is None or not written.constant or any(map(_is_group, survey.given(resource)))
     ):
         return
-    for path in islice(_paths_to(_INDEX, resource.properties, ()), _MOST_REPORTED):
+    properties = resource.properties
+    if resource.node.definition and written and isinstance(written.node.value, dict):
+        # Text that is not known yet is judged as it is written, unless a call replaces the word.
+        properties = properties | {
+            name: str(given)
+            for name, given in written.node.value.items()
+            if isinstance(properties.get(name), Unknown) and f"{_INDEX!r}:" not in str(given)
+        }
+    for path in islice(_paths_to(_INDEX, properties, ()), _MOST_REPORTED):
         message = f"nothing fills in {_INDEX} here, so it stays as it is"
         advice = (
             f"Only a ResourceGroup does, in the values of its resource_def, and only if its"

@@ -9,6 +9,7 @@ from hotplate.check.survey import Resource, Survey
 from hotplate.check.topology import (
     FLOATING,
     INTERFACE,
+    SERVER,
     SUBNET,
     Plug,
     networks_joined,
@@ -20,6 +21,7 @@ from hotplate.language.diagnostics import Diagnostic
 from hotplate.tree.node import Path
 
 _NET = "OS::Neutron::Net"
+_SHARING = "OS::Neutron::RBACPolicy"
 _MOST_COMPARED = 500  # ranges are compared in pairs
 
 
@@ -29,11 +31,38 @@ def check(survey: Survey) -> Iterator[Diagnostic]:
     placed = all(survey.origin(each.properties["network"]) for each in survey.of_type(SUBNET))
     for plug in plugs(survey):
         yield from _fit(survey, plug, subnets if placed and survey.whole else {})
+        if placed and survey.whole and plug.owner.type == SERVER:
+            yield from _has_a_subnet(survey, plug, subnets)
     for siblings in subnets.values():
         yield from _overlaps("network", ((each, each, ("cidr",)) for each in siblings))
     yield from _interfaces(survey)
     for floating in survey.of_type(*FLOATING):
         yield from _route(survey, floating)
+        yield from _is_external(survey, floating)
+
+
+def _has_a_subnet(
+    survey: Survey, plug: Plug, subnets: dict[Hashable, list[Resource]]
+) -> Iterator[Diagnostic]:
+    network = survey.origin(plug.network, _NET)
+    if network is None or plug.subnet or network.node.address in subnets:
+        return
+    if network.properties.get("port_security_enabled", True) is True and _is_plain(network):
+        message = f"{network.label} has no subnet, and Nova boots no server on such a network"
+        at = (*plug.path, "network")
+        yield plug.owner.error("network-mismatch", message, at, f"Add an {SUBNET} on it.")
+
+
+def _is_external(survey: Survey, floating: Resource) -> Iterator[Diagnostic]:
+    network = survey.origin(floating.properties.get("floating_network"), _NET)
+    if network and _is_plain(network) and survey.whole and not survey.of_type(_SHARING):
+        message = f"{network.label} is not an external network, so it has no floating IPs"
+        advice = "Name the cloud's public network."
+        yield floating.error("no-route", message, ("floating_network",), advice)
+
+
+def _is_plain(network: Resource) -> bool:
+    return not network.properties.get("value_specs")
 
 
 def _fit(

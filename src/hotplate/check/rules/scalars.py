@@ -10,7 +10,7 @@ from hotplate.check.survey import Resource, Survey, warning
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.expressions import Expr, MapExpr
 from hotplate.language.functions.replace import StrReplace
-from hotplate.language.nodes import ListNode, MapNode, Node, ScalarNode
+from hotplate.language.nodes import ListNode, Node, ScalarNode
 from hotplate.language.values import Value, show
 
 _TEXT_TYPES = ("string", "comma_delimited_list")
@@ -58,17 +58,7 @@ def _where_text_is_wanted(survey: Survey) -> Iterator[Node]:
 
 
 def _given_to(survey: Survey, *types: str) -> Iterator[Node]:
-    """Defaults and environments' values of the parameters that have one of these types."""
-    values: list[Node] = []
-    for template in survey.templates.values():
-        defaults = survey.defaults(template).items()
-        values += (node for name, node in defaults if template.parameters[name].type in types)
-    program = survey.program
-    for root in program.environment.documents.values():
-        for section in (root.entries.get("parameters"), root.entries.get("parameter_defaults")):
-            entries = section.entries.items() if isinstance(section, MapNode) else ()
-            values += (node for name, node in entries if program.declared_type(name) in types)
-    for node in values:
+    for node in survey.values_of_parameters(*types):
         yield from node.items if isinstance(node, ListNode) else [node]
 
 

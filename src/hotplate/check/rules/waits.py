@@ -7,7 +7,10 @@ from collections.abc import Iterator
 from hotplate.check.order import waits_for
 from hotplate.check.survey import Resource, Survey, warning
 from hotplate.language.diagnostics import Diagnostic
+from hotplate.language.expressions import entries_of
 from hotplate.language.functions.references import GetAttr
+from hotplate.language.functions.replace import StrReplace
+from hotplate.tree.expand import template_scope_around
 
 _CODE = "endless-wait"
 # By type, the names of its properties for the handle and the number of signals.
@@ -38,6 +41,9 @@ def _signallers(survey: Survey, wait: Resource, handle: Resource) -> Iterator[Di
     if handle.type == "OS::Heat::UpdateWaitConditionHandle" or not survey.whole:
         return
     told = [each for each in survey.given(handle) if _can_signal(each)]
+    reads = _reads_of(survey, handle)
+    if handle.properties.get("signal_transport") == "TOKEN_SIGNAL" and not reads:
+        told = []  # its reference is an id, and only its attributes tell where to call
     if not told:
         if handle.node.address not in survey.exported:
             message = f"no server is given the handle {handle.label}, so {wait.label} times out"
@@ -50,18 +56,39 @@ def _signallers(survey: Survey, wait: Resource, handle: Resource) -> Iterator[Di
         advice = f"Make {wait.node.name} depend on the server, not the server on it."
         yield wait.error(_CODE, message, wait.node.span, advice)
     elif all(each.type in _SERVERS and each.branch is None for each in told):
-        servers, count = (
-            round(sum(each.copies for each in told) / wait.copies),
-            wait.properties[count_key],
-        )
+        servers = round(sum(each.copies for each in told) / (wait.copies or 1))
+        count, calls = wait.properties[count_key], _calls_in_script(survey, reads)
+        if not isinstance(count, int) or not 0 < servers < count:
+            return
         # A server may signal several times, but then each of a group does.
-        if isinstance(count, int) and servers > 1 and count > servers and count % servers:
+        if count > servers * calls if calls else count % servers:
             message = (
-                f"{wait.label} waits for {wait.shown(count, count_key)} signals,"
-                f" and only {servers} servers are given {handle.label}"
+                f"{wait.label} waits for {wait.shown(count, count_key)} signals, more than the"
+                f" servers that are given {handle.label} send"
             )
             advice = f"Take {count_key} from the same parameter as the number of servers."
             yield wait.warning(_CODE, message, (count_key,), advice)
+
+
+def _reads_of(survey: Survey, handle: Resource) -> list[GetAttr]:
+    calls = survey.outline(template_scope_around(handle.node).template).calls
+    reads = [each for each in calls if isinstance(each, GetAttr)]
+    name = handle.node.name
+    return [
+        each for each in reads if each.resource.node.value == name or not each.resource.constant
+    ]
+
+
+def _calls_in_script(survey: Survey, reads: list[GetAttr]) -> int | None:
+    """How often a script without loops or functions signals, if that is the handle's only use."""
+    for _, call in survey.calls() if len(reads) == 1 else ():
+        if isinstance(call, StrReplace) and isinstance(text := call.template.node.value, str):
+            for key, given in (entries_of(call.params) or {}).items():
+                if given is reads[0] and not any(
+                    word in text for word in ("done", "()", f"={key}")
+                ):
+                    return text.count(key)
+    return None
 
 
 def _can_signal(resource: Resource) -> bool:

@@ -78,7 +78,7 @@ class StrReplace(Call):
         is_fixed = self.template.constant or isinstance(self.template, GetFile)
         whole, inside = _occurrences(parts)
         for key in keys:
-            if key in whole and key in inside:
+            if key in inside and (key in whole or (key[0] == "$" and key.isupper())):
                 code = "placeholder-in-word"
                 message = f"{self.name} also replaces {key!r} inside a longer word"
                 advice = "Choose a placeholder that is part of nothing else, such as %name%."

@@ -1,0 +1,63 @@
+"""Attributes that are empty because of how their resource is defined."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from hotplate.catalog.relations import maps_in
+from hotplate.check.addresses import UUID
+from hotplate.check.survey import Resource, Survey, warning
+from hotplate.check.topology import SERVER
+from hotplate.language.diagnostics import Diagnostic
+from hotplate.language.functions.references import GetAttr
+from hotplate.language.spelling import suggestion
+from hotplate.language.values import Value
+
+_DEPLOYMENTS = ("OS::Heat::SoftwareDeployment", "OS::Heat::StructuredDeployment")
+
+
+def check(survey: Survey) -> Iterator[Diagnostic]:
+    for template, call in survey.calls():
+        if not (isinstance(call, GetAttr) and call.attribute and call.args.constant):
+            continue
+        name, attribute, *path = call.args.node.value
+        if (owner := survey.named_in(template, name)) is None or owner.resolved.external_id:
+            continue
+        if reason := _why_empty(survey, owner, attribute, path):
+            yield warning("empty-attribute", reason[0], call.span, reason[1])
+
+
+def _why_empty(
+    survey: Survey, owner: Resource, attribute: Value, path: list[Value]
+) -> tuple[str, str] | None:
+    properties = owner.properties
+    if owner.type == "OS::Nova::KeyPair" and attribute == "private_key":
+        if properties.get("save_private_key") is False:
+            return f"{owner.label} does not keep its private_key", "Set save_private_key: true."
+    elif owner.type in _DEPLOYMENTS and attribute != "show":
+        if properties.get("signal_transport") == "NO_SIGNAL":
+            message = f"{owner.label} has NO_SIGNAL, so its server never reports {attribute}"
+            return message, "Choose another signal_transport."
+    elif owner.type == SERVER and attribute in ("networks", "addresses") and path:
+        return _why_not_a_network(survey, owner, attribute, path[0])
+    return None
+
+
+def _why_not_a_network(
+    survey: Survey, server: Resource, attribute: str, key: Value
+) -> tuple[str, str] | None:
+    advice = "The key is a network's name in the cloud, or its id, as get_resource gives it."
+    if isinstance(key, int):
+        return f"{attribute} of {server.label} is a map, so an index finds nothing", advice
+    given = [wish.get("network") for _, wish in maps_in(server.properties.get("networks"))]
+    made = [survey.origin(each, "OS::Neutron::Net") for each in given]
+    # A network that the stack makes and does not name gets a name that nobody could write.
+    names = [
+        net.properties.get("name", "") if net else each
+        for net, each in zip(made, given, strict=True)
+    ]
+    all_known = all(isinstance(each, str) and not UUID.search(each) for each in names)
+    if names and all_known and key not in names and not UUID.search(str(key)):
+        message = f"{server.label} is on no network named {key!r}, so this is null"
+        return message, suggestion(str(key), names, advice)
+    return None
