@@ -309,7 +309,8 @@ def test_no_prefix_of_a_file_upsets_it(editor):
     text = value("{get_attr: [group, resource.0.facts, zone]}}\n")
     prefixes = [text[:length] + "‸" for length in range(0, len(text), 7)]
     for feature in ("completion", "hover"):  # `at_cursor` fails on an error
-        assert any([editor.at_cursor(feature, "main.yaml", each) for each in prefixes])
+        answers = [editor.at_cursor(feature, "main.yaml", each) for each in prefixes]
+        assert any(answers)
 
 
 def test_without_its_extra_the_command_says_how_to_install_it():

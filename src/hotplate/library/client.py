@@ -159,7 +159,8 @@ class Hotplate:
             raise UsageError("environments is a list of files", "Put the one file in brackets.")
         if not os.fspath(template):
             raise UsageError("no template is given")
-        names, values = list(map(os.fspath, environments)), _as_json(parameters, "parameters")
+        names = [os.fspath(each) for each in environments]
+        values = _as_json(parameters, "parameters")
         return load_bundle(os.fspath(template), names, values, limits=self._workspace.limits)
 
     def _propose(self, name: str, request: Request) -> tuple[Proposal, Transport]:
