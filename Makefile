@@ -49,6 +49,10 @@ $(TREES)/fetched: | $(INSTALLED)
 		PYTHONPATH=../jinja $(abspath $(BIN))/python tools/process-templates.py > /dev/null
 	touch $@
 
+# Beside Heat, and at scale. It needs the lab and two idle cores. ARGS=--help lists its options.
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
 test-install: $(INSTALLED)
 	$(BIN)/pytest tests/installation.py
 

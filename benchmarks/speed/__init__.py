@@ -1,0 +1,1 @@
+"""hotplate beside Heat, and at scale. docs/performance.md has the method and the figures."""
