@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
+from hotplate.address import Address
 from hotplate.engine import adoption, snapshots, tours
 from hotplate.engine.hooks import clear_hook
+from hotplate.engine.metadata import refresh_metadata
 from hotplate.engine.outputs import outputs_of, recorded_root, root_parameters
 from hotplate.engine.signals import note_refusal, take_signal
 from hotplate.engine.site import Site
@@ -43,6 +45,8 @@ async def converge(site: Site) -> None:
         plan = await site.settled(lambda: make_plan(goal, site.ledger, site.readings, healthy))
         site.directives = site.directives.following(plan)
     await Walk(site, healthy).run(parameters)
+    if site.directives.quiet and site.directives.focus is not None:
+        await refresh_metadata(site, Address.parse(site.directives.focus))
     # The cloud is as the outputs last saw it only if nothing has written to it since.
     undisturbed = stack.good_operation == stack.operation - 1 and not site.directives.repair
     await refresh_outputs(site, anew=site.gate.has_written or not undisturbed)

@@ -12,9 +12,9 @@ from hotplate.check import check
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.port import CloudIdentity
 from hotplate.drivers import lookup
-from hotplate.engine.drift import find_drift, repairing
+from hotplate.engine.drift import explained, find_drift, repairing
 from hotplate.engine.outputs import root_parameters
-from hotplate.engine.reception import Reception
+from hotplate.engine.reception import Reception, lack_of_swift
 from hotplate.engine.survey import Survey, load_ledger
 from hotplate.errors import ConflictError, HotplateError, NotFoundError, UsageError
 from hotplate.language.bundle import Bundle
@@ -152,10 +152,10 @@ class Proposer:
         if any(each.severity == "error" for each in findings):
             raise RefusedError(findings, program)
         directives = self._with_unfinished(request.directives, request.replace, previous, program)
-        if request.repair:
-            directives = repairing(directives, await find_drift(self._survey))
-        plan = await self._plan(program, previous, directives)
-        unserved = [] if request.only_plan else self._unserved(stack, plan)
+        if drift := await find_drift(self._survey) if request.repair else []:
+            directives = repairing(directives, drift)
+        plan = explained(await self._plan(program, previous, directives), drift)
+        unserved = [] if request.only_plan else await self._unserved(stack, plan)
         if faults := plan.faults or unserved or await self._missing_objects(plan.named):
             raise RefusedError([*faults, *findings], program)
         self._check_adoptions(directives, plan)
@@ -285,12 +285,13 @@ class Proposer:
         except TemplateError as error:
             raise RefusedError(error.diagnostics, program) from None
 
-    def _unserved(self, stack: Stack, plan: Plan) -> list[Diagnostic]:
-        return [
-            Diagnostic("unserved-transport", obstacle[0], span, obstacle[1])
-            for transport, span in plan.transports.items()
-            if (obstacle := self._reception.obstacle(stack, transport))
-        ]
+    async def _unserved(self, stack: Stack, plan: Plan) -> list[Diagnostic]:
+        found = []
+        for transport, span in plan.transports.items():
+            obstacle = self._reception.obstacle(stack, transport)
+            if obstacle := obstacle or await lack_of_swift(self._survey.cloud, transport):
+                found.append(Diagnostic("unserved-transport", obstacle[0], span, obstacle[1]))
+        return found
 
     async def _missing_objects(self, named: Sequence[Named]) -> list[Diagnostic]:
         refused = await lookup.refusals(self._survey.cloud, ((n.kind, n.name) for n in named))

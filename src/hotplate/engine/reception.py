@@ -5,6 +5,8 @@ from __future__ import annotations
 import uuid
 from typing import Protocol
 
+from hotplate.cloud.client import Cloud
+from hotplate.cloud.port import NoSuchService
 from hotplate.drivers.guests import NEEDS, Need, StackUser
 from hotplate.store.records import Stack
 
@@ -59,6 +61,16 @@ class Reception:
         else:
             return None
         return f"{transport} needs {need.value}", advice
+
+
+async def lack_of_swift(cloud: Cloud, transport: str) -> tuple[str, str] | None:
+    """As `Reception.obstacle`, for the transports that only the cloud can serve."""
+    try:
+        if NEEDS.get(transport) is Need.SWIFT:
+            await cloud.transport.endpoint("object-store")
+    except NoSuchService:
+        return f"{transport} needs Swift, which this cloud lacks", "use the CFN transport"
+    return None
 
 
 def is_rehearsal(stack: Stack) -> bool:

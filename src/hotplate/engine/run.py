@@ -14,12 +14,14 @@ from hotplate.engine.actions import MESSAGES, OPERATIONS, refresh_outputs
 from hotplate.engine.control import Failure, Halted, Stop
 from hotplate.engine.gate import IN_FLIGHT
 from hotplate.engine.intents import withdraw_strays
+from hotplate.engine.metadata import refresh_metadata
 from hotplate.engine.outputs import known_outputs, recorded_root
 from hotplate.engine.scaling import SCALE, report_scaling
 from hotplate.engine.site import Site
 from hotplate.errors import HotplateError
 from hotplate.plan.directives import Directives
 from hotplate.plan.recorded import Observed
+from hotplate.store.database import StoreError
 from hotplate.store.lease import FencedError
 from hotplate.store.records import (
     COMPLETE,
@@ -32,10 +34,13 @@ from hotplate.store.records import (
     Stack,
 )
 
-CANCELLATIONS = {"cancel": Stop.CANCELLED, "cancel-and-roll-back": Stop.CANCELLED_WITH_ROLLBACK}
+CANCELLATIONS = {
+    "cancel": Stop.CANCELLED,
+    "cancel-and-roll-back": Stop.CANCELLED_WITH_ROLLBACK,
+    "cancel-gently": None,  # what is under way in the cloud may finish
+}
 
-_TICK_SECONDS = 0.1  # between commits of changes that nobody waits for
-_TICKS_BETWEEN_LOOKS = 3  # at the inbox, unless a sender in this process wakes us
+_TICK_SECONDS = 0.1  # after which a change that nobody waits for is committed
 _FAILURES_KEPT = 20  # with the operation; events tell of the rest
 
 
@@ -50,9 +55,10 @@ class Outcome(NamedTuple):
 
 
 class Run:
-    def __init__(self, site: Site, operation: Operation | None) -> None:
+    def __init__(self, site: Site, operation: Operation | None, look_seconds: float) -> None:
         """With no operation, it only delivers what is in the inbox."""
-        self.site, self._operation = site, operation
+        self.site, self._operation, self._look_seconds = site, operation, look_seconds
+        self._tick: asyncio.TimerHandle | None = None
         if operation is not None:
             site.directives = Directives.from_json(operation.options)
         self._woken = asyncio.Event()
@@ -77,22 +83,31 @@ class Run:
         work.add_done_callback(lambda _: self._woken.set())
         timeout = site.directives.timeout
         deadline = time.monotonic() + timeout if timeout else float("inf")
-        ticks = 0
+        site.journal.on_change = self._commit_soon
         while not work.done() and control.stop is None:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._woken.wait(), _TICK_SECONDS)
+                await asyncio.wait_for(self._woken.wait(), self._look_seconds)
             if work.done():
                 break
-            ticks += 1
-            if self._woken.is_set() or ticks % _TICKS_BETWEEN_LOOKS == 0:
-                self._woken.clear()
-                await self._read_inbox()
+            self._woken.clear()
+            await self._read_inbox()
             if time.monotonic() > deadline:
+                await site.guests.board.report_silence()
                 control.request_stop(Stop.TIMED_OUT)
             site.journal.commit()
         await _drain()
         if not work.cancelled() and work.result() and control.error is None:
             control.stop = None  # it came too late to stop anything
+
+    def _commit_soon(self) -> None:
+        if self._tick is None and self._loop is not None and self._loop.is_running():
+            self._tick = self._loop.call_later(_TICK_SECONDS, self._commit)
+
+    def _commit(self) -> None:
+        self._tick = None
+        self.site.journal.commit()
+        if self.site.control.stop is not None:
+            self._woken.set()
 
     async def _work(self, operation: Operation) -> bool:
         try:
@@ -117,7 +132,8 @@ class Run:
             if message.kind in CANCELLATIONS:
                 # It stays until the operation has ended, so that a crash cannot undo it.
                 if self._operation is not None and message.target == self._operation.number:
-                    site.control.request_stop(CANCELLATIONS[message.kind])
+                    why = CANCELLATIONS[message.kind]
+                    site.control.request_stop(why) if why else site.control.wind_down()
                 if message.target >= latest:
                     continue
             elif message.kind == SCALE:
@@ -125,17 +141,22 @@ class Run:
             elif (row := site.ledger.rows.get(message.target)) is not None:
                 await MESSAGES[message.kind](site, row, message.payload)
             site.journal.pending.consumed.append(message.id)
-        if self._operation is None and any(each.kind == "signal" for each in messages):
-            await self._refresh_at_rest()
+        if self._operation is None and (
+            signalled := {m.target for m in messages if m.kind == "signal"}
+        ):
+            await self._refresh_at_rest(signalled)
         if site.journal.pending.consumed:
             site.journal.commit()
             site.control.notify()
 
-    async def _refresh_at_rest(self) -> None:
+    async def _refresh_at_rest(self, signalled: set[int]) -> None:
         """A signal that comes after its wait has ended still changes the wait's data."""
         stack = self.site.stack
         if stack.status == COMPLETE and stack.revision == stack.good_revision:
             await refresh_outputs(self.site, anew=False)
+            for row in filter(None, map(self.site.ledger.rows.get, signalled)):
+                with suppress(HotplateError):  # the next update brings it, and the signal is kept
+                    await refresh_metadata(self.site, row.address)
 
     def conclude(self, release: Callable[[sa.Connection], None] | None) -> Outcome:
         """Commit the end of the operation, with the rollback that follows it, if one does."""
@@ -153,7 +174,7 @@ class Run:
             site.journal.commit(finish)
         else:
             site.journal.commit()
-        if isinstance(control.error, FencedError):
+        if isinstance(control.error, FencedError | StoreError):
             asyncio.run(withdraw_strays(site))
         if control.error is not None:
             raise control.error
@@ -188,7 +209,8 @@ class Run:
     def _finish(self, connection: sa.Connection, ended: Operation) -> Stack | None:
         site, directives, stop = self.site, self.site.directives, self.site.control.stop
         stack = site.store.finish(connection, site.stack, ended, quiet=directives.quiet)
-        wanted = directives.roll_back_on_failure and stop is not Stop.CANCELLED
+        cancelled = stop is Stop.CANCELLED or site.control.winding_down
+        wanted = directives.roll_back_on_failure and not cancelled
         rolls_back = (wanted or stop is Stop.CANCELLED_WITH_ROLLBACK) and not site.stack.has_moved
         if stack and ended.status == FAILED and rolls_back and ended.action in (CREATE, UPDATE):
             back = Directives(

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from hotplate.drivers.base import Resource
 from hotplate.drivers.guests import Awaited
+from hotplate.drivers.heat.access import secrets_given_out
+from hotplate.drivers.heat.consoles import console_report
 from hotplate.plan.ledger import driver_of
 from hotplate.store.database import StoreError
 from hotplate.store.guest_keys import used_keys
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 
 _WATCH_SECONDS = 0.5
 _NAMED_SERVERS = 3
+_CONSOLE_PATIENCE = 10  # seconds
 
 
 class WaitBoard:
@@ -30,6 +33,7 @@ class WaitBoard:
 
     def __init__(self, site: Site) -> None:
         self._site = site
+        self._waits: dict[Row, Awaited] = {}
         self._unheard: dict[Row, Awaited] = {}
         self._announced: dict[Row, str] = {}
         self._watcher: asyncio.Task[None] | None = None
@@ -38,12 +42,13 @@ class WaitBoard:
     def showing(self, row: Row, awaited: Awaited) -> Iterator[None]:
         row.waiting = {**_description(awaited, self.servers(awaited)), "since": time.time()}
         self._site.journal.write(row)
-        self._unheard[row] = awaited
+        self._waits[row] = self._unheard[row] = awaited
         if self._watcher is None or self._watcher.done():
             self._watcher = asyncio.create_task(self._watch())
         try:
             yield
         finally:
+            del self._waits[row]
             self._unheard.pop(row, None)
             self._announced.pop(row, None)
             row.waiting = None
@@ -64,6 +69,18 @@ class WaitBoard:
         made = sorted((row for row in reached if row.physical_id), key=lambda row: row.serial)
         found = (site.resource(row) for row in made if row.current and not row.nests)
         return [each for each in found if each.type.reference.id_of == "nova.server"]
+
+    async def report_silence(self) -> None:
+        """When the whole operation's time runs out, quote the servers that it still waits for."""
+        site = self._site
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_CONSOLE_PATIENCE):
+                for row, awaited in list(self._waits.items())[:_NAMED_SERVERS]:
+                    servers, resource = self.servers(awaited), site.resource(row)
+                    secrets = secrets_given_out(awaited.handle or resource)
+                    what = _description(awaited, servers)["for"]
+                    report = await console_report(servers, secrets)
+                    site.note(resource, f"Timed out while waiting for {what}{report}")
 
     async def _watch(self) -> None:
         while self._unheard:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from hotplate.drivers.base import Resource
 from hotplate.drivers.compute import SERVERS
+from hotplate.drivers.heat.access import secrets_given_out
 from hotplate.errors import HotplateError
 
 _LINES = 20
@@ -26,7 +27,8 @@ def quotable(text: str, secrets: Iterable[str]) -> str:
 
 async def console_report(servers: Sequence[Resource], secrets: Sequence[str]) -> str:
     report = ""
-    for server in servers[:_MOST_SERVERS]:
+    booted = [each for each in servers if each.type.name != "OS::Heat::DeployedServer"]
+    for server in booted[:_MOST_SERVERS]:
         try:
             reply = await server.host.cloud.post(
                 "compute",
@@ -37,7 +39,7 @@ async def console_report(servers: Sequence[Resource], secrets: Sequence[str]) ->
         except HotplateError as error:
             report += f"\nThe console log of {server.address} cannot be read: {error.message}"
         else:
-            tail = quotable(reply.get("output") or "", secrets)
+            tail = quotable(reply.get("output") or "", [*secrets, *secrets_given_out(server)])
             report += f"\nThe console log of {server.address} "
             report += f"ends:\n{tail}" if tail else "is empty."
     return report

@@ -9,11 +9,11 @@ import threading
 import time
 from base64 import b64decode
 from collections import deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Self
 from urllib.parse import urlsplit
 
 import sqlalchemy as sa
@@ -43,8 +43,7 @@ _SERVERS = ("OS::Nova::Server", "AWS::EC2::Instance")
 _DEPLOYMENTS = ("OS::Heat::SoftwareDeployment", "OS::Heat::StructuredDeployment")
 
 
-def prepare_boot(workspace: Workspace, stack: Stack) -> Bubblewrap:
-    """Refuses, before anything is made, where scripts cannot be run or cannot signal."""
+def _check_place(stack: Stack) -> None:
     if not is_rehearsal(stack):
         raise UsageError("--boot is for the sandbox: a real cloud boots its own servers")
     url = urlsplit(stack.settings.get(URL_SETTING, "http://localhost:1024"))
@@ -53,7 +52,6 @@ def prepare_boot(workspace: Workspace, stack: Stack) -> Bubblewrap:
             "under --boot a script has no network, so its signal URL must be on loopback",
             "Give --signal-url http://127.0.0.1:PORT, with a port above 1023.",
         )
-    return Bubblewrap(workspace.limits)
 
 
 def _is_loopback(host: str) -> bool:
@@ -81,26 +79,30 @@ class _Server:
 
 
 class Rehearsal:
-    def __init__(
-        self, workspace: Workspace, reception: LocalReception, bubblewrap: Bubblewrap, stack: Stack
-    ) -> None:
-        self._workspace, self._reception, self._bubblewrap = workspace, reception, bubblewrap
-        self._stack, self._started = stack, time.time()
+    def __init__(self, workspace: Workspace, stack: Stack) -> None:
+        """Refuses, before anything is made, where scripts cannot be run or cannot signal."""
+        _check_place(stack)
+        self._bubblewrap = Bubblewrap(workspace.limits)
+        self._workspace, self._stack, self._started = workspace, stack, time.time()
         self._servers: dict[str, _Server] = {}
         self._seen: set[Hashable] = set()
         self._ended, self._stopped = threading.Event(), threading.Event()
         self._workers = ThreadPoolExecutor(_SCRIPTS_AT_ONCE, "boot")
         self._watcher = threading.Thread(target=self._watch, name="rehearsal")
 
-    def __enter__(self) -> Self:
-        self._folder = tempfile.TemporaryDirectory(prefix="hotplate-")
-        self._socket = Path(self._folder.name) / "signals"
-        self._reception.listen_at(self._stack, self._socket)
-        # Bubblewrap may run as another user. The routes do their own authentication.
-        self._socket.parent.chmod(0o711)
-        self._socket.chmod(0o666)
-        self._watcher.start()
-        return self
+    @contextmanager
+    def running(self, reception: LocalReception) -> Iterator[None]:
+        with tempfile.TemporaryDirectory(prefix="hotplate-") as folder:
+            self._reception, self._socket = reception, Path(folder) / "signals"
+            reception.listen_at(self._stack, self._socket)
+            # Bubblewrap may run as another user. The routes do their own authentication.
+            self._socket.parent.chmod(0o711)
+            self._socket.chmod(0o666)
+            self._watcher.start()
+            try:
+                yield
+            finally:
+                self._stop()
 
     def finish(self) -> None:
         """Give the scripts that nothing has waited for a little time to end."""
@@ -110,7 +112,7 @@ class Rehearsal:
         while (busy := self._look()) and (left := deadline - time.monotonic()) > 0:
             wait(busy, left)
 
-    def __exit__(self, *_: object) -> None:
+    def _stop(self) -> None:
         self._ended.set()
         self._stopped.set()
         self._watcher.join()
@@ -122,7 +124,6 @@ class Rehearsal:
         for server in self._servers.values():
             server.shut_down()
         self._workers.shutdown()
-        self._folder.cleanup()
 
     # Finding work.
 
