@@ -1,0 +1,15 @@
+const { workspace } = require("vscode");
+const { LanguageClient } = require("vscode-languageclient/node");
+
+let client;
+
+exports.activate = () => {
+  const command = workspace.getConfiguration("hotplate").get("path");
+  const documentSelector = ["file", "untitled"].flatMap((scheme) =>
+    ["yaml", "json"].map((language) => ({ scheme, language })),
+  );
+  client = new LanguageClient("hotplate", { command, args: ["lsp"] }, { documentSelector });
+  return client.start();
+};
+
+exports.deactivate = () => client?.stop();
