@@ -57,6 +57,9 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
     },
     "Services and tools": {
         "serve": ("serve:serve", "Serve Heat's API."),
+        "worker": ("serve:worker", "Work the jobs of `serve`."),
+        "purge": ("upkeep:purge", "Erase the history of deleted stacks."),
+        "rotate-key": ("upkeep:rotate_key", "Change the encryption key."),
         "lsp": ("lsp:lsp", "Run the language server, for an editor."),
         "sandbox": ("sandbox:sandbox", "Look into the built-in simulated cloud."),
         "check-store": ("lifecycle:check_store", "Check that the stored state is consistent."),

@@ -1,8 +1,7 @@
-"""serve."""
+"""serve and worker."""
 
 from __future__ import annotations
 
-import logging
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,17 +10,26 @@ import click
 from hotplate.cli.options import FILE, cloud_options, pass_workspace
 from hotplate.cli.terminal import note
 from hotplate.engine.workspace import CloudChoice, Workspace
-from hotplate.server.config import load_config
-from hotplate.server.running import http_server, listen, open_service
+from hotplate.errors import UsageError
+from hotplate.server import logs
+from hotplate.server.app import create_worker_app
+from hotplate.server.config import Config, load_config
+from hotplate.server.running import http_server, listen, open_service, run_until_signal
+
+_PORT = click.IntRange(0, 65535)
+_config_option = click.option(
+    "--config", "config_file", type=FILE, metavar="FILE", help="Settings, in TOML."
+)
+_host_option = click.option(
+    "--host", metavar="HOST", help="Listen on this address.  [default: 127.0.0.1]"
+)
 
 
 @click.command()
 @cloud_options
-@click.option("--host", metavar="HOST", help="Listen on this address.  [default: 127.0.0.1]")
-@click.option(
-    "--port", type=click.IntRange(0, 65535), metavar="PORT", help="0 takes any.  [default: 8004]"
-)
-@click.option("--config", "config_file", type=FILE, metavar="FILE", help="Settings, in TOML.")
+@_host_option
+@click.option("--port", type=_PORT, metavar="PORT", help="0 takes any.  [default: 8004]")
+@_config_option
 @pass_workspace
 def serve(
     workspace: Workspace,
@@ -35,11 +43,61 @@ def serve(
     --os-cloud names the service's own Keystone account. With --sandbox there is no Keystone:
     any token will do, and the server listens on loopback only.
     """
-    config = load_config(Path(config_file) if config_file else None)
+    config = _configure(config_file)
+    if not config.work_jobs:
+        _need_postgresql(workspace, "work_jobs = false")
     config = replace(config, host=host or config.host, port=config.port if port is None else port)
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     listener, config = listen(config, loopback_only=cloud.sandbox)
     with listener:
         server = http_server(open_service(workspace, cloud, config))
-        note(f"Serving {config.url}/v1/%(project_id)s")
-        server.run([listener])
+        run_until_signal(
+            server, [listener], lambda: note(f"Serving {config.url}/v1/%(project_id)s")
+        )
+
+
+@click.command()
+@cloud_options
+@_host_option
+@click.option(
+    "--port",
+    type=_PORT,
+    metavar="PORT",
+    help="Answer health checks and Prometheus here.  [default: nowhere]",
+)
+@_config_option
+@pass_workspace
+def worker(
+    workspace: Workspace,
+    cloud: CloudChoice,
+    host: str | None,
+    port: int | None,
+    config_file: str | None,
+) -> None:
+    """Work the jobs of `serve`, beside any number of other workers.
+
+    Give it the same PostgreSQL database, key, cloud and settings as `serve`.
+    """
+    config = replace(_configure(config_file), work_jobs=True)
+    _need_postgresql(workspace, "a worker")
+    listeners, greeting = [], "Working"
+    if port is not None:
+        # The configuration's own address stays that of `serve`, which guests are told to call.
+        own = replace(config, host=host or config.host, port=port, public_url="")
+        listener, own = listen(own, loopback_only=False)
+        listeners, greeting = [listener], f"Working; health and metrics are at {own.url}"
+    server = http_server(open_service(workspace, cloud, config), create_worker_app)
+    run_until_signal(server, listeners, lambda: note(greeting))
+
+
+def _configure(config_file: str | None) -> Config:
+    config = load_config(Path(config_file) if config_file else None)
+    logs.configure(config)
+    return config
+
+
+def _need_postgresql(workspace: Workspace, what: str) -> None:
+    if not workspace.database_url:
+        raise UsageError(
+            f"{what} needs PostgreSQL",
+            "Name it in HOTPLATE_DATABASE_URL. With SQLite, `serve` does all the work itself.",
+        )

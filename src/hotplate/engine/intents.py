@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
+from contextlib import suppress
 
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.port import Conflict, LostReply
@@ -11,6 +12,8 @@ from hotplate.drivers.base import Resource
 from hotplate.engine.site import Site
 from hotplate.engine.survey import Survey
 from hotplate.plan.ledger import driver_of
+from hotplate.store.database import StoreError
+from hotplate.store.lease import FencedError
 from hotplate.store.records import CREATE
 from hotplate.store.rows import Row
 from hotplate.store.tables import resources
@@ -64,20 +67,32 @@ async def withdraw_strays(site: Site) -> None:
 
     A process can be paused between its last look at the lease and its call to the cloud.
     """
-    survey = Survey(site.store, site.stack, site.ledger, Cloud(site.transport))
+    deadline = time.monotonic() + _STRAY_PATIENCE
 
     async def withdraw(mine: Row) -> None:
-        deadline = time.monotonic() + _STRAY_PATIENCE
-        while True:
-            stored = site.store.rows(site.stack.id, resources.c.serial == mine.serial)
-            if not (stored and stored[0].intent == CREATE and stored[0].physical_id is None):
-                break
-            if time.monotonic() > deadline:
-                return  # nobody has settled the intent, and whoever does will find this object
+        # If nobody settles the intent in time, whoever does will find this object.
+        while (is_stray := _is_stray(site, mine)) is None and time.monotonic() < deadline:
             await asyncio.sleep(_LOOK_AGAIN_SECONDS)
-        is_stray = stored[0].physical_id != mine.physical_id if stored else mine.policy == "Delete"
         if is_stray:
+            survey = Survey(site.store, site.stack, site.ledger, Cloud(site.transport))
             await driver_of(mine).delete(survey.resource(mine))
 
     unfinished = (row for row in site.made if row.intent == CREATE or row in site.journal.lost)
     await asyncio.gather(*(withdraw(row) for row in unfinished if driver_of(row).outside_effect))
+
+
+def _is_stray(site: Site, mine: Row) -> bool | None:
+    """None while that cannot be told: the database is away, or the intent is still open."""
+    try:
+        if not isinstance(site.control.error, FencedError):
+            with suppress(FencedError):
+                site.lease.confirm()
+                return False
+        stored = site.store.rows(site.stack.id, resources.c.serial == mine.serial)
+    except StoreError:
+        return None
+    if not stored:
+        return mine.policy == "Delete"
+    if stored[0].intent == CREATE and stored[0].physical_id is None:
+        return None
+    return stored[0].physical_id != mine.physical_id

@@ -31,10 +31,12 @@ class Journal:
         self._listener = listener
         self.pending = Changes()
         self.lost: set[Row] = set()  # changed, after the store stopped taking writes
+        self.on_change: Callable[[], None] = lambda: None
         self._next_commit: asyncio.Future[None] | None = None
 
     def write(self, row: Row) -> None:
         self.pending.rows[row.serial] = row
+        self.on_change()
 
     def erase(self, row: Row) -> None:
         self.pending.rows.pop(row.serial, None)
@@ -42,6 +44,7 @@ class Journal:
 
     def tell(self, event: Event) -> None:
         self.pending.events.append(event)
+        self.on_change()
 
     def relieve(self) -> None:
         """Commit if much has piled up. Work that never waits calls this between resources."""

@@ -16,7 +16,7 @@ from hotplate.cloud.client import Cloud
 from hotplate.cloud.polling import Sleep
 from hotplate.cloud.port import AccessError, CloudError, LostReply, Transport
 from hotplate.drivers.base import Resource, ResourceError
-from hotplate.engine.control import Control, Failure, Halted
+from hotplate.engine.control import Control, Failure, Halted, Stop
 from hotplate.engine.gate import Gate
 from hotplate.engine.guests import SiteGuests
 from hotplate.engine.journal import Journal, Listener
@@ -30,6 +30,7 @@ from hotplate.limits import Limits
 from hotplate.plan.claims import Claims
 from hotplate.plan.directives import Directives
 from hotplate.plan.ledger import Ledger, driver_of
+from hotplate.store.database import StoreError
 from hotplate.store.lease import Lease
 from hotplate.store.records import (
     COMPLETE,
@@ -67,7 +68,7 @@ class Site(Survey):
         reception: Reception | None = None,
     ) -> None:
         self.control = Control()
-        self.transport = transport
+        self.transport, self.lease = transport, lease
         self.gate = Gate(transport, self.control, lease)
         ledger = ledger or load_ledger(store, stack)
         super().__init__(store, stack, ledger, Cloud(self.gate, sleep))
@@ -240,11 +241,13 @@ class Site(Survey):
         for failure in self.control.failures:
             if row.address.contains(failure.address):
                 return f"{failure.address}: {failure.message}"
-        stop = self.control.stop
+        stop = self.control.stop or (Stop.CANCELLED if self.control.winding_down else None)
         return f"{action} aborted ({stop.value if stop else 'another resource failed'})"
 
     def blame(self, error: Exception, action: str, row: Row | None, node: Node | None) -> Failure:
         """Record the cause of a failure, in words that hold no secret."""
+        if isinstance(error, StoreError):  # no fault of the resource: the next run goes on
+            self.control.break_off(error)
         span: Span | None = node.span if node else None
         if isinstance(error, TemplateError):
             first = error.diagnostics[0]
@@ -257,7 +260,7 @@ class Site(Survey):
             logger.error("%s in a %s\n%s", type(error).__name__, action, frames)
         secrets = secrets_of(row, node)
         source = span.file if span else ""
-        if span is not None:
+        if span is not None and self.control.error is None:
             span = span._replace(file=self.program.bundle.display(span.file))
         where, kind = (row.address, row.type) if row else (ROOT, STACK_TYPE)
         if node is not None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from functools import partial
 from http import HTTPStatus
 
@@ -18,6 +18,7 @@ from hotplate.guest.routes import routes as guest_routes
 from hotplate.server.api.errors import ApiError
 from hotplate.server.api.routing import Dispatcher, reply
 from hotplate.server.api.table import ROUTES
+from hotplate.server.monitoring import Monitor
 from hotplate.server.service import Service
 
 
@@ -35,16 +36,25 @@ def create_app(service: Service) -> Starlette:
         for each in ROUTES
     ]
     routes += (Route(path, versions) for path in ("/", "/versions"))
+    return _application(service, routes)
 
+
+def create_worker_app(service: Service) -> Starlette:
+    return _application(service, [])
+
+
+def _application(service: Service, routes: list[BaseRoute]) -> Starlette:
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
-        service.jobs.start()
+        work = ExitStack()
+        work.enter_context(service.working())
         try:
             yield
         finally:
-            await to_thread.run_sync(service.jobs.stop)
+            await to_thread.run_sync(work.close)
 
     handlers = {HTTPException: _unrouted, Exception: _broken}
+    routes = [*routes, *Monitor(service).routes()]
     app = Starlette(routes=routes, lifespan=lifespan, exception_handlers=handlers)
     app.router.redirect_slashes = False
     return app

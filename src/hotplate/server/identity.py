@@ -47,6 +47,9 @@ class Authority(Protocol):
 
     def transport(self, grant: Grant, project_id: str) -> Transport: ...
 
+    def prune(self) -> None:
+        """Give back the grants that no stack needs any more."""
+
 
 class SandboxAuthority:
     """Takes any token, for a member and administrator of whichever project is addressed."""
@@ -69,3 +72,6 @@ class SandboxAuthority:
 
     def transport(self, grant: Grant, project_id: str) -> Transport:
         return self._open_project(project_id)
+
+    def prune(self) -> None:
+        """Its grants are empty."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from typing import Protocol
 
@@ -11,108 +12,142 @@ import sqlalchemy as sa
 
 from hotplate.engine.control import Stop
 from hotplate.engine.engine import Engine
-from hotplate.errors import HotplateError
+from hotplate.errors import HotplateError, NotFoundError
+from hotplate.server import logs
+from hotplate.server.chores import Chore
 from hotplate.server.credentials import Credentials
-from hotplate.store.lease import BusyError
+from hotplate.server.metrics import JOB_SECONDS, JOBS, JOBS_RUNNING
+from hotplate.store.database import StoreError, after_commit
+from hotplate.store.lease import BusyError, FencedError
 from hotplate.store.records import IN_PROGRESS
 from hotplate.store.tables import inbox, operations, stacks
 
 logger = logging.getLogger(__name__)
 
+# Takes the ids of a stack and a request. Gives the seconds until the next try, if one is due.
+Work = Callable[[str, str | None], float | None]
+
 _SWEEP_SECONDS = 5.0
+_RETRY_SECONDS = {"handed_over": 0.0, "busy": 1.0, "interrupted": 1.0, "error": 5.0}
+_LOG_LEVELS = {"busy": logging.DEBUG, "delivered": logging.DEBUG}
 
 
 class Jobs(Protocol):
     def enqueue(self, connection: sa.Connection, stack_id: str) -> None:
-        """Called inside the transaction that records an operation."""
-
-    def kick(self, stack_id: str) -> None:
-        """Called once an operation or a message is committed, so that work starts at once."""
+        """Called inside the transaction that records an operation or a message."""
 
     def start(self) -> None: ...
 
     def stop(self) -> None:
         """Return when calls in flight are answered. What is unfinished stays for the next."""
 
+    @property
+    def has_died(self) -> bool:
+        """Whether this process has stopped taking jobs, without being told to."""
 
-def run_job(engine: Engine, credentials: Credentials, stack_id: str) -> None:
-    """Raises `BusyError` while another process holds the stack."""
-    if engine.unfinished(engine.store.stack(stack_id)) is None:
+
+def run_job(
+    engine: Engine, credentials: Credentials, stack_id: str, request_id: str | None
+) -> float | None:
+    logs.begin(request_id=request_id, stack_id=stack_id)
+    began, state = time.monotonic(), None
+    try:
+        with JOBS_RUNNING.track_inprogress():
+            outcome, state = _converge(engine, credentials, stack_id)
+    except BusyError:
+        outcome = "busy"
+    except HotplateError as error:
+        outcome = "interrupted" if isinstance(error, StoreError | FencedError) else "error"
+        logger.warning("job will be tried again", extra=logs.facts(cause=error.message))
+    except Exception:
+        outcome = "error"
+        logger.exception("job will be tried again")
+    seconds = time.monotonic() - began
+    JOBS.labels(outcome).inc()
+    JOB_SECONDS.observe(seconds)
+    facts = logs.facts(outcome=outcome, state=state, seconds=round(seconds, 3))
+    logger.log(_LOG_LEVELS.get(outcome, logging.INFO), "job ended", extra=facts)
+    return _RETRY_SECONDS.get(outcome)
+
+
+def _converge(engine: Engine, credentials: Credentials, stack_id: str) -> tuple[str, str | None]:
+    """How the job ended, and the state in which it left the stack."""
+    try:
+        stack = engine.store.stack(stack_id)
+    except NotFoundError:  # it has been purged
+        return "delivered", None
+    if (operation := engine.unfinished(stack)) is None:
         engine.deliver(stack_id, credentials.transport)
-    else:
-        engine.converge(stack_id, credentials.transport)
+        return "delivered", None
+    logger.info("job started", extra=logs.facts(action=operation.action))
+    outcome = engine.converge(stack_id, credentials.transport)
+    if outcome.stop is Stop.HANDED_OVER or outcome.stack.status == IN_PROGRESS:
+        return "handed_over", outcome.stack.state
+    return outcome.stack.status.lower(), outcome.stack.state
 
 
-def stacks_with_work(engine: Engine) -> list[str]:
+def stacks_with_work(engine: Engine, *conditions: sa.ColumnElement[bool]) -> list[str]:
     """The served stacks that have an unfinished operation, or a message."""
     busy = sa.union(
         sa.select(operations.c.stack_id).where(operations.c.status == IN_PROGRESS),
         sa.select(inbox.c.stack_id),
     )
-    query = sa.select(stacks.c.id).where(stacks.c.id.in_(busy), stacks.c.credentials.is_not(None))
+    served = stacks.c.id.in_(busy), stacks.c.credentials.is_not(None)
     with engine.store.database.reading() as connection:
-        return list(connection.scalars(query))
+        return list(connection.scalars(sa.select(stacks.c.id).where(*served, *conditions)))
 
 
 class ThreadJobs:
     """Jobs inside this process. The record of the operation is all the queue that it needs.
 
     Each stack gets a thread, since a pool would fill up with stacks that wait for their guests.
+    A job that must be tried again is found by the next sweep.
     """
 
-    def __init__(self, engine: Engine, work: Callable[[str], None]) -> None:
+    has_died = False
+
+    def __init__(self, engine: Engine, work: Work) -> None:
         self._engine, self._work = engine, work
         self._threads: dict[str, threading.Thread] = {}
-        self._again: set[str] = set()
+        self._wanted: dict[str, str | None] = {}  # by stack, the request that asked last
         self._lock = threading.Lock()
-        self._stopped = threading.Event()
-        self._sweeper = threading.Thread(target=self._sweep, name="sweeper", daemon=True)
+        self._stopped = False
+        self._sweeper = Chore("looking for unfinished stacks", _SWEEP_SECONDS, self._sweep)
 
     def enqueue(self, connection: sa.Connection, stack_id: str) -> None:
-        """The operation's own row will do."""
-
-    def kick(self, stack_id: str) -> None:
-        with self._lock:
-            if stack_id in self._threads:
-                self._again.add(stack_id)
-            elif not self._stopped.is_set():
-                thread = threading.Thread(target=self._run, args=[stack_id], name=stack_id)
-                self._threads[stack_id] = thread
-                thread.start()
-        self._engine.wake(stack_id)
+        after_commit(connection, lambda: self._kick(stack_id))
 
     def start(self) -> None:
         self._sweeper.start()
 
     def stop(self) -> None:
         with self._lock:
-            self._stopped.set()
-            threads = [self._sweeper, *self._threads.values()]
+            self._stopped = True
+            threads = list(self._threads.values())
         self._engine.stop(Stop.HANDED_OVER)
+        self._sweeper.stop()
         for thread in threads:
             thread.join()
 
+    def _kick(self, stack_id: str) -> None:
+        with self._lock:
+            self._wanted[stack_id] = logs.request_id()
+            if stack_id not in self._threads and not self._stopped:
+                thread = threading.Thread(target=self._run, args=[stack_id], name=stack_id)
+                thread.start()
+                self._threads[stack_id] = thread
+        self._engine.wake(stack_id)
+
     def _run(self, stack_id: str) -> None:
         while True:
-            try:
-                self._work(stack_id)
-            except BusyError:
-                pass  # if its holder dies, a sweep finds it
-            except HotplateError as error:
-                logger.warning("stack %s will be tried again: %s", stack_id, error.message)
-            except Exception:
-                logger.exception("stack %s will be tried again", stack_id)
             with self._lock:
-                if stack_id not in self._again or self._stopped.is_set():
+                if stack_id not in self._wanted or self._stopped:
                     del self._threads[stack_id]
                     return
-                self._again.remove(stack_id)
+                request_id = self._wanted.pop(stack_id)
+            self._work(stack_id, request_id)
 
     def _sweep(self) -> None:
-        while not self._stopped.is_set():
-            try:
-                for stack_id in set(stacks_with_work(self._engine)).difference(self._threads):
-                    self.kick(stack_id)
-            except HotplateError as error:
-                logger.warning("cannot look for unfinished stacks: %s", error.message)
-            self._stopped.wait(_SWEEP_SECONDS)
+        for stack_id in stacks_with_work(self._engine):
+            if stack_id not in self._threads:
+                self._kick(stack_id)

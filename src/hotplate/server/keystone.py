@@ -92,6 +92,9 @@ class Keystone:
             )
         return self._transport(grant)
 
+    def prune(self) -> None:
+        self.trusts.prune()
+
     def _transport(self, grant: Grant) -> OpenStackTransport:
         key = f"{grant['token']} {grant.get('trust')}"
         if (transport := self._transports.get(key)) is None:

@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+import gc
 import ipaddress
+import resource
+import signal
 import socket
+import sys
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from hotplate.cloud.sandbox import open_sandbox
 from hotplate.engine.engine import Engine
@@ -16,14 +23,20 @@ from hotplate.errors import HotplateError, UsageError
 from hotplate.server.app import create_app
 from hotplate.server.config import Config
 from hotplate.server.identity import Authority, SandboxAuthority
+from hotplate.server.monitoring import Recorder
 from hotplate.server.service import Service
 
 _DRAIN_SECONDS = 30
+_LOOK_SECONDS = 2.0  # at an inbox, for the command line's messages; the API's wake the operation
+_SWITCH_SECONDS = 0.001
 
 
 def open_service(workspace: Workspace, cloud: CloudChoice, config: Config) -> Service:
     authority, users = _identities(workspace, cloud, config)
-    engine = Engine(workspace.store, workspace.limits, reception=Reception(config.url, users))
+    reception = Reception(config.url, users)
+    engine = Engine(
+        workspace.store, workspace.limits, reception=reception, look_seconds=_LOOK_SECONDS
+    )
     return Service.assemble(config, engine, authority)
 
 
@@ -69,9 +82,11 @@ def listen(config: Config, *, loopback_only: bool) -> tuple[socket.socket, Confi
     return listener, replace(config, port=listener.getsockname()[1])
 
 
-def http_server(service: Service) -> uvicorn.Server:
+def http_server(service: Service, app: Callable[[Service], ASGIApp] = create_app) -> uvicorn.Server:
     options = uvicorn.Config(
-        create_app(service),
+        Recorder(app(service)),
+        lifespan="on",
+        forwarded_allow_ips=list(service.config.trusted_proxies),
         log_config=None,
         access_log=False,
         server_header=False,
@@ -80,3 +95,20 @@ def http_server(service: Service) -> uvicorn.Server:
         timeout_graceful_shutdown=_DRAIN_SECONDS,
     )
     return uvicorn.Server(options)
+
+
+def run_until_signal(
+    server: uvicorn.Server, listeners: list[socket.socket], announce: Callable[[], None]
+) -> None:
+    """For the main thread of a process that does nothing else."""
+    # uvicorn puts these back when it has shut down, and sends itself the signal again.
+    for each in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(each, server.handle_exit)
+    with suppress(ValueError, OSError):  # each operation's event loop has three files open
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    # After each of its waits, a quick request waits this long for a thread that computes.
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    gc.freeze()
+    announce()
+    server.run(listeners)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -12,12 +13,13 @@ import sqlalchemy as sa
 from hotplate.cloud.port import Transport
 from hotplate.engine.engine import Engine
 from hotplate.engine.propose import Proposal
+from hotplate.server.chores import Housekeeping
 from hotplate.server.config import Config
 from hotplate.server.credentials import Credentials
 from hotplate.server.identity import Authority, Caller
 from hotplate.server.jobs import Jobs, ThreadJobs, run_job
-from hotplate.store.database import after_commit
-from hotplate.store.records import Stack
+from hotplate.server.quotas import Quotas
+from hotplate.store.records import DELETE, Stack
 from hotplate.store.store import StalePlanError, Store
 
 _ATTEMPTS = 8
@@ -30,13 +32,35 @@ class Service:
     authority: Authority
     credentials: Credentials
     jobs: Jobs
+    quotas: Quotas
 
     @classmethod
     def assemble(cls, config: Config, engine: Engine, authority: Authority) -> Service:
         engine.store.vault.key  # noqa: B018 (a server without its key is refused at the start)
         credentials = Credentials(engine.store, authority)
-        jobs = ThreadJobs(engine, partial(run_job, engine, credentials))
-        return cls(config, engine, authority, credentials, jobs)
+        work, database = partial(run_job, engine, credentials), engine.store.database
+        if database.is_sqlite:
+            jobs: Jobs = ThreadJobs(engine, work)
+        else:
+            from hotplate.server.worker import QueuedJobs
+
+            jobs = QueuedJobs(engine, work, config.jobs_at_once)
+        return cls(config, engine, authority, credentials, jobs, Quotas(config, database))
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """Work jobs, if this process is to. What is unfinished at the end is handed over."""
+        if not self.config.work_jobs:
+            yield
+            return
+        housekeeping = Housekeeping(self.config, self.store.database, self.authority)
+        self.jobs.start()
+        housekeeping.start()
+        try:
+            yield
+        finally:
+            self.jobs.stop()
+            housekeeping.stop()
 
     @property
     def store(self) -> Store:
@@ -71,6 +95,10 @@ class Service:
             if grant is not None:
                 self.credentials.keep(connection, stack.id, grant)
             self.enqueue(connection, stack)
+            if not proposal.stack.version:
+                self.quotas.hold(connection, stack.project_id, "max_stacks_per_project")
+            if proposal.action != DELETE:
+                self.quotas.hold(connection, stack.project_id, "max_operations_per_project")
         return stack
 
     def send(self, stack: Stack, kind: str, target: int, payload: Any = None) -> None:
@@ -79,4 +107,3 @@ class Service:
 
     def enqueue(self, connection: sa.Connection, stack: Stack) -> None:
         self.jobs.enqueue(connection, stack.id)
-        after_commit(connection, partial(self.jobs.kick, stack.id))

@@ -12,12 +12,23 @@ from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from hotplate.errors import HotplateError, UsageError
 
 _SQLITE_PATIENCE = 60  # seconds to wait for another process's transaction
 # A paused process must not keep a stack's row locked against the one that takes over.
-_POSTGRESQL_OPTIONS = "-c idle_in_transaction_session_timeout=10s"
+IDLE_TRANSACTION_SECONDS = 10
+APPLICATION = "hotplate"
+# A URL may override these. Without them, a server that vanishes is missed for many minutes.
+_POSTGRESQL_DEFAULTS = {
+    "application_name": APPLICATION,
+    "connect_timeout": "10",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "tcp_user_timeout": "30000",
+}
+_CONNECTIONS = 12
 _FOLLOWERS = "after commit"
 
 
@@ -53,11 +64,17 @@ class Database:
             parsed = None
         if parsed is None or parsed.get_backend_name() not in ("postgresql", "postgres"):
             raise UsageError("the database URL must look like postgresql://USER@HOST/DATABASE")
-        options = f"{_POSTGRESQL_OPTIONS} {parsed.query.get('options', '')}"
+        timeout = f"-c idle_in_transaction_session_timeout={IDLE_TRANSACTION_SECONDS}s"
+        options = f"{timeout} {parsed.query.get('options', '')}"
+        query = {**_POSTGRESQL_DEFAULTS, **parsed.query, "options": options}
         engine = sa.create_engine(
-            parsed.set(drivername="postgresql+psycopg"),
-            connect_args={"connect_timeout": 10, "options": options},
+            parsed.set(drivername="postgresql+psycopg", query=query),
+            # A read needs no transaction, whose rollback would discard the prepared statements.
+            isolation_level="AUTOCOMMIT",
             hide_parameters=True,
+            pool_size=_CONNECTIONS,
+            max_overflow=0,
+            pool_use_lifo=True,
             pool_pre_ping=True,
             pool_timeout=120,
         )
@@ -72,8 +89,7 @@ class Database:
     def writing(self) -> Iterator[sa.Connection]:
         """One transaction, durable when the block ends."""
         with self._turn, self._plain_errors(), self.engine.begin() as connection:
-            if self.is_sqlite:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN")
             followers = connection.info[_FOLLOWERS] = list[Callable[[], None]]()
             yield connection
         for follow in followers:
@@ -85,8 +101,8 @@ class Database:
             yield
         except IntegrityError:
             raise
-        except DBAPIError as error:
-            cause = str(error.orig).strip().partition("\n")[0]
+        except (DBAPIError, PoolTimeoutError) as error:
+            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
             raise StoreError(
                 f"cannot use the database {self.label}: {cause}",
                 "Nothing is lost: once that is mended, run the same command again.",
@@ -102,11 +118,21 @@ class Database:
 
         return postgresql.insert(table)
 
+    def lock(self, connection: sa.Connection, name: str, *, shared: bool = False) -> None:
+        """Hold a named lock until the transaction ends. SQLite's one writer needs none."""
+        if not self.is_sqlite:
+            take = sa.func.pg_advisory_xact_lock_shared if shared else sa.func.pg_advisory_xact_lock
+            connection.execute(sa.select(take(sa.func.hashtextextended(f"hotplate {name}", 0))))
+
     def now(self) -> sa.ColumnElement[float]:
         """The time by the one clock that all users of the database share."""
         if self.is_sqlite:
             return sa.literal(time.time(), sa.Double)
         return sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)
+
+    def connection_options(self) -> dict[str, Any]:
+        """For a library that makes its own connections to the same PostgreSQL."""
+        return dict(self.engine.dialect.create_connect_args(self.engine.url)[1], context=None)
 
     def close(self) -> None:
         self.engine.dispose()

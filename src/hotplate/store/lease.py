@@ -21,6 +21,8 @@ LEASE_SECONDS = 8.0
 _RENEW_SECONDS = 2.0
 
 _held_here: set[str] = set()
+_kept: dict[Database, dict[str, Lease]] = {}  # by owner. A thread renews each database's.
+_kept_lock = threading.Lock()
 
 
 class BusyError(ConflictError):
@@ -39,8 +41,8 @@ class Lease:
         self.stack_id = stack_id
         self.owner = f"{socket.gethostname()} {os.getpid()} {_machine()} {os.urandom(6).hex()}"
         self.epoch: int | None = None
-        self._renewed_at = 0.0
-        self._ended = threading.Event()
+        self.renewed_at = 0.0
+        self.released = False
 
     def __enter__(self) -> Self:
         _held_here.add(self.owner)
@@ -51,7 +53,13 @@ class Lease:
         _refuse_if_live(held)
         self.epoch = held.lease_epoch + 1
         self._extend(connection, stacks.c.id == self.stack_id, lease_epoch=self.epoch)
-        threading.Thread(target=self._keep, name="lease", daemon=True).start()
+        with _kept_lock:
+            if self._database not in _kept:
+                _kept[self._database] = {}
+                threading.Thread(
+                    target=_keep, args=[self._database], name="lease", daemon=True
+                ).start()
+            _kept[self._database][self.owner] = self
 
     def write(self, connection: sa.Connection, **columns: Any) -> None:
         """Check the epoch, renew the lease and set columns of the stack, in one statement."""
@@ -60,7 +68,7 @@ class Lease:
 
     def confirm(self) -> None:
         """Make sure of the lease before acting on the cloud. After a pause, that takes a write."""
-        if time.time() - self._renewed_at > LEASE_SECONDS / 2:
+        if time.time() - self.renewed_at > LEASE_SECONDS / 2:
             with self._database.writing() as connection:
                 self.write(connection)
 
@@ -78,22 +86,12 @@ class Lease:
         update = stacks.update().where(where).values(lease_owner=self.owner, lease_until=until)
         if not connection.execute(update, columns).rowcount:
             return False
-        self._renewed_at = asked_at
+        self.renewed_at = asked_at
         return True
-
-    def _keep(self) -> None:
-        with suppress(FencedError):  # the holder learns of it at its next write
-            while not self._ended.wait(_RENEW_SECONDS):
-                with suppress(StoreError), self._database.writing() as connection:
-                    self.write(connection)
-
-    @property
-    def released(self) -> bool:
-        return self._ended.is_set()
 
     def release(self, connection: sa.Connection) -> None:
         connection.execute(stacks.update().where(self._still_ours()).values(lease_owner=None))
-        self._ended.set()
+        self.released = True
 
     def __exit__(self, *_: object) -> None:
         try:
@@ -102,14 +100,46 @@ class Lease:
                 with suppress(StoreError), self._database.writing() as connection:
                     self.release(connection)
         finally:
-            self._ended.set()
             _held_here.discard(self.owner)
+            with _kept_lock:
+                _kept.get(self._database, {}).pop(self.owner, None)
+
+
+def _keep(database: Database) -> None:
+    while True:
+        time.sleep(_RENEW_SECONDS)
+        with _kept_lock:
+            if not (leases := dict(_kept[database])):
+                del _kept[database]
+                return
+        with suppress(StoreError):
+            _renew(database, leases)
+
+
+def _renew(database: Database, leases: dict[str, Lease]) -> None:
+    """One commit for all, which waits for no row. A fenced holder learns at its next write."""
+    ours = sa.select(stacks.c.id).where(
+        stacks.c.id.in_([each.stack_id for each in leases.values()]),
+        stacks.c.lease_owner.in_(leases),
+    )
+    free = stacks.c.id.in_(ours.with_for_update(key_share=True, skip_locked=True))
+    with database.writing() as connection:
+        asked_at, until = time.time(), database.now() + LEASE_SECONDS
+        update = stacks.update().where(free).values(lease_until=until)
+        renewed = connection.execute(update.returning(stacks.c.lease_owner)).all()
+    for (owner,) in renewed:
+        leases[owner].renewed_at = asked_at
 
 
 def is_leased(database: Database, stack_id: str) -> bool:
     with database.reading() as connection:
         held = connection.execute(_holder_of(database, stack_id)).first()
     return held is not None and _is_live(held)
+
+
+def is_free(database: Database) -> sa.ColumnElement[bool]:
+    """The condition on a stack that its lease has been released, or has run out."""
+    return stacks.c.lease_owner.is_(None) | (stacks.c.lease_until < database.now())
 
 
 def refuse_if_leased(database: Database, stack_id: str) -> None:

@@ -22,7 +22,6 @@ from hotplate.store.vault import (
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 _DATA_KEY = "data key"
-_SETUP_LOCK = 0x686F74706C617465  # "hotplate", as a PostgreSQL advisory lock
 
 _versions = sa.Table(
     "alembic_version", sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True)
@@ -65,8 +64,7 @@ def _bring_up_to_date(database: Database) -> None:
         if _version(connection) == tables.VERSION:
             return
     with database.writing() as connection:
-        if not database.is_sqlite:
-            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_SETUP_LOCK)))
+        database.lock(connection, "tables")
         if (version := _version(connection)) is None:
             tables.metadata.create_all(connection, checkfirst=False)
             _versions.create(connection)

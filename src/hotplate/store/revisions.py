@@ -12,6 +12,8 @@ from hotplate.store.database import Database
 from hotplate.store.tables import file_uses, files, revisions
 from hotplate.store.vault import Key
 
+FILES_LOCK = "files"  # keeps a purge from a file that is found, and not yet marked as used
+
 
 def add(
     database: Database, connection: sa.Connection, key: Key, stack_id: str, bundle: Bundle
@@ -33,6 +35,7 @@ def add(
         return int(newest.number)
     # Sorted, so that two writers of the same files take their locks in one order.
     texts = dict(sorted((digest, bundle.files[name]) for name, digest in digests.items()))
+    database.lock(connection, FILES_LOCK, shared=True)
     connection.execute(
         database.insert(files).on_conflict_do_nothing(),
         [{"digest": digest, "content": key.seal(text, digest)} for digest, text in texts.items()],

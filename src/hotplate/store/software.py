@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -19,6 +19,7 @@ from hotplate.store.store import Store
 from hotplate.store.tables import software_configs as configs
 from hotplate.store.tables import software_deployments as deployments
 
+Vet = Callable[[sa.Connection], None]  # may refuse what has just been added
 Record = dict[str, Any]
 
 _CONFIG_CONTENTS: Record = {"config": None, "inputs": [], "outputs": [], "options": {}}
@@ -49,10 +50,14 @@ class Software:
 
     # Configs.
 
-    def add_config(self, project_id: str, fields: Mapping[str, Any]) -> Record:
+    def add_config(
+        self, project_id: str, fields: Mapping[str, Any], vet: Vet | None = None
+    ) -> Record:
         id = str(uuid.uuid4())
         with self._database.writing() as connection:
             connection.execute(configs.insert(), self._config_columns(project_id, id, fields))
+            if vet is not None:
+                vet(connection)
         return self.config(project_id, id)
 
     def config(self, project_id: str | None, id: str) -> Record:
@@ -99,13 +104,17 @@ class Software:
 
     # Deployments.
 
-    def add_deployment(self, project_id: str, fields: Mapping[str, Any]) -> Record:
+    def add_deployment(
+        self, project_id: str, fields: Mapping[str, Any], vet: Vet | None = None
+    ) -> Record:
         id = str(uuid.uuid4())
         self.config(project_id, fields["config_id"])
         columns = self._deployment_columns(id, fields)
         with self._database.writing() as connection:
             first = {"id": id, "project_id": project_id, "created_at": time.time()}
             connection.execute(deployments.insert(), columns | first)
+            if vet is not None:
+                vet(connection)
         return self.deployment(project_id, id)
 
     def deployment(self, project_id: str | None, id: str) -> Record:

@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.schema import SchemaItem
 
-VERSION = "0001"
+VERSION = "0002"
 
 metadata = MetaData()
 
@@ -263,4 +263,14 @@ trusts = Table(
     Column("user_id", Text, nullable=False),
     Column("roles", Text, nullable=False),
     Column("confirmed_at", Double, nullable=False),
+)
+
+# The processes that work a server's jobs, for its operator to see.
+workers = Table(
+    "workers",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("host", Text, nullable=False),
+    Column("started_at", Double, nullable=False),
+    Column("seen_at", Double, nullable=False),
 )

@@ -14,6 +14,7 @@ from hotplate.language.diagnostics import Diagnostic, TemplateError
 from hotplate.language.program import Program
 from hotplate.server.api.wording import heat_summary, path_of, remote_refusal
 from hotplate.server.identity import UnauthorizedError
+from hotplate.server.quotas import QuotaError
 from hotplate.store.database import StoreError
 from hotplate.store.store import StackExistsError
 
@@ -60,6 +61,7 @@ _STATUSES: Sequence[tuple[type[HotplateError], int, str]] = (
     (StackExistsError, 409, "StackExists"),
     (SuspendedError, 400, "NotSupported"),
     (ConflictError, 409, "ActionInProgress"),
+    (QuotaError, 400, "RequestLimitExceeded"),
     (StoreError, 503, "ServiceUnavailable"),
     (AccessError, 503, "ServiceUnavailable"),
     (LostReply, 503, "ServiceUnavailable"),

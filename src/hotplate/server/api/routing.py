@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 from collections.abc import Callable, Mapping
 from enum import Enum
 from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 from anyio import CapacityLimiter, to_thread
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from hotplate.errors import HotplateError
+from hotplate.server import logs
 from hotplate.server.api.call import Call, storable
 from hotplate.server.api.errors import ApiError, bad_request, forbidden, translated
 from hotplate.server.identity import Caller, UnauthorizedError
 from hotplate.server.service import Service
+from hotplate.store.database import StoreError
 
 Handler = Callable[[Call], Any]  # gives a `Response`, or the JSON of a 200
 
@@ -57,20 +61,29 @@ def reply(body: Any, status: int = 200, headers: Mapping[str, str] | None = None
 
 
 class Dispatcher:
-    """Handlers block, so they run in threads. Slow ones have their own, and starve no others."""
+    """Handlers block, so they run in threads. Slow ones have their own, and starve no others.
+
+    One project gets only a share of those.
+    """
 
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._quick, self._slow = CapacityLimiter(24), CapacityLimiter(16)
+        self._quick, self._slow = CapacityLimiter(24), CapacityLimiter(24)
+        self._shares = WeakValueDictionary[str, asyncio.Semaphore]()
 
     async def dispatch(self, route: Route, request: Request) -> Response:
         try:
             caller = await self._authenticate(request)
+            logs.bind(user_id=caller.user_id, project_id=caller.project_id)
             self._authorize(route, caller, request.path_params["project_id"])
             call = Call(self._service, caller, request, await self._read(request))
-            limiter = self._slow if route.slow else self._quick
-            return await to_thread.run_sync(_handle, route, call, limiter=limiter)
+            if not route.slow:
+                return await to_thread.run_sync(_handle, route, call, limiter=self._quick)
+            async with self._shares.setdefault(caller.project_id, asyncio.Semaphore(6)):
+                return await to_thread.run_sync(_handle, route, call, limiter=self._slow)
         except HotplateError as error:
+            if isinstance(cause := error.__cause__, StoreError):
+                logs.bind(cause=cause.message)
             return self.refusal(translated(error))
 
     def refusal(self, error: ApiError) -> Response:

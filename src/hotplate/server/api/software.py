@@ -14,7 +14,7 @@ from hotplate.server.api.guests import send_signal
 from hotplate.server.api.routing import Role, Routes
 from hotplate.server.api.stack_views import StackView, guests_own
 from hotplate.store.records import COMPLETE, FAILED
-from hotplate.store.software import ConfigInUseError, Software
+from hotplate.store.software import ConfigInUseError, Software, Vet
 
 routes = Routes()
 
@@ -40,7 +40,12 @@ def create_config(call: Call) -> Json:
         "outputs": _declarations(call, "outputs", error_output=False),
         "options": call.field("options", dict, default={}),
     }
-    return {"software_config": Software(call.store).add_config(call.caller.project_id, fields)}
+    vet = _quota(call, "max_software_configs_per_project")
+    return {"software_config": Software(call.store).add_config(call.caller.project_id, fields, vet)}
+
+
+def _quota(call: Call, setting: str) -> Vet:
+    return lambda connection: call.service.quotas.hold(connection, call.caller.project_id, setting)
 
 
 def _declarations(call: Call, section: str, **defaults: object) -> list[Json]:
@@ -104,7 +109,8 @@ def create_deployment(call: Call) -> Json:
     fields = _deployment_fields(call) | {"output_values": None}
     if not (fields["config_id"] and fields["server_id"]):
         raise bad_request("A deployment needs a config_id and a server_id.")
-    created = Software(call.store).add_deployment(call.caller.project_id, fields)
+    vet = _quota(call, "max_software_deployments_per_project")
+    created = Software(call.store).add_deployment(call.caller.project_id, fields, vet)
     return {"software_deployment": created}
 
 

@@ -9,6 +9,7 @@ from hotplate.server.api import (
     previews,
     reference,
     resources,
+    services,
     showing,
     snapshots,
     software,
@@ -30,4 +31,5 @@ ROUTES: list[Route] = [
     *software.routes,
     *validation.routes,
     *reference.routes,
+    *services.routes,
 ]

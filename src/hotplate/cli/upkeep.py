@@ -1,0 +1,55 @@
+"""purge and rotate-key."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from hotplate.cli.options import FILE, format_option, pass_workspace
+from hotplate.cli.terminal import counted, note, plain, say, say_json
+from hotplate.engine.workspace import Workspace
+from hotplate.errors import UsageError
+from hotplate.store import opening
+from hotplate.store.purging import purge_files, purge_stacks
+
+
+@click.command()
+@click.option(
+    "--older-than",
+    "days",
+    type=click.IntRange(0, 100_000),
+    default=30,
+    show_default=True,
+    metavar="DAYS",
+    help="Only stacks that were deleted at least so long ago.",
+)
+@format_option
+@pass_workspace
+def purge(workspace: Workspace, days: int, format: str) -> None:
+    """Erase the history of deleted stacks, and the files that no stack uses."""
+    stacks = purge_stacks(workspace.store.database, days)
+    files = purge_files(workspace.store.database)
+    if format == "json":
+        say_json({"stacks": stacks, "files": files})
+    else:
+        say(f"Erased {counted(stacks, 'deleted stack')} and {counted(files, 'file')}.")
+
+
+@click.command()
+@click.argument("new_key", type=FILE)
+@pass_workspace
+def rotate_key(workspace: Workspace, new_key: str) -> None:
+    """Make NEW_KEY, a file of 32 or more random bytes, the database's encryption key.
+
+    Processes that are running carry on. Those that start afterwards need the new key.
+    """
+    if workspace.database_url and workspace.key_file is None:
+        raise UsageError("the present key is not named", "Name it in HOTPLATE_KEY_FILE.")
+    old = workspace.key_file or workspace.home / "key"
+    opening.rotate_key(workspace.store.database, old, Path(new_key))
+    say(f"The key is now {plain(new_key)}.")
+    note(
+        f"Name it in HOTPLATE_KEY_FILE, or put it in the place of {plain(str(old))}.",
+        "Keep the old key for as long as you keep the backups that were made before now.",
+    )

@@ -1,0 +1,76 @@
+"""What a process that works jobs also does, at intervals."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from hotplate.errors import HotplateError
+from hotplate.server.config import Config
+from hotplate.server.identity import Authority
+from hotplate.server.logs import facts
+from hotplate.server.roster import REPORT_SECONDS, Presence
+from hotplate.store.database import Database, StoreError
+from hotplate.store.purging import purge_files, purge_stacks
+
+logger = logging.getLogger(__name__)
+
+_PURGE_SECONDS = 3600
+_STOP_SECONDS = 5
+
+
+class Chore:
+    """Done in a thread: at the start, and then again and again, however it went."""
+
+    def __init__(self, name: str, seconds: float, work: Callable[[], None]) -> None:
+        self._name, self._seconds, self._work = name, seconds, work
+        self._stopped = threading.Event()
+        self._thread = threading.Thread(target=self._repeat, name=name, daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        """A chore is safe to break off, so a long one does not hold up the process's exit."""
+        self._stopped.set()
+        self._thread.join(_STOP_SECONDS)
+
+    def _repeat(self) -> None:
+        while not self._stopped.is_set():
+            try:
+                self._work()
+            except HotplateError as error:
+                logger.warning("%s failed", self._name, extra=facts(cause=error.message))
+            except Exception:
+                logger.exception("%s failed", self._name)
+            self._stopped.wait(self._seconds)
+
+
+class Housekeeping:
+    def __init__(self, config: Config, database: Database, authority: Authority) -> None:
+        self._days, self._database = config.purge_deleted_after_days, database
+        self._authority = authority
+        self._presence = Presence(database)
+        self._chores = (
+            Chore("reporting", REPORT_SECONDS, self._presence.report),
+            Chore("purging", _PURGE_SECONDS, self._purge),
+        )
+
+    def start(self) -> None:
+        for chore in self._chores:
+            chore.start()
+
+    def stop(self) -> None:
+        for chore in self._chores:
+            chore.stop()
+        with suppress(StoreError):
+            self._presence.leave()
+
+    def _purge(self) -> None:
+        stacks = purge_stacks(self._database, self._days) if self._days else 0
+        files = purge_files(self._database)
+        if stacks or files:
+            logger.info("purged", extra=facts(stacks=stacks, files=files))
+        self._authority.prune()

@@ -1,0 +1,69 @@
+"""The queue on PostgreSQL: Procrastinate's tables, and the way into them."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import sqlalchemy as sa
+from procrastinate import SyncPsycopgConnector
+from procrastinate.exceptions import ConnectorException
+from procrastinate.jobs import Job
+from procrastinate.manager import JobManager
+from procrastinate.schema import SchemaManager
+
+from hotplate.store.database import Database, StoreError
+
+CHANNEL = "hotplate_stacks"  # a notification names a stack that has news
+
+jobs = sa.table("procrastinate_jobs", sa.column("lock"), sa.column("status"))
+
+_manager = JobManager(SyncPsycopgConnector())  # never opened: it is handed each connection
+_SCHEMA_NOTE = sa.text("SELECT obj_description(to_regclass('procrastinate_jobs'), 'pg_class')")
+# While it is locked no worker takes a job that waits, so that job will see what we commit.
+_ANNOUNCE = sa.text(
+    f"SELECT pg_notify('{CHANNEL}', :stack_id), (SELECT id FROM procrastinate_jobs"
+    " WHERE lock = :stack_id AND status = 'todo' LIMIT 1 FOR SHARE) AS waiting"
+)
+
+
+def prepare_queue(database: Database) -> None:
+    """Procrastinate keeps no record of its migrations, so a comment on its table names the last."""
+    migrations = sorted(Path(SchemaManager.get_migrations_path()).glob("*.sql"))
+    with database.writing() as connection:
+        database.lock(connection, "tables")
+        if (applied := connection.scalar(_SCHEMA_NOTE)) is None:
+            scripts: list[str] = [SchemaManager.get_schema()]
+        else:
+            scripts = [each.read_text("utf-8") for each in migrations if each.name > applied]
+        if scripts:
+            scripts.append(f"COMMENT ON TABLE procrastinate_jobs IS '{migrations[-1].name}'")
+        for script in scripts:
+            connection.exec_driver_sql(script, execution_options={"no_parameters": True})
+
+
+def defer(
+    connection: sa.Connection, stack_id: str, request_id: str | None, delay: float = 0
+) -> None:
+    """See to it that a job for the stack starts after this transaction has committed.
+
+    Procrastinate's queueing lock would not: the job that it finds may run before the commit.
+    """
+    if connection.execute(_ANNOUNCE, {"stack_id": stack_id}).one().waiting is not None:
+        return
+    job = Job(
+        queue="stacks",
+        task_name="converge",
+        lock=stack_id,
+        queueing_lock=None,
+        task_kwargs={"request_id": request_id},
+        scheduled_at=datetime.now(UTC) + timedelta(seconds=delay) if delay else None,
+    )
+    try:
+        _manager.defer_job(job, connection.connection.driver_connection)
+    except ConnectorException as error:
+        raise StoreError(f"cannot queue a job: {cause_of(error)}") from error
+
+
+def cause_of(error: Exception) -> str:
+    return str(error.__cause__ or error).strip().partition("\n")[0]

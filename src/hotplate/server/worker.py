@@ -1,0 +1,219 @@
+"""Takes jobs from the queue, and takes over those of workers that have gone silent.
+
+It drives Procrastinate's job manager itself. Procrastinate's own worker stops when the database
+restarts, and leaves a job that was queued behind a lock, or during a fetch, to its next poll.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import psycopg
+import sqlalchemy as sa
+from procrastinate import PsycopgConnector
+from procrastinate.exceptions import ConnectorException
+from procrastinate.jobs import Job, Status
+from procrastinate.manager import JobManager
+
+from hotplate.engine.control import Stop
+from hotplate.engine.engine import Engine
+from hotplate.server import logs, queue
+from hotplate.server.jobs import Work, stacks_with_work
+from hotplate.server.metrics import JOBS_RECOVERED
+from hotplate.store.database import APPLICATION, IDLE_TRANSACTION_SECONDS, StoreError
+from hotplate.store.lease import LEASE_SECONDS, is_free
+from hotplate.store.tables import stacks
+
+logger = logging.getLogger(__name__)
+
+_POLL_SECONDS = 0.5  # for jobs that become due; a new one is announced
+_HEARTBEAT_SECONDS = 2.0
+_SWEEP_SECONDS = 2.0
+_FORGET_SECONDS = 3600  # a silent worker
+_RECONNECT_SECONDS = 1.0
+
+# PostgreSQL's own timeout spares a client that is paused in the middle of a batch of statements.
+_END_STUCK_SESSIONS = f"""
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE datname = current_database() AND usename = current_user
+    AND application_name = '{APPLICATION}' AND state = 'active' AND wait_event = 'ClientRead'
+    AND state_change < now() - interval '{IDLE_TRANSACTION_SECONDS} seconds'
+"""
+
+
+class QueuedJobs:
+    """An event loop in one thread talks to the queue. Each job blocks a thread of its own."""
+
+    def __init__(self, engine: Engine, work: Work, capacity: int) -> None:
+        self._engine, self._database = engine, engine.store.database
+        self._work, self._capacity = work, capacity
+        queue.prepare_queue(self._database)
+        self._connector = PsycopgConnector(
+            kwargs=self._database.connection_options(),
+            configure=_configure,
+            min_size=0,
+            max_size=3,
+            timeout=5,
+            reconnect_timeout=_RECONNECT_SECONDS,  # else its pauses grow, and outlast the outage
+        )
+        self._manager = JobManager(self._connector)
+        self._threads = ThreadPoolExecutor(capacity, "job")
+        self._thread = threading.Thread(target=self._run, name="queue")
+        self._woken = asyncio.Event()
+        self._running: dict[asyncio.Task[None], Job] = {}
+        self._worker_id: int | None = None
+        self._stopping = self._cut_off = self.has_died = False
+
+    def enqueue(self, connection: sa.Connection, stack_id: str) -> None:
+        queue.defer(connection, stack_id, logs.request_id())
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._engine.stop(Stop.HANDED_OVER)
+        self._thread.join()
+        self._threads.shutdown()
+
+    def _run(self) -> None:
+        try:
+            asyncio.run(self._serve())
+        except Exception:
+            logger.exception("this process has stopped taking jobs")
+            self.has_died = True
+            self._engine.stop(Stop.HANDED_OVER)
+
+    async def _serve(self) -> None:
+        await self._connector.open_async()
+        async with asyncio.TaskGroup() as tasks:
+            heartbeat = tasks.create_task(self._repeat(self._beat, _HEARTBEAT_SECONDS))
+            listener = tasks.create_task(self._repeat(self._listen, _RECONNECT_SECONDS))
+            await self._take_jobs(tasks)
+            if self._running:
+                await asyncio.wait(self._running)
+            heartbeat.cancel()
+            listener.cancel()
+        if self._worker_id is not None:
+            with self._outage_noted():
+                await self._manager.unregister_worker(self._worker_id)
+        await self._connector.close_async()
+
+    async def _repeat(self, step: Callable[[], Awaitable[None]], seconds: float) -> None:
+        while True:
+            with self._outage_noted():
+                await step()
+            await asyncio.sleep(seconds)
+
+    @contextmanager
+    def _outage_noted(self) -> Iterator[None]:
+        try:
+            yield
+        except (ConnectorException, StoreError) as error:
+            if not self._cut_off:
+                logger.warning(
+                    "cannot use the queue", extra=logs.facts(cause=queue.cause_of(error))
+                )
+            self._cut_off = True
+            if isinstance(error.__cause__, psycopg.errors.ForeignKeyViolation):
+                self._worker_id = None  # the others have forgotten us
+
+    async def _beat(self) -> None:
+        if self._worker_id is not None:
+            await self._manager.update_heartbeat(self._worker_id)
+            if self._cut_off:
+                logger.info("the queue is back")
+                self._cut_off = False
+
+    async def _listen(self) -> None:
+        async def heard(*, channel: str, payload: str) -> None:
+            self._woken.set()
+            self._engine.wake(payload)
+
+        await self._connector.listen_notify(heard, [queue.CHANNEL])
+
+    async def _take_jobs(self, tasks: asyncio.TaskGroup) -> None:
+        next_sweep = 0.0
+        while not self._stopping:
+            self._woken.clear()
+            with self._outage_noted():
+                if self._worker_id is None:
+                    self._worker_id = await self._manager.register_worker()
+                worker_id = self._worker_id
+                if time.monotonic() > next_sweep:
+                    next_sweep = time.monotonic() + _SWEEP_SECONDS
+                    await self._sweep(worker_id)
+                has_room = len(self._running) < self._capacity
+                if has_room and (job := await self._manager.fetch_job(None, worker_id)):
+                    task = tasks.create_task(self._perform(job))
+                    self._running[task] = job
+                    task.add_done_callback(self._make_room)
+                    continue
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._woken.wait(), _POLL_SECONDS)
+
+    def _make_room(self, task: asyncio.Task[None]) -> None:
+        del self._running[task]
+        self._woken.set()  # the stack's next job may have been waiting for this one
+
+    async def _perform(self, job: Job) -> None:
+        loop = asyncio.get_running_loop()
+        delay = await loop.run_in_executor(self._threads, self._work, *_subject(job))
+        with self._outage_noted():  # a job that is left open is found by the sweep
+            await self._close(job, delay)
+
+    async def _close(self, job: Job, retry_in: float | None) -> None:
+        """A retry is a new job. Were it the same, a paused worker could later free its lock."""
+        if retry_in is not None:
+            await asyncio.to_thread(self._defer, *_subject(job), retry_in)
+        try:
+            await self._manager.finish_job(job, Status.SUCCEEDED, delete_job=True)
+        except ConnectorException as error:
+            if not isinstance(error.__cause__, psycopg.errors.RaiseException):  # a sweep was first
+                raise
+
+    def _defer(self, stack_id: str, request_id: str | None = None, delay: float = 0) -> None:
+        with self._database.writing() as connection:
+            queue.defer(connection, stack_id, request_id, delay)
+
+    async def _sweep(self, worker_id: int) -> None:
+        """It never runs during a fetch, so a job of ours that is not running has been dropped."""
+        running = {job.id for job in self._running.values()}
+        await self._connector.execute_query_async(_END_STUCK_SESSIONS)
+        ours = await self._manager.list_jobs_async(status=Status.DOING.value, worker_id=worker_id)
+        stalled = await self._manager.get_stalled_jobs(seconds_since_heartbeat=LEASE_SECONDS)
+        left = {job.id: job for job in (*ours, *stalled) if job.id not in running}
+        if left:
+            logger.warning("queueing jobs again", extra=logs.facts(jobs=len(left)))
+        for job in left.values():
+            await self._close(job, retry_in=0)
+            JOBS_RECOVERED.inc()
+        await self._manager.prune_stalled_workers(_FORGET_SECONDS)
+        await asyncio.to_thread(self._queue_the_rest)
+
+    def _queue_the_rest(self) -> None:
+        """The command line records operations and messages with no job."""
+        open_job = sa.exists().where(
+            queue.jobs.c.lock == stacks.c.id,
+            sa.text("procrastinate_jobs.status IN ('todo', 'doing')"),
+        )
+        for stack_id in stacks_with_work(self._engine, is_free(self._database), ~open_job):
+            self._defer(stack_id)
+
+
+def _subject(job: Job) -> tuple[str, Any]:
+    """The ids of its stack and its request."""
+    return str(job.lock), job.task_kwargs.get("request_id")
+
+
+async def _configure(connection: psycopg.AsyncConnection[Any]) -> None:
+    await connection.set_autocommit(True)
+    # If a crash forgets that a job was taken or finished, the job runs once more.
+    await connection.execute("SET synchronous_commit = off")

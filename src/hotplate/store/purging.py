@@ -1,0 +1,44 @@
+"""Erases what deleted stacks leave behind, in short transactions."""
+
+from __future__ import annotations
+
+import time
+
+import sqlalchemy as sa
+
+from hotplate.store.database import Database
+from hotplate.store.revisions import FILES_LOCK
+from hotplate.store.tables import file_uses, files, stacks
+
+_DAY_SECONDS = 86_400
+_STACKS_AT_ONCE = 20
+_FILES_AT_ONCE = 500
+
+
+def purge_stacks(database: Database, days: float) -> int:
+    """Erase the stacks that were deleted more than `days` ago, with all their history."""
+    old = sa.select(stacks.c.id).where(stacks.c.deleted_at < time.time() - days * _DAY_SECONDS)
+    batch = old.limit(_STACKS_AT_ONCE).with_for_update(skip_locked=True)
+    total = 0
+    while True:
+        with database.writing() as connection:
+            erased = connection.execute(stacks.delete().where(stacks.c.id.in_(batch))).rowcount
+        if not erased:
+            return total
+        total += erased
+
+
+def purge_files(database: Database) -> int:
+    """Erase the files that no stack's revisions hold."""
+    unused = ~sa.exists().where(file_uses.c.digest == files.c.digest)
+    total = 0
+    while True:
+        with database.reading() as connection:
+            query = sa.select(files.c.digest).where(unused).limit(_FILES_AT_ONCE)
+            batch = list(connection.scalars(query))
+        if not batch:
+            return total
+        with database.writing() as connection:
+            database.lock(connection, FILES_LOCK)
+            erase = files.delete().where(files.c.digest.in_(batch), unused)
+            total += connection.execute(erase).rowcount
