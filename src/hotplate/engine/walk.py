@@ -19,7 +19,7 @@ from hotplate.plan.ledger import SCOPE_DRIVER, driver_of, driver_of_type
 from hotplate.plan.memory import GroupMemory
 from hotplate.plan.planner import as_adopted, as_restored, circumstances, in_focus
 from hotplate.plan.recorded import Recorded, identity_of
-from hotplate.plan.shortcuts import Shortcuts
+from hotplate.plan.shortcuts import MEMBERS_FINGERPRINT, Shortcuts
 from hotplate.store.records import CREATE, FAILED, UPDATE
 from hotplate.store.rows import ROOT_SERIAL, Row
 from hotplate.tree.expand import add_member, open_group, open_nested, open_root
@@ -244,6 +244,7 @@ class Walk:
                 node, None if row.blank else row, self._facts, site.directives, good
             )
             layout = await self._lay_out(node, memory)
+            settled = self._shortcuts.settled_members(node, row)
             if row.blank:
                 row.handles[FOUNDING] = True
         with site.acting(row, self._action_on(row), node):
@@ -259,7 +260,7 @@ class Walk:
                 await self._converge(scope, row.serial, scope.nodes)
                 await self._clean_up(row.serial, scope.nodes)
             else:
-                await self._group(node, row, memory, layout)
+                await self._group(node, row, memory, layout, {*settled})
                 row.handles.pop(FOUNDING, None)
             # The next walk must not pass over leftovers, or the dependents that a focus left out.
             if self._directives.focus is None and row not in self._untidy:
@@ -272,8 +273,10 @@ class Walk:
     async def _lay_out(self, node: Node, memory: GroupMemory) -> Layout | None:
         return await self._site.settled(memory.layout)
 
-    async def _group(self, node: Node, row: Row, memory: GroupMemory, layout: Layout) -> None:
-        site, done = self._site, set[str]()
+    async def _group(
+        self, node: Node, row: Row, memory: GroupMemory, layout: Layout, done: set[str]
+    ) -> None:
+        site = self._site
         row.contents.private = memory.after(layout)
         scope = open_group(node, identity_of(row), layout.state, layout.names)
         for number, batch in enumerate(layout.batches):
@@ -289,6 +292,7 @@ class Walk:
         await self._converge(scope, row.serial, [n for n in layout.names if n not in done])
         await self._clean_up(row.serial, layout.names)
         row.contents.private = memory.after(layout, memory.outdated())
+        row.contents.private[MEMBERS_FINGERPRINT] = self._shortcuts.members_fingerprint(node)
         scope.nodes = {name: scope.nodes[name] for name in layout.names}
 
 

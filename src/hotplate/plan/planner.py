@@ -149,14 +149,17 @@ class _Planner:
         settled = self._leaving.union(self._directives.replace.values())
         return [row for row in blockers if row.serial not in settled]
 
-    def _scope(self, scope: Scope, parent: int | None, *, certain: bool) -> Ties:
+    def _scope(
+        self, scope: Scope, parent: int | None, *, certain: bool, settled: Mapping[str, Row] = {}
+    ) -> Ties:
         self._object(scope.faults, certain=certain)
         slots, ties = self._ledger.slots(parent), {}
         for name, node in scope.nodes.items():
-            if in_focus(node.address, self._directives):
-                tied = self._node(node, parent, certain=certain and node.enabled is True)
-                if tied != NO_TIES:
-                    ties[name] = tied
+            if name in settled:
+                ties[name] = self._recorded_ties(settled[name])
+            elif in_focus(node.address, self._directives):
+                ties[name] = self._node(node, parent, certain=certain and node.enabled is True)
+        ties = {name: tied for name, tied in ties.items() if tied != NO_TIES}
         for name, slot in slots.items():
             if name not in scope.nodes and in_focus(slot[0].address, self._directives):
                 self._delete(slot, certain=True)
@@ -264,7 +267,8 @@ class _Planner:
         memory = GroupMemory(node, row, self._facts, self._directives, good)
         if (layout := memory.layout()) is not None:
             scope = open_group(node, identity, layout.state, layout.names)
-            return self._scope(scope, parent, certain=certain)
+            settled = self._shortcuts.settled_members(node, row)
+            return self._scope(scope, parent, certain=certain, settled=settled)
         # Any member may go. A new one stands for all that may come.
         self._delete(self._ledger.children(parent), certain=False)
         scope = open_group(node, identity, {}, None)
@@ -330,10 +334,11 @@ class _Planner:
         return self._addresses.get(str(network), str(network))
 
     def _recorded_ties(self, top: Row) -> Ties:
-        ties = {}
-        for row in self._ledger.children(top.serial):
-            if row.nests:
-                ties[row.token] = self._recorded_ties(row)
-            elif row.role in ORDERED_TYPES:
-                ties[row.token] = ties_of(row.role, row.contents.properties, self._identify)
-        return gathered(ties)
+        if top.role in ORDERED_TYPES:
+            return ties_of(top.role, top.contents.properties, self._identify)
+        below = (
+            row
+            for row in self._ledger.children(top.serial)
+            if row.nests or row.role in ORDERED_TYPES
+        )
+        return gathered({row.token: self._recorded_ties(row) for row in below})

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from hotplate.address import Address
 from hotplate.language.program import Program
+from hotplate.language.values import Value
 from hotplate.plan.directives import Directives
 from hotplate.plan.recorded import Recorded
 from hotplate.store.rows import Row
 from hotplate.tree.node import Node
 from hotplate.tree.trace import Mark
+
+MEMBERS_FINGERPRINT = "members_fingerprint"  # in the private data of a group that has completed
 
 
 class Shortcuts:
@@ -25,6 +28,16 @@ class Shortcuts:
 
     def fingerprint(self, node: Node) -> str | None:
         """A digest of all that the scope's resources are computed from, if all is known."""
+        assert node.resolved is not None
+        return self._digest(node, node.resolved.properties)
+
+    def members_fingerprint(self, node: Node) -> str | None:
+        """The same for a group's members, whatever their number."""
+        group, given = node.target.group, node.resolved
+        assert group is not None and given is not None
+        return self._digest(node, group.definition(given.properties)) if group.uniform else None
+
+    def _digest(self, node: Node, properties: Value) -> str | None:
         given, sources = node.resolved, self._facts.sources
         assert given is not None
         if given.opaque:
@@ -34,9 +47,24 @@ class Shortcuts:
             return None
         secret = [list(path) for path, trace in given.traces.items() if Mark.SECRET in trace]
         rows = sorted(sources[each].serial for each in made_from)
-        inputs = [given.properties, given.metadata, given.update_policy, given.deletion_policy]
+        inputs = [properties, given.metadata, given.update_policy, given.deletion_policy]
         return self._facts.ledger.digest([self._files, node.target.name, *inputs, secret, rows])
 
     def passes_over(self, row: Row, fingerprint: str | None) -> bool:
         unchanged = fingerprint is not None and fingerprint == row.fingerprint
         return unchanged and self._possible and row.serial not in self._restless
+
+    def settled_members(self, node: Node, group: Row | None) -> dict[str, Row]:
+        """The members that a change in the size of their group leaves as they are."""
+        if group is None or group.fingerprint is None or not self._possible:
+            return {}
+        stored = group.contents.private.get(MEMBERS_FINGERPRINT)
+        if stored is None or stored != self.members_fingerprint(node):
+            return {}
+        return {
+            name: row
+            for name, (row, *others) in self._facts.ledger.slots(group.serial).items()
+            if not others
+            and row.serial not in self._restless
+            and (row.fingerprint or not row.nests)
+        }

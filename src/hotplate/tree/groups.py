@@ -60,6 +60,7 @@ class Layout(NamedTuple):
 
 class GroupKind:
     properties_path: ClassVar[Path] = ()  # where the members' properties stand in the group's
+    uniform: ClassVar[bool] = False  # a member follows from its name and `definition` alone
     need_a_path: ClassVar[Sequence[str]] = ()  # attributes that mean nothing by themselves
 
     def type_path(self, name: str) -> Path:
@@ -130,6 +131,7 @@ class GroupKind:
 
 class ResourceGroup(GroupKind):
     properties_path = ("resource_def", "properties")
+    uniform = True
     need_a_path = ("attributes",)
 
     def typed(self, properties: Properties) -> bool:
@@ -245,6 +247,7 @@ class ResourceChain(GroupKind):
 
 class AutoScalingGroup(GroupKind):
     properties_path = ("resource", "properties")
+    uniform = True
     need_a_path = ("outputs", "outputs_list")
 
     def typed(self, properties: Properties) -> bool:
