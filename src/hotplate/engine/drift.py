@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from hotplate.engine.redaction import redact, secrets_of
 from hotplate.engine.survey import Survey
 from hotplate.errors import HotplateError
-from hotplate.plan.changes import MASK, Difference
+from hotplate.plan.changes import MASK, Change, Difference, Plan
 from hotplate.plan.directives import Directives
 from hotplate.plan.ledger import driver_of
 from hotplate.store.rows import Row
@@ -64,6 +64,23 @@ async def find_drift(survey: Survey) -> list[Drift]:
     rows = [row for row in made if driver_of(row).outside_effect and not ledger.is_superseded(row)]
     found = await asyncio.gather(*map(look, rows))
     return sorted(filter(None, found), key=lambda each: each.row.address)
+
+
+def explained(plan: Plan, found: Sequence[Drift]) -> Plan:
+    """A plan of repairs, which shows changes from what is in the cloud."""
+    by_address = {each.row.address: each for each in found if not each.row.external}
+
+    def explain(change: Change) -> Change:
+        if (drift := by_address.get(change.address)) is None:
+            return change
+        live = {each.name: each.new for each in drift.differences}
+        return change._replace(
+            reason=drift.summary,
+            differences=[d._replace(old=live.get(d.name, d.old)) for d in change.differences],
+            loses_data=change.loses_data and drift.kind != "missing",
+        )
+
+    return plan._replace(changes=list(map(explain, plan.changes)))
 
 
 def repairing(directives: Directives, found: Sequence[Drift]) -> Directives:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from hotplate.address import Address
@@ -15,6 +15,9 @@ from hotplate.engine.legacy import Entry
 from hotplate.errors import HotplateError, NotFoundError
 
 SERVICE = "orchestration"
+
+_LOOK_AGAIN_SECONDS = 1.0
+_ABANDONS_AT_ONCE = 8
 
 
 class HeatStack(NamedTuple):
@@ -79,6 +82,32 @@ async def abandon(cloud: Cloud, stack: HeatStack) -> Json:
     return exported
 
 
+async def wait_until_gone(cloud: Cloud, stack: HeatStack) -> None:
+    while (found := await state_of(cloud, stack))[0] == "DELETE_IN_PROGRESS":
+        await cloud.sleep(_LOOK_AGAIN_SECONDS)
+    if found[0] != "DELETE_COMPLETE":
+        raise HotplateError(
+            f"Heat has not abandoned {stack.name}, which is {found[0]}: {found[1]}",
+            "Nothing is lost. Run the same command again.",
+        )
+
+
+async def abandon_leftovers(cloud: Cloud, levels: Sequence[Sequence[HeatStack]]) -> None:
+    """Heat 27 abandons only the root. Deleting a nested stack would still delete its resources."""
+    turns = asyncio.Semaphore(_ABANDONS_AT_ONCE)
+
+    async def let_go(stack: HeatStack) -> None:
+        async with turns:
+            state, _ = await state_of(cloud, stack)
+            if state not in ("DELETE_COMPLETE", "DELETE_IN_PROGRESS"):
+                await abandon(cloud, stack)
+            if state != "DELETE_COMPLETE":
+                await wait_until_gone(cloud, stack)
+
+    for level in levels:
+        await asyncio.gather(*map(let_go, level))
+
+
 async def with_details(cloud: Cloud, entries: Mapping[str, Entry]) -> dict[str, Entry]:
     """Add what an export leaves out. Anything that Heat has lost meanwhile stays out."""
 
@@ -96,7 +125,7 @@ async def with_details(cloud: Cloud, entries: Mapping[str, Entry]) -> dict[str, 
                 signed = shown.get("alarm_url") or shown.get("AlarmUrl")
                 urls = {"ec2_signed_url": signed, "heat_signal_url": shown.get("signal_url")}
                 return entry._replace(details=urls)
-            if kind.name == "OS::Heat::AutoScalingGroup":
+            if kind.name.endswith(("::AutoScalingGroup", "::InstanceGroup")):
                 return await _oldest_first(cloud, entry)
             if kind.reference.id_of == "heat.software_config":
                 config = await _record(cloud, "software_config", entry.id)

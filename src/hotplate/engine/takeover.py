@@ -15,7 +15,6 @@ from urllib.parse import urlsplit
 
 import sqlalchemy as sa
 
-from hotplate.cloud.client import Cloud
 from hotplate.cloud.port import CloudError, Json, LostReply, Transport
 from hotplate.engine import heat_api
 from hotplate.engine.drift import Drift, find_drift
@@ -29,12 +28,11 @@ from hotplate.plan.decide import ALWAYS_REPLACED, UNHEALTHY
 from hotplate.store.lease import refuse_if_leased
 from hotplate.store.records import ADOPT, COMPLETE, FAILED, TAKEOVER, Stack
 from hotplate.store.store import StalePlanError
-from hotplate.store.tables import stacks
+from hotplate.store.tables import resources, stacks
 
 T = TypeVar("T")
 
 _IMPORTED_FROM = "imported_from"  # a setting: the name that the stack had in Heat
-_LOOK_AGAIN_SECONDS = 1.0
 _DUE_ANYWAY = (ALWAYS_REPLACED, UNHEALTHY)
 _CALLERS = ("ec2_signed_url", "heat_signal_url", "endpoint")  # in Heat's data on a resource
 
@@ -177,14 +175,24 @@ class Takeover:
             # An alarm may have scaled a group since the export.
             if not abandoned and final is not None and final["action"] != "DELETE":
                 self._store_from(final)
-        self._ask(self._wait_for_heat)
+        self._ask(heat_api.wait_until_gone, self._source)
         if self._stack.status == FAILED:  # on Heat's last export, which is stored with it
             [last] = self._store.operations(self._stack.id, since=self._stack.operation)
             with self._store.database.writing() as connection:
                 self._store.begin(connection, self._stack, ADOPT, last.revision, last.options)
         self._converge()
+        self._ask(heat_api.abandon_leftovers, self._nested_stacks())
         self._set({name: v for name, v in self._stack.settings.items() if name != TAKEOVER})
         return self._stack
+
+    def _nested_stacks(self) -> list[list[HeatStack]]:
+        """By depth."""
+        levels: dict[int, list[HeatStack]] = {}
+        for row in self._store.rows(self._stack.id, resources.c.nests):
+            levels.setdefault(len(row.address), []).append(
+                HeatStack(row.name, str(row.physical_id))
+            )
+        return [levels[depth] for depth in sorted(levels)]
 
     def _abandon(self) -> Json | None:
         settings = self._stack.settings
@@ -198,15 +206,6 @@ class Takeover:
                 self._forget()
                 raise HotplateError(error.message, "Heat keeps the stack.") from None
             raise
-
-    async def _wait_for_heat(self, cloud: Cloud) -> None:
-        while (found := await heat_api.state_of(cloud, self._source))[0] == "DELETE_IN_PROGRESS":
-            await cloud.sleep(_LOOK_AGAIN_SECONDS)
-        if found[0] != "DELETE_COMPLETE":
-            raise HotplateError(
-                f"Heat has not abandoned its stack, which is {found[0]}: {found[1]}",
-                "Nothing is lost. Run the same command again.",
-            )
 
     def give_up(self) -> None:
         """Forget the stored stack, and leave it to Heat."""

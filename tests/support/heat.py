@@ -1,0 +1,94 @@
+"""The lab's Heat, and a stand-in for the few calls that a takeover makes."""
+
+import asyncio
+import time
+from pathlib import Path
+
+from hotplate.cloud.client import Cloud
+from hotplate.cloud.port import Response
+from hotplate.engine import heat_api
+from tests.support.clouds import lab_cloud
+from tests.support.command import until
+
+
+class LabHeat:
+    """Called at its own address, since the catalog may name another engine."""
+
+    def __init__(self, lab):
+        cloud = lab_cloud(lab)
+        url = heat_api.completed(lab["LAB_HEAT_URL"], cloud.identity.project_id)
+        self.transport = cloud.redirected(heat_api.SERVICE, url)
+
+    def call(self, method, path, body=None):
+        request = Cloud(self.transport).request(heat_api.SERVICE, method, path, body)
+        return asyncio.run(request).body
+
+    def start(self, name, template: Path, parameters):
+        """Gives the stack's path. Files are named by URL, as Heat's client sends them."""
+        text, files = template.read_text(), {}
+        for each in template.parent.iterdir():
+            if each.name in text:
+                files[each.as_uri()] = each.read_text()
+                text = text.replace(each.name, f"'{each.as_uri()}'")
+        body = {"stack_name": name, "template": text, "files": files, "parameters": parameters}
+        return f"/stacks/{name}/{self.call('POST', '/stacks', body)['stack']['id']}"
+
+    def status(self, path):
+        return self.call("GET", f"{path}?resolve_outputs=false")["stack"]["stack_status"]
+
+    def outputs(self, path):
+        """Once it is created."""
+        until(lambda: time.sleep(1) or "PROGRESS" not in self.status(path), 600)
+        stack = self.call("GET", path)["stack"]
+        assert stack["stack_status"] == "CREATE_COMPLETE", stack["stack_status_reason"]
+        return {each["output_key"]: each["output_value"] for each in stack["outputs"]}
+
+    def ids(self, path, prefix=""):
+        found = {}
+        for each in self.call("GET", f"{path}/resources")["resources"]:
+            address = prefix + each["resource_name"]
+            found[address] = each["physical_resource_id"] or None
+            for link in each["links"]:
+                if link["rel"] == "nested":
+                    found |= self.ids(link["href"][link["href"].index("/stacks") :], f"{address}/")
+        return found
+
+
+class SandboxWithHeat:
+    """A sandbox whose Heat has one stack. An abandon ends after one look at its status."""
+
+    def __init__(self, sandbox, export):
+        self._sandbox, self.export = sandbox, export
+        self.state = self.nested_state = "CREATE_COMPLETE"
+        self.refusals, self.last_change = {}, None
+
+    def __getattr__(self, name):
+        return getattr(self._sandbox, name)
+
+    async def endpoint(self, service):
+        return "http://heat.invalid/v1/sandbox"
+
+    async def send(self, request):
+        if request.service != heat_api.SERVICE:
+            return await self._sandbox.send(request)
+        verb = request.path.rpartition("/")[2]
+        if verb in self.refusals:
+            status, message = self.refusals[verb]
+            return Response(status, {"error": {"message": message}})
+        shown = {"id": self.export["id"], "stack_name": self.export["name"]}
+        if verb == "stacks":
+            return Response(200, {"stacks": [] if self.state == "DELETE_COMPLETE" else [shown]})
+        if verb != "resources" and self.export["id"] not in request.path:  # a nested stack
+            self.nested_state = "DELETE_COMPLETE" if verb == "abandon" else self.nested_state
+            shown = {"stack_status": self.nested_state, "stack_status_reason": ""}
+            return Response(200, {"stack": shown})
+        if verb == "abandon":
+            self.state = "DELETE_IN_PROGRESS"
+            return Response(200, self.last_change or self.export)
+        if verb == "resources":
+            return Response(200, {"resources": []})
+        if verb == "export":
+            return Response(200, self.export)
+        shown |= {"stack_status": self.state, "stack_status_reason": ""}
+        self.state = self.state.replace("DELETE_IN_PROGRESS", "DELETE_COMPLETE")
+        return Response(200, {"stack": shown})
