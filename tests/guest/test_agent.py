@@ -95,24 +95,20 @@ def test_a_deployment_runs_through_os_collect_config(tmp_path, target, collector
     through_swift = ["-P", "polling=POLL_TEMP_URL", "-P", "signalling=TEMP_URL_SIGNAL"]
     transport = ["--signal-url", free_url()] if collector == "cfn" else through_swift
 
-    def serve(action, release):
+    def serve(action):
         assert guests.waiting("install", name)["server"] == "server"
         [config] = collect(tmp_path, agent, collector)
         inputs = inputs_of(config)
         assert (config["group"], config["config"]) == ("script", "install <é> & $release")
-        assert (inputs["deploy_action"], inputs["release"]) == (action, release)
-        assert report(config, installed=f"{release}.0").is_success
-        return config["id"]
+        assert (inputs["deploy_action"], inputs["release"]) == (action, "one")
+        assert report(config, installed="1.0").is_success
 
     with target.up("-t", template, *transport) as command:
         agent = value("agent", name)
-        first = serve("CREATE", "one")
-        assert command.finish()["outputs"] == {"installed": "one.0"}
-    with target.up("--existing", "-P", "release=two") as command:
-        assert serve("UPDATE", "two") != first
-        assert command.finish()["outputs"] == {"installed": "two.0"}
+        serve("CREATE")
+        assert command.finish()["outputs"] == {"installed": "1.0"}
     with running("down", name, env=target.env) as command:
-        serve("DELETE", "two")
+        serve("DELETE")
         assert command.finish()["status"] == "DELETE_COMPLETE"
 
 

@@ -10,7 +10,7 @@ import pytest
 from hotplate.cloud.port import Request
 from hotplate.errors import NotFoundError
 from hotplate.store.software import ConfigInUseError, Software
-from tests.support.guests import inputs_of
+from tests.support.guests import Stage, inputs_of
 
 SERVER = """
 heat_template_version: wallaby
@@ -105,6 +105,17 @@ def test_a_structured_config_gets_its_inputs(stage):
     assert (record["status"], record["status_reason"]) == ("COMPLETE", "Outputs received")
     assert "undeclared" not in record["output_values"]
     assert stage.outputs().values == {"installed": 1}
+
+
+def test_deployments_on_postgresql(tmp_path, postgres_url):
+    with Stage(tmp_path, database_url=postgres_url) as stage:
+        first, _ = answer(stage, stage.start(stage.up, DEPLOYMENT))
+        second, _ = answer(stage, stage.start(stage.up, None, {"release": "two"}), installed="2")
+        assert first["id"] != second["id"]
+        assert [each["id"] for each in Software(stage.store).configs(None)] == [second["id"]]
+        assert stage.outputs().values == {"installed": "2"}
+        assert stage.down().succeeded
+        assert Software(stage.store).deployments(None) == []
 
 
 def test_an_input_can_ask_for_a_new_deployment(stage):

@@ -1,6 +1,7 @@
 """Signals to a scaling policy."""
 
 import asyncio
+from itertools import accumulate
 
 import pytest
 
@@ -16,6 +17,7 @@ GROUP = """
 heat_template_version: wallaby
 parameters:
   cooldown: {type: number, default: 0}
+  release: {type: string, default: one}
   fail: {type: boolean, default: false}
   wait: {type: boolean, default: false}
 resources:
@@ -24,9 +26,14 @@ resources:
     properties:
       min_size: 1
       max_size: 4
+      rolling_updates: {min_in_service: 3, max_batch_size: 1}
       resource:
         type: OS::Nova::Server
-        properties: {image: cirros, flavor: m1.tiny, networks: [{network: private}]}
+        properties:
+          image: cirros
+          flavor: m1.tiny
+          networks: [{network: private}]
+          user_data: {get_param: release}
   more:
     type: OS::Heat::ScalingPolicy
     properties:
@@ -74,6 +81,19 @@ def test_a_signal_that_comes_too_soon_is_dropped_with_an_event(stage, cooldown, 
     stage.signal("more")
     assert size(stage) == 3
     assert why in stage.reasons("more")[-1]
+
+
+def test_a_rolling_update_keeps_the_scaled_size_in_service(stage):
+    stage.deploy(GROUP)
+    stage.signal("more")
+    before = {id for address, id in stage.ids().items() if address.startswith("group/")}
+    last = stage.events()[-1].id
+    stage.deploy(None, {"release": "two"})
+    assert size(stage) == 3
+    assert before.isdisjoint(stage.ids().values())
+    steps = {"CREATE_COMPLETE": 1, "DELETE_IN_PROGRESS": -1}
+    members = (each for each in stage.events() if each.id > last and len(each.address) == 2)
+    assert min(accumulate((steps.get(each.state, 0) for each in members), initial=3)) == 3
 
 
 def test_a_signal_waits_for_a_users_operation(stage):

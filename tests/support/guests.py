@@ -20,6 +20,8 @@ from hotplate.guest.signals import signal
 from tests.support.command import spawn, until
 from tests.support.world import World
 
+_PATIENCE = 300  # seconds, for a lab that shares its cores
+
 
 def on_loopback(url):
     assert urlsplit(url).hostname == "127.0.0.1", url
@@ -50,7 +52,7 @@ def row(address, name="demo"):
 
 def value(address, name="demo"):
     """What an `OS::Heat::Value` holds, which can be read before the stack has outputs."""
-    made = until(lambda: (found := row(address, name)) and found.physical_id and found)
+    made = until(lambda: (found := row(address, name)) and found.physical_id and found, _PATIENCE)
     return made.contents.properties["value"]
 
 
@@ -60,7 +62,7 @@ def metadata(address, name="demo"):
 
 
 def waiting(address, name="demo"):
-    return until(lambda: (found := row(address, name)) and found.waiting)
+    return until(lambda: (found := row(address, name)) and found.waiting, _PATIENCE)
 
 
 class Running:
@@ -73,7 +75,7 @@ class Running:
 
     def finish(self, status=0):
         """Its JSON."""
-        stdout = self.process.communicate(timeout=120)[0]
+        stdout = self.process.communicate(timeout=_PATIENCE)[0]
         assert self.process.returncode == status, self.stderr
         return json.loads(stdout)
 
