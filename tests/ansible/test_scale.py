@@ -78,6 +78,19 @@ def test_on_scale_in_the_playbook_runs_first_and_can_stop_the_delete(ansible, se
     assert members() == ["0", "2"]
 
 
+def test_only_the_hosts_that_a_playbook_has_served_are_accepted(ansible, seen, tmp_path):
+    up(CASE / "main.yaml")
+    limited = ["--playbook", CASE / "scaleup.yml", "--", "--limit", "node-2"]
+    assert "Still new" in scale("nodes", "5", *limited, env={"JOINED": str(seen)}).stderr
+    assert hosts("new_nodes") == ["node-3", "node-4"]
+    drain = write(tmp_path, "drain.yml", DRAIN, None)
+    scale("nodes", "4", "--remove", "0", "--playbook", drain, "--", "-e", f"folder={seen}")
+    assert hosts("new_nodes") == ["node-3", "node-4"]
+    from_afar = write(tmp_path, "p.yml", "- {hosts: localhost, gather_facts: false}", None)
+    scale("nodes", "4", "--playbook", from_afar)
+    assert hosts("new_nodes") == []
+
+
 def test_an_interrupted_playbook_leaves_the_hosts_new(ansible, seen, tmp_path):
     up(CASE / "main.yaml")
     text = f"""

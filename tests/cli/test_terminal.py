@@ -34,7 +34,7 @@ def held(tmp_path):
     ]
     with spawn("up", "demo", *inputs, "--sandbox", "--yes") as process:
         try:
-            until(lambda: hotplate_json("show", "demo", status=None).get("waiting"))
+            assert any("paused until Hook" in line for line in process.stderr)
             yield process
         finally:
             process.kill()

@@ -159,9 +159,11 @@ def _stack_names(ctx: click.Context, argument: click.Parameter, start: str) -> l
 
 def addresses(ctx: click.Context, argument: click.Parameter, start: str) -> list[str]:
     """Completes an ADDRESS of the command's stack, one level at a time."""
+    # After an option that still lacks its value, click leaves the arguments unassigned.
+    name = ctx.params.get("name") or next(iter(ctx.args), "")
     try:
         with _workspace() as workspace:
-            rows = workspace.store.rows(workspace.engine.stack(ctx.params.get("name") or "").id)
+            rows = workspace.store.rows(workspace.engine.stack(name).id)
     except HotplateError:
         return []
     level = (str(row.address) for row in rows if len(row.address) == start.count("/") + 1)

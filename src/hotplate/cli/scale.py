@@ -106,11 +106,17 @@ def _apply_with(
     if not outcome.succeeded:
         return outcome
     if leaving:  # not before the operation, whose plan it would void
-        accept(engine, outcome.stack, transport, inventory.new_hosts(group))
+        served = playbook.served(inventory, inventory.new_hosts(group))
+        accept(engine, outcome.stack, transport, served)
+        if not any(each.action == "create" for each in changes):
+            return outcome
     inventory = read_inventory(engine, outcome.stack, transport)
     if new := inventory.new_hosts(group):
         _run(playbook, inventory, f"{_names(new)} new", "The hosts exist, and stay new.")
-        accept(engine, outcome.stack, transport, new)
+        accept(engine, outcome.stack, transport, served := playbook.served(inventory, new))
+        done = {host.name for host in served}
+        if missed := [host for host in new if host.name not in done]:
+            note(f"Still new, because the playbook did no work for them: {_names(missed)}")
     elif not leaving:
         note("The playbook was not run: no host is new or leaving.")
     return outcome

@@ -64,6 +64,7 @@ class Sandbox:
         self._db: sqlite3.Connection | None = None
         self._seeded = False
         self._notes: dict[str, None] = {}
+        self._notes_taken = 0
 
     async def send(self, request: Request) -> Response:
         if self._latency:
@@ -103,10 +104,10 @@ class Sandbox:
         ]
 
     def take_notes(self) -> list[str]:
-        """The foreign names that were accepted since the last time."""
+        """The foreign names that were accepted since the last time, and never before."""
         with self._lock:
-            notes, self._notes = self._notes, {}
-        return list(notes)
+            notes, self._notes_taken = list(self._notes)[self._notes_taken :], len(self._notes)
+        return notes
 
     def close(self) -> None:
         with self._lock:
