@@ -91,6 +91,7 @@ _QOS_RULE = {"policy": "neutron.qos_policy"}
 
 # The properties that name an object although no constraint or translation rule says so.
 _UNDECLARED = {
+    "AWS::AutoScaling::ScalingPolicy": {"AutoScalingGroupName": "heat.scaling_group"},
     "AWS::CloudFormation::WaitCondition": {"Handle": "heat.wait_handle"},
     "OS::Cinder::VolumeAttachment": {"instance_uuid": "nova.server"},
     "OS::Heat::ScalingPolicy": {"auto_scaling_group_id": "heat.scaling_group"},

@@ -131,7 +131,8 @@ def _worth_showing(change: Change, full: bool) -> Iterator[Difference]:
         schema = kind.properties.get(each.name) if kind else None
         is_default = change.action == "create" and schema and each.new == schema.default
         handed_on = change.nests and (group is None or group.properties_path[:1] == (each.name,))
-        if full or each.forces or not (is_default or handed_on):
+        restated = group is not None and schema is None
+        if full or each.forces or not (is_default or handed_on or restated):
             yield each
 
 

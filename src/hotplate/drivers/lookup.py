@@ -169,6 +169,14 @@ async def resolve(cloud: Cloud, kind: str, name_or_id: str) -> str:
     return str((await look_up(cloud, kind, name_or_id))[KINDS[kind].id_field])
 
 
+async def external_network(cloud: Cloud, advice: str = "") -> str:
+    """For the types that cannot name one."""
+    found = await cloud.search(KINDS["neutron.network"].collection, {"router:external": True})
+    if len(found) != 1:
+        raise ResourceError(f"Expected 1 external network, found {len(found)}", advice)
+    return str(found[0]["id"])
+
+
 async def look_up(cloud: Cloud, kind: str, name_or_id: str) -> Json:
     """The whole object, as it was when this operation first asked. Do not change it."""
     collection, text = KINDS[kind].collection, str(name_or_id)

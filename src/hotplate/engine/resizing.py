@@ -20,7 +20,11 @@ from hotplate.store.records import ROLLBACK, Stack
 from hotplate.store.rows import Row
 from hotplate.store.store import Store
 
-SCALABLE = ("OS::Heat::ResourceGroup", "OS::Heat::AutoScalingGroup")
+SCALABLE = (
+    "OS::Heat::ResourceGroup",
+    "OS::Heat::AutoScalingGroup",
+    "AWS::AutoScaling::AutoScalingGroup",
+)
 
 _REMOVALS = "removals"  # in `Directives.extras`: each member's name, by a digest of what named it
 _LISTED = 10

@@ -276,7 +276,7 @@ class Walk:
     async def _group(
         self, node: Node, row: Row, memory: GroupMemory, layout: Layout, done: set[str]
     ) -> None:
-        site = self._site
+        site, done = self._site, done.union(layout.spared)
         row.contents.private = memory.after(layout)
         scope = open_group(node, identity_of(row), layout.state, layout.names)
         for number, batch in enumerate(layout.batches):
@@ -291,8 +291,9 @@ class Walk:
             site.journal.write(row)
         await self._converge(scope, row.serial, [n for n in layout.names if n not in done])
         await self._clean_up(row.serial, layout.names)
-        row.contents.private = memory.after(layout, memory.outdated())
-        row.contents.private[MEMBERS_FINGERPRINT] = self._shortcuts.members_fingerprint(node)
+        row.contents.private = memory.after(layout, memory.outdated() - layout.spared)
+        if not layout.spared:
+            row.contents.private[MEMBERS_FINGERPRINT] = self._shortcuts.members_fingerprint(node)
         scope.nodes = {name: scope.nodes[name] for name in layout.names}
 
 

@@ -20,6 +20,7 @@ from hotplate.drivers.guests import SignalError
 from hotplate.engine.engine import Engine
 from hotplate.errors import HotplateError
 from hotplate.guest import signals
+from hotplate.guest.access_keys import ACCESS_KEY, opened_by
 from hotplate.guest.callers import Call, names_in, objection
 from hotplate.guest.metadata import metadata_of, row_numbered
 from hotplate.store.guest_keys import GuestKey, find_key, note_call
@@ -65,7 +66,9 @@ class _Desk:
         route = request.scope["path"].removesuffix(f"/{arn}").rpartition("/")[2]
         call = _call_of(request, f"/v1/{route}/{arn}")
         try:
-            caller = await _in_thread(self._admit, call, lambda key: key.arn == arn)
+            caller = await _in_thread(
+                self._admit, call, lambda c: c.row if c.key.arn == arn else None
+            )
             body = await limited_body(request, limit)  # only now: a stranger's is never read
             await _in_thread(self._take_signal, caller, body)
         except _Refusal as refusal:
@@ -75,10 +78,10 @@ class _Desk:
 
     async def describe(self, request: Request) -> Response:
         params = request.query_params
-        names = params.get("StackName"), params.get("LogicalResourceId")
+        names = params.get("StackName", ""), params.get("LogicalResourceId", "")
         try:
             call = _call_of(request, "/v1/")
-            caller = await _in_thread(self._admit, call, lambda key: names_in(key.arn) == names)
+            caller = await _in_thread(self._admit_reader, call, *names)
             if params.get("Action") != "DescribeStackResource":
                 raise _Refusal(400, "InvalidAction", "the only action is DescribeStackResource")
             detail = await _in_thread(self._detail, caller)
@@ -92,7 +95,18 @@ class _Desk:
         path = "DescribeStackResourceResponse", "DescribeStackResourceResult", "StackResourceDetail"
         return _xml(200, path, detail)
 
-    def _admit(self, call: Call, is_its_own: Callable[[GuestKey], bool]) -> _Caller:
+    def _admit_reader(self, call: Call, stack_name: str, name: str) -> _Caller:
+        """The caller, with the row that it asks about."""
+
+        def subject(caller: _Caller) -> Row | None:
+            own_stack, own_name = names_in(caller.key.arn)
+            if own_stack == stack_name and caller.row.role == ACCESS_KEY:
+                return opened_by(self._store, caller.stack, caller.row, name)
+            return caller.row if (own_stack, own_name) == (stack_name, name) else None
+
+        return self._admit(call, subject)
+
+    def _admit(self, call: Call, subject: Callable[[_Caller], Row | None]) -> _Caller:
         denied = _Refusal(403, "AccessDenied", "these credentials do not open this resource")
         if (key := find_key(self._store, call.key_id)) is None:
             raise denied
@@ -100,13 +114,11 @@ class _Desk:
         if (row := row_numbered(self._store, stack, key.serial)) is None:
             raise denied
         caller = _Caller(key, stack, row)
-        if why := objection(call, key) or (
-            None if is_its_own(key) else "it names another resource"
-        ):
-            self._note(caller, f"Call refused: {why}")
+        if (why := objection(call, key)) or (row := subject(caller)) is None:
+            self._note(caller, f"Call refused: {why or 'it names another resource'}")
             raise denied
         note_call(self._store, key)
-        return caller
+        return caller._replace(row=row)
 
     def _take_signal(self, caller: _Caller, body: bytes | None) -> None:
         if body is None:
@@ -123,6 +135,8 @@ class _Desk:
     def _detail(self, caller: _Caller) -> dict[str, object]:
         key, stack, row = caller
         stack_name, name = names_in(key.arn)
+        if row.serial != key.serial:
+            name = row.address.name
         return {
             "StackName": stack_name,
             "StackId": key.arn.partition("/resources/")[0],

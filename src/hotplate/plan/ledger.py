@@ -132,10 +132,10 @@ class Ledger:
     def restless(self, singled_out: Iterable[int]) -> set[int]:
         """The rows that must be visited even if their inputs are the same, and all above them."""
         starts = [self.rows[serial] for serial in singled_out if serial in self.rows]
-        starts += (row for row in self.rows.values() if not _is_at_rest(row))
+        starts += (row for row in self.rows.values() if not is_at_rest(row))
         return {each.serial for row in starts for each in self.lineage(row)}
 
 
-def _is_at_rest(row: Row) -> bool:
+def is_at_rest(row: Row) -> bool:
     troubled = row.intent or row.unhealthy or row.released or row.volatile or row.waiting
     return row.current and row.status == COMPLETE and row.action != INIT and not troubled

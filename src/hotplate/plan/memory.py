@@ -7,6 +7,7 @@ from functools import cached_property
 
 from hotplate.language.values import Unknown, Value
 from hotplate.plan.directives import Directives
+from hotplate.plan.ledger import is_at_rest
 from hotplate.plan.recorded import Recorded
 from hotplate.store.records import DELETE, FAILED
 from hotplate.store.rows import Row
@@ -51,7 +52,15 @@ class GroupMemory:
         if not isinstance(size, Unknown):  # before so many names are made
             count(node.scope, size, node.span)
             node.scope.tree.size -= size
-        return self._group.layout(node, self._resolved, self)
+        layout = self._group.layout(node, self._resolved, self)
+        if layout is None or not layout.spared:
+            return layout
+        ledger = self._facts.ledger
+        rows = ledger.children(self._row.serial if self._row else None)
+        troubled = {
+            row.address.name for row in rows if not all(map(is_at_rest, ledger.subtree(row)))
+        }
+        return layout._replace(spared=layout.spared - troubled)
 
     @cached_property
     def members(self) -> Sequence[str]:

@@ -267,7 +267,9 @@ class _Planner:
         memory = GroupMemory(node, row, self._facts, self._directives, good)
         if (layout := memory.layout()) is not None:
             scope = open_group(node, identity, layout.state, layout.names)
-            settled = self._shortcuts.settled_members(node, row)
+            spared = (self._ledger.current(parent, name) for name in layout.spared)
+            settled = {each.address.name: each for each in spared if each is not None}
+            settled.update(self._shortcuts.settled_members(node, row))
             return self._scope(scope, parent, certain=certain, settled=settled)
         # Any member may go. A new one stands for all that may come.
         self._delete(self._ledger.children(parent), certain=False)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol
 
@@ -51,6 +51,7 @@ class Layout(NamedTuple):
     state: dict[str, Value]  # its "members" are the names once all is done
     batches: Sequence[Batch] = ()  # these come first; then all members converge at once
     pause: float = 0
+    spared: Set[str] = frozenset()  # members that keep the definition which they were made with
 
     @property
     def names(self) -> list[str]:
@@ -76,6 +77,10 @@ class GroupKind:
     def definition(self, properties: Properties) -> Value:
         """What all members share. When it changes, they are outdated."""
         return properties.get(self.properties_path[0])
+
+    def labelled(self, member: Properties, group_id: str | Unknown) -> Properties:
+        """A member's properties, with whatever tells which group it is in."""
+        return member
 
     def waits_for(self, properties: Properties, name: str) -> list[str]:
         return []
@@ -248,7 +253,7 @@ class ResourceChain(GroupKind):
 class AutoScalingGroup(GroupKind):
     properties_path = ("resource", "properties")
     uniform = True
-    need_a_path = ("outputs", "outputs_list")
+    need_a_path: ClassVar[Sequence[str]] = ("outputs", "outputs_list")
 
     def typed(self, properties: Properties) -> bool:
         return _names_a_type(properties.get("resource"))
@@ -284,7 +289,7 @@ class AutoScalingGroup(GroupKind):
         leaving = {*(memory.resize or Resize(0)).remove}
         members = [name for name in memory.members if name not in leaving]
         pace, batches = Pace(**properties["rolling_updates"]), []
-        if outdated := memory.outdated().intersection(members):
+        if properties["rolling_updates"] and (outdated := memory.outdated().intersection(members)):
             target = min(size, len(members))
             batches = list(roll(members, outdated, target, pace, arrange, keeps_spares=True))
         names = arrange(batches[-1].alive if batches else members, size)
@@ -315,6 +320,41 @@ class AutoScalingGroup(GroupKind):
         kind = scope.holder.target.kind
         assert kind is not None
         return reader.no_such("attribute", name, kind.attributes, span, kind.name)
+
+
+class InstanceGroup(AutoScalingGroup):
+    """`launching` gives it the properties of the type above."""
+
+    def __init__(self, *own_tags: str) -> None:
+        self._own_tags = own_tags
+
+    def labelled(self, member: Properties, group_id: str | Unknown) -> Properties:
+        if not isinstance(tags := member["Tags"], list):
+            return member
+        metered = any(
+            isinstance(t, dict) and str(t.get("Key")).startswith("metering.") for t in tags
+        )
+        keys = self._own_tags if metered else ("metering.groupname", *self._own_tags)
+        return member | {"Tags": [*tags, *({"Key": key, "Value": group_id} for key in keys)]}
+
+    def layout(self, node: Node, resolved: Resolved, memory: Memory) -> Layout | None:
+        layout = super().layout(node, resolved, memory)
+        if layout is None or resolved.properties["rolling_updates"]:
+            return layout
+        # With no update policy, a new launch configuration is only for members yet to come.
+        return Layout(layout.state, spared=memory.outdated().intersection(layout.names))
+
+    def _collective(
+        self, reader: Reader, scope: GroupScope, name: str, path: Sequence[Value], span: Span
+    ) -> Value:
+        if name == "show":
+            return None
+        if name != "InstanceList":
+            return reader.no_such("attribute", name, ["InstanceList"], span, scope.holder.type_name)
+        addresses = _listed(reader, scope, ("PublicIp",), span)
+        if has_unknown(addresses):
+            return Unknown(STRING)
+        return ",".join(str(each or "0.0.0.0") for each in addresses) or None
 
 
 class DeploymentGroup(GroupKind):
@@ -446,6 +486,8 @@ GROUP_KINDS: Mapping[str, GroupKind] = {
     "OS::Heat::ResourceGroup": ResourceGroup(),
     "OS::Heat::ResourceChain": ResourceChain(),
     "OS::Heat::AutoScalingGroup": AutoScalingGroup(),
+    "OS::Heat::InstanceGroup": InstanceGroup(),
+    "AWS::AutoScaling::AutoScalingGroup": InstanceGroup("metering.AutoScalingGroupName"),
     "OS::Heat::SoftwareDeploymentGroup": DeploymentGroup("OS::Heat::SoftwareDeployment"),
     "OS::Heat::SoftwareDeployments": DeploymentGroup("OS::Heat::SoftwareDeployment"),
     "OS::Heat::StructuredDeploymentGroup": DeploymentGroup("OS::Heat::StructuredDeployment"),

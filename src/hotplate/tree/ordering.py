@@ -16,7 +16,14 @@ from hotplate.tree.graph import reachable
 Tag = tuple[str, Hashable]
 ROUTE: Tag = ("route", None)
 
+_OFFER_A_ROUTE = (
+    "AWS::EC2::Subnet",
+    "AWS::EC2::SubnetRouteTableAssociation",
+    "OS::Neutron::RouterInterface",
+)
 _NEED_A_ROUTE = (
+    "AWS::EC2::EIP",
+    "AWS::EC2::EIPAssociation",
     "OS::Neutron::ExtraRoute",
     "OS::Neutron::ExtraRouteSet",
     "OS::Neutron::FloatingIP",
@@ -26,9 +33,11 @@ _NEED_A_ROUTE = (
 ORDERED_TYPES = frozenset(
     {
         *_NEED_A_ROUTE,
+        *_OFFER_A_ROUTE,
+        "AWS::EC2::RouteTable",
+        "AWS::EC2::VPCGatewayAttachment",
         "OS::Neutron::Port",
         "OS::Neutron::Router",
-        "OS::Neutron::RouterInterface",
         "OS::Neutron::Subnet",
         "OS::Nova::Server",
     }
@@ -47,8 +56,13 @@ def ties_of(type_name: str, properties: Properties, identify: Callable[[Value], 
     """`identify` gives one key for one network, whether its id is known yet or not."""
     if type_name == "OS::Neutron::Subnet":
         return Ties(offers=frozenset({("subnet", identify(properties.get("network")))}))
-    if type_name == "OS::Neutron::RouterInterface":
+    if type_name in _OFFER_A_ROUTE:
         return Ties(offers=frozenset({ROUTE}))
+    if type_name == "AWS::EC2::RouteTable":
+        return Ties(offers=frozenset({("route table", identify(properties.get("VpcId")))}))
+    if type_name == "AWS::EC2::VPCGatewayAttachment":
+        tables = ("route table", identify(properties.get("VpcId")))
+        return Ties(frozenset({tables}), frozenset({ROUTE}))
     networks = (each for each in _networks(type_name, properties) if each is not None)
     needs: set[Tag] = {("subnet", identify(network)) for network in networks}
     if type_name in _NEED_A_ROUTE or any("floating_ip" in each for each in _maps(properties)):

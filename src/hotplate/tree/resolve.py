@@ -9,6 +9,8 @@ from hotplate.catalog import check_properties, check_update_policy
 from hotplate.language.diagnostics import Diagnostic, TemplateError
 from hotplate.language.expressions import Expr, entries_of
 from hotplate.language.values import OMITTED, Unknown, Value, has_unknown, show
+from hotplate.tree.groups import InstanceGroup
+from hotplate.tree.launching import with_members
 from hotplate.tree.node import Node, Path, Resolved
 from hotplate.tree.reader import evaluate
 from hotplate.tree.scope import TemplateScope
@@ -40,6 +42,8 @@ def resolve(node: Node) -> Resolved:
             resolved = resolved._replace(traces={**resolved.traces, **hidden})
     elif not resolved.opaque:
         resolved = _with_embedded(node, _checked(node, _forgiven(node, resolved)))
+        if isinstance(node.target.group, InstanceGroup):
+            resolved = with_members(node, resolved, resolve)
     node.resolved = resolved
     return resolved
 
@@ -75,7 +79,7 @@ def _as_member(node: Node) -> Resolved:
         if path[: len(prefix)] == prefix
     }
     return Resolved(
-        {} if opaque else properties,
+        {} if opaque else group.labelled(properties, node.scope.identity.id),
         traces or {(): above.trace_at(prefix)},
         metadata or {},
         other_trace=above.trace_at((*prefix[:-1], "metadata")),

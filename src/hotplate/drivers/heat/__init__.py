@@ -11,10 +11,11 @@ from hotplate.drivers.heat.handles import Handle, SwiftHandle, UpdateHandle
 from hotplate.drivers.heat.random_string import RandomString
 from hotplate.drivers.heat.scaling_policy import ScalingPolicy
 from hotplate.drivers.heat.testing import TestResource
-from hotplate.drivers.heat.values import Placeholder, StoredValue
+from hotplate.drivers.heat.values import Named, Placeholder, StoredValue
 from hotplate.drivers.heat.waits import SwiftSignal, WaitCondition
 
 DRIVERS: Mapping[str, Driver] = {
+    "OS::Heat::AccessPolicy": Named(),
     "OS::Heat::CloudConfig": CloudConfig("OS::Heat::CloudConfig"),
     "OS::Heat::Delay": Delay(),
     "OS::Heat::DeployedServer": DeployedServer(),

@@ -18,6 +18,13 @@ class Placeholder(Driver):
         resource.id = resource.token
 
 
+class Named(Placeholder):
+    """A type that only other resources read. Its id is its generated name."""
+
+    async def create(self, resource: Resource) -> None:
+        resource.id = resource.name
+
+
 class Derived(Driver):
     """A type whose attributes the catalog can tell from its properties."""
 

@@ -6,10 +6,11 @@ from collections.abc import Set
 from ipaddress import ip_address
 from typing import ClassVar
 
+from hotplate.cloud.client import Cloud
 from hotplate.cloud.port import Json
 from hotplate.drivers.base import Resource, ResourceError
 from hotplate.drivers.compute import SERVERS
-from hotplate.drivers.lookup import KINDS, resolve
+from hotplate.drivers.lookup import KINDS, external_network, resolve
 from hotplate.drivers.neutron.floating import Association
 from hotplate.drivers.rest import Field, RestDriver, claims_of
 from hotplate.language.values import Properties, Value
@@ -29,18 +30,11 @@ class FloatingIP(RestDriver):
     async def create_body(self, resource: Resource) -> Json:
         if body := await super().create_body(resource):
             return body
-        networks = KINDS["neutron.network"].collection
-        outside = await resource.host.cloud.search(networks, {"router:external": True})
-        if len(outside) != 1:
-            raise ResourceError(
-                f"Expected 1 external network, found {len(outside)}", "Name one with `pool`."
-            )
-        return {"floating_network_id": outside[0]["id"]}
+        outside = await external_network(resource.host.cloud, "Name one with `pool`.")
+        return {"floating_network_id": outside}
 
 
 class FloatingIPAssociation(Association):
-    """It goes to the server's first interface that has an IPv4 address."""
-
     def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
         return claims_of(
             ("association", properties.get("floating_ip")),
@@ -49,12 +43,17 @@ class FloatingIPAssociation(Association):
 
     async def _ends(self, resource: Resource) -> Json:
         cloud, given = resource.host.cloud, resource.properties
-        server_id = await resolve(cloud, "nova.server", given["server_id"])
-        path = SERVERS.path_to(server_id, "os-interface")
-        for interface in await cloud.list("compute", path, "interfaceAttachments"):
-            if any(ip_address(ip["ip_address"]).version == 4 for ip in interface["fixed_ips"]):
-                return {
-                    "floating_ip": await resolve(cloud, "neutron.floatingip", given["floating_ip"]),
-                    "port_id": interface["port_id"],
-                }
-        raise ResourceError(f"Server {server_id} has no interface with an IPv4 address")
+        return {
+            "floating_ip": await resolve(cloud, "neutron.floatingip", given["floating_ip"]),
+            "port_id": await first_port(cloud, given["server_id"]),
+        }
+
+
+async def first_port(cloud: Cloud, server: str) -> str:
+    """The server's first interface that has an IPv4 address."""
+    server_id = await resolve(cloud, "nova.server", server)
+    path = SERVERS.path_to(server_id, "os-interface")
+    for interface in await cloud.list("compute", path, "interfaceAttachments"):
+        if any(ip_address(ip["ip_address"]).version == 4 for ip in interface["fixed_ips"]):
+            return str(interface["port_id"])
+    raise ResourceError(f"Server {server_id} has no interface with an IPv4 address")

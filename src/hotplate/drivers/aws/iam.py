@@ -1,0 +1,31 @@
+"""AWS::IAM::AccessKey. Its user is only a list of policies, which guest/access_keys.py reads."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Set
+
+from hotplate.drivers.base import Driver, Legacy, Resource, ResourceError
+from hotplate.drivers.heat import access
+from hotplate.language.values import Properties, Value
+
+
+class AccessKey(Driver):
+    outside_effect = False
+    secret_attributes = frozenset({"SecretAccessKey"})
+
+    def transports(self, properties: Properties) -> Mapping[str, Value]:
+        return {"UserName": "POLL_SERVER_CFN"}
+
+    async def create(self, resource: Resource) -> None:
+        user = resource.host.peer(resource.properties["UserName"])
+        if user is None or user.type.name != "AWS::IAM::User":
+            raise ResourceError("UserName must refer to an AWS::IAM::User of this template")
+        resource.id = access.ensure_pass(resource).id
+
+    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
+        """Heat does not give the secret away, so the key's guests need the new one."""
+        resource.reference = access.ensure_pass(resource).id
+
+    async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:
+        secret = access.pass_of(resource).secret
+        return {"SecretAccessKey": secret, "UserName": resource.properties["UserName"]}
