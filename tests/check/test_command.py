@@ -115,6 +115,7 @@ def test_a_file_is_checked_and_fixed_in_the_form_that_it_was_saved_in(form):
     [
         (HEAD + "resources:\n\tit: {}\n", "tab"),
         (HEAD + "Resources: {}\n", "Did you mean 'resources'"),
+        (HEAD + "resources:\n  it:\n    type:\xa0OS::Heat::None\n    metadata: {}\n", "no-break"),
         ("", "empty"),
         ("parameter_defaults: {size: 1}\n", "this is an environment"),
     ],

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 
-_AFTER_BREAK = re.compile("(?<=[\n\x85\u2028\u2029])|(?<=\r)(?!\n)")
 BREAKS = "\r\n\x85\u2028\u2029"
+_LINE = f"[^{BREAKS}]*+(?:\r\n|[{BREAKS}])"
 
 
 def lines_of(text: str) -> list[str]:
     """Each line with its break, so that joining them gives the text back."""
-    return _AFTER_BREAK.split(text)
+    end = max(map(text.rfind, BREAKS)) + 1
+    return [*re.findall(_LINE, text[:end]), text[end:]]

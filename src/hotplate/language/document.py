@@ -301,6 +301,8 @@ def _syntax_error(name: str, text: str, error: yaml.MarkedYAMLError, limits: Lim
     advice = ""
     if line[mark.column : mark.column + 1] == "\t" or "tab character" in problem:
         problem, advice = "a tab is used for indentation", "Indent with spaces."
+    elif "\xa0" in "".join(text.splitlines()[max(mark.line - 1, 0) : mark.line + 1]):
+        advice = "This line or the one above has a no-break space. Type a plain one."
     elif "cannot start any token" in problem:
         problem = f"a plain value cannot start with {line[mark.column : mark.column + 1]!r}"
         advice = "Quote the value."

@@ -79,7 +79,7 @@ def warn_of_path(
 
 
 def _oddity(value: Value, key: Value, missed: bool, miss: str, span: Span) -> Diagnostic:
-    of = type_of(value)
+    of = type_of(dict.fromkeys(value) if isinstance(value, dict) else value)  # its keys will do
     advice = ""
     if not missed:
         message = "this index takes one character of a string"

@@ -56,6 +56,10 @@ class _Omitted:
 OMITTED: Final = _Omitted()
 
 NODE_BYTES = 16  # what each scalar, list and map adds to a value's size, besides its text
+# One map is often handed to hundreds of stacks, and is measured once. Holding it keeps its id.
+_found_within: dict[int, tuple[Value, Limits]] = {}
+_REMEMBERED_SIZES = range(1024, 256 * 1024)
+_MOST_REMEMBERED = 128
 _SHOWN_CHARACTERS = 60
 _SHOWN_BYTES = 4096
 
@@ -85,6 +89,8 @@ def excess(value: Value, limits: Limits) -> tuple[str, str] | None:
     Shared parts cost nothing in memory, so a value could grow unseen from one resource or nested
     stack to the next. This walks it a level at a time, and each shared part once on a level.
     """
+    if _found_within.get(id(value), (None, None))[1] is limits:
+        return None
     size = 0
     level: dict[int, tuple[Value, int]] = {0: ([value], 1)}  # by id, with how often it stands there
     for _ in range(limits.document_depth + 1):
@@ -100,6 +106,10 @@ def excess(value: Value, limits: Limits) -> tuple[str, str] | None:
         if size > limits.value_bytes:
             return "too large a value", "value_bytes"
         if not below:
+            if size in _REMEMBERED_SIZES:
+                if len(_found_within) >= _MOST_REMEMBERED:
+                    _found_within.clear()
+                _found_within[id(value)] = value, limits
             return None
         level = below
     return "too deep a value", "document_depth"

@@ -36,7 +36,8 @@ def _left_over(
     if len(styles) != 1 or not (style := styles.pop()):
         return
     pattern = rf"(?<!\w){style[0]}[A-Za-z][\w-]{{2,}}?{style[1]}(?!\w)"
-    left = {word for part in cut(text, keys)[::2] for word in re.findall(pattern, part)}
+    uncommented = re.sub(r"(?m)^[ \t]*#.*", "", text)
+    left = {word for part in cut(uncommented, keys)[::2] for word in re.findall(pattern, part)}
     # With an unused key, the two are one slip, which is reported at the key.
     if left and all(key in text for key in keys):
         for word in sorted(left - _filled_elsewhere(survey)):
