@@ -1,10 +1,15 @@
 """Stacks that the lab's Heat has made are imported, scaled and deleted."""
 
+import asyncio
+import os
 import uuid
 
+import httpx
 import pytest
+from starlette.applications import Starlette
 
 from hotplate.cloud.port import NotFound
+from hotplate.guest.routes import routes
 from tests.support.command import ROOT, hotplate, hotplate_json, ids
 from tests.support.heat import LabHeat
 from tests.support.world import World
@@ -53,6 +58,15 @@ def imported(lab, heat, monkeypatch):
         hotplate("down", stack["name"], "--yes")
 
 
+def call_hotplate_in_place_of_heat(world, url):
+    async def call():
+        in_process = httpx.ASGITransport(Starlette(routes=routes(world.engine)))
+        async with httpx.AsyncClient(transport=in_process) as client:
+            return (await client.post(url)).status_code
+
+    return asyncio.run(call())
+
+
 @pytest.mark.parametrize("key", ["nested", "cloud"])
 def test_a_workload_is_imported_and_scaled(imported, key):
     name, said = imported(key)
@@ -63,18 +77,18 @@ def test_a_workload_is_imported_and_scaled(imported, key):
     assert before.items() < after.items() and "nodes/2" in after
 
 
-def test_guests_and_skipped_members_come_along(imported, heat, tmp_path):
+def test_guests_and_skipped_members_come_along(imported, heat):
     name, said = imported("guests")
     callers = {line.split()[0] for line in said.splitlines() if line.startswith("  ")}
     assert callers == {"cfn_handle", "grow", "handle", "server"}
     assert "swordfish" not in said
     hotplate("up", name, "--existing", "-Pcount=7", "-Premove=", "--yes")
     assert list(hotplate_json("outputs", name)["members"]) == list("0234568")
-    pool = hotplate_json("outputs", name)["pool"]
-    hotplate("signal", name, "grow")
-    assert hotplate_json("outputs", name)["pool"][:-1] == pool
-    server = ids(name)["server"]
-    cloud = World(tmp_path, heat.transport)
+    outputs, server = hotplate_json("outputs", name), ids(name)["server"]
+    cloud = World(os.environ["HOTPLATE_HOME"], heat.transport)
+    assert call_hotplate_in_place_of_heat(cloud, outputs["alarm_url"]) == 200
+    cloud.engine.deliver(cloud.stack(name).id, heat.transport)
+    assert hotplate_json("outputs", name)["pool"][:-1] == outputs["pool"]
     [port] = cloud.ask("get", "network", f"/ports?device_id={server}")["ports"]
     hotplate("down", name, "--yes")
     with pytest.raises(NotFound):

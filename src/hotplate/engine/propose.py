@@ -238,7 +238,7 @@ class Proposer:
         since_good = [each for each in done if each.number > stack.good_operation]
         if any(each.action in (*CONVERGING, DELETE) for each in since_good):
             return stack.good_revision
-        for each in reversed(done):
+        for each in done[::-1]:
             good = each.status == COMPLETE and not each.options.get("empty")
             if good and each.action in CONVERGING and each.revision != stack.revision:
                 return each.revision
