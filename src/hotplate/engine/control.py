@@ -57,14 +57,19 @@ class Control:
         self.failures: list[Failure] = []  # the root cause comes first
         self.stop: Stop | None = None
         self.error: BaseException | None = None  # what broke it off
+        self.winding_down = False  # it is cancelled, and halts as it would after a failure
         self._news = asyncio.Event()
 
     @property
     def halted(self) -> bool:
-        return self.stop is not None or bool(self.failures)
+        return self.stop is not None or bool(self.failures) or self.winding_down
 
     def fail(self, failure: Failure) -> None:
         self.failures.append(failure)
+        self.notify()
+
+    def wind_down(self) -> None:
+        self.winding_down = True
         self.notify()
 
     def request_stop(self, why: Stop) -> None:

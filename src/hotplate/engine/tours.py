@@ -14,6 +14,7 @@ from hotplate.plan.ledger import driver_of
 from hotplate.store.records import (
     CHECK,
     COMPLETE,
+    CREATE,
     DELETE,
     FAILED,
     IN_PROGRESS,
@@ -127,4 +128,7 @@ class _Stops:
     def _show(self, row: Row, status: str, reason: str = STATE_CHANGED) -> None:
         """A row that the next update has to mend keeps the status that says so."""
         keeps = row.unhealthy or not _is_finished(row) or status == IN_PROGRESS
+        if self._action == CHECK and status == row.status == FAILED and row.intent is None:
+            row.contents.unfinished |= row.action == CREATE  # which the status will no longer say
+            keeps = row.unhealthy
         (self._site.tell if keeps else self._site.set_status)(row, self._action, status, reason)

@@ -15,9 +15,11 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Match, Route
 
 from hotplate.guest.routes import routes as guest_routes
+from hotplate.guest.sandbox_swift import sandbox_routes
 from hotplate.server.api.errors import ApiError
 from hotplate.server.api.routing import Dispatcher, reply
 from hotplate.server.api.table import ROUTES
+from hotplate.server.identity import SandboxAuthority
 from hotplate.server.monitoring import Monitor
 from hotplate.server.service import Service
 
@@ -26,6 +28,8 @@ def create_app(service: Service) -> Starlette:
     dispatcher = Dispatcher(service)
     versions = partial(_versions, service)
     routes: list[BaseRoute] = [*guest_routes(service.engine, service.enqueue)]
+    if isinstance(service.authority, SandboxAuthority):
+        routes += sandbox_routes(service.authority.open_project, service.engine.limits.file_bytes)
     routes += [
         Route(
             "/v1/{project_id}" + each.path,

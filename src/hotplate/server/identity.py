@@ -58,20 +58,20 @@ class SandboxAuthority:
     region = "RegionOne"
 
     def __init__(self, open_project: Callable[[str], Transport]) -> None:
-        self._open_project = lru_cache(maxsize=256)(open_project)
+        self.open_project = lru_cache(maxsize=256)(open_project)
 
     def remembered(self, token: str) -> Caller | None:
         return None
 
     def authenticate(self, token: str, project_id: str) -> Caller:
         roles = frozenset({"admin", "member", "reader"})
-        return Caller(self._open_project(project_id).user_id, "sandbox", project_id, roles)
+        return Caller(self.open_project(project_id).user_id, "sandbox", project_id, roles)
 
     def delegate(self, caller: Caller) -> Grant:
         return {}
 
     def transport(self, grant: Grant, project_id: str) -> Transport:
-        return self._open_project(project_id)
+        return self.open_project(project_id)
 
     def prune(self) -> None:
         """Its grants are empty."""

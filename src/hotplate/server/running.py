@@ -33,7 +33,7 @@ _SWITCH_SECONDS = 0.001
 
 def open_service(workspace: Workspace, cloud: CloudChoice, config: Config) -> Service:
     authority, users = _identities(workspace, cloud, config)
-    reception = Reception(config.url, users)
+    reception = Reception(config.public_url, users)
     engine = Engine(
         workspace.store, workspace.limits, reception=reception, look_seconds=_LOOK_SECONDS
     )

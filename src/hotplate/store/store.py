@@ -235,6 +235,13 @@ class Store:
         if changes.consumed:
             connection.execute(inbox.delete().where(inbox.c.id.in_(changes.consumed)))
 
+    def show_as_cancelled(self, connection: sa.Connection, stack: Stack) -> None:
+        """Ahead of the operation's end, which waits for the work that is under way."""
+        shown: dict[str, Any] = {"status": FAILED, "reason": f"Stack {stack.action} cancelled"}
+        same = stacks.c.id == stack.id, stacks.c.version == stack.version
+        if connection.execute(stacks.update().where(*same), shown).rowcount:
+            _add_events(connection, stack.id, [stack_event(stack._replace(**shown), time.time())])
+
     def void_plans(self, connection: sa.Connection, stack_id: str) -> None:
         """For a change to rows that no operation records."""
         mine = stacks.c.id == stack_id

@@ -13,11 +13,6 @@ _WAKE_SECONDS = 3600  # how often an endless wait wakes up
 
 
 class TestResource(Derived):
-    def refusals(self, properties: Properties) -> Mapping[str, str]:
-        if properties["client_name"] and properties["entity_name"]:
-            return {"client_name": "it names a Python client inside Heat, to be called for load"}
-        return {}
-
     def effect(self, kind: ResourceType, name: str, old: Properties, new: Properties) -> Effect:
         if name == "value" and new["update_replace"]:
             return Effect.REPLACE

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
+import sqlalchemy as sa
 from starlette.responses import Response
 
 from hotplate.cloud.port import Transport
@@ -97,7 +98,6 @@ def delete_stack(call: Call) -> Response:
 
 
 _TOURS = {"suspend": SUSPEND, "resume": RESUME, "check": CHECK}
-_CANCELLATIONS = {"cancel_update": "cancel-and-roll-back", "cancel_without_rollback": "cancel"}
 _CANCELLABLE = {"cancel_update": (UPDATE,), "cancel_without_rollback": (CREATE, UPDATE)}
 
 
@@ -114,7 +114,7 @@ def act(call: Call) -> None:
     if name in _CANCELLABLE:
         if stack.status != IN_PROGRESS or stack.action not in _CANCELLABLE[name]:
             raise not_supported(f"Cancelling update when stack is {stack.state}")
-        call.service.send(stack, _CANCELLATIONS[name], stack.operation)
+        _cancel(call, stack, roll_back=name == "cancel_update")
     elif name == "check" or (stack.action, stack.status) != (_TOURS[name], COMPLETE):
         engine, timeout = call.service.engine, timeout_of(call, stack.settings)
         call.service.operate(
@@ -122,3 +122,16 @@ def act(call: Call) -> None:
             stack,
             lambda now, _: propose_action(engine, now, _TOURS[name], timeout=timeout),
         )
+
+
+def _cancel(call: Call, stack: Stack, *, roll_back: bool) -> None:
+    """As in Heat, without a rollback the stack fails at once, and what has begun still finishes."""
+
+    def fail_now(connection: sa.Connection) -> None:
+        call.store.show_as_cancelled(connection, stack)
+        call.service.enqueue(connection, stack)
+
+    if roll_back:
+        call.service.send(stack, "cancel-and-roll-back", stack.operation)
+    else:
+        call.store.post(stack.id, "cancel-gently", stack.operation, also=fail_now)

@@ -6,7 +6,6 @@ import json
 from collections.abc import Container, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
-from urllib.parse import unquote
 
 from starlette.responses import Response
 
@@ -17,7 +16,7 @@ from hotplate.language.template import Template
 from hotplate.language.values import Value, has_unknown
 from hotplate.limits import Limits
 from hotplate.plan.changes import MASK
-from hotplate.server.api.call import Call, Json
+from hotplate.server.api.call import Call, Json, segment
 from hotplate.server.api.errors import ApiError, forbidden, not_found
 from hotplate.server.api.routing import STACK, Role, Routes, reply
 from hotplate.server.api.stack_views import (
@@ -151,7 +150,10 @@ def _redirect(call: Call, view: StackView, below: str = "") -> Response:
 
 @routes.add("GET POST PUT PATCH DELETE", "/stacks/arn:{arn:path}", Role.READER)
 def look_up_arn(call: Call) -> Response:
-    return _redirect(call, find_stack(call, unquote(call["arn"]).rpartition("/")[2]))
+    """Clients put whatever `get_resource` gave in the place of a stack's name and id."""
+    _, _, stack_id, *rest = (*call["arn"].split("/"), "", "")
+    below = "".join(f"/{segment(each)}" for each in rest if each)
+    return _redirect(call, find_stack(call, stack_id), below)
 
 
 @routes.add("GET POST PUT PATCH DELETE", "/stacks/{stack_name}", Role.GUEST)

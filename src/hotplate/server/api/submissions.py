@@ -9,6 +9,7 @@ from typing import Any
 from hotplate.engine import legacy
 from hotplate.engine.legacy import ENVIRONMENT_NAME, TEMPLATE_NAME
 from hotplate.engine.propose import RefusedError
+from hotplate.engine.reception import URL_SETTING
 from hotplate.language.bundle import Bundle
 from hotplate.language.program import Program
 from hotplate.plan.directives import Directives
@@ -102,7 +103,8 @@ def _text(document: Any) -> str:
 
 
 def settings_of(call: Call, earlier: Mapping[str, Any], *, keeps_tags: bool = False) -> Json:
-    settings = {"owner": call.caller.user_name, **earlier}
+    # Without a `public_url`, guests are told to call where the stack's maker did.
+    settings = {"owner": call.caller.user_name, URL_SETTING: call.root_url, **earlier}
     if (given := call.body.get("disable_rollback")) is not None:
         settings["disable_rollback"] = as_flag("disable_rollback", given)
     if minutes := as_number("timeout_mins", call.body.get("timeout_mins") or 0):

@@ -8,6 +8,7 @@ from typing import Any
 from hotplate.check import check
 from hotplate.check.walk import survey_of
 from hotplate.engine.propose import RefusedError
+from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.parameters import Parameter
 from hotplate.language.program import Program
 from hotplate.language.template import Template
@@ -40,7 +41,7 @@ _CFN_CONSTRAINTS: Mapping[str, Any] = {
 def validate(call: Call) -> Json:
     program = Program(bundle_of(call), call.service.engine.limits)
     findings = check(program, ignore=call.config.ignore)
-    if any(each.severity == "error" for each in findings):
+    if any(each.severity == "error" and not _passes_in_heat(each) for each in findings):
         raise RefusedError(findings, program)
     root, environment = program.root, program.environment.data
     del environment["encrypted_param_names"]
@@ -52,6 +53,11 @@ def validate(call: Call) -> Json:
     if call.flag("show_nested"):
         body |= _nested(program, survey_of(program, complete=False).scopes[0])
     return body
+
+
+def _passes_in_heat(found: Diagnostic) -> bool:
+    """Clients ask for the parameters of a tree whose inner templates do not fit together yet."""
+    return found.code == "unknown-property" and bool(found.chain)
 
 
 def _interface(program: Program, template: Template, given: Mapping[str, Value]) -> Json:
