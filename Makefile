@@ -6,7 +6,8 @@ INSTALLED := .venv/installed
 CORES := $(shell getconf _NPROCESSORS_ONLN)
 WORKERS ?= $(if $(filter 1,$(CORES)),0,auto)
 
-.PHONY: install demo test test-install soak snapshots check-trees lint format lock vendor
+.PHONY: suite-api suite-all suite-integration replay
+.PHONY: install demo test test-install soak chaos snapshots check-trees lint format lock vendor
 
 install: $(INSTALLED)
 
@@ -30,6 +31,18 @@ test: $(INSTALLED)
 soak: $(INSTALLED)
 	HOTPLATE_TEST_SEEDS="$$(seq 10)" HOTPLATE_TEST_KILLS=50 HOTPLATE_TEST_STRICT=1 $(BIN)/pytest \
 		--numprocesses $(WORKERS) --timeout 0 tests/engine/test_recovery.py tests/engine/test_kills.py
+
+# Workers are killed and paused, and a PostgreSQL of its own is crashed, under 200 stacks.
+chaos: $(INSTALLED)
+	HOTPLATE_TEST_CHAOS=200 HOTPLATE_TEST_STRICT=1 $(BIN)/pytest -qs --timeout 0 \
+		tests/server/workers/test_chaos.py
+
+# These need the lab, and point its catalog at `hotplate serve` while they run.
+suite-api suite-all suite-integration: suite-%: $(INSTALLED)
+	SUITE_JOBS=$(or $(JOBS),3) tools/served tools/lab/suite $* $(ARGS)
+
+replay: $(INSTALLED)
+	tools/served $(BIN)/python tools/replay --jobs $(or $(JOBS),2) $(or $(ARGS),tests/data/scenarios/*.yaml)
 
 snapshots: $(INSTALLED)
 	HOTPLATE_TEST_SNAPSHOTS=write $(BIN)/pytest -q tests/check/test_pages.py tests/check/test_corpus.py
