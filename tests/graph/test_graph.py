@@ -70,7 +70,7 @@ def test_mermaid(small):
         "    direction LR",
         '    r_1_0["0<br>OS::Heat::None"]:::written',
         "  end",
-        "  class r_1 written",
+        "  style r_1 fill:#ffffff,stroke:#8c8f98,color:#1d1f24",
         "  r_0 --> r_1",
     ]
 

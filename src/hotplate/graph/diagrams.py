@@ -48,13 +48,14 @@ def _lines(box: Box) -> list[str]:
 
 
 def as_mermaid(root: Box) -> str:
-    used = {box.condition for box in root.everything() if box is not root}
-    styles = (
-        f"  classDef {name} fill:{fill},stroke:{border},color:{_INK}"
-        for name, (fill, border) in _COLOURS.items()
-        if name in used
-    )
+    used = {box.condition for box in root.everything() if box is not root and not box.inside}
+    styles = (f"  classDef {name} {_mermaid_style(name)}" for name in sorted(used))
     return "\n".join(["flowchart LR", *_mermaid_scope(root, "r", "  "), *styles]) + "\n"
+
+
+def _mermaid_style(condition: str) -> str:
+    fill, border = _COLOURS[condition]
+    return f"fill:{fill},stroke:{border},color:{_INK}"
 
 
 def _mermaid_scope(owner: Box, prefix: str, indent: str) -> Iterator[str]:
@@ -66,7 +67,7 @@ def _mermaid_scope(owner: Box, prefix: str, indent: str) -> Iterator[str]:
             yield f"{indent}  direction LR"
             yield from _mermaid_scope(box, key, indent + "  ")
             yield f"{indent}end"
-            yield f"{indent}class {key} {box.condition}"
+            yield f"{indent}style {key} {_mermaid_style(box.condition)}"
         else:
             yield f'{indent}{key}["{"<br>".join(lines)}"]:::{box.condition}'
     for earlier, later in _edges(siblings):

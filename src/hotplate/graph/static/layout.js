@@ -42,10 +42,8 @@ export function layOut(scope, view) {
 }
 
 function sized(box, view) {
-  if (!box.inside) return { box, ...CARD };
-  if (!view.open.has(box.address) || !box.inside.length) {
-    return { box, width: CARD.width, height: FOLDED_HEIGHT };
-  }
+  if (!box.inside?.length) return { box, ...CARD };
+  if (!view.open.has(box.address)) return { box, width: CARD.width, height: FOLDED_HEIGHT };
   const inner = layOut(box, view);
   return {
     box,
@@ -91,7 +89,10 @@ function arrange(items, top, columns) {
       .map((name) => [numbers.get(name), later]),
   );
   const linked = new Set(links.flat());
-  const graph = layered([...linked].map((index) => [index, items[index]]), links);
+  const graph = layered(
+    [...linked].map((index) => [index, items[index]]),
+    links,
+  );
   for (const [index, { x, y }] of graph.places) Object.assign(items[index], { x, y: y + top });
   const edges = links.map(([earlier, later], index) => ({
     from: items[earlier],

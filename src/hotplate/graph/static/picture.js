@@ -2,7 +2,17 @@
 
 import { CARD, layOut } from "graph/layout";
 import { around, indexed, matching, urgency } from "graph/tree";
-import { CONDITIONS, Mark, Shares, WORDS, html, inWords, number, plural, total } from "graph/widgets";
+import {
+  CONDITIONS,
+  Mark,
+  Shares,
+  WORDS,
+  html,
+  inWords,
+  number,
+  plural,
+  total,
+} from "graph/widgets";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 
 const MARGIN = 32;
@@ -55,11 +65,13 @@ export function Picture({ data, selected, onSelect }) {
       </div>
     </div>
     <div class="viewport" ref=${viewport} onKeyDown=${moveFocus} onPointerMove=${pan}>
-      ${tree.root.inside.length
-        ? html`<div class="sheet" style=${{ zoom, padding: `${MARGIN}px` }}>
+      ${
+        tree.root.inside.length
+          ? html`<div class="sheet" style=${{ zoom, padding: `${MARGIN}px` }}>
             <${Scope} layout=${layout} actions=${actions} />
           </div>`
-        : html`<p class="empty">There are no resources.</p>`}
+          : html`<p class="empty">There are no resources.</p>`
+      }
     </div>
   </div>`;
 }
@@ -75,17 +87,21 @@ function Scope({ layout, inset = {}, actions }) {
       ${edges.map((edge) => html`<${Edge} ...${edge} selected=${actions.selected} />`)}
     </svg>
     ${items.map((item) => html`<${Item} key=${item.box.name} ...${item} actions=${actions} />`)}
-    ${hidden > 0 &&
-    html`<button class="more" onClick=${() => actions.more(scope.address)}>
+    ${
+      hidden > 0 &&
+      html`<button class="more" onClick=${() => actions.more(scope.address)}>
       Show more of the other ${number(hidden)}
-    </button>`}
+    </button>`
+    }
   </div>`;
 }
 
 function Edge({ from, to, bends, selected }) {
   const start = { x: from.x + from.width, y: from.y + from.height / 2 };
   const end = { x: to.x - 1, y: to.y + to.height / 2 };
-  const past = bends.flatMap(({ x, y }) => [-1, 1].map((side) => ({ x: x + (side * CARD.width) / 2, y })));
+  const past = bends.flatMap(({ x, y }) =>
+    [-1, 1].map((side) => ({ x: x + (side * CARD.width) / 2, y })),
+  );
   const points = [start, ...past, { x: end.x - 4, y: end.y }];
   const curves = points.slice(1).map(({ x, y }, index) => {
     const middle = (points[index].x + x) / 2;
@@ -120,8 +136,9 @@ function Item({ box, inner, inset, x, y, width, height, actions }) {
       <b>${box.name}</b>
       <small>${[box.type.replace(/^OS::/, ""), box.note].filter(Boolean).join(" · ")}</small>
     </button>
-    ${box.inside?.length > 0 &&
-    html`<button
+    ${
+      box.inside?.length > 0 &&
+      html`<button
       class="fold"
       aria-expanded=${Boolean(inner)}
       aria-label="Inside ${box.address}"
@@ -129,7 +146,8 @@ function Item({ box, inner, inset, x, y, width, height, actions }) {
     >
       <${Shares} tally=${box.tally} />
       ${box.group ? plural(box.inside.length, "member") : plural(total(box.tally), "resource")}
-    </button>`}
+    </button>`
+    }
     ${inner && html`<${Scope} layout=${inner} inset=${inset} actions=${actions} />`}
   </div>`;
 }
@@ -149,7 +167,9 @@ function Mosaic({ boxes, shape: { cell, columns, width, height }, onSelect }) {
     const frame = event.currentTarget.getBoundingClientRect();
     const size = (cell * frame.width) / width;
     const column = Math.floor((event.clientX - frame.left) / size);
-    return column < columns && boxes[Math.floor((event.clientY - frame.top) / size) * columns + column];
+    return (
+      column < columns && boxes[Math.floor((event.clientY - frame.top) / size) * columns + column]
+    );
   };
   return html`<div
     class="mosaic"
@@ -215,7 +235,10 @@ function Finder({ tree, onSelect }) {
     <kbd>/</kbd>
     <ul id="matches" role="listbox" hidden=${!query.trim()}>
       ${shown.map(
-        (box, index) => html`<li id="match-${index}" role="option" aria-selected=${index === active} onClick=${() => pick(box)}>
+        (
+          box,
+          index,
+        ) => html`<li id="match-${index}" role="option" aria-selected=${index === active} onClick=${() => pick(box)}>
           <${Mark} condition=${box.condition} /><b>${box.address}</b><small>${box.type}</small>
         </li>`,
       )}

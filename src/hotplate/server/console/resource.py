@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from hotplate.address import Address
+from hotplate.catalog import resource_type
 from hotplate.check.findings import masked_lines
 from hotplate.engine.control import Failure
 from hotplate.engine.workspace import Workspace
@@ -90,11 +91,12 @@ def _properties(row: Row) -> dict[str, str]:
     """A scope's are left out: only the template inside knows which of them are hidden."""
     if row.nests or not row.readable:
         return {}
-    contents = row.contents
+    contents, kind = row.contents, resource_type(row.role)
+    defaults = kind.properties.defaults if kind else {}
     return {
         name: shown(value, name in contents.secret)
         for name, value in contents.properties.items()
-        if value not in (None, "", [], {})
+        if name in contents.secret or value not in (defaults.get(name), None, "", [], {})
     }
 
 

@@ -56,7 +56,11 @@ export function useLive(path, stamp) {
           const answer = await load(path);
           have = answer.error ? undefined : asked;
           if (!watching) return;
-          setState((before) => ({ path, data: before.path === path ? before.data : undefined, ...answer }));
+          setState((before) => ({
+            path,
+            data: before.path === path ? before.data : undefined,
+            ...answer,
+          }));
         }
         const least = have === undefined ? POLL_MS : POLL_MS / 10;
         await pause(Math.max(least, REST * (performance.now() - began)));

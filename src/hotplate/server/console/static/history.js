@@ -12,7 +12,8 @@ export function History({ stack, route }) {
     const chosen = operations.find((each) => `${each.number}` === route.operation) ?? operations[0];
     const revisions = [...new Set(operations.map((each) => each.revision))].sort((a, b) => b - a);
     const old = Number(route.old ?? chosen.previous);
-    const compare = (event) => go(linkTo(stack, "history", { operation: chosen.number, old: event.target.value }));
+    const compare = (event) =>
+      go(linkTo(stack, "history", { operation: chosen.number, old: event.target.value }));
     return html`<div class="history">
       <ul class="panel operations">
         ${operations.map(
@@ -39,12 +40,16 @@ export function History({ stack, route }) {
           </label>
           <a class="caption address" href=${linkTo(stack, "timeline", { operation: chosen.number })}>Timeline</a>
         </div>
-        ${chosen.condition === "failed" &&
-        html`<div class="cause failed">
+        ${
+          chosen.condition === "failed" &&
+          html`<div class="cause failed">
           <p>${chosen.reason}</p>
-          ${chosen.cause !== null &&
-          html`<a class="address" href=${linkTo(stack, "resources", { at: chosen.cause, operation: chosen.number })}>Show the cause</a>`}
-        </div>`}
+          ${
+            chosen.cause !== null &&
+            html`<a class="address" href=${linkTo(stack, "resources", { at: chosen.cause, operation: chosen.number })}>Show the cause</a>`
+          }
+        </div>`
+        }
         <${Difference} stack=${stack} old=${old} revision=${chosen.revision} />
       </section>
     </div>`;
@@ -52,7 +57,10 @@ export function History({ stack, route }) {
 }
 
 function Difference({ stack, old, revision }) {
-  const answer = useLive(viewOf(stack, "difference", { old, new: revision }), "revisions never change");
+  const answer = useLive(
+    viewOf(stack, "difference", { old, new: revision }),
+    "revisions never change",
+  );
   return loaded(answer, ({ parameters, files }) => {
     if (!parameters.length && !files.length) {
       return html`<p class="empty">The files and the parameters are the same.</p>`;
@@ -63,7 +71,8 @@ function Difference({ stack, old, revision }) {
 }
 
 export function Changes({ headings, changes }) {
-  const cell = (value) => html`<td>${value === null ? html`<span class="muted">none</span>` : html`<pre>${value}</pre>`}</td>`;
+  const cell = (value) =>
+    html`<td>${value === null ? html`<span class="muted">none</span>` : html`<pre>${value}</pre>`}</td>`;
   return html`<${Table} headings=${headings}>
     ${changes.map((each) => html`<tr><td><b>${each.name}</b></td>${cell(each.old)}${cell(each.new)}</tr>`)}
   <//>`;
@@ -72,8 +81,10 @@ export function Changes({ headings, changes }) {
 function File({ name, lines }) {
   return html`<figure class="panel source">
     <figcaption>${name}</figcaption>
-    <pre tabindex="0">${lines.length
-      ? lines.map((line) => html`<span class=${LINE_KINDS[line[0]]}>${line}</span>`)
-      : html`<span class="gap">Only hidden values or line endings differ.</span>`}</pre>
+    <pre tabindex="0">${
+      lines.length
+        ? lines.map((line) => html`<span class=${LINE_KINDS[line[0]]}>${line}</span>`)
+        : html`<span class="gap">Only hidden values or line endings differ.</span>`
+    }</pre>
   </figure>`;
 }

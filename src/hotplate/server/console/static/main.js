@@ -20,11 +20,13 @@ function Console() {
   return html`<header class="bar">
       <a class="home" href="#/"><img src="static/logo.svg" alt="" />hotplate</a>
       <span class="divider">/</span>
-      ${stack
-        ? html`<h1>${stack.name}</h1>
+      ${
+        stack
+          ? html`<h1>${stack.name}</h1>
             <span role="status"><${State} ...${stack} /></span>
             <small class="where">${stack.cloud} · revision ${stack.revision}</small>`
-        : !route.id && html`<h1>Stacks</h1>`}
+          : !route.id && html`<h1>Stacks</h1>`
+      }
       <${Theme} />
     </header>
     ${loaded(answer, (data) =>

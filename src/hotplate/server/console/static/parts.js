@@ -5,7 +5,7 @@ import { linkTo } from "./route.js";
 
 export function duration(seconds) {
   if (seconds < 0.9995) return `${Math.max(Math.round(seconds * 1000), 0)} ms`;
-  if (seconds < 60) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
+  if (seconds < 60) return `${seconds < 10 ? seconds.toFixed(1) : Math.floor(seconds)} s`;
   const minutes = Math.floor(seconds / 60);
   if (minutes < 60) return `${minutes} min ${Math.floor(seconds % 60)} s`;
   return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
@@ -32,7 +32,9 @@ export function ResourceLink({ stack, address }) {
 
 // Messages mark commands with backquotes.
 export function Prose({ text }) {
-  return text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? html`<code>${part}</code>` : part));
+  return text
+    .split(/`([^`\n]+)`/)
+    .map((part, index) => (index % 2 ? html`<code>${part}</code>` : part));
 }
 
 export function Trouble({ error }) {

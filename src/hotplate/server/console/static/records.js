@@ -70,13 +70,15 @@ export function Drift({ stack }) {
       <span class="muted">This reads each resource from the cloud, and changes nothing.</span>
       ${answer?.data && html`<span class="caption">As of <${Time} at=${answer.at} /></span>`}
     </div>
-    ${answer &&
-    loaded(answer, (found) =>
-      found.length
-        ? html`${found.map((each) => html`<${Drifted} stack=${stack} ...${each} />`)}
+    ${
+      answer &&
+      loaded(answer, (found) =>
+        found.length
+          ? html`${found.map((each) => html`<${Drifted} stack=${stack} ...${each} />`)}
             <p class="muted">To set this right, run <code>hotplate up ${stack.name} --existing --repair</code></p>`
-        : html`<p class="empty">Everything is as the stack left it.</p>`,
-    )}`;
+          : html`<p class="empty">Everything is as the stack left it.</p>`,
+      )
+    }`;
 }
 
 function Drifted({ stack, address, type, summary, differences }) {

@@ -43,7 +43,8 @@ function Source({ file, line, first, lines, condition }) {
   return html`<figure class="panel source ${condition}">
     <figcaption>${file}:${line}</figcaption>
     <pre tabindex="0">${lines.map(
-      (text, index) => html`<span class=${first + index === line ? "here" : ""} data-line=${first + index}>${text}</span>`,
+      (text, index) =>
+        html`<span class=${first + index === line ? "here" : ""} data-line=${first + index}>${text}</span>`,
     )}</pre>
   </figure>`;
 }
@@ -52,13 +53,17 @@ function Facts({ stack, row: { id, after, properties } }) {
   const entries = Object.entries(properties);
   return html`<dl>
       ${id && html`<dt>Id</dt><dd><code>${id}</code></dd>`}
-      ${after.length > 0 &&
-      html`<dt>Comes after</dt>
-        <dd class="links">${after.map((each) => html`<${ResourceLink} stack=${stack} address=${each} />`)}</dd>`}
+      ${
+        after.length > 0 &&
+        html`<dt>Comes after</dt>
+        <dd class="links">${after.map((each) => html`<${ResourceLink} stack=${stack} address=${each} />`)}</dd>`
+      }
     </dl>
-    ${entries.length > 0 &&
-    html`<h3>Properties</h3>
-      <dl>${entries.map(([name, value]) => html`<dt>${name}</dt><dd><pre>${value}</pre></dd>`)}</dl>`}`;
+    ${
+      entries.length > 0 &&
+      html`<h3>Properties <small>other than defaults</small></h3>
+      <dl>${entries.map(([name, value]) => html`<dt>${name}</dt><dd><pre>${value}</pre></dd>`)}</dl>`
+    }`;
 }
 
 function Recent({ events }) {

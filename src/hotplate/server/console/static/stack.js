@@ -55,14 +55,20 @@ function Attention({ stack }) {
   return html`<section class="attention" aria-label="Failures and waits">
     ${stack.abandoned && html`<${Trouble} error=${abandoned} />`}
     ${waits.map(
-      (wait) => html`<a key="wait ${wait.address}" class=${wait.condition} href=${linkTo(stack, "resources", { at: wait.address })}>
+      (
+        wait,
+      ) => html`<a key="wait ${wait.address}" class=${wait.condition} href=${linkTo(stack, "resources", { at: wait.address })}>
         <${Mark} condition=${wait.condition} /><b>${wait.address}</b>
         <span>waits for ${wait.for}</span><small>${duration(stack.now - wait.since)}</small>
       </a>`,
     )}
     ${others > 0 && html`<p class="waiting"><small>and ${number(others)} more that are waiting</small></p>`}
     ${failures.map(
-      ({ address, message, operation }) => html`<a key="failure ${address}" class="failed" href=${linkTo(stack, "resources", { at: address, operation })}>
+      ({
+        address,
+        message,
+        operation,
+      }) => html`<a key="failure ${address}" class="failed" href=${linkTo(stack, "resources", { at: address, operation })}>
         <${Mark} condition="failed" /><b>${address || stack.name}</b>
         <span>${message}</span><small>Show the cause</small>
       </a>`,

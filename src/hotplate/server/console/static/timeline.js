@@ -13,7 +13,10 @@ export function Timeline({ stack, route }) {
   const [onlyCritical, setOnlyCritical] = useState(false);
   const beat = stack.state.endsWith("IN_PROGRESS") && Math.floor(stack.now / GROWS_EVERY);
   const operations = useLive(viewOf(stack, "history"), stack.stamp).data ?? [];
-  const answer = useLive(viewOf(stack, "timeline", { operation: route.operation }), `${stack.stamp} ${beat}`);
+  const answer = useLive(
+    viewOf(stack, "timeline", { operation: route.operation }),
+    `${stack.stamp} ${beat}`,
+  );
   return html`<div class="controls">
       <select
         aria-label="Operation"
