@@ -74,7 +74,9 @@ def large_groups():
             start = time.process_time()
             check(Program(bundle, Limits()))
             times.append((time.process_time() - start) * 1000)
-        yield report(f"{count:,} nested stacks, in process", f"{min(times):.1f} ms", min(times) < 10)
+        yield report(
+            f"{count:,} nested stacks, in process", f"{min(times):.1f} ms", min(times) < 10
+        )
 
 
 def limits():
