@@ -7,7 +7,7 @@ CORES := $(shell getconf _NPROCESSORS_ONLN)
 WORKERS ?= $(if $(filter 1,$(CORES)),0,auto)
 
 .PHONY: suite-api suite-all suite-integration replay
-.PHONY: install demo test test-install soak chaos snapshots check-trees lint format lock vendor
+.PHONY: install demo test test-install soak chaos snapshots check-trees rehearse rehearse-trees lint format lock vendor
 
 install: $(INSTALLED)
 
@@ -45,12 +45,20 @@ replay: $(INSTALLED)
 	tools/served $(BIN)/python tools/replay --jobs $(or $(JOBS),2) $(or $(ARGS),tests/data/scenarios/*.yaml)
 
 snapshots: $(INSTALLED)
-	HOTPLATE_TEST_SNAPSHOTS=write $(BIN)/pytest -q tests/check/test_pages.py tests/check/test_corpus.py
+	HOTPLATE_TEST_SNAPSHOTS=write $(BIN)/pytest -q tests/check/test_pages.py tests/check/test_corpus.py \
+		tests/drivers/test_types_page.py
 
 # Check's benchmark, with two large trees that are fetched once. CI does not run it.
 TREES ?= $(or $(TMPDIR),/tmp)/hotplate-trees
 check-trees: $(INSTALLED) $(TREES)/fetched
 	$(BIN)/python -m benchmarks.check $(TREES)
+
+# Deploy and delete public templates. CI runs neither.
+rehearse: $(INSTALLED)
+	$(BIN)/python -m tests.rehearsal.corpus $(ARGS)
+
+rehearse-trees: $(INSTALLED) $(TREES)/fetched
+	HOTPLATE_TEST_TREES=$(TREES) $(BIN)/pytest --timeout 1800 tests/rehearsal/trees.py $(ARGS)
 
 $(TREES)/fetched: | $(INSTALLED)
 	$(BIN)/pip download -qq --no-deps -d $(TREES) --no-binary tripleo-heat-templates \

@@ -7,13 +7,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
 
 from hotplate.cloud.port import Request
 from hotplate.cloud.sandbox import open_sandbox
 from hotplate.engine.control import Stop
 from hotplate.engine.propose import RefusedError
 from hotplate.errors import ConflictError
-from hotplate.store.lease import BusyError, FencedError
+from hotplate.store.database import StoreError
+from hotplate.store.lease import LEASE_SECONDS, BusyError, FencedError
 from hotplate.store.store import StalePlanError
 from hotplate.store.tables import stacks
 from tests.support.world import World
@@ -191,6 +193,32 @@ def test_a_paused_process_withdraws_what_it_made_after_losing_the_lease(tmp_path
     sandbox, successor = open_sandbox(tmp_path), World(tmp_path)
     with pytest.raises(FencedError):
         World(tmp_path, Pausing()).up(NETWORK)
+    assert [each.id for each in sandbox.objects()] == [successor.ids()["network"]]
+
+
+def test_it_does_so_too_if_it_wakes_to_a_broken_connection(tmp_path):
+    class Pausing:
+        def __getattr__(self, name):
+            return getattr(sandbox, name)
+
+        async def send(self, request):
+            if request.method == "POST":
+                sa.event.listen(paused.store.database.engine, "begin", refuse)
+                with successor.store.database.writing() as connection:
+                    connection.execute(stacks.update().values(lease_until=0, lease_owner=None))
+                await asyncio.to_thread(successor.deploy, NETWORK)
+                await asyncio.sleep(LEASE_SECONDS / 2)
+                away.append(time.monotonic() + 1)
+            return await sandbox.send(request)
+
+    def refuse(connection):
+        if not away or time.monotonic() < away[0]:
+            raise StoreError("the server has closed the connection")
+
+    sandbox, successor, away = open_sandbox(tmp_path), World(tmp_path), []
+    paused = World(tmp_path, Pausing())
+    with pytest.raises(StoreError):
+        paused.up(NETWORK)
     assert [each.id for each in sandbox.objects()] == [successor.ids()["network"]]
 
 

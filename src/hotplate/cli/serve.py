@@ -43,11 +43,12 @@ def serve(
     --os-cloud names the service's own Keystone account. With --sandbox there is no Keystone:
     any token will do, and the server listens on loopback only.
     """
-    config = _configure(config_file)
+    config = _settings(config_file)
     if not config.work_jobs:
         _need_postgresql(workspace, "work_jobs = false")
     config = replace(config, host=host or config.host, port=config.port if port is None else port)
     listener, config = listen(config, loopback_only=cloud.sandbox)
+    logs.configure(config)
     with listener:
         server = http_server(open_service(workspace, cloud, config))
         run_until_signal(
@@ -77,7 +78,7 @@ def worker(
 
     Give it the same PostgreSQL database, key, cloud and settings as `serve`.
     """
-    config = replace(_configure(config_file), work_jobs=True)
+    config = replace(_settings(config_file), work_jobs=True)
     _need_postgresql(workspace, "a worker")
     listeners, greeting = [], "Working"
     if port is not None:
@@ -85,14 +86,13 @@ def worker(
         own = replace(config, host=host or config.host, port=port, public_url="")
         listener, own = listen(own, loopback_only=False)
         listeners, greeting = [listener], f"Working; health and metrics are at {own.url}"
+    logs.configure(config)
     server = http_server(open_service(workspace, cloud, config), create_worker_app)
     run_until_signal(server, listeners, lambda: note(greeting))
 
 
-def _configure(config_file: str | None) -> Config:
-    config = load_config(Path(config_file) if config_file else None)
-    logs.configure(config)
-    return config
+def _settings(config_file: str | None) -> Config:
+    return load_config(Path(config_file) if config_file else None)
 
 
 def _need_postgresql(workspace: Workspace, what: str) -> None:

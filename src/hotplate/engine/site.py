@@ -79,6 +79,7 @@ class Site(Survey):
         self._last_serial = stack.last_serial
         self.made: list[Row] = []  # whose objects this process has created
         self.doomed: set[Row] = set()  # in a sweep that is under way
+        self.cleared_hooks: set[tuple[Address, str]] = set()
         self._lent: dict[str, Row] = {}
         self._guests = SiteGuests(self, reception or Reception())
 

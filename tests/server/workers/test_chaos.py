@@ -1,0 +1,208 @@
+"""Three workers are killed and paused, and PostgreSQL is crashed, while stacks are in flight.
+
+`make test` strikes once in each way. `make chaos` strikes at random, for as long as 200 stacks
+are created, updated and deleted.
+"""
+
+import itertools
+import os
+import random
+import signal
+import socket
+import subprocess
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import sqlalchemy as sa
+
+from hotplate.cloud.sandbox import open_sandbox
+from hotplate.store.invariants import violations
+from hotplate.store.opening import open_store
+from hotplate.store.tables import events, operations, resources, stacks
+from tests.support.command import ROOT, until
+from tests.support.fleet import Fleet
+from tests.support.needs import need
+from tests.support.serving import Api
+
+FULL_SIZE = int(os.environ.get("HOTPLATE_TEST_CHAOS", 0))
+STACKS, LATENCY = (FULL_SIZE, 6) if FULL_SIZE else (12, 0.8)
+PROJECT = "chaos"
+
+
+def template(generation):
+    """The next generation replaces the port, and renames the network in place."""
+    network = {"get_resource": "network"}
+    address = {"subnet": {"get_resource": "subnet"}, "ip_address": f"10.0.0.{10 + generation}"}
+    described = {
+        "network": ("OS::Neutron::Net", {"name": f"generation-{generation}"}),
+        "subnet": ("OS::Neutron::Subnet", {"network": network, "cidr": "10.0.0.0/24"}),
+        f"port{generation}": ("OS::Neutron::Port", {"network": network, "fixed_ips": [address]}),
+        "group": ("OS::Neutron::SecurityGroup", {}),
+        "volume": ("OS::Cinder::Volume", {"size": generation}),
+    }
+    listed = {
+        name: {"type": type, "properties": given} for name, (type, given) in described.items()
+    }
+    return {"heat_template_version": "wallaby", "resources": listed}
+
+
+@pytest.fixture
+def postgres():
+    """Runs a verb of tools/postgres, on a server that nobody else uses."""
+    need(FULL_SIZE or os.environ.get("HOTPLATE_TEST_POSTGRES"), "PostgreSQL is not at hand")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        env = os.environ | {"POSTGRES_PORT": str(probe.getsockname()[1])}
+
+    def run(verb):
+        return subprocess.check_output([ROOT / "tools/postgres", verb], env=env, text=True).strip()
+
+    yield run
+    run("stop")
+
+
+class Chaos:
+    def __init__(self, fleet, store, postgres):
+        self.fleet, self.store, self.postgres = fleet, store, postgres
+        self.random = random.Random(int(os.environ.get("HOTPLATE_TEST_CHAOS_SEED", 0)))
+        self.workers = [fleet.start("worker", latency=LATENCY) for _ in range(3)]
+        self.pauses = {}
+        self.strikes, self.standstills, self.most_in_flight = Counter(), [], 0
+
+    def ask(self, query):
+        with self.store.database.reading() as connection:
+            return list(connection.scalars(query))
+
+    def in_flight(self):
+        query = sa.select(operations.c.stack_id).where(operations.c.status == "IN_PROGRESS")
+        count = len(self.ask(query))
+        self.most_in_flight = max(self.most_in_flight, count)
+        return count
+
+    def held_by(self, worker):
+        return self.ask(
+            sa.select(stacks.c.id).where(stacks.c.lease_owner.like(f"% {worker.pid} %"))
+        )
+
+    def victim(self):
+        """A worker that holds stacks, and is not the only one awake."""
+        asleep = {worker for worker, timer in self.pauses.items() if timer.is_alive()}
+        awake = [each for each in self.workers if each not in asleep]
+        busy = [each for each in awake if self.held_by(each)]
+        return self.random.choice(busy) if busy and len(awake) > 1 else None
+
+    def kill(self):
+        if (worker := self.victim()) is None:
+            return False
+        worker.end(signal.SIGKILL)
+        killed_at, held = time.time(), self.held_by(worker)
+        self.workers[self.workers.index(worker)] = self.fleet.start("worker", latency=LATENCY)
+        first_events = (
+            sa.select(sa.func.min(events.c.time))
+            .where(events.c.stack_id.in_(held), events.c.time > killed_at)
+            .group_by(events.c.stack_id)
+        )
+        until(lambda: len(self.ask(first_events)) == len(held), 180)
+        self.standstills += (moved_at - killed_at for moved_at in self.ask(first_events))
+        return True
+
+    def pause(self):
+        if (worker := self.victim()) is None:
+            return False
+        self.fleet.pause(worker)
+        seconds = self.random.uniform(4, 20) if FULL_SIZE else 13  # a lease lasts 8
+        timer = threading.Timer(seconds, worker.process.send_signal, [signal.SIGCONT])
+        self.pauses[worker] = timer
+        timer.start()
+        return True
+
+    def crash(self):
+        self.postgres("crash")
+        return True
+
+    def strike(self, faults):
+        for fault in faults:
+            time.sleep(self.random.uniform(1, 6) if FULL_SIZE else 0.3)
+            if not self.in_flight():
+                return
+            self.strikes[fault.__name__] += fault()
+
+    def at_random(self, count):
+        faults = [self.kill, self.pause, self.crash]
+        rounds = (self.random.sample(faults, len(faults)) for _ in range(count))
+        return itertools.chain.from_iterable(rounds)
+
+    def settle(self, action):
+        until(lambda: not self.in_flight(), 600)
+        for timer in self.pauses.values():
+            timer.join()
+        ended = sa.select(operations.c.status + " " + operations.c.reason)
+        assert Counter(self.ask(ended.where(operations.c.action == action))) == {
+            f"COMPLETE Stack {action} completed successfully": STACKS
+        }
+
+
+def assert_cloud_matches(chaos, objects_each):
+    """Once no worker has a job running: one that was paused may have a late create to take back."""
+
+    def is_idle(worker):
+        metrics = Api(worker.url).call("GET", f"{worker.url}/metrics").text
+        return "\nhotplate_jobs_running 0.0\n" in metrics
+
+    for worker in chaos.workers:
+        until(lambda worker=worker: is_idle(worker), 180)
+    recorded = chaos.ask(sa.select(resources.c.physical_id))
+    sandbox = open_sandbox(chaos.fleet.home, project_id=PROJECT)
+    objects = sandbox.objects()
+    sandbox.close()
+    rules = [each for each in objects if each.kind == "security_group_rule"]
+    assert len(rules) == (2 * STACKS if objects_each else 0)  # each group comes with two
+    objects = [each for each in objects if each.kind != "security_group_rule"]
+    assert [each for each in objects if each.id not in recorded] == []
+    assert len(objects) == len(recorded) == STACKS * objects_each
+    assert [fault for each in chaos.store.stacks() for fault in violations(chaos.store, each)] == []
+
+
+def test_no_operation_is_lost_and_no_object_is_duplicated(tmp_path, postgres):
+    url = postgres("start")
+    with Fleet(tmp_path, url) as fleet, ThreadPoolExecutor(4) as callers:
+        server = fleet.start("serve", "work_jobs = false")
+        store = open_store(tmp_path, url, fleet.key_file)
+        chaos = Chaos(fleet, store, postgres)
+        api = Api(server.url, PROJECT)
+        assert all(worker.url for worker in chaos.workers)
+
+        def create(number):
+            body = {"stack_name": f"stack{number}", "template": template(1)}
+            return api.call("POST", "/stacks", body, expect=201).headers["location"]
+
+        def update(stack):
+            api.call("PUT", stack, {"template": template(2)}, expect=202)
+
+        def delete(stack):
+            api.call("DELETE", stack, expect=204)
+
+        urls = list(callers.map(create, range(STACKS)))
+        chaos.strike(chaos.at_random(3) if FULL_SIZE else [chaos.pause, chaos.crash, chaos.kill])
+        chaos.settle("CREATE")
+        assert_cloud_matches(chaos, 5)
+        if FULL_SIZE:
+            for action, request, objects_each in ("UPDATE", update, 5), ("DELETE", delete, 0):
+                list(callers.map(request, urls))
+                chaos.strike(chaos.at_random(3))
+                chaos.settle(action)
+                assert_cloud_matches(chaos, objects_each)
+        assert api.call("GET", f"{server.url}/readyz").status_code == 200
+        store.close()
+
+    assert [each for one in fleet.members for each in one.records if each["level"] == "error"] == []
+    assert chaos.strikes.keys() == {"kill", "pause", "crash"} and all(chaos.strikes.values())
+    print(  # noqa: T201
+        f"\n{dict(chaos.strikes)}, with up to {chaos.most_in_flight} stacks in flight. "
+        f"{len(chaos.standstills)} stacks lost their worker, and moved again after "
+        f"{min(chaos.standstills):.1f} to {max(chaos.standstills):.1f} s."
+    )
+    if FULL_SIZE:
+        assert max(chaos.standstills) < 15
