@@ -6,6 +6,9 @@ INSTALLED := .venv/installed
 CORES := $(shell getconf _NPROCESSORS_ONLN)
 WORKERS ?= $(if $(filter 1,$(CORES)),0,auto)
 
+# Without bytecode, every process that a test or a benchmark starts compiles all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: suite-api suite-all suite-integration replay
 .PHONY: install demo test test-install soak chaos snapshots check-trees rehearse rehearse-trees lint format lock vendor
 
@@ -14,7 +17,7 @@ install: $(INSTALLED)
 $(INSTALLED): requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "hotplate needs Python 3.11 or later: name one, as in make PYTHON=python3.12")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install -qq --no-compile --no-deps -r requirements.lock -e .
+	$(BIN)/pip install -qq --no-deps -r requirements.lock -e .
 	$(BIN)/pip check
 	touch $@
 
