@@ -68,7 +68,8 @@ def allocate(
 
 def _subnet_for(call: Call, network_id: str, subnets: list[Json], wish: Json) -> Json:
     if wish.get("subnet_id"):
-        call.need(SUBNET, wish["subnet_id"])
+        if (named := call.need(SUBNET, wish["subnet_id"])).get("_stand_in"):
+            return named  # nobody knows which network the subnet that it plays is on
         subnets = [subnet for subnet in subnets if subnet["id"] == wish["subnet_id"]]
         if not subnets:
             raise invalid("operation", f"subnet {wish['subnet_id']} is not on network {network_id}")

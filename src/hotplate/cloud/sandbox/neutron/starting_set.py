@@ -8,7 +8,7 @@ from hotplate.cloud.sandbox.neutron.networks import Networks
 from hotplate.cloud.sandbox.neutron.routers import Routers
 from hotplate.cloud.sandbox.neutron.security import SecurityGroups
 from hotplate.cloud.sandbox.neutron.subnets import Subnets
-from hotplate.cloud.sandbox.neutron.tables import NETWORK
+from hotplate.cloud.sandbox.neutron.tables import NETWORK, SECURITY_GROUP, SUBNET
 from hotplate.cloud.sandbox.routing import Call
 
 _STAND_IN = {"_stand_in": True}
@@ -51,3 +51,14 @@ def _unused_range(call: Call) -> str:
 def _foreign_network(call: Call, id: str, name: str) -> None:
     network = {"id": id, "router:external": True, **_STAND_IN}
     _network(call, name, _unused_range(call), network, _STAND_IN)
+
+
+@service.stand_in("neutron.subnet", SUBNET)
+def _foreign_subnet(call: Call, id: str, name: str) -> None:
+    subnet = {"id": id, "name": name, **_STAND_IN}
+    _network(call, f"{name}-network"[:255], _unused_range(call), _STAND_IN, subnet)
+
+
+@service.stand_in("neutron.security_group", SECURITY_GROUP)
+def _foreign_security_group(call: Call, id: str, name: str) -> None:
+    SecurityGroups().make(call, {"id": id, "name": name})

@@ -75,3 +75,9 @@ def checked_tags(tags: list[str]) -> list[str]:
     if any(not 0 < len(tag) <= 60 or {"/", ","} & set(tag) for tag in tags):
         raise Refusal(400, "Invalid input for field/attribute tags.")
     return sorted(set(tags))
+
+
+@service.route("GET", "/os-availability-zone")
+def _list_zones(call: Call) -> Json:
+    zone = {"zoneName": "nova", "zoneState": {"available": True}, "hosts": None}
+    return {"availabilityZoneInfo": [zone]}
