@@ -83,6 +83,22 @@ def test_snapshots_go_one_by_one_or_with_their_stack(world):
     assert world.sandbox.objects() == []
 
 
+def test_an_image_that_is_never_uploaded_fails_the_snapshot_and_holds_up_no_delete(world):
+    send = world.transport.send
+
+    async def never_uploading(request):
+        response = await send(request)
+        if request.service == "image" and request.method == "GET":
+            for image in response.body.get("images", [response.body]):
+                image["status"] = "queued"
+        return response
+
+    world.transport.send = never_uploading
+    assert "could not save an image" in take(world).stack.reason
+    assert world.down().succeeded
+    assert world.sandbox.objects() == []
+
+
 @pytest.mark.parametrize("fault", ["crash after", "error"])
 def test_a_broken_snapshot_leaks_nothing(world, fault):
     for point in breaks(world, fault, lambda: take(world)):

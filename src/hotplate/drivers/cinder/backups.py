@@ -22,6 +22,7 @@ async def save(resource: Resource, label: str) -> str:
         backup_id = BACKUPS.unwrap(await cloud.post(BACKUPS.service, BACKUPS.path, body))["id"]
     backup = await cloud.watch(BACKUPS, backup_id, lambda now: now["status"] != "creating")
     if backup is None or backup["status"] != "available":
+        await cloud.delete(BACKUPS.service, BACKUPS.path_to(backup_id))  # nothing would record it
         reason = (backup or {}).get("fail_reason") or "Cinder gave no reason"
         raise ResourceError(f"Backup {backup_id} of the volume failed: {reason}")
     return str(backup_id)

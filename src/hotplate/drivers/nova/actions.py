@@ -16,7 +16,7 @@ from hotplate.drivers.nova import boot
 IMAGES = KINDS["glance.image"].collection
 
 _SNAPSHOT_PROPERTY = "hotplate_snapshot"
-_IMAGE_IN_PROGRESS = ("queued", "saving", "uploading", "importing")
+_IMAGE_IN_PROGRESS = ("saving", "uploading", "importing")
 
 
 async def act(
@@ -142,6 +142,7 @@ async def save_image(resource: Resource, id: str, label: str) -> str:
     if image_id is None:
         reply = await act(cloud, id, "createImage", {"name": resource.name, "metadata": mark})
         image_id = reply["image_id"]
+    await idle_server(cloud, id)  # an image that is still queued after this will never be filled
     image = await cloud.watch(IMAGES, image_id, lambda now: now["status"] not in _IMAGE_IN_PROGRESS)
     if image is None or image["status"] != "active":
         await cloud.delete("image", IMAGES.path_to(image_id))  # so that the next try starts anew
@@ -149,5 +150,4 @@ async def save_image(resource: Resource, id: str, label: str) -> str:
             "Nova could not save an image of the server",
             f"`openstack server event list {id}` may say why.",
         )
-    await idle_server(cloud, id)
     return str(image_id)
