@@ -31,7 +31,7 @@ from hotplate.cloud.port import Transport
 from hotplate.engine.control import Stop
 from hotplate.engine.engine import Engine
 from hotplate.engine.journal import Listener
-from hotplate.engine.propose import Proposal
+from hotplate.engine.propose import Proposal, check_owned
 from hotplate.engine.review import review
 from hotplate.engine.run import Outcome
 from hotplate.engine.workspace import Workspace, identity_of
@@ -76,6 +76,7 @@ def approve(workspace: Workspace, transport: Transport, proposal: Proposal, *, y
     """Show the plan and get a yes. Returns the time at which the user gave it."""
     stack = proposal.stack
     refuse_if_leased(workspace.store.database, stack.id)
+    check_owned(stack)
     remarks = review(proposal, workspace.engine.cloud(transport))
     note("", *plan_lines(proposal, remarks), "")
     note_warnings(workspace, transport, proposal)
