@@ -49,7 +49,7 @@ replay: $(INSTALLED)
 
 snapshots: $(INSTALLED)
 	HOTPLATE_TEST_SNAPSHOTS=write $(BIN)/pytest -q tests/check/test_pages.py tests/check/test_corpus.py \
-		tests/drivers/test_types_page.py
+		tests/drivers/test_types_page.py tests/docs/test_commands_page.py
 
 # Check's benchmark, with two large trees that are fetched once. CI does not run it.
 TREES ?= $(or $(TMPDIR),/tmp)/hotplate-trees

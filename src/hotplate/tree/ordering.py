@@ -19,6 +19,7 @@ ROUTE: Tag = ("route", None)
 _OFFER_A_ROUTE = (
     "AWS::EC2::Subnet",
     "AWS::EC2::SubnetRouteTableAssociation",
+    "OS::Neutron::RouterGateway",
     "OS::Neutron::RouterInterface",
 )
 _NEED_A_ROUTE = (
@@ -29,6 +30,7 @@ _NEED_A_ROUTE = (
     "OS::Neutron::FloatingIP",
     "OS::Neutron::FloatingIPAssociation",
     "OS::Neutron::FloatingIPPortForward",
+    "OS::Nova::FloatingIPAssociation",
 )
 ORDERED_TYPES = frozenset(
     {
