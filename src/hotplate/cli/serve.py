@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import click
@@ -11,10 +12,9 @@ from hotplate.cli.options import FILE, cloud_options, pass_workspace
 from hotplate.cli.terminal import note
 from hotplate.engine.workspace import CloudChoice, Workspace
 from hotplate.errors import UsageError
+from hotplate.extras import missing_extra
 from hotplate.server import logs
-from hotplate.server.app import create_worker_app
 from hotplate.server.config import Config, load_config
-from hotplate.server.running import http_server, listen, open_service, run_until_signal
 
 _PORT = click.IntRange(0, 65535)
 _config_option = click.option(
@@ -43,6 +43,9 @@ def serve(
     --os-cloud names the service's own Keystone account. With --sandbox there is no Keystone:
     any token will do, and the server listens on loopback only.
     """
+    _need_extra("serve")
+    from hotplate.server.running import http_server, listen, open_service, run_until_signal
+
     config = _settings(config_file)
     if not config.work_jobs:
         _need_postgresql(workspace, "work_jobs = false")
@@ -78,6 +81,10 @@ def worker(
 
     Give it the same PostgreSQL database, key, cloud and settings as `serve`.
     """
+    _need_extra("a worker")
+    from hotplate.server.app import create_worker_app
+    from hotplate.server.running import http_server, listen, open_service, run_until_signal
+
     config = replace(_settings(config_file), work_jobs=True)
     _need_postgresql(workspace, "a worker")
     listeners, greeting = [], "Working"
@@ -93,6 +100,11 @@ def worker(
 
 def _settings(config_file: str | None) -> Config:
     return load_config(Path(config_file) if config_file else None)
+
+
+def _need_extra(what: str) -> None:
+    if not (find_spec("procrastinate") and find_spec("prometheus_client")):
+        raise missing_extra("server", what)
 
 
 def _need_postgresql(workspace: Workspace, what: str) -> None:

@@ -55,7 +55,8 @@ def upgrade() -> None:
         sqlite_where=sa.text("deleted_at IS NULL"),
         postgresql_where=sa.text("deleted_at IS NULL"),
     )
-    op.create_index("stacks_by_project", "stacks", ["project_id", "created_at"], unique=False)
+    op.create_index("stacks_by_project", "stacks", ["project_id", "deleted_at", "created_at", "id"])
+    op.create_index("stacks_by_age", "stacks", ["deleted_at", "created_at", "id"])
     op.create_table(
         "trusts",
         sa.Column("id", sa.Text(), nullable=False),
