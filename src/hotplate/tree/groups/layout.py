@@ -1,0 +1,77 @@
+"""Which members a group is to have, given what it is now."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence, Set
+from typing import NamedTuple, Protocol
+
+from hotplate.language.values import Properties, Value, has_unknown
+from hotplate.tree.rolling import Batch, Pace, roll
+
+
+class Resize(NamedTuple):
+    """A size asked for from outside the template, and members that must be among those to go."""
+
+    size: int
+    remove: Sequence[str] = ()
+
+
+class Memory(Protocol):
+    """What a group is now."""
+
+    @property
+    def state(self) -> Mapping[str, Value]:
+        """The `state` of its last layout. It is empty for a new group."""
+
+    @property
+    def members(self) -> Sequence[str]:
+        """Failed members first, then from the oldest to the newest."""
+
+    @property
+    def resize(self) -> Resize | None: ...
+
+    def outdated(self) -> set[str]:
+        """The members that last completed under another definition."""
+
+    def references(self) -> Mapping[str, str]:
+        """Each member's name, by what `get_resource` gives for it."""
+
+
+class Layout(NamedTuple):
+    state: dict[str, Value]  # its "members" are the names once all is done
+    batches: Sequence[Batch] = ()  # these come first; then all members converge at once
+    pause: float = 0
+    spared: Set[str] = frozenset()  # members that keep the definition which they were made with
+
+    @property
+    def names(self) -> list[str]:
+        names: list[str] = self.state["members"]
+        return names
+
+
+def overridden(size: int, basis: int | None, memory: Memory) -> tuple[int, Value]:
+    """A size from outside lasts until the one that the template computes, its basis, changes."""
+    override = memory.state.get("override")
+    if memory.resize is not None:
+        override = {"size": memory.resize.size, "basis": basis}
+    if override is None or override["basis"] != basis:
+        return size, None
+    return override["size"], override if basis is not None else None
+
+
+def paced(
+    state: dict[str, Value],
+    policy: Properties,
+    members: Sequence[str],
+    memory: Memory,
+    arrange: Callable[[Sequence[str], int], list[str]],
+) -> Layout:
+    settings = policy.get("rolling_update" if members else "batch_create")
+    if not settings or has_unknown(settings):
+        return Layout(state)
+    outdated = memory.outdated().intersection(members)
+    if members and not outdated:
+        return Layout(state)
+    pace = Pace(**settings)
+    batches = roll(members, outdated, len(state["members"]), pace, arrange, keeps_spares=False)
+    return Layout(state, list(batches), pace.pause_time)

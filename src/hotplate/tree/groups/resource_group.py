@@ -1,0 +1,121 @@
+"""ResourceGroup: numbered members of one definition."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from hotplate.language.diagnostics import Span
+from hotplate.language.types import STRING, list_of
+from hotplate.language.values import Properties, Unknown, Value, has_unknown
+from hotplate.tree.groups.answers import mapped
+from hotplate.tree.groups.kind import GroupKind, names_a_type
+from hotplate.tree.groups.layout import Layout, Memory, Resize, overridden, paced
+from hotplate.tree.node import Node, Resolved
+
+if TYPE_CHECKING:
+    from hotplate.tree.reader import Reader
+    from hotplate.tree.scope import GroupScope
+
+
+class ResourceGroup(GroupKind):
+    properties_path = ("resource_def", "properties")
+    uniform = True
+    need_a_path = ("attributes",)
+
+    def typed(self, properties: Properties) -> bool:
+        return names_a_type(properties.get("resource_def"))
+
+    def member_type(self, properties: Properties, name: str) -> str:
+        return str(properties["resource_def"]["type"])
+
+    def member(self, properties: Properties, name: str) -> tuple[Value, Value]:
+        definition = properties["resource_def"]
+        given = definition.get("properties") or {}
+        if isinstance(given, dict):
+            given = {key: value for key, value in given.items() if value is not None}
+        return _with_index(given, properties["index_var"], name), definition.get("metadata")
+
+    def size(self, properties: Properties) -> int | Unknown:
+        size: int | Unknown = properties["count"]
+        return size
+
+    def layout(self, node: Node, resolved: Resolved, memory: Memory) -> Layout | None:
+        properties = resolved.properties
+        removals = [properties["removal_policies"], properties["removal_policies_mode"]]
+        if isinstance(count := self.size(properties), Unknown) or has_unknown(removals):
+            return None
+        size, override = overridden(count, count, memory)
+        removed = {*memory.state.get("removed", ()), *(memory.resize or Resize(0)).remove}
+        skipped = self._skipped(properties, memory)
+        unwanted = skipped | removed
+
+        def first(capacity: int) -> list[str]:
+            free = (name for name in map(str, itertools.count()) if name not in unwanted)
+            return list(itertools.islice(free, capacity))
+
+        def arrange(members: Sequence[str], capacity: int) -> list[str]:
+            names = first(capacity)
+            wanted = {*names[:size]}
+            surplus = [name for name in members if name not in names]
+            present = {*members}
+            order = [*surplus, *(n for n in reversed(names[:size]) if n in present)]
+            order += (name for name in names if name in present and name not in wanted)
+            kept = order[max(len(order) - capacity, 0) :]
+            return kept + [name for name in names if name not in present][: capacity - len(kept)]
+
+        state = {
+            "members": first(size),
+            "skipped": sorted(skipped),
+            "removed": sorted(removed),
+            "override": override,
+        }
+        members = [name for name in memory.members if name not in unwanted]
+        return paced(state, resolved.update_policy, members, memory, arrange)
+
+    def adopted(
+        self, properties: Properties, members: list[str], skipped: Sequence[str]
+    ) -> dict[str, Value] | None:
+        numbers = sorted(int(name) for name in members if name.isdecimal() and len(name) < 7)
+        # Heat's export leaves the skipped names out, but those below the highest member show.
+        gaps = {*map(str, range(numbers[-1] if numbers else 0))}.difference(members)
+        names = list(map(str, numbers))
+        return {"members": names, "skipped": sorted(gaps.union(skipped)), "removed": []}
+
+    def _skipped(self, properties: Properties, memory: Memory) -> set[str]:
+        before = set(memory.state.get("skipped", ()))
+        skipped = before.copy() if properties["removal_policies_mode"] == "append" else set()
+        named = {
+            str(entry)
+            for policy in properties["removal_policies"]
+            for entry in policy["resource_list"]
+        }
+        if not memory.state:
+            return skipped | named
+        known = named & (before | {*memory.members})
+        references = memory.references() if named - known else {}
+        return skipped | known | {references[entry] for entry in named if entry in references}
+
+    def _collective(
+        self, reader: Reader, scope: GroupScope, name: str, path: Sequence[Value], span: Span
+    ) -> Value:
+        if name == "refs_map":
+            return mapped(reader, scope, (), span)
+        if name == "removed_rsrc_list":
+            if scope.members is None:
+                return Unknown(list_of(STRING))
+            return sorted({*scope.state["skipped"], *scope.state["removed"]})
+        return super()._collective(reader, scope, name, path, span)
+
+
+def _with_index(value: Value, placeholder: Value, index: str) -> Value:
+    if isinstance(value, str):
+        return (
+            value.replace(placeholder, index) if isinstance(placeholder, str) else Unknown(STRING)
+        )
+    if isinstance(value, dict):
+        return {key: _with_index(item, placeholder, index) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_index(item, placeholder, index) for item in value]
+    return value
