@@ -16,7 +16,9 @@ INTRODUCTION = """\
 
 <!-- Made by tests/drivers/test_types_page.py: run `make snapshots`. -->
 
-`check` knows all {all} types of Heat 27, and `up` takes {deployable} of them. `hotplate types TYPE` shows a type's properties and attributes, and [departures.md](departures.md) says where one behaves differently.
+`check` knows all {all} types of Heat 27, and `up` takes {deployable} of them. \
+`hotplate types TYPE` shows a type's properties and attributes, and \
+[departures.md](departures.md) says where one behaves differently.
 
 | Support | Meaning |
 |---|---|
@@ -24,7 +26,8 @@ INTRODUCTION = """\
 | retired | Its service is gone. As in Heat it creates nothing, and `check` warns of that. |
 | checked | It has no driver. `up` refuses it by name before anything is made. |
 
-A refused property also stops `up` before anything is made. Properties that Heat itself does not implement are left out here.
+A refused property also stops `up` before anything is made. \
+Properties that Heat itself does not implement are left out here.
 """
 
 # Refusals that one property, set alone, does not bring out.

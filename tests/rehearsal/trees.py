@@ -1,4 +1,4 @@
-"""Two large public trees, through their whole lives. `make rehearse-trees` fetches and runs them."""
+"""Two large public trees, through their whole lives. `make rehearse-trees` runs this."""
 
 import json
 import os
