@@ -74,6 +74,7 @@ outputs:
   password: {value: {get_attr: [password, value]}}
   curl: {value: {get_attr: [handle, curl_cli]}}
   cfn_handle: {value: {get_resource: cfn_handle}}
+  wait: {value: {get_resource: wait}}
   waited: {value: {get_attr: [wait, data]}}
   boot: {value: {get_attr: [boot, config]}}
   server: {value: {get_attr: [server, name]}}

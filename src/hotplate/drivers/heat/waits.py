@@ -11,7 +11,8 @@ from hotplate.drivers.heat import access, handles
 from hotplate.drivers.heat.consoles import console_report, quotable
 from hotplate.drivers.heat.handles import FAILURE, SUCCESS, signals_of
 from hotplate.drivers.heat.signalled import await_signals, shown_url
-from hotplate.language.values import Properties, Value
+from hotplate.language.types import STRING
+from hotplate.language.values import Properties, Unknown, Value
 
 _BY_HAND = {"reason": "Released by hand"}
 
@@ -20,6 +21,9 @@ class WaitCondition(Driver):
     """OS::Heat::WaitCondition. CloudFormation's differs only in the case of its names."""
 
     outside_effect = False
+
+    def predict_reference(self, properties: Properties) -> Value:
+        return Unknown(STRING)
 
     async def create(self, resource: Resource) -> None:
         handle = resource.host.peer(_settings(resource)["handle"])
@@ -34,6 +38,7 @@ class WaitCondition(Driver):
         handle.private["waiter"] = resource.token
         resource.host.guests.changed(handle)
         resource.handles |= {"handle": handle.id, "idless": True}
+        resource.reference = resource.address.name  # as for all that Heat gives no id
         resource.id = resource.token
 
     async def inherit(self, resource: Resource, legacy: Legacy) -> None:
