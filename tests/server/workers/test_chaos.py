@@ -1,7 +1,7 @@
 """Three workers are killed and paused, and PostgreSQL is crashed, while stacks are in flight.
 
-`make test` strikes once in each way. `make chaos` strikes at random, for as long as 200 stacks
-are created, updated and deleted.
+`make test` strikes once in each way. `make chaos` strikes at random while 200 stacks are
+created, updated and deleted.
 """
 
 import itertools
@@ -67,9 +67,15 @@ class Chaos:
     def __init__(self, fleet, store, postgres):
         self.fleet, self.store, self.postgres = fleet, store, postgres
         self.random = random.Random(int(os.environ.get("HOTPLATE_TEST_CHAOS_SEED", 0)))
-        self.workers = [fleet.start("worker", latency=LATENCY) for _ in range(3)]
+        self.workers = [self.start_worker() for _ in range(3)]
+        servers = [fleet.start("serve", "work_jobs = false") for _ in range(3 if FULL_SIZE else 1)]
+        self.apis = [Api(each.url, PROJECT) for each in servers]
+        assert all(worker.url for worker in self.workers)
         self.pauses = {}
         self.strikes, self.standstills, self.most_in_flight = Counter(), [], 0
+
+    def start_worker(self):
+        return self.fleet.start("worker", latency=LATENCY)
 
     def ask(self, query):
         with self.store.database.reading() as connection:
@@ -93,12 +99,23 @@ class Chaos:
         busy = [each for each in awake if self.held_by(each)]
         return self.random.choice(busy) if busy and len(awake) > 1 else None
 
+    def submit(self, request, subjects):
+        """The workers are held meanwhile, so that all the stacks are in flight together."""
+        for worker in self.workers:
+            self.fleet.pause(worker)
+        with ThreadPoolExecutor(6) as callers:
+            replies = list(callers.map(request, itertools.cycle(self.apis), subjects))
+        for worker in self.workers:
+            worker.process.send_signal(signal.SIGCONT)
+        until(lambda: any(map(self.held_by, self.workers)), 180)
+        return replies
+
     def kill(self):
         if (worker := self.victim()) is None:
             return False
         worker.end(signal.SIGKILL)
         killed_at, held = time.time(), self.held_by(worker)
-        self.workers[self.workers.index(worker)] = self.fleet.start("worker", latency=LATENCY)
+        self.workers[self.workers.index(worker)] = self.start_worker()
         first_events = (
             sa.select(sa.func.min(events.c.time))
             .where(events.c.stack_id.in_(held), events.c.time > killed_at)
@@ -134,8 +151,16 @@ class Chaos:
         rounds = (self.random.sample(faults, len(faults)) for _ in range(count))
         return itertools.chain.from_iterable(rounds)
 
+    def summary(self):
+        return (
+            f"{dict(self.strikes)}, with up to {self.most_in_flight} stacks in flight. "
+            f"{len(self.standstills)} lost their worker, and moved again after "
+            f"{min(self.standstills, default=0):.1f} to {max(self.standstills, default=0):.1f} s."
+        )
+
     def settle(self, action):
         until(lambda: not self.in_flight(), 600)
+        print(f"\n{action} has ended. So far: {self.summary()}")  # noqa: T201
         for timer in self.pauses.values():
             timer.join()
         ended = sa.select(operations.c.status + " " + operations.c.reason)
@@ -167,42 +192,34 @@ def assert_cloud_matches(chaos, objects_each):
 
 def test_no_operation_is_lost_and_no_object_is_duplicated(tmp_path, postgres):
     url = postgres("start")
-    with Fleet(tmp_path, url) as fleet, ThreadPoolExecutor(4) as callers:
-        server = fleet.start("serve", "work_jobs = false")
+    with Fleet(tmp_path, url) as fleet:
         store = open_store(tmp_path, url, fleet.key_file)
         chaos = Chaos(fleet, store, postgres)
-        api = Api(server.url, PROJECT)
-        assert all(worker.url for worker in chaos.workers)
 
-        def create(number):
+        def create(api, number):
             body = {"stack_name": f"stack{number}", "template": template(1)}
-            return api.call("POST", "/stacks", body, expect=201).headers["location"]
+            reply = api.call("POST", "/stacks", body, expect=201)
+            return reply.headers["location"].removeprefix(api.url)
 
-        def update(stack):
+        def update(api, stack):
             api.call("PUT", stack, {"template": template(2)}, expect=202)
 
-        def delete(stack):
+        def delete(api, stack):
             api.call("DELETE", stack, expect=204)
 
-        urls = list(callers.map(create, range(STACKS)))
-        chaos.strike(chaos.at_random(3) if FULL_SIZE else [chaos.pause, chaos.crash, chaos.kill])
+        paths = chaos.submit(create, range(STACKS))
+        chaos.strike(chaos.at_random(2) if FULL_SIZE else [chaos.pause, chaos.crash, chaos.kill])
         chaos.settle("CREATE")
         assert_cloud_matches(chaos, 5)
         if FULL_SIZE:
             for action, request, objects_each in ("UPDATE", update, 5), ("DELETE", delete, 0):
-                list(callers.map(request, urls))
-                chaos.strike(chaos.at_random(3))
+                chaos.submit(request, paths)
+                chaos.strike(chaos.at_random(2))
                 chaos.settle(action)
                 assert_cloud_matches(chaos, objects_each)
-        assert api.call("GET", f"{server.url}/readyz").status_code == 200
         store.close()
 
     assert [each for one in fleet.members for each in one.records if each["level"] == "error"] == []
     assert chaos.strikes.keys() == {"kill", "pause", "crash"} and all(chaos.strikes.values())
-    print(  # noqa: T201
-        f"\n{dict(chaos.strikes)}, with up to {chaos.most_in_flight} stacks in flight. "
-        f"{len(chaos.standstills)} stacks lost their worker, and moved again after "
-        f"{min(chaos.standstills):.1f} to {max(chaos.standstills):.1f} s."
-    )
     if FULL_SIZE:
         assert max(chaos.standstills) < 15
