@@ -113,17 +113,6 @@ def stacks_in(folder: Path, settings: Settings, limits: Limits) -> list[Stack]:
     return listed + [each for each in found if _absolute(each.template) not in covered]
 
 
-def stacks_reaching(file: Path, limits: Limits) -> list[Stack]:
-    """The stacks that a template or environment is part of, in its project or else its folder."""
-    file, settings = _absolute(file), settings_for(file)
-    folder = settings.folder if settings.folder.is_absolute() else file.parent
-    return [
-        stack
-        for stack in stacks_in(folder, settings, limits)
-        if file == _absolute(stack.template) or file in _reached_from(stack, limits)
-    ]
-
-
 def _discovered(folder: Path, settings: Settings, limits: Limits) -> list[Stack]:
     """Each root has the environment that is plainly its own, if there is one."""
     templates, environments = [], []
