@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from hotplate.cloud.port import Transport
 from hotplate.engine.engine import Engine
-from hotplate.engine.propose import Proposal
+from hotplate.engine.propose import Proposal, check_cloud
 from hotplate.server.chores import Housekeeping
 from hotplate.server.config import Config
 from hotplate.server.credentials import Credentials
@@ -77,6 +77,8 @@ class Service:
     ) -> Stack:
         """Record an operation and start its job. `propose` is given the stack as it then is."""
         transport = self.transport(caller, stack)
+        if stack is not None:
+            check_cloud(stack, transport.identity)
         for _ in range(_ATTEMPTS - 1):
             try:
                 return self._submit(caller, propose(stack, transport))

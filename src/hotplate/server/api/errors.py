@@ -72,6 +72,7 @@ _KINDS_BY_CODE = {
     "immutable-parameter": "ImmutableParameterModified",
     "limit-exceeded": "RequestLimitExceeded",
     "no-driver": "ResourceTypeUnavailable",
+    "missing-parameter": "UserParameterMissing",
     "cycle": "CircularDependencyException",
 }
 _ERRORS_SHOWN = 10

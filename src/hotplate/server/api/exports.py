@@ -16,7 +16,7 @@ from hotplate.server.api.stack_views import Look, StackView, addressed_root
 from hotplate.server.api.submissions import bundle_of_adoption, timeout_of
 from hotplate.store.records import Stack
 from hotplate.store.rows import Row
-from hotplate.tree.scope import Scope, TemplateScope
+from hotplate.tree.scope import TemplateScope
 
 routes = Routes()
 
@@ -71,7 +71,8 @@ def _export(view: StackView) -> Json:
         "tags": tags_of(root.settings),
     }
 
-    def of_stack(stack: StackView, scope: Scope | None) -> Json:
+    def of_stack(stack: StackView) -> Json:
+        scope = look.scope(stack.address)
         own, parameters = stack.holder or root, environment["parameters"]
         if stack.holder is not None:
             parameters = scope.parameters if isinstance(scope, TemplateScope) else {}
@@ -83,23 +84,21 @@ def _export(view: StackView) -> Json:
             "status": own.status,
             "template": template_of(scope) if scope else {},
             "environment": {**environment, "parameters": parameters},
-            "resources": {row.address.name: of_row(stack, scope, row) for row in rows},
+            "resources": {row.address.name: of_row(stack, row) for row in rows},
             **shared,
         }
 
-    def of_row(stack: StackView, scope: Scope | None, row: Row) -> Json:
+    def of_row(stack: StackView, row: Row) -> Json:
         if not row.nests:
             return _resource(row)
         if row.physical_id is None:
             return {}
-        node = scope and scope.nodes.get(row.address.name)
-        child = node and node.scope.tree.facts.scope_of(node)
-        nested = of_stack(stack.nested(row), child if isinstance(child, Scope) else None)
+        nested = of_stack(stack.nested(row))
         if skipped := row.contents.private.get("state", {}).get("skipped"):
             nested["resource_data"] = {"name_blacklist": ",".join(skipped)}
         return nested
 
-    return of_stack(view, look.scope(ROOT))
+    return of_stack(view)
 
 
 def _resource(row: Row) -> Json:

@@ -10,6 +10,7 @@ from starlette.responses import Response
 from hotplate.cloud.port import Transport
 from hotplate.engine.lifecycle import propose_action
 from hotplate.engine.propose import Proposal, Request, new_stack
+from hotplate.plan.directives import Directives
 from hotplate.server.api.call import Call, as_flag
 from hotplate.server.api.errors import ApiError, bad_request, forbidden, not_supported
 from hotplate.server.api.exports import propose_adoption
@@ -27,6 +28,7 @@ from hotplate.store.records import (
     CHECK,
     COMPLETE,
     CREATE,
+    DELETE,
     IN_PROGRESS,
     RESUME,
     SUSPEND,
@@ -89,11 +91,14 @@ def update_stack(call: Call) -> Response:
     return Response(status_code=202)
 
 
-@routes.add("DELETE", STACK, Role.MEMBER, slow=True)
+@routes.add("DELETE", STACK, Role.MEMBER)
 def delete_stack(call: Call) -> Response:
+    """Nobody is shown the plan of it, so no row is read."""
     stack = addressed_root(call).root
-    propose = partial(call.service.engine.propose_delete, timeout=timeout_of(call, stack.settings))
-    call.service.operate(call.caller, stack, propose)
+    told = Directives(timeout=timeout_of(call, stack.settings))
+    call.service.operate(
+        call.caller, stack, lambda now, _: Proposal(now, DELETE, now.revision, told)
+    )
     return Response(status_code=204)
 
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from hotplate.engine.lifecycle import mark_unhealthy
-from hotplate.language.values import Value, has_unknown
+from hotplate.language.values import has_unknown
 from hotplate.server.api.call import Call, Json, as_flag, segment
 from hotplate.server.api.errors import ApiError, bad_request
 from hotplate.server.api.filters import states
@@ -34,19 +34,21 @@ def list_resources(call: Call) -> Json:
     scopes: dict[int, list[Row]] = defaultdict(list)
     for row in view.rows(below(view.address), resources.c.current) if depth else view.children():
         scopes[row.parent].append(row)
-    look = Look(view, view.address) if call.flag("with_detail") else None
 
-    def listed(scope: StackView, depth: int) -> Iterator[Json]:
+    def listed(scope: StackView, depth: int) -> Iterator[tuple[Row, Json]]:
         rows = scopes.get(scope.serial, [])
         required_by = _required_by(rows)
         for row in rows:
             if wanted(row):
-                summary = _summary(scope, row, required_by)
-                yield summary | _details(look, row, ()) if look else summary
+                yield row, _summary(scope, row, required_by)
             if depth and row.nests:
                 yield from listed(scope.nested(row), depth - 1)
 
-    return {"resources": list(listed(view, depth or 0))}
+    found = list(listed(view, depth or 0))
+    if not (found and call.flag("with_detail")):
+        return {"resources": [summary for _, summary in found]}
+    look = Look(view, view.address, anew=True)
+    return {"resources": look.settled(lambda: [each | _details(look, row) for row, each in found])}
 
 
 def _filter(call: Call) -> Callable[[Row], bool]:
@@ -100,33 +102,32 @@ def _summary(view: StackView, row: Row, required_by: Mapping[int, list[str]]) ->
 def show_resource(call: Call) -> Json:
     view = addressed(call)
     row = view.resource(call["resource_name"])
-    details = _details(Look(view, row.address), row, call.values("with_attr"))
+    look = Look(view, row.address, anew=True)
+    details = look.settled(lambda: _details(look, row, call.values("with_attr")))
     return {"resource": _summary(view, row, _required_by(view.children())) | details}
 
 
-def _details(look: Look, row: Row, also: Sequence[str]) -> Json:
-    """The attributes are read from the cloud now. Where there is `show`, it stands for them."""
-    scope = look.scope(row.address.parent, anew=True)
+def _details(look: Look, row: Row, also: Sequence[str] = ()) -> Json:
+    """As in Heat, a type's `show` stands for all its attributes, where it has one."""
+    scope = look.scope(row.address.parent)
     if scope is None or (node := scope.nodes.get(row.address.name)) is None:
         return {"description": "", "attributes": {}}
-    attributes = look.settled(lambda: _attributes(node, ["show"]))["show"]
-    if not isinstance(attributes, dict):
-        attributes, also = {}, [*_attribute_names(node), *also]
-    attributes = look.settled(lambda: _attributes(node, also)) | attributes
-    description = node.definition and node.definition.description
-    return {"description": description or "", "attributes": attributes}
+    reader = Reader(template_scope_around(node))
+    show = None if row.nests else reader.attribute_of(node, "show", (), node.span)
+    if show is None:
+        also = [*_attribute_names(node), *also]
+    values = {name: reader.attribute_of(node, name, (), node.span) for name in also}
+    attributes = {name: None if has_unknown(value) else value for name, value in values.items()}
+    return {
+        "description": (node.definition and node.definition.description) or "",
+        "attributes": attributes | show if isinstance(show, dict) else attributes,
+    }
 
 
 def _attribute_names(node: Node) -> list[str]:
     template, kind = node.target.template, node.target.kind
     names = template.outputs if template else kind.attributes if kind else ()
     return [name for name in names if name != "show"]
-
-
-def _attributes(node: Node, names: Sequence[str]) -> dict[str, Value]:
-    reader = Reader(template_scope_around(node))
-    values = {name: reader.attribute_of(node, name, (), node.span) for name in names}
-    return {name: None if has_unknown(value) else value for name, value in values.items()}
 
 
 @routes.add("PATCH", RESOURCE, Role.MEMBER, slow=True)

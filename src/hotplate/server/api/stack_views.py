@@ -102,23 +102,26 @@ def below(address: Address) -> sa.ColumnElement[bool]:
 
 
 class Look:
-    """A nested stack or a resource in the tree that the rows record. Only its rows are read."""
+    """A nested stack or a resource in the tree that the rows record. Only its rows are read.
 
-    def __init__(self, view: StackView, address: Address) -> None:
+    With `anew`, attributes are read from the cloud even where the rows have them.
+    """
+
+    def __init__(self, view: StackView, address: Address, *, anew: bool = False) -> None:
         call, root = view.call, view.root
         lineage = [str(Address(address[: n + 1])) for n in range(len(address))]
         rows = view.rows(below(address) | resources.c.address.in_(lineage))
         cloud = call.service.engine.cloud(call.service.transport(call.caller, root))
         self.survey = Survey(call.store, root, Ledger(rows, call.store.vault.key.digest), cloud)
-        self._program = view.program
+        self._facts = Observed(self.survey.ledger, self.survey.readings, anew=anew)
+        self._root = recorded_root(self.survey, view.program, self._facts)
 
-    def scope(self, address: Sequence[str], *, anew: bool = False) -> Scope | None:
+    def scope(self, address: Sequence[str]) -> Scope | None:
         """None if the stack's latest revision no longer has it."""
-        facts = Observed(self.survey.ledger, self.survey.readings, anew=anew)
-        scope: object = recorded_root(self.survey, self._program, facts)
+        scope: object = self._root
         for name in address:
             node = scope.nodes.get(name) if isinstance(scope, Scope) else None
-            scope = node and facts.scope_of(node)
+            scope = node and self._facts.scope_of(node)
         return scope if isinstance(scope, Scope) else None
 
     def settled(self, evaluate: Callable[[], T]) -> T:
@@ -130,7 +133,8 @@ def find_stack(call: Call, name_or_id: str) -> StackView:
     view = _by_id(call, name_or_id) if len(name_or_id) == 36 else None
     if view is None and (stack := _by_name(call, name_or_id)):
         view = StackView(call, stack)
-    view = view or _nested(call, resources.c.name == name_or_id, _in_root_named(name_or_id))
+    if view is None and "-" in name_or_id[:255]:
+        view = _nested(call, resources.c.name == name_or_id, _in_root_named(name_or_id))
     if view is None:
         raise not_found("Stack", name_or_id)
     return view
