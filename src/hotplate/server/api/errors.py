@@ -12,7 +12,7 @@ from hotplate.engine.propose import RefusedError, SuspendedError
 from hotplate.errors import ConflictError, HotplateError, NotFoundError
 from hotplate.language.diagnostics import Diagnostic, TemplateError
 from hotplate.language.program import Program
-from hotplate.server.api.wording import heat_summary, path_of, remote_refusal
+from hotplate.server.api.wording import heat_refusal, heat_summary, path_of
 from hotplate.server.identity import UnauthorizedError
 from hotplate.server.quotas import QuotaError
 from hotplate.store.database import StoreError
@@ -99,7 +99,7 @@ def _findings(error: TemplateError, region: str) -> ApiError:
     lines = [_line(each, program) for each in errors[:_ERRORS_SHOWN]]
     if len(errors) > _ERRORS_SHOWN:
         lines.append(f"... and {len(errors) - _ERRORS_SHOWN} more")
-    if program and (refusal := remote_refusal(program, first, region)):
+    if program and (refusal := heat_refusal(program, first, region)):
         lines = [refusal]
     elif program and (summary := heat_summary(program, first)):
         lines.insert(0, summary)

@@ -41,8 +41,15 @@ def heat_summary(program: Program, found: Diagnostic) -> str | None:
     return None
 
 
-def remote_refusal(program: Program, found: Diagnostic, region: str) -> str | None:
-    """All that Heat says of an unknown section in the template of an OS::Heat::Stack."""
+def heat_refusal(program: Program, found: Diagnostic, region: str) -> str | None:
+    """The whole message, where it is matched whole. The findings still give the place."""
+    if found.code == "facade-mismatch":
+        return found.message
+    return _remote_refusal(program, found, region)
+
+
+def _remote_refusal(program: Program, found: Diagnostic, region: str) -> str | None:
+    """What Heat says of an unknown section in the template of an OS::Heat::Stack."""
     if not found.chain or found.code != "invalid-template":
         return None
     definitions = program.template(found.chain[-1].file).resources.values()
