@@ -7,11 +7,12 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from hotplate.cli.terminal import is_terminal, note, paint, plain, status_colour, timestamp
+from hotplate.cli.terminal import is_terminal, note, paint, plain, status_colour
 from hotplate.engine.journal import Listener
 from hotplate.engine.site import STATE_CHANGED
 from hotplate.plan.changes import Change
 from hotplate.store.records import Event
+from hotplate.timestamps import timestamp
 
 STOPPING = "Stopping once the calls in flight are answered. Press Ctrl-C again to exit now."
 

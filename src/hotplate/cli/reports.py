@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hotplate.address import Address
-from hotplate.cli.terminal import counted, paint, plain, plain_lines, timestamp
+from hotplate.cli.terminal import counted, paint, plain, plain_lines
 from hotplate.cloud.port import CloudIdentity
 from hotplate.engine.control import Failure, Stop
 from hotplate.engine.run import Outcome
@@ -15,6 +15,7 @@ from hotplate.engine.workspace import Workspace, identity_of
 from hotplate.language.values import Value
 from hotplate.store import tables
 from hotplate.store.records import COMPLETE, CREATE, DELETE, ROLLBACK, UPDATE, Outputs, Stack
+from hotplate.timestamps import timestamp
 
 _FURTHER_FAILURES = 5
 _ONE_LINE = 80

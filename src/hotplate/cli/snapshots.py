@@ -16,12 +16,13 @@ from hotplate.cli.options import (
     stack_argument,
     yes_option,
 )
-from hotplate.cli.terminal import note, plain, say, say_json, table, timestamp
+from hotplate.cli.terminal import note, plain, say, say_json, table
 from hotplate.engine import lifecycle
 from hotplate.engine.propose import Proposal
 from hotplate.engine.workspace import CloudChoice, Workspace
 from hotplate.store.records import Stack
 from hotplate.store.snapshots import Snapshot, find_snapshot, parts_of, snapshots_of
+from hotplate.timestamps import timestamp
 
 _snapshot_argument = click.argument("which", metavar="SNAPSHOT")
 

@@ -23,7 +23,6 @@ from hotplate.cli.terminal import (
     say_json,
     status_colour,
     table,
-    timestamp,
 )
 from hotplate.engine.site import STATE_CHANGED
 from hotplate.engine.survey import load_ledger
@@ -32,6 +31,7 @@ from hotplate.errors import HotplateError, NotFoundError, UsageError
 from hotplate.language.spelling import suggestion
 from hotplate.store.lease import is_leased
 from hotplate.store.records import COMPLETE, Stack
+from hotplate.timestamps import timestamp
 
 _FOLLOW_SECONDS = 0.5
 

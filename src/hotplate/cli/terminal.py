@@ -10,7 +10,6 @@ import io
 import json
 import os
 import sys
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, TextIO
@@ -97,10 +96,6 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator
             at = headings.index("STATUS")
             padded[at] = paint(padded[at], status_colour(row[at]))
         yield "  ".join(padded)
-
-
-def timestamp(seconds: float) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
 def duration(seconds: float) -> str:

@@ -18,6 +18,7 @@ from hotplate.store.records import storable
 from hotplate.store.store import Store
 from hotplate.store.tables import software_configs as configs
 from hotplate.store.tables import software_deployments as deployments
+from hotplate.timestamps import timestamp
 
 Vet = Callable[[sa.Connection], None]  # may refuse what has just been added
 Record = dict[str, Any]
@@ -165,8 +166,8 @@ class Software:
             "id": found.id,
             **{name: getattr(found, name) for name in _DEPLOYMENT_COLUMNS},
             **self._store.vault.key.open(found.contents, found.id),
-            "creation_time": _timestamp(found.created_at),
-            **({"updated_time": _timestamp(found.updated_at)} if found.updated_at else {}),
+            "creation_time": timestamp(found.created_at),
+            **({"updated_time": timestamp(found.updated_at)} if found.updated_at else {}),
         }
 
     # For the holder of a stack's lease, in its transaction.
@@ -209,13 +210,9 @@ def _one(table: sa.Table, project_id: str | None, id: str) -> list[sa.ColumnElem
 
 
 def _summary(found: Any) -> Record:
-    created = _timestamp(found.created_at)
+    created = timestamp(found.created_at)
     return {"id": found.id, "name": found.name, "group": found.group, "creation_time": created}
 
 
 def _storable(value: Any) -> str | None:
     return None if value is None else storable(str(value))
-
-
-def _timestamp(seconds: float) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))

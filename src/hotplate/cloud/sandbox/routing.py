@@ -7,7 +7,6 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
-from datetime import UTC, datetime
 from functools import cache
 from importlib import import_module
 from typing import Any, TypeAlias, TypeVar
@@ -16,6 +15,7 @@ from urllib.parse import unquote
 from hotplate.cloud.port import Json, Request, Response
 from hotplate.cloud.sandbox.services import MODULES
 from hotplate.cloud.sandbox.tables import Objects, Origin, Refusal, Table
+from hotplate.timestamps import timestamp
 
 USER_ID = "sandbox"
 
@@ -40,7 +40,7 @@ class Call(Objects):
 
     @property
     def timestamp(self) -> str:
-        return datetime.fromtimestamp(self.now, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        return timestamp(self.now)
 
     @property
     def filters(self) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from hotplate.drivers.base import Host, Legacy, Resource, ResourceError
 from hotplate.drivers.heat import mime
 from hotplate.drivers.heat.values import Derived
 from hotplate.language.values import Properties, Value
+from hotplate.timestamps import timestamp
 
 _ID_LENGTH = 36
 
@@ -58,7 +59,7 @@ class Config(Derived):
     """A config never changes. A new one takes its place, and its new id tells its users."""
 
     async def create(self, resource: Resource) -> None:
-        resource.handles["creation_time"] = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        resource.handles["creation_time"] = timestamp(time.time())
         resource.id = resource.token
 
     async def inherit(self, resource: Resource, legacy: Legacy) -> None:
