@@ -94,7 +94,8 @@ class KeyPair(Driver):
         found = await _fetch(resource, str(resource.id))
         if found is None:
             return None
-        ours = resource.private.get("public_key", found["public_key"])  # none if it is external
+        # None is stored for an external key pair.
+        ours: Value = resource.private.get("public_key", found["public_key"])
         same = _digest(found["public_key"]) == _digest(ours)
         return Observation(same, {} if same else {"public_key": found["public_key"]})
 

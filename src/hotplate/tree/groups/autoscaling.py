@@ -36,7 +36,8 @@ class AutoScalingGroup(GroupKind):
         return definition.get("properties") or {}, definition.get("metadata")
 
     def size(self, properties: Properties) -> int | Unknown:
-        size: int | Unknown = properties.get("desired_capacity", properties["min_size"])
+        name = "desired_capacity" if "desired_capacity" in properties else "min_size"
+        size: int | Unknown = properties[name]
         return size
 
     def layout(self, node: Node, resolved: Resolved, memory: Memory) -> Layout | None:
