@@ -1,5 +1,7 @@
 """A small stack with a nested server, a volume and a secret, to act on."""
 
+from tests.support.compute import live_server
+
 MAIN = """
 heat_template_version: 2021-04-16
 parameters:
@@ -45,7 +47,7 @@ def deploy_host(world, **parameters):
 
 
 def server_of(world, address="host/server"):
-    return world.ask("get", "compute", f"/servers/{world.ids()[address]}")["server"]
+    return live_server(world, address)
 
 
 def states(world):
