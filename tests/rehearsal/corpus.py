@@ -27,8 +27,8 @@ from tests.support.world import World, bundle_of
 HERE = Path(__file__).resolve().parent
 CORPUS = HERE.parents[2] / "shared/corpus"
 NOTES = yaml.safe_load((HERE / "notes.yaml").read_text())
-SURROUNDINGS = yaml.safe_load((HERE / "surroundings.yaml").read_text())
 _PATIENCE = 120
+_BLANK = re.compile("PUT |ASSIGN | or |<")
 
 
 def accepted(corpus):
@@ -44,7 +44,17 @@ def its_authors_values(path):
     """From the environment that lies beside it, less the blanks left for a user to fill in."""
     beside = path.with_suffix(".env")
     values = yaml.safe_load(beside.read_text()).get("parameters") if beside.exists() else None
-    return {k: v for k, v in (values or {}).items() if v and not re.search("PUT |<", str(v))}
+    return {k: v for k, v in (values or {}).items() if v and not _BLANK.search(str(v))}
+
+
+def surround(world):
+    """The ids of what surroundings.yaml makes, and of a snapshot, for which there is no type."""
+    world.deploy(HERE / "surroundings.yaml", name="surroundings")
+    ids = world.ids("surroundings")
+    made = world.ask(
+        "post", "block-storage", "/snapshots", {"snapshot": {"volume_id": ids["volume"]}}
+    )
+    return ids | {"snapshot": made["snapshot"]["id"]}
 
 
 def bundle_for(case, note, world):
@@ -56,9 +66,8 @@ def bundle_for(case, note, world):
     given |= note.get("parameters", {})
     known = {*given, *environment.parameter_defaults, *environment.data["parameters"]}
     given |= stand_ins(declared.values(), known)
-    if any(str(value).startswith("<") for value in given.values()):
-        world.deploy(json.dumps(SURROUNDINGS), name="surroundings")
-        ids = {f"<{name}>": id for name, id in world.ids("surroundings").items()}
+    if any(str(value).startswith("<") for value in given.values()) or "needs" in note:
+        ids = {f"<{name}>": id for name, id in surround(world).items()}
         given = {name: ids.get(str(value), value) for name, value in given.items()}
     return bundle._replace(parameters=given)
 

@@ -1,5 +1,6 @@
 # By path in the corpus. `parameters` are values that cannot be guessed. `stops` is a part of the
 # error with which a template must stop, and `why` says, from reading it, what is wrong with it.
+# `needs` names a resource of surroundings.yaml that the template takes for granted.
 
 heat-templates/hot/barbican/container_generic.yaml:
   stops: expiration must be a future time
@@ -23,3 +24,32 @@ heat-templates/hot/servers_in_new_neutron_net.yaml:
 heat-templates/hot/software-config/example-templates/example-chef-template.yaml:
   stops: config must be a map
   why: It gives a StructuredConfig a list as its config, where the type takes only a map.
+heat-templates/openshift-origin/centos65/highly-available/invalid/oso_ha.yaml:
+  stops: "lb_pool_vip: The port ''"
+  why: It ties a floating IP to the port of an OS::Neutron::Pool, which is retired and has none.
+magnum-1.1.0/kubernetes/kubecluster.yaml:
+  stops: needs the property 'api_private_address'
+  why: Its masters need the address of an OS::Neutron::Pool, which is retired and has none.
+magnum-1.1.0/kubernetes/kubemaster-fedora-ironic.yaml:
+  stops: there is no parameter 'fixed_subnet'
+  why: It reads the parameter fixed_subnet, and does not declare it.
+nectar/server_with_dns_record.yaml:
+  parameters: {zone: <zone>}
+nectar/server_with_existing_volume.yaml:
+  stops: The volume '1' could not be found
+  why: It declares volume_id as a number, so no volume's id can be given.
+onap-demo/heat/vVG/base_vvg.yaml:
+  parameters: {nova_instance: <server>}
+openshift-on-openstack/bastion.yaml:
+  parameters: {port: <port>}
+openshift-on-openstack/loadbalancer_neutron.yaml:
+  stops: port_id is required, but it is null
+  why: It ties a floating IP to the port of an OS::Neutron::Pool, which is retired and has none.
+syseleven/kickstart/kickstart-ipv6.yaml:
+  needs: subnet_pool
+  stops: must have a gateway IP
+  why: It asks for a subnet with no gateway, then plugs it into a router, which Neutron refuses.
+syseleven/single-server-from-snapshot/snapshot_volume_example.yaml:
+  parameters: {snapshot: <snapshot>}
+syseleven/single-server-with-existing-floating-ip/example.yaml:
+  parameters: {floating_ip: <floating_ip>, public_network: public}

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from contextlib import closing
 from pathlib import Path
 
@@ -35,6 +36,7 @@ CLUSTER = {
     "docker_volume_type": "__DEFAULT__",
     "nodes_affinity_policy": "soft-anti-affinity",
 }
+GENERATED = re.compile(r"Password|[Kk]ey|Secret|Credential|Token|Cookie|Hash|Image|FSID|RootStack")
 
 
 @pytest.fixture
@@ -114,6 +116,7 @@ def with_defaults(bundle):
     """With stand-ins for the passwords, keys and images that TripleO's own client generates."""
     program = Program(bundle, Limits())
     declared = (each for template in program.templates() for each in template.parameters.values())
-    defaults = stand_ins(declared, program.environment.parameter_defaults)
+    generated = (each for each in declared if GENERATED.search(each.name))
+    defaults = stand_ins(generated, program.environment.parameter_defaults)
     files = {**bundle.files, "stand-ins.yaml": json.dumps({"parameter_defaults": defaults})}
     return bundle._replace(files=files, environments=(*bundle.environments, "stand-ins.yaml"))
