@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterable
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -26,6 +26,37 @@ _ANNOUNCE = sa.text(
     " WHERE lock = :stack_id AND status = 'todo' LIMIT 1 FOR SHARE) AS waiting"
 )
 
+# The function is called anew for each number only because it names that number.
+_FETCH = """
+    SELECT job.* FROM generate_series(1, %(most)s::integer) AS number,
+    LATERAL procrastinate_fetch_job_v2(NULL, %(worker_id)s::bigint + 0 * number) AS job
+    WHERE job.id IS NOT NULL
+"""
+_REPLACE = """
+    WITH ended AS (
+        DELETE FROM procrastinate_jobs WHERE id = ANY(%(ids)s::bigint[]) AND status = 'doing'
+        RETURNING queue_name, task_name, lock, args
+    )
+    INSERT INTO procrastinate_jobs (queue_name, task_name, lock, args, scheduled_at)
+    SELECT *, now() + make_interval(secs => %(delay)s) FROM ended RETURNING id
+"""
+
+
+class Queue(JobManager):
+    """Adds steps on many jobs at once: in a busy process each round trip waits for its turn."""
+
+    async def fetch_jobs(self, worker_id: int, most: int) -> list[Job]:
+        rows = await self.connector.execute_query_all_async(_FETCH, worker_id=worker_id, most=most)
+        return [Job.from_row(row) for row in rows]
+
+    async def replace_jobs(self, old: Iterable[Job], delay: float = 0) -> int:
+        """Queue new jobs for those that are still open, and tell how many that were.
+
+        Were the same job tried again, a paused worker could later finish it and free its lock.
+        """
+        ids = [job.id for job in old]
+        return len(await self.connector.execute_query_all_async(_REPLACE, ids=ids, delay=delay))
+
 
 def prepare_queue(database: Database) -> None:
     """Procrastinate keeps no record of its migrations, so a comment on its table names the last."""
@@ -42,9 +73,7 @@ def prepare_queue(database: Database) -> None:
             connection.exec_driver_sql(script, execution_options={"no_parameters": True})
 
 
-def defer(
-    connection: sa.Connection, stack_id: str, request_id: str | None, delay: float = 0
-) -> None:
+def defer(connection: sa.Connection, stack_id: str, request_id: str | None) -> None:
     """See to it that a job for the stack starts after this transaction has committed.
 
     Procrastinate's queueing lock would not: the job that it finds may run before the commit.
@@ -57,7 +86,6 @@ def defer(
         lock=stack_id,
         queueing_lock=None,
         task_kwargs={"request_id": request_id},
-        scheduled_at=datetime.now(UTC) + timedelta(seconds=delay) if delay else None,
     )
     try:
         _manager.defer_job(job, connection.connection.driver_connection)

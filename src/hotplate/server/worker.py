@@ -20,7 +20,6 @@ import sqlalchemy as sa
 from procrastinate import PsycopgConnector
 from procrastinate.exceptions import ConnectorException
 from procrastinate.jobs import Job, Status
-from procrastinate.manager import JobManager
 
 from hotplate.engine.control import Stop
 from hotplate.engine.engine import Engine
@@ -36,6 +35,8 @@ logger = logging.getLogger(__name__)
 _POLL_SECONDS = 0.5  # for jobs that become due; a new one is announced
 _HEARTBEAT_SECONDS = 2.0
 _SWEEP_SECONDS = 2.0
+_TIDY_SECONDS = 4.0
+_LARGEST_FETCH = 16
 _FORGET_SECONDS = 3600  # a silent worker
 _RECONNECT_SECONDS = 1.0
 
@@ -59,11 +60,11 @@ class QueuedJobs:
             kwargs=self._database.connection_options(),
             configure=_configure,
             min_size=0,
-            max_size=3,
+            max_size=4,
             timeout=5,
             reconnect_timeout=_RECONNECT_SECONDS,  # else its pauses grow, and outlast the outage
         )
-        self._manager = JobManager(self._connector)
+        self._manager = queue.Queue(self._connector)
         self._threads = ThreadPoolExecutor(capacity, "job")
         self._thread = threading.Thread(target=self._run, name="queue")
         self._woken = asyncio.Event()
@@ -94,13 +95,16 @@ class QueuedJobs:
     async def _serve(self) -> None:
         await self._connector.open_async()
         async with asyncio.TaskGroup() as tasks:
-            heartbeat = tasks.create_task(self._repeat(self._beat, _HEARTBEAT_SECONDS))
-            listener = tasks.create_task(self._repeat(self._listen, _RECONNECT_SECONDS))
+            errands = [
+                tasks.create_task(self._repeat(self._beat, _HEARTBEAT_SECONDS)),
+                tasks.create_task(self._repeat(self._listen, _RECONNECT_SECONDS)),
+                tasks.create_task(self._repeat(self._tidy, _TIDY_SECONDS)),
+            ]
             await self._take_jobs(tasks)
             if self._running:
                 await asyncio.wait(self._running)
-            heartbeat.cancel()
-            listener.cancel()
+            for errand in errands:
+                errand.cancel()
         if self._worker_id is not None:
             with self._outage_noted():
                 await self._manager.unregister_worker(self._worker_id)
@@ -140,7 +144,7 @@ class QueuedJobs:
         await self._connector.listen_notify(heard, [queue.CHANNEL])
 
     async def _take_jobs(self, tasks: asyncio.TaskGroup) -> None:
-        next_sweep = 0.0
+        next_sweep, appetite = 0.0, 2
         while not self._stopping:
             self._woken.clear()
             with self._outage_noted():
@@ -148,14 +152,19 @@ class QueuedJobs:
                     self._worker_id = await self._manager.register_worker()
                 worker_id = self._worker_id
                 if time.monotonic() > next_sweep:
-                    next_sweep = time.monotonic() + _SWEEP_SECONDS
                     await self._sweep(worker_id)
-                has_room = len(self._running) < self._capacity
-                if has_room and (job := await self._manager.fetch_job(None, worker_id)):
+                    next_sweep = time.monotonic() + _SWEEP_SECONDS
+                most = min(appetite, self._capacity - len(self._running))
+                fetched = await self._manager.fetch_jobs(worker_id, most)
+                for job in fetched:
                     task = tasks.create_task(self._perform(job))
                     self._running[task] = job
                     task.add_done_callback(self._make_room)
+                # It starts small, so that a few jobs are spread over the workers.
+                if len(fetched) == appetite:
+                    appetite = min(2 * appetite, _LARGEST_FETCH)
                     continue
+            appetite = 2
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._woken.wait(), _POLL_SECONDS)
 
@@ -164,37 +173,31 @@ class QueuedJobs:
         self._woken.set()  # the stack's next job may have been waiting for this one
 
     async def _perform(self, job: Job) -> None:
+        subject: Any = job.lock, job.task_kwargs.get("request_id")
         loop = asyncio.get_running_loop()
-        delay = await loop.run_in_executor(self._threads, self._work, *_subject(job))
+        delay = await loop.run_in_executor(self._threads, self._work, *subject)
         with self._outage_noted():  # a job that is left open is found by the sweep
-            await self._close(job, delay)
+            await (self._finish(job) if delay is None else self._manager.replace_jobs([job], delay))
 
-    async def _close(self, job: Job, retry_in: float | None) -> None:
-        """A retry is a new job. Were it the same, a paused worker could later free its lock."""
-        if retry_in is not None:
-            await asyncio.to_thread(self._defer, *_subject(job), retry_in)
+    async def _finish(self, job: Job) -> None:
         try:
             await self._manager.finish_job(job, Status.SUCCEEDED, delete_job=True)
         except ConnectorException as error:
             if not isinstance(error.__cause__, psycopg.errors.RaiseException):  # a sweep was first
                 raise
 
-    def _defer(self, stack_id: str, request_id: str | None = None, delay: float = 0) -> None:
-        with self._database.writing() as connection:
-            queue.defer(connection, stack_id, request_id, delay)
-
     async def _sweep(self, worker_id: int) -> None:
         """It never runs during a fetch, so a job of ours that is not running has been dropped."""
         running = {job.id for job in self._running.values()}
-        await self._connector.execute_query_async(_END_STUCK_SESSIONS)
         ours = await self._manager.list_jobs_async(status=Status.DOING.value, worker_id=worker_id)
         stalled = await self._manager.get_stalled_jobs(seconds_since_heartbeat=LEASE_SECONDS)
-        left = {job.id: job for job in (*ours, *stalled) if job.id not in running}
-        if left:
-            logger.warning("queueing jobs again", extra=logs.facts(jobs=len(left)))
-        for job in left.values():
-            await self._close(job, retry_in=0)
-            JOBS_RECOVERED.inc()
+        left = [job for job in (*ours, *stalled) if job.id not in running]
+        if left and (count := await self._manager.replace_jobs(left)):
+            logger.warning("jobs queued again", extra=logs.facts(jobs=count))
+            JOBS_RECOVERED.inc(count)
+
+    async def _tidy(self) -> None:
+        await self._connector.execute_query_async(_END_STUCK_SESSIONS)
         await self._manager.prune_stalled_workers(_FORGET_SECONDS)
         await asyncio.to_thread(self._queue_the_rest)
 
@@ -205,12 +208,8 @@ class QueuedJobs:
             sa.text("procrastinate_jobs.status IN ('todo', 'doing')"),
         )
         for stack_id in stacks_with_work(self._engine, is_free(self._database), ~open_job):
-            self._defer(stack_id)
-
-
-def _subject(job: Job) -> tuple[str, Any]:
-    """The ids of its stack and its request."""
-    return str(job.lock), job.task_kwargs.get("request_id")
+            with self._database.writing() as connection:
+                queue.defer(connection, stack_id, None)
 
 
 async def _configure(connection: psycopg.AsyncConnection[Any]) -> None:
