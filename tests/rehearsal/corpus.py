@@ -73,7 +73,7 @@ def bundle_for(case, note, world):
 
 
 def rehearse(case, note, world):
-    """What stopped it, or None. Whatever happens, it must leave nothing behind."""
+    """What stopped it, or None. Whatever happens, it must leave nothing behind unasked."""
     bundle = bundle_for(case, note, world)
     before = world.sandbox.objects()
     try:
@@ -85,7 +85,8 @@ def rehearse(case, note, world):
         outcome = world.apply(proposal)
         deleted = world.down()
     assert deleted.succeeded, deleted.stack.reason
-    assert (left := [each for each in world.sandbox.objects() if each not in before]) == [], left
+    left = [each for each in world.sandbox.objects() if each not in before]
+    assert [each.kind for each in left] == note.get("keeps", []), left
     return None if outcome.succeeded else outcome.stack.reason
 
 

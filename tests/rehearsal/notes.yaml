@@ -1,6 +1,7 @@
 # By path in the corpus. `parameters` are values that cannot be guessed. `stops` is a part of the
 # error with which a template must stop, and `why` says, from reading it, what is wrong with it.
 # `needs` names a resource of surroundings.yaml that the template takes for granted.
+# `keeps` lists the kinds of object that the template asks to outlive it.
 
 heat-templates/hot/barbican/container_generic.yaml:
   stops: expiration must be a future time
@@ -51,5 +52,6 @@ syseleven/kickstart/kickstart-ipv6.yaml:
   why: It asks for a subnet with no gateway, then plugs it into a router, which Neutron refuses.
 syseleven/single-server-from-snapshot/snapshot_volume_example.yaml:
   parameters: {snapshot: <snapshot>}
+  keeps: [volume]  # its boot disk has delete_on_termination false
 syseleven/single-server-with-existing-floating-ip/example.yaml:
   parameters: {floating_ip: <floating_ip>, public_network: public}

@@ -85,6 +85,8 @@ _MAKERS = {
     "zaqar.queue": "Zaqar::Queue",
 }
 
+NOVA_SERVERS = ("OS::Nova::Server", "AWS::EC2::Instance")
+
 _DEPLOYMENT = {"config": "heat.software_config", "server": "nova.server"}
 _DEPLOYMENT_GROUP = {"config": "heat.software_config", "servers": "nova.server"}
 _QOS_RULE = {"policy": "neutron.qos_policy"}

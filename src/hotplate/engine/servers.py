@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from hotplate.address import ROOT, Address
+from hotplate.catalog.identifiers import NOVA_SERVERS
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.port import Collection, Json
 from hotplate.drivers.compute import SERVERS
@@ -34,7 +35,7 @@ async def servers_of(ledger: Ledger, cloud: Cloud, under: Address = ROOT) -> lis
     rows = [
         row
         for row in ledger.rows.values()
-        if row.role == "OS::Nova::Server" and row.physical_id and under.contains(row.address)
+        if row.role in NOVA_SERVERS and row.physical_id and under.contains(row.address)
         if not ledger.is_superseded(row)
     ]
     rows.sort(key=lambda row: row.address.order)

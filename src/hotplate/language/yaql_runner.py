@@ -6,6 +6,8 @@ import collections.abc  # yaql uses it without importing it
 import threading
 from datetime import datetime
 from functools import cache, lru_cache
+from itertools import count
+from string import Formatter
 from typing import Any
 
 import yaql
@@ -56,7 +58,23 @@ def _engine(items: int, memory: int) -> Any:
 
 @cache
 def _library() -> Any:
-    return yaql.create_context(context=_TimedContext(convention=conventions.CamelCaseConvention()))
+    context = _TimedContext(convention=conventions.CamelCaseConvention())
+    library = yaql.create_context(context=context)
+    library.register_function(_format, name="format", method=True, function=True)
+    return library
+
+
+def _format(text: str, *values: Any) -> str:
+    """TripleO needs it. yaql 3 dropped its own, whose fields could reach into Python's objects."""
+    pieces, unnumbered = [], count()
+    for literal, field, style, conversion in Formatter().parse(text):
+        pieces.append(literal)
+        if field is not None:
+            if style or conversion or not (field == "" or field.isdecimal()):
+                raise ValueError("format takes only {} and {0}, {1} and so on")
+            pieces.append(str(values[int(field) if field else next(unnumbered)]))
+            budget.spend(len(pieces[-1]))
+    return "".join(pieces)
 
 
 @lru_cache(maxsize=1024)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterable
 
 from hotplate.address import Address
+from hotplate.catalog.identifiers import NOVA_SERVERS
 from hotplate.language.values import Unknown, Value
 from hotplate.plan.changes import MASK, Change, Difference
 from hotplate.plan.decide import Step, before
@@ -110,7 +111,7 @@ def is_retained(row: Row) -> bool:
 
 def _loses_data(row: Row) -> bool:
     # A server is deleted early, as rolling updates need, but its disk is lost all the same.
-    holds_data = driver_of(row).holds_data or row.role == "OS::Nova::Server"
+    holds_data = driver_of(row).holds_data or row.role in NOVA_SERVERS
     return holds_data and row.policy == "Delete" and not row.external
 
 
