@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from hotplate.catalog.identifiers import NOVA_SERVERS
 from hotplate.check.order import waits_for
 from hotplate.check.survey import Resource, Survey, warning
 from hotplate.language.diagnostics import Diagnostic
@@ -19,7 +20,6 @@ _WAITS = {
     "OS::Heat::SwiftSignal": ("handle", "count"),
     "AWS::CloudFormation::WaitCondition": ("Handle", "Count"),
 }
-_SERVERS = ("OS::Nova::Server", "AWS::EC2::Instance")
 
 
 def check(survey: Survey) -> Iterator[Diagnostic]:
@@ -55,7 +55,7 @@ def _signallers(survey: Survey, wait: Resource, handle: Resource) -> Iterator[Di
         )
         advice = f"Make {wait.node.name} depend on the server, not the server on it."
         yield wait.error(_CODE, message, wait.node.span, advice)
-    elif all(each.type in _SERVERS and each.branch is None for each in told):
+    elif all(each.type in NOVA_SERVERS and each.branch is None for each in told):
         servers = round(sum(each.copies for each in told) / (wait.copies or 1))
         count, calls = wait.properties[count_key], _calls_in_script(survey, reads)
         if not isinstance(count, int) or not 0 < servers < count:

@@ -18,6 +18,7 @@ from urllib.parse import urlsplit
 
 import sqlalchemy as sa
 
+from hotplate.catalog.identifiers import NOVA_SERVERS
 from hotplate.cloud.port import Request
 from hotplate.drivers.compute import SERVERS
 from hotplate.engine.reception import URL_SETTING, is_rehearsal
@@ -39,7 +40,6 @@ _LOOK_SECONDS = 0.15
 _GRACE_SECONDS = 10  # after the operation, for scripts that nothing waited for
 _SCRIPTS_AT_ONCE = 16
 _MOST_MACHINES = 64
-_SERVERS = ("OS::Nova::Server", "AWS::EC2::Instance")
 _DEPLOYMENTS = ("OS::Heat::SoftwareDeployment", "OS::Heat::StructuredDeployment")
 
 
@@ -134,11 +134,11 @@ class Rehearsal:
     def _look(self) -> list[Future[None]]:
         """Gives the work that is under way."""
         made = resources.c.physical_id.is_not(None)
-        up = sa.and_(resources.c.role.in_(_SERVERS), resources.c.status == COMPLETE)
+        up = sa.and_(resources.c.role.in_(NOVA_SERVERS), resources.c.status == COMPLETE)
         deploying = resources.c.role.in_(_DEPLOYMENTS)
         rows = self._workspace.store.rows(self._stack.id, made, sa.or_(up, deploying))
         for row in rows:
-            if row.role in _SERVERS and row.action != DELETE and not row.external:
+            if row.role in NOVA_SERVERS and row.action != DELETE and not row.external:
                 self._queue(str(row.physical_id), row, (row.serial, row.intent_at), self._boot)
         for row in rows:
             if (record := row.role in _DEPLOYMENTS and row.contents.private.get("record")) and (
