@@ -7,7 +7,6 @@ import ipaddress
 import resource
 import signal
 import socket
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -28,7 +27,6 @@ from hotplate.server.service import Service
 
 _DRAIN_SECONDS = 30
 _LOOK_SECONDS = 2.0  # at an inbox, for the command line's messages; the API's wake the operation
-_SWITCH_SECONDS = 0.001
 
 
 def open_service(workspace: Workspace, cloud: CloudChoice, config: Config) -> Service:
@@ -107,8 +105,6 @@ def run_until_signal(
     with suppress(ValueError, OSError):  # each operation's event loop has three files open
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-    # After each of its waits, a quick request waits this long for a thread that computes.
-    sys.setswitchinterval(_SWITCH_SECONDS)
     gc.freeze()
     announce()
     server.run(listeners)
