@@ -38,6 +38,8 @@ class Target(NamedTuple):
     @property
     def role(self) -> str:
         """A resource can be updated only by a definition of the same role."""
+        if self.group is not None and self.kind is not None:
+            return self.kind.support.substitute or self.name  # a group's former name is no change
         return self.name if self.template is None else NESTED_STACK
 
 

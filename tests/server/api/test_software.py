@@ -1,5 +1,6 @@
 import httpx
 
+from tests.support.api_templates import one
 from tests.support.command import until
 
 DEPLOYMENT = """
@@ -57,3 +58,12 @@ def test_setting_the_status_of_a_stacks_deployment_signals_it(api):
     api.wait(url, "CREATE_FAILED")
     written = api.resources(url)["config"]["physical_resource_id"]
     assert api.get(f"/software_configs/{written}")["software_config"]["config"] == "echo"
+
+
+def test_a_deployment_group_keeps_its_stack_under_its_new_name(api):
+    given = {"config": "none", "servers": {}}
+    url = api.create(one("OS::Heat::SoftwareDeployments", **given))
+    before = api.nested(url, "it")
+    api.update(url, template=one("OS::Heat::SoftwareDeploymentGroup", **given))
+    assert api.resources(url)["it"]["resource_type"] == "OS::Heat::SoftwareDeploymentGroup"
+    assert api.nested(url, "it") == before

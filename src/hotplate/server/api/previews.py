@@ -13,7 +13,7 @@ from hotplate.engine.outputs import root_parameters
 from hotplate.language.values import Unknown, Value
 from hotplate.plan.changes import Change
 from hotplate.plan.ledger import Ledger
-from hotplate.server.api.call import Call, Json, segment
+from hotplate.server.api.call import Call, Json
 from hotplate.server.api.operations import propose_create, propose_update
 from hotplate.server.api.routing import STACK, Role, Routes
 from hotplate.server.api.showing import described, face_of
@@ -115,7 +115,7 @@ class _Shape:
             "resource_status_reason": row.reason if row else "",
             "creation_time": timestamp(row.created_at) if row else None,
             "updated_time": timestamp(row.updated_at or row.created_at) if row else None,
-            "resource_identity": {**stack, "path": f"/resources/{segment(address.name)}"},
+            "resource_identity": {**stack, "path": f"/resources/{address.name}"},
             "stack_identity": stack,
             "stack_name": stack["stack_name"],
             "required_by": self._required_by.get(address, []),
