@@ -106,7 +106,7 @@ def test_tripleo_on_the_sandbox(trees, tmp_path):
     bundle = bundle_of(tree / "overcloud.yaml", environments=[registry])
     with closing(World(tmp_path)) as world:
         outputs = world.deploy(with_defaults(bundle))
-        assert "keystone" in outputs["RoleData"]["Controller"]["service_names"]
+        assert "keystone_public_api" in outputs["EnabledServices"]["Controller"]
         assert world.plan() == {}
         assert world.down().succeeded
         assert world.sandbox.objects() == []
