@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from hotplate.cloud.port import Request
+from hotplate.cloud.port import LostReply, Request
 from hotplate.cloud.sandbox import open_sandbox
 from hotplate.engine.control import Stop
 from hotplate.engine.propose import RefusedError
@@ -220,6 +220,34 @@ def test_it_does_so_too_if_it_wakes_to_a_broken_connection(tmp_path):
     with pytest.raises(StoreError):
         paused.up(NETWORK)
     assert [each.id for each in sandbox.objects()] == [successor.ids()["network"]]
+
+
+def test_a_create_that_lands_late_is_adopted_when_its_repeat_is_refused(tmp_path):
+    class Delaying:
+        def __getattr__(self, name):
+            return getattr(sandbox, name)
+
+        async def send(self, request):
+            if (request.method, request.path) == ("POST", "/subnets"):
+                if not delayed:
+                    delayed.append(request)
+                    raise LostReply("the connection was reset")
+                await sandbox.send(delayed[0])
+            return await sandbox.send(request)
+
+    sandbox, delayed = open_sandbox(tmp_path), []
+    world = World(tmp_path, Delaying())
+    world.deploy(
+        """
+heat_template_version: wallaby
+resources:
+  network: {type: OS::Neutron::Net}
+  subnet:
+    type: OS::Neutron::Subnet
+    properties: {network: {get_resource: network}, cidr: 10.0.0.0/24}
+"""
+    )
+    assert delayed and {each.id for each in sandbox.objects()} == set(world.ids().values())
 
 
 def test_an_external_resource_is_used_and_never_deleted(world):

@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import Conflict, LostReply
+from hotplate.cloud.port import CloudError, Conflict, LostReply
 from hotplate.drivers.base import Resource
 from hotplate.engine.site import Site
 from hotplate.engine.survey import Survey
@@ -55,6 +55,13 @@ async def create_once(site: Site, row: Row, resource: Resource, *, doubtful: boo
             if not attempts_left or (isinstance(error, Conflict) and not doubtful):
                 raise
             doubtful = True
+        except CloudError:
+            # So may another refusal: Neutron answers 400 to a subnet that overlaps its twin.
+            if not doubtful or resource.id is not None:
+                raise
+            resource.id = await driver_of(row).find(resource)
+            if resource.id is None:
+                raise
         else:
             site.made.append(row)
             return
