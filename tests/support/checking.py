@@ -24,7 +24,10 @@ def program_at(template, *environments):
 def program_of(main, env=None, parameters=None, **others):
     """Templates get today's version unless they name one. `child=` is the file child.yaml."""
     texts = {f"{name}.yaml": dedent(text) for name, text in {"main": main, **others}.items()}
-    files = {name: text if "heat_template_version" in text else HEAD + text for name, text in texts.items()}
+    files = {
+        name: text if "heat_template_version" in text else HEAD + text
+        for name, text in texts.items()
+    }
     environments = {} if env is None else {"env.yaml": dedent(env)}
     bundle = Bundle("main.yaml", files | environments, tuple(environments), parameters or {})
     return Program(bundle, Limits())

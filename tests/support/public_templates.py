@@ -1,4 +1,4 @@
-"""Templates of the corpus's heat-templates/hot, with parameters that fit the lab and the sandbox."""
+"""The public templates of the corpus, as tests load them."""
 
 _SERVER = ["key_name={key}", "image=cirros", "flavor=m1.tiny"]
 
