@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import uuid
+from itertools import takewhile
 from pathlib import Path
 
 import openstack
@@ -142,14 +143,15 @@ def test_the_openstack_command(lab, demo, name, tmp_path):
     assert "CREATE_COMPLETE" in stack(f"create --wait --poll 1 -t good.yaml {name}")
     url = demo.call("GET", f"/stacks/{name}").headers["location"]
     dry_run = json.loads(stack(f"update --dry-run --existing --parameter text=b -f json {name}"))
-    assert [each["resource_name"] for each in json.loads(dry_run["updated"])] == ["value"]
+    assert [each["resource_name"] for each in dry_run["updated"]] == ["value"]
     files = {"inner.yaml": (tmp_path / "inner.yaml").read_text()}
     following = ["openstack", "stack", "event", "list", "--follow", "--nested-depth", "2", name]
     with subprocess.Popen(following, **options) as follower:
         try:
             assert "Stack CREATE started" in follower.stdout.readline()
             demo.update(url, template=one("inner.yaml", "outer"), files=files, reach=None)
-            assert any(f"[{name}.outer.it]: CREATE_FAILED" in line for line in follower.stdout)
+            lines = takewhile(lambda line: "UPDATE_FAILED" not in line, follower.stdout)
+            assert any("[outer.it]: CREATE_FAILED" in line for line in lines)
         finally:
             follower.kill()
     demo.wait(url, "UPDATE_FAILED")

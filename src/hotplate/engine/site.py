@@ -203,10 +203,10 @@ class Site(Survey):
         parent = self.ledger.rows.get(row.parent)
         scope_id = self.stack.id if parent is None else parent.physical_id or parent.token
         text = reason if reason is STATE_CHANGED else _storable(reason)
+        # Clients learn from a nested stack's first event whose the events inside it are.
+        id = row.physical_id or (row.token if row.nests and status == IN_PROGRESS else None)
         self.journal.tell(
-            Event(
-                scope_id, time.time(), row.address, row.type, row.physical_id, action, status, text
-            )
+            Event(scope_id, time.time(), row.address, row.type, id, action, status, text)
         )
 
     def set_status(self, row: Row, action: str, status: str, reason: str = STATE_CHANGED) -> None:
