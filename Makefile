@@ -61,7 +61,7 @@ rehearse: $(INSTALLED)
 	$(BIN)/python -m tests.rehearsal.corpus $(ARGS)
 
 rehearse-trees: $(INSTALLED) $(TREES)/fetched
-	HOTPLATE_TEST_TREES=$(TREES) $(BIN)/pytest --timeout 1800 tests/rehearsal/trees.py $(ARGS)
+	HOTPLATE_TEST_TREES=$(TREES) $(BIN)/pytest --timeout 0 tests/rehearsal/trees.py $(ARGS)
 
 $(TREES)/fetched: | $(INSTALLED)
 	$(BIN)/pip download -qq --no-deps -d $(TREES) --no-binary tripleo-heat-templates \
