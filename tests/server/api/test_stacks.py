@@ -171,3 +171,11 @@ def test_a_restarted_server_finishes_what_it_accepted(tmp_path):
         api, clear = Api(service.config.url), {"unset_hook": "pre-create"}
         until(lambda: api.call("POST", f"{url}/resources/after/signal", clear).is_success)
         api.wait(url, "CREATE_COMPLETE")
+
+
+def test_a_failure_gives_heats_path_to_the_resource(api):
+    member = {"type": "OS::Heat::TestResource", "properties": {"fail": True}}
+    url = api.create(one("OS::Heat::ResourceGroup", resource_def=member), reach="CREATE_FAILED")
+    assert api.get(url)["stack"]["stack_status_reason"] == (
+        "Resource CREATE failed: ValueError: resources.it.resources.0: Test Resource failed 0"
+    )
