@@ -47,10 +47,11 @@ resources:
   limited:
     type: OS::Cinder::QoSAssociation
     properties: {qos_specs: {get_resource: qos}, volume_types: [{get_resource: secure}]}
-  volume:
+  bare: {type: OS::Cinder::VolumeType, properties: {name: contract-bare}}
+  volume:  # the lab's back end changes a volume's type only to one with the same specs
     type: OS::Cinder::Volume
-    depends_on: [plain, fast]
-    properties: {size: 1, volume_type: {get_resource: fast}}
+    depends_on: [plain, bare]
+    properties: {size: 1, volume_type: {get_resource: bare}}
 expect:
   flavor:
     is_public: false
@@ -64,7 +65,7 @@ expect:
   secure: {show: {is_public: false, qos_specs_id: <qos>}}
   encryption: {show: {volume_type_id: <secure>, key_size: 256, control_location: front-end}}
   qos: {show: {consumer: both, specs: {read_iops_sec: "100"}}}
-  volume: {volume_type: contract-fast}
+  volume: {volume_type: contract-bare}
 tamper:
 - {call: POST compute /flavors/<flavor>/os-extra_specs, json: {extra_specs: {x: y}}, drift: {}}
 - call: POST compute /flavors/<flavor>/action
@@ -81,7 +82,7 @@ tamper:
 updates:
 - set:
     flavor: {tenants: [{get_resource: other}], extra_specs: {colour: blue}}
-    zone: {name: contract-renamed, availability_zone: null, metadata: {gpu: "true"}}
+    zone: {name: contract-renamed, availability_zone: elsewhere, metadata: {gpu: "true"}}
     rack: {metadata: {row: "1"}}
     cores: {cores: 5, injected_files: 2}
     gigabytes: {volumes: 7}
@@ -93,7 +94,7 @@ updates:
     volume: {volume_type: {get_resource: plain}}
   expect:
     flavor: {extra_specs: {colour: blue}}
-    zone: {show: {name: contract-renamed, availability_zone: null, metadata: {gpu: "true"}}}
+    zone: {show: {name: contract-renamed, availability_zone: elsewhere, metadata: {gpu: "true"}}}
     cores: {show: {cores: 5}}
     gigabytes: {show: {volumes: 7}}
     secure: {show: {name: contract-open, is_public: true, qos_specs_id: null}}
@@ -103,5 +104,8 @@ updates:
     volume: {volume_type: contract-plain}
 - set:
     flavor: {ram: 128}
+    zone: {availability_zone: null}
+  replaced: [zone]
   expect:
+    zone: {show: {name: contract-renamed, availability_zone: null}}
     flavor: {show: {id: contract-1, ram: 128}}

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from typing import ClassVar
 
+from hotplate.catalog import ResourceType
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.port import Collection, Json
-from hotplate.drivers.base import Resource
+from hotplate.drivers.base import Effect, Resource
 from hotplate.drivers.parts import Assembled, Entries, Members
 from hotplate.drivers.persistence import persists
 from hotplate.drivers.rest import Field
+from hotplate.language.values import Properties
 
 AGGREGATES = Collection("compute", "/os-aggregates", "aggregate", "aggregates", "2.41")
 
@@ -49,6 +51,11 @@ class HostAggregate(Assembled):
     parts: ClassVar = {"metadata": _Metadata(), "hosts": _Hosts()}
     natural_key = ("name",)
     unique = (("name",),)
+
+    def effect(self, kind: ResourceType, name: str, old: Properties, new: Properties) -> Effect:
+        if name == "availability_zone" and not new.get(name):
+            return Effect.REPLACE  # Nova renames an aggregate's zone, but never takes it away
+        return super().effect(kind, name, old, new)
 
     @persists
     async def delete(self, resource: Resource) -> None:
