@@ -47,7 +47,8 @@ def imported(lab, heat, monkeypatch):
         said = hotplate("import", name, "--from-heat", name, *where, "--yes").stderr
         left = heat.call("GET", "/stacks?show_nested=true")["stacks"]
         assert not [each for each in left if each["stack_name"].startswith(name)]
-        assert (ids(name), hotplate_json("outputs", name)) == (before, outputs)
+        assert ids(name) == before
+        assert hotplate_json("outputs", name) == outputs
         given = [f"-P{each}={value}" for each, value in parameters.items()]
         for source in (["--existing"], ["-t", ROOT / template, *given]):
             assert hotplate_json("plan", name, *source, "--repair")["changes"] == []

@@ -128,7 +128,7 @@ def resources(workspace: Workspace, name: str, format: str) -> None:
             "address": str(row.address),
             "type": row.type,
             "status": row.state,
-            "id": row.physical_id,
+            "id": row.shown_id,
             "reason": "" if row.reason == STATE_CHANGED else row.reason,
             "current": current,
         }

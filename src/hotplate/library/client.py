@@ -187,7 +187,7 @@ class Hotplate:
         store = self._workspace.store
         outputs = store.outputs(stack.id) if store.vault.is_open else records.Outputs()
         resources = (
-            Resource(address=str(row.address), type=row.type, status=row.state, id=row.physical_id)
+            Resource(address=str(row.address), type=row.type, status=row.state, id=row.shown_id)
             for row in store.rows(stack.id)
             if row.current
         )
