@@ -250,6 +250,35 @@ resources:
     assert delayed and {each.id for each in sandbox.objects()} == set(world.ids().values())
 
 
+def test_a_resumed_update_survives_its_forerunners_call_landing_late(tmp_path):
+    class Delaying:
+        late = None
+
+        def __getattr__(self, name):
+            return getattr(sandbox, name)
+
+        async def send(self, request):
+            if request.path.endswith("/action") and self.late is None:
+                self.late = request
+                first.engine.stop(Stop.HANDED_OVER)
+                raise asyncio.CancelledError
+            if request == self.late:
+                await sandbox.send(self.late)
+            return await sandbox.send(request)
+
+    template = """
+    heat_template_version: 2021-04-16
+    parameters: {size: {type: number}}
+    resources: {volume: {type: OS::Cinder::Volume, properties: {size: {get_param: size}}}}
+    outputs: {size: {value: {get_attr: [volume, show, size]}}}
+    """
+    sandbox, cloud = open_sandbox(tmp_path), Delaying()
+    first = World(tmp_path, cloud)
+    first.deploy(template, {"size": 1})
+    assert first.up(template, {"size": 2}).stack.state == "UPDATE_IN_PROGRESS"
+    assert World(tmp_path, cloud).deploy() == {"size": 2}
+
+
 def test_an_external_resource_is_used_and_never_deleted(world):
     world.deploy(NETWORK, name="owner")
     network = world.ids("owner")["network"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Awaitable, Container, Set
 
+from hotplate.cloud.port import CloudError
 from hotplate.drivers.base import Driver, Legacy, Resource, ResourceError
 from hotplate.engine.intents import create_once, declare
 from hotplate.engine.site import Site
@@ -89,6 +90,7 @@ class Applier:
         site, driver, have = self._site, driver_of(row), row.contents
         unfinished = (row.action, row.status) == (CREATE, FAILED) or have.unfinished
         previous, changed = before(row, want.properties), {*step.changed}
+        resumed = row.intent == UPDATE
         with site.acting(row, UPDATE, node):
             await self._make_room(row, want.properties)
             have.attempted = {name: want.properties.get(name) for name in changed}
@@ -109,7 +111,13 @@ class Applier:
             site.readings.forget(row)
             if unfinished:
                 await self._drive(resource, driver.complete(resource))
-            await self._drive(resource, driver.update(resource, previous, changed))
+            try:
+                await self._drive(resource, driver.update(resource, previous, changed))
+            except CloudError:
+                if not resumed:
+                    raise
+                # The earlier run's call may have landed between this one's look and its call.
+                await self._drive(resource, driver.update(resource, previous, changed))
             have.properties, have.metadata = want.properties, want.metadata
             have.attempted, have.secret, have.unfinished = {}, want.secret_names, False
 
