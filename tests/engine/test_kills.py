@@ -103,4 +103,4 @@ def own_project(lab, monkeypatch):
 
 
 def test_kills_on_the_lab_leak_and_duplicate_nothing(own_project):
-    survive(LAB_KILLS, own_project, [], servers=10 if LAB_KILLS > 3 else 3)
+    survive(LAB_KILLS, own_project, [], servers=4)
