@@ -5,6 +5,7 @@ import json
 import re
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -48,6 +49,15 @@ class Editor:
             pass
         assert "error" not in message, message["error"]
         return message["result"]
+
+    def leave(self, after=0):
+        """Gives whatever the server sent between its shutdown and its exit."""
+        self.ask("shutdown")
+        time.sleep(after)
+        self.tell("exit")
+        sent = self._process.stdout.read()
+        self._process.stdin.close()
+        return sent
 
     def uri(self, name):
         return name if ":" in name else (self.folder / name).as_uri()
@@ -125,8 +135,8 @@ def _running(root, encoding):
     ):
         editor = Editor(process, root, encoding)
         yield editor
-        editor.ask("shutdown")
-        editor.tell("exit")
+        if not process.stdin.closed:
+            editor.leave()
     assert (process.returncode, log.read_text()) == (0, "")
 
 

@@ -313,6 +313,11 @@ def test_no_prefix_of_a_file_upsets_it(editor):
         assert any(answers)
 
 
+def test_nothing_is_sent_after_shutdown(utf8_editor):
+    utf8_editor.type("main.yaml", "resources: [")
+    assert utf8_editor.leave(after=0.5) == b""  # findings were due in that time
+
+
 def test_without_its_extra_the_command_says_how_to_install_it():
     script = "import sys; sys.modules['pygls'] = None; from hotplate.cli import main; main()"
     ended = subprocess.run([sys.executable, "-c", script, "lsp"], capture_output=True, text=True)

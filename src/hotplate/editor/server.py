@@ -45,9 +45,12 @@ class Server(LanguageServer):
         if on_disk:
             self.project.forget_disk()
         self._findings = None
+        self.cancel_check()
+        self._timer = asyncio.get_running_loop().call_later(_PAUSE_SECONDS, self._publish)
+
+    def cancel_check(self) -> None:
         if self._timer is not None:
             self._timer.cancel()
-        self._timer = asyncio.get_running_loop().call_later(_PAUSE_SECONDS, self._publish)
 
     def _publish(self) -> None:
         files = Files(self.workspace)
@@ -103,6 +106,9 @@ def _follow_files(server: Server) -> None:
 
     for method in (types.TEXT_DOCUMENT_DID_SAVE, types.WORKSPACE_DID_CHANGE_WATCHED_FILES):
         server.feature(method)(lambda _: server.changed(on_disk=True))
+    # Findings that fell due later would be written to a stream that is closed.
+    for method in (types.SHUTDOWN, types.EXIT):
+        server.feature(method)(lambda _: server.cancel_check())
 
 
 def _answer_questions(server: Server) -> None:
