@@ -2,32 +2,12 @@
 
 import re
 
-from plumbing import (
-    APIS,
-    DATA,
-    DB,
-    DEBS,
-    ETC,
-    EXTRAS,
-    HOME,
-    LOG,
-    PASSWORD,
-    PORT,
-    URL,
-    Client,
-    LabError,
-    add_user,
+from daemons import (
     alive,
     conf,
     link_home,
     manage,
-    once,
-    parallel,
-    register,
-    request,
-    run,
     service_env,
-    set_endpoints,
     sql,
     start,
     start_api,
@@ -36,6 +16,9 @@ from plumbing import (
     wait_consumer,
     wait_heartbeat,
 )
+from rest import Client, add_user, register, request, set_endpoints
+from settings import APIS, DATA, DB, DEBS, ETC, EXTRAS, HOME, LOG, PASSWORD, PORT, URL
+from steps import LabError, once, parallel, run
 
 # ---- Every group
 
