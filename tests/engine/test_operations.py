@@ -363,3 +363,37 @@ def test_a_floating_ip_in_a_nested_stack_waits_for_the_routers_interface(world):
     assert renewed == {"subnet", "link", "entry/port"}
     assert world.down().succeeded
     assert world.sandbox.objects() == []
+
+
+CHOOSING = """
+heat_template_version: 2021-04-16
+parameters: {source: {type: string}}
+resources:
+  user: {type: OS::Heat::Value, properties: {value: VALUE}}
+  left: {type: OS::Heat::Value, properties: {value: from the left}}
+  right: {type: OS::Heat::Value, properties: {value: from the right}}
+outputs: {used: {value: {get_attr: [user, value]}}}
+"""
+TWO_CHOOSERS = """
+heat_template_version: 2021-04-16
+resources:
+  one: {type: choosing.yaml, properties: {source: left}}
+  two: {type: choosing.yaml, properties: {source: right}}
+outputs: {used: {value: [{get_attr: [one, used]}, {get_attr: [two, used]}]}}
+"""
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "{get_attr: [{get_param: source}, value]}",
+        "{if: [{equals: [{get_param: source}, left]},"
+        " {get_attr: [left, value]}, {get_attr: [right, value]}]}",
+    ],
+)
+def test_each_instance_of_a_template_waits_for_what_its_parameters_choose(world, value):
+    files = {"choosing.yaml": CHOOSING.replace("VALUE", value)}
+    changes = world.propose(TWO_CHOOSERS, files=files).plan.changes
+    after = {str(each.address): list(each.after) for each in changes}
+    assert (after["one/user"], after["two/user"]) == (["left"], ["right"])
+    assert world.deploy(TWO_CHOOSERS, files=files) == {"used": ["from the left", "from the right"]}

@@ -43,6 +43,10 @@ class Expr:
                 if child.refers:
                     yield from child.references(context)
 
+    def references_vary(self) -> bool:
+        """Whether `references` can differ between two instances of the template."""
+        return self.refers and any(child.references_vary() for child in self.children())
+
     def part(self, key: Value) -> Expr | None:
         """What is written under a key or index, if this is written as a map or list."""
         return None

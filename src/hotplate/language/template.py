@@ -46,6 +46,12 @@ class ResourceDef(NamedTuple):
     description: str | None = None
     malformed: bool = False  # its type or properties could not be read, which is reported
 
+    @property
+    def sections(self) -> list[Expr]:
+        """Those whose references make the resource wait."""
+        written = (self.properties, self.metadata, self.update_policy)
+        return [each for each in written if each is not None]
+
 
 class OutputDef(NamedTuple):
     name: str

@@ -11,7 +11,7 @@ from hotplate.language.values import Unknown, Value
 from hotplate.tree.graph import in_order
 from hotplate.tree.node import Node, Path, Resolved
 from hotplate.tree.reader import Reader, evaluate
-from hotplate.tree.scope import GroupScope, Identity, Scope, TemplateScope, Tree
+from hotplate.tree.scope import Edges, GroupScope, Identity, Scope, TemplateScope, Tree
 from hotplate.tree.trace import NOTHING, SECRET, Mark
 
 
@@ -164,21 +164,33 @@ def _populate(scope: TemplateScope) -> None:
 
 def link(scope: TemplateScope) -> None:
     """Find the edges between a scope's nodes, and put the nodes in their order."""
-    reader, asker = Reader(scope), Reader(scope)
+    shared, key = scope.tree.edges, (scope.template, tuple(scope.nodes))
+    if (edges := shared.get(key)) is None:
+        reader = Reader(scope)
+        edges = _find_edges(scope, reader)
+        scope.faults += reader.faults
+        if key not in shared:
+            sections = (each for node in scope.nodes.values() for each in node.author.sections)
+            own = reader.faults or any(each.references_vary() for each in sections)
+            shared[key] = None if own else edges
+    scope.dependencies = edges.dependencies
+    scope.nodes = {name: scope.nodes[name] for name in edges.order}
+
+
+def _find_edges(scope: TemplateScope, reader: Reader) -> Edges:
+    asker = Reader(scope)  # `resolve` reports what this one finds wrong on the way
+    dependencies = {}
     for name, node in scope.nodes.items():
         definition = node.author
         for other, span in definition.depends_on:
             if other not in scope.template.resources:
                 reader.no_such("resource", other, scope.template.resources, span)
         mentions = [other for other, _ in definition.depends_on]
-        for section in (definition.properties, definition.metadata, definition.update_policy):
-            if section is not None:  # `resolve` reports what the asker finds wrong on the way
-                mentions += (other for other, _ in section.references(asker))
-        scope.dependencies[name] = [each for each in dict.fromkeys(mentions) if each in scope.nodes]
-    order, cycles = in_order(scope.dependencies)
+        mentions += (other for each in definition.sections for other, _ in each.references(asker))
+        dependencies[name] = [each for each in dict.fromkeys(mentions) if each in scope.nodes]
+    order, cycles = in_order(dependencies)
     for cycle in cycles:
-        scope.dependencies[cycle[-1]].remove(cycle[0])
+        dependencies[cycle[-1]].remove(cycle[0])
         message = f"resources wait for each other: {' -> '.join([*cycle, cycle[0]])}"
         reader.fail(Diagnostic("cycle", message, scope.nodes[cycle[0]].span))
-    scope.nodes = {name: scope.nodes[name] for name in order}
-    scope.faults += reader.faults
+    return Edges(dependencies, order)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from hotplate.address import ROOT, Address
@@ -43,6 +43,11 @@ class Evaluated(NamedTuple):
     faults: tuple[Diagnostic, ...] = ()
 
 
+class Edges(NamedTuple):
+    dependencies: dict[str, list[str]]
+    order: Sequence[str]
+
+
 def _is_built_in(name: str) -> bool:
     return resource_type(name) is not None
 
@@ -65,6 +70,8 @@ class Tree:
         self.size = 0
         self.unknown_names = 0
         self.defaults: dict[tuple[str, str], Value] = {}  # by file and parameter
+        # By template and enabled resources. None where each instance has edges of its own.
+        self.edges: dict[tuple[Template, tuple[str, ...]], Edges | None] = {}
         self._targets: dict[tuple[str, str, frozenset[str]], Target] = {}
 
     def target(self, node: Node) -> Target:

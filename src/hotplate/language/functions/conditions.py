@@ -89,6 +89,9 @@ class If(Call):
             if holds is not True and self.otherwise is not None:
                 yield from self.otherwise.references(context)
 
+    def references_vary(self) -> bool:
+        return self.refers
+
 
 class Equals(Call):
     form = "[VALUE, VALUE]"

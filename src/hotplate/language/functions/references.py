@@ -63,6 +63,9 @@ class ResourceCall(Call):
         if isinstance(name, str):
             yield name, self.place
 
+    def references_vary(self) -> bool:
+        return not self.resource.constant or self.args.references_vary()
+
 
 class GetResource(ResourceCall):
     form = "NAME"
