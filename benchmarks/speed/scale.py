@@ -14,6 +14,8 @@ from hotplate.cloud.sandbox import open_sandbox
 from hotplate.store import tables
 from tests.support.world import World
 
+_ADDITIONS = (1, 2, 3)  # each adds one member to the last
+
 
 def large_stacks(folder):
     def steps(count):
@@ -23,13 +25,13 @@ def large_stacks(folder):
             "create": ["up", *same, "--yes"],
             "plan": ["plan", *same],
             "unchanged update": ["up", *same, "--yes"],
-            "one more": ["up", *same[:-1], f"count={count + 1}", "--yes"],
+            **{n: ["up", *same[:-1], f"count={count + n}", "--yes"] for n in _ADDITIONS},
             "delete": ["down", "big", "--yes"],
         }
         return {name: run(HOTPLATE, *each, HOTPLATE_HOME=home) for name, each in commands.items()}
 
     small, large = steps(1_000), steps(10_000)
-    added = large.pop("one more")
+    added = median(large.pop(n).cpu for n in _ADDITIONS)
     for step, used in large.items():
         name, base = f"`nested` of 10,000 against 1,000, {step}", small[step]
         detail = f"{used.cpu:.1f} s, {base.cpu:.1f} s"
@@ -39,8 +41,8 @@ def large_stacks(folder):
     peak = max(used.memory for used in large.values())
     yield Figure("`nested` of 10,000: peak memory in GiB", peak / 1024, most=1)
     create = large["create"]
-    detail = f"{added.cpu:.1f} s, {create.cpu:.1f} s of CPU"
-    share = added.cpu / create.cpu
+    detail = f"{added:.1f} s, {create.cpu:.1f} s of CPU"
+    share = added / create.cpu
     yield Figure("Adding one to 10,000, as a share of the create", share, most=0.1, detail=detail)
 
 

@@ -16,6 +16,8 @@ from hotplate.cli.terminal import prepare_streams
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
+_LONG_LIVED = frozenset({"serve", "worker", "ui", "lsp"})
+
 # By heading of --help: each command's name, its `module:attribute` in this package, its summary.
 SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
     "Templates": {
@@ -130,7 +132,7 @@ def hotplate() -> None:
 
 def main() -> None:
     prepare_streams()
-    if sys.argv[1:2] == ["check"]:
+    if _LONG_LIVED.isdisjoint(sys.argv[1:2]):
         # What it loads lives to the end, so looking there for garbage, also at exit, is waste.
         gc.set_threshold(1_000_000)
         atexit.register(gc.freeze)

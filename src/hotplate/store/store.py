@@ -103,8 +103,11 @@ class Store:
 
     def rows(self, stack_id: str, *conditions: sa.ColumnElement[bool]) -> list[Row]:
         query = sa.select(resources).where(resources.c.stack_id == stack_id, *conditions)
-        ordered = query.order_by(resources.c.serial)
-        return [from_columns(found, self.vault) for found in self._all(ordered)]
+        with self.database.reading() as connection:
+            result = connection.execute(query.order_by(resources.c.serial))
+            # In parts, so that a large stack is not in memory twice.
+            parts = result.partitions(1000)
+            return [from_columns(found, self.vault) for part in parts for found in part]
 
     def rows_at(self, stack_id: str, address: Address) -> list[Row]:
         return self.rows(stack_id, resources.c.address == str(address))
