@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +10,7 @@ from typing import TypeVar
 
 import sqlalchemy as sa
 
+from hotplate import timestamps
 from hotplate.address import ROOT, Address
 from hotplate.engine.outputs import recorded_root
 from hotplate.engine.survey import Survey
@@ -32,7 +32,7 @@ T = TypeVar("T")
 
 
 def timestamp(seconds: float | None) -> str | None:
-    return None if seconds is None else time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+    return None if seconds is None else timestamps.timestamp(seconds)
 
 
 def link(href: str, rel: str = "self") -> Json:
