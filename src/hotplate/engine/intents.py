@@ -36,7 +36,7 @@ async def settle(site: Site, row: Row, resource: Resource) -> None:
     driver = driver_of(row)
     patience = site.gate.settle_seconds if driver.outside_effect else 0
     while (found := await driver.find(resource)) is None and patience > 0:
-        await site.sleep(_LOOK_AGAIN_SECONDS)
+        await site.sleep(min(patience, _LOOK_AGAIN_SECONDS))
         patience -= _LOOK_AGAIN_SECONDS
     resource.id = found
     site.absorb(resource)
