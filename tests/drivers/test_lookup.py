@@ -57,3 +57,18 @@ def test_flavors_expand_to_cores_and_memory(cloud):
     usage = {"compute.instances": 3, "compute.flavor:m1.tiny": 1, "compute.flavor:m1.medium": 2}
     expanded = asyncio.run(expand_usage(cloud, usage))
     assert expanded == {"compute.instances": 3, "compute.cores": 5, "compute.ram": 8704}
+
+
+def test_a_user_that_the_stack_will_make_need_not_exist_in_its_domain(world):
+    template = """
+    heat_template_version: wallaby
+    resources:
+      user: {type: OS::Keystone::User, properties: {name: new, domain: Default}}
+      ours:
+        type: OS::Keystone::UserRoleAssignment
+        depends_on: user
+        properties: {user: "new{Default}"}
+      theirs: {type: OS::Keystone::UserRoleAssignment, properties: {user: "old{Default}"}}
+    """
+    looked_up = {each.name for each in world.propose(template).plan.named}
+    assert looked_up == {"Default", "old{Default}"}

@@ -136,7 +136,7 @@ class _Planner:
             frozenset(self._leaving),
             self._directives.replace,
             self._also_after,
-            [each for each in self._named.values() if each.name not in self._own_names],
+            [each for each in self._named.values() if not self._will_make(each)],
             self._wanted,
             self._transports,
         )
@@ -317,6 +317,11 @@ class _Planner:
             if asked and isinstance(value, str) and value and value not in self._addresses:
                 named = Named(id_kind, value, node.span_at(tuple(path)), Mark.SECRET in trace)
                 self._named.setdefault((id_kind, value), named)
+
+    def _will_make(self, named: Named) -> bool:
+        """A Keystone object may be named with its domain, as `name{domain}`."""
+        bare = named.name.partition("{")[0] if named.kind.startswith("keystone.") else named.name
+        return not self._own_names.isdisjoint((named.name, bare))
 
     def _object(self, faults: Iterable[Diagnostic], *, certain: bool = True) -> None:
         if certain:
