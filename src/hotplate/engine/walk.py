@@ -14,12 +14,12 @@ from hotplate.engine.site import FOUNDING, Site
 from hotplate.engine.sweep import sweep
 from hotplate.language.diagnostics import TemplateError
 from hotplate.language.values import Value
-from hotplate.plan.decide import Step, choose, restriction, short_of_refusal
+from hotplate.plan.decide import Step, restriction
 from hotplate.plan.ledger import SCOPE_DRIVER, driver_of, driver_of_type
 from hotplate.plan.memory import GroupMemory
-from hotplate.plan.planner import as_adopted, as_restored, circumstances, in_focus
 from hotplate.plan.recorded import Recorded, identity_of
 from hotplate.plan.shortcuts import MEMBERS_FINGERPRINT, Shortcuts
+from hotplate.plan.steering import circumstances, decide, in_focus
 from hotplate.store.records import CREATE, FAILED, UPDATE
 from hotplate.store.rows import ROOT_SERIAL, Row
 from hotplate.tree.expand import add_member, open_group, open_nested, open_root
@@ -117,13 +117,9 @@ class Walk:
         site = self._site
         if (present := self._ledger.current(parent, node.name)) and present.physical_id:
             await pause_at(site, present, "pre", UPDATE)
-        written, driver = await self._resolve(node), self._driver(node)
-        slot = self._ledger.slots(parent).get(node.name, ())
-        if self._directives.going_back:
-            written = node.resolved = short_of_refusal(slot, node.target, driver, written)
-        want = as_restored(node, driver, self._directives)
-        step = choose(slot, node.target, driver, want, self._around)
-        step = as_adopted(node, step, self._directives)
+        await self._resolve(node)
+        slot, driver = self._ledger.slots(parent).get(node.name, ()), self._driver(node)
+        step, want, written = decide(node, slot, driver, self._directives, self._around)
         self._check_allowed(node, step)
         is_new = step.action in ("create", "replace")
         row = step.row if step.row and step.action != "replace" else self._blank_row(node, parent)
@@ -159,17 +155,16 @@ class Walk:
             await self._applier.create(node, want, row)
         return True
 
-    async def _resolve(self, node: Node) -> Resolved:
+    async def _resolve(self, node: Node) -> None:
         want = await self._site.settled(lambda: resolve(node))
         if want.faults:
             raise TemplateError(want.faults)
         if Mark.MISSING in want.trace:
             errors = self._site.readings.errors.items()
             causes = [text for row, text in errors if row.address in want.trace]
-            if not causes:  # another task is reading what this one needs
-                return await self._resolve(node)
-            raise ResourceError(causes[0], "Run the command again.")
-        return want
+            if causes:
+                raise ResourceError(causes[0], "Run the command again.")
+            await self._resolve(node)  # another task is reading what this one needs
 
     def _driver(self, node: Node) -> Driver:
         assert node.resolved is not None

@@ -15,7 +15,7 @@ from hotplate.language.types import STRING
 from hotplate.language.values import Properties, Unknown, Value
 from hotplate.plan.changes import Change, Named, Plan
 from hotplate.plan.claims import Claim, Claims
-from hotplate.plan.decide import Circumstances, Step, choose, restriction, short_of_refusal
+from hotplate.plan.decide import Step, restriction
 from hotplate.plan.describe import change_of, deletion_of, is_retained, merged
 from hotplate.plan.directives import Directives
 from hotplate.plan.forecast import Forecast
@@ -23,10 +23,11 @@ from hotplate.plan.ledger import SCOPE_DRIVER, Ledger, driver_of_type
 from hotplate.plan.memory import GroupMemory
 from hotplate.plan.recorded import Readings, identity_of
 from hotplate.plan.shortcuts import Shortcuts
+from hotplate.plan.steering import circumstances, decide, in_focus
 from hotplate.store.records import Stack
 from hotplate.store.rows import ROOT_SERIAL, Row
 from hotplate.tree.expand import add_member, open_group, open_nested, open_root
-from hotplate.tree.node import Node, Resolved
+from hotplate.tree.node import Node
 from hotplate.tree.ordering import NO_TIES, ORDERED_TYPES, Ties, gathered, implicit_edges, ties_of
 from hotplate.tree.resolve import resolve
 from hotplate.tree.scope import Identity, Scope, TemplateScope, Tree
@@ -59,38 +60,6 @@ def make_plan(goal: Goal, ledger: Ledger, readings: Readings, healthy: Mapping[i
 def plan_deletion(ledger: Ledger) -> Plan:
     changes = _deletions(ledger, ledger.children(ROOT_SERIAL), certain=True)
     return Plan(merged(changes), destroys=frozenset(ledger.rows), leaving=frozenset(ledger.rows))
-
-
-def in_focus(address: Address, directives: Directives) -> bool:
-    if directives.focus is None:
-        return True
-    focus = Address.parse(directives.focus)
-    return focus.contains(address) or address.contains(focus)
-
-
-def circumstances(directives: Directives, healthy: Mapping[int, bool]) -> Circumstances:
-    replace, repair = {*directives.replace.values()}, dict(directives.repair)
-    return Circumstances(replace, repair, healthy, going_back=directives.going_back)
-
-
-def as_restored(node: Node, driver: Driver, directives: Directives) -> Resolved:
-    """Set and return what a resolved node is to be, given what a snapshot has saved of it."""
-    want = node.resolved
-    assert want is not None
-    if directives.restore and want.external_id is None:
-        role, saved = directives.restore.get(str(node.address), ("", {}))
-        if role == node.target.role:
-            want = node.resolved = want._replace(properties=driver.restored(want.properties, saved))
-    return want
-
-
-def as_adopted(node: Node, step: Step, directives: Directives) -> Step:
-    """The step, unless an existing object that the stack does not have yet is to take the slot."""
-    id = directives.adopt.get(str(node.address)) if directives.adopt else None
-    if id is None or (step.row is not None and step.row.physical_id == id):
-        return step
-    reason = f"the existing object {id} is taken over"
-    return Step("create" if step.row is None else "replace", step.row, reason=reason)
 
 
 def _deletions(ledger: Ledger, tops: Iterable[Row], *, certain: bool) -> list[Change]:
@@ -176,11 +145,7 @@ class _Planner:
             self._facts.obscure(node)
             self._delete(slot, certain=False)
             return NO_TIES
-        want = as_restored(node, driver, self._directives)
-        if self._directives.going_back:
-            want = node.resolved = short_of_refusal(slot, node.target, driver, want)
-        step = choose(slot, node.target, driver, want, self._around)
-        step = as_adopted(node, step, self._directives)
+        step, want, _ = decide(node, slot, driver, self._directives, self._around)
         if not certain:
             step = step._replace(certain=False)
             if node.enabled is not True:
