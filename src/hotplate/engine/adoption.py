@@ -64,7 +64,9 @@ class _Adoption(Walk):
         await super()._converge(scope, parent, names)
 
     async def _bring_about(self, node: Node, parent: int) -> None:
-        want, entry = await self._resolve(node), self._entry(node.address)
+        await self._resolve(node)
+        want, entry = node.resolved, self._entry(node.address)
+        assert want is not None
         self._driver(node)
         row = self._ledger.current(parent, node.name)
         assert row is not None
