@@ -1,19 +1,21 @@
-"""The contract that every cloud type keeps, on the sandbox and on a real OpenStack.
+"""The contract that every type keeps, on the sandbox and on a real OpenStack.
 
 A case is a file in `cases/`: one stack that holds several types. In its values, `<name>` is the
-physical id of that resource.
+physical id at that address. `group/*` is the address of a scaling group's oldest member.
 
     about:      what it covers
     account:    the lab's account (default: demo)
     extras:     true if it needs the lab's extra services
     parity:     false if it is not to be compared with Heat (see tests/parity)
+    waits:      true to have each wait and deployment released, as `hotplate signal` does
     resources:  as in a template
+    files:      {name: the resources and other sections of a nested template}
     expect:     {resource: {attribute: value}}; a map may have more keys, a list any order
     tamper:     changes behind the stack's back, each with the drift that it must cause:
                 {call: METHOD SERVICE PATH, json:, headers:, microversion:,
                  drift: {resource: [properties] or missing}}
     updates:    [{set: {resource: {property: value, or null to remove it}},
-                  replaced: [resources], expect:}]
+                  signal: a policy to signal after that, replaced: [resources], expect:}]
 """
 
 import asyncio
@@ -26,6 +28,7 @@ import yaml
 
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.port import Conflict, LostReply, NotFound, path_of
+from hotplate.drivers.swift.container import SWIFT, head
 from tests.support.faults import Crash
 
 CASES = {
@@ -52,7 +55,7 @@ def updated(resources, changes):
 
 
 def with_ids(value, ids):
-    text = re.sub(r"<(\w+)>", lambda match: ids.get(match[1]) or match[0], json.dumps(value))
+    text = re.sub(r"<([\w/*]+)>", lambda match: ids.get(match[1]) or match[0], json.dumps(value))
     return json.loads(text)
 
 
@@ -82,6 +85,7 @@ class Wire:
         self.settle_seconds = inner.settle_seconds
         self.fault = None  # "lost reply" or "crash"
         self.created = []
+        self.containers = set()
         self.dead = False
         self._broken = set()
 
@@ -96,13 +100,24 @@ class Wire:
             return response
         if request.method == "POST":
             self.created += [(request, id) for id in _ids_in(response.body)]
-        key = (request.method, request.path, json.dumps(request.json, sort_keys=True))
+        if (request.method, request.service, request.path.count("/")) == ("PUT", SWIFT, 1):
+            self.containers.add(request.path)
+        key = self._key(request)
         if self.fault and key not in self._broken:
             self._broken.add(key)
             self.dead = self.fault == "crash"
             self.refuse_if_dead()
             raise LostReply("The test dropped the reply")
         return response
+
+    def _key(self, request):
+        """A change is broken once. Neutron gives a default group a new id at each listing."""
+        collection, _, id = request.path.rpartition("/")
+        is_default = collection == "/security-groups" and all(
+            id != ours for _, ours in self.created
+        )
+        path = collection if is_default else request.path
+        return request.method, path, json.dumps(request.json, sort_keys=True)
 
     def survivors(self):
         """The paths of the objects that were created through this wire and still exist."""
@@ -117,7 +132,8 @@ class Wire:
         async def look():
             cloud = Cloud(self.inner)
             paths = [(request, request.path + path_of(id)) for request, id in self.created]
-            return [path for request, path in paths if await exists(cloud, request, path)]
+            left = [path for request, path in paths if await exists(cloud, request, path)]
+            return left + [path for path in self.containers if await head(cloud, path)]
 
         return asyncio.run(look())
 

@@ -1,5 +1,9 @@
 """Takes each case through its whole life. harness.py describes the cases."""
 
+import json
+import os
+from contextlib import nullcontext
+
 import pytest
 
 from tests.contract.harness import CASES, Wire, call, template_of, trimmed, updated, with_ids
@@ -18,28 +22,41 @@ def test_on_the_sandbox(name, fault, sandbox, tmp_path):
     assert sandbox.objects() == []
 
 
-@pytest.mark.parametrize("name", map(needing_the_lab, CASES))
+@pytest.mark.parametrize("name", [needing_the_lab(name) for name in CASES])
 def test_on_the_lab(name, lab, tmp_path):
     case = CASES[name]
-    live_through(case, lab_cloud(lab, case.get("account", "demo")), "lost reply", tmp_path)
+    cloud = lab_cloud(lab, case.get("account", "demo"))
+    # Crashes in updates are slow on the lab, so they are left to `make soak`.
+    calm = not os.environ.get("HOTPLATE_TEST_CRASH_UPDATES")
+    live_through(case, cloud, "crash", tmp_path, calm_updates=calm)
 
 
-def live_through(case, cloud, fault, folder):
+def live_through(case, cloud, fault, folder, calm_updates=False):
     wire = Wire(cloud)
     wire.fault = fault
-    with Stack(wire, folder) as stack:
+    # The wire breaks only calls that are answered, so none can land late.
+    wire.settle_seconds = min(wire.settle_seconds, 0.05)
+    files = {
+        name: json.dumps(template_of({}) | sections)
+        for name, sections in case.get("files", {}).items()
+    }
+    with Stack(wire, folder) as stack, stack.releasing() if case.get("waits") else nullcontext():
         resources, expected = case["resources"], case.get("expect", {})
-        stack.up(template_of(resources, expected))
-        if cloud.identity.kind != "sandbox":
-            wire.fault = None  # making every later change twice would double the lab's time
+        stack.up(template_of(resources, expected), files=files)
         check(stack, expected)
-        tamper_and_repair(stack, cloud, case)
+        wire.fault = None if calm_updates else fault
+        if tamper(stack, cloud, case.get("tamper", [])):
+            stack.up(template_of(resources, expected), repair=True, files=files)
+            check(stack, expected)
         for step in case.get("updates", ()):
-            before, resources = stack.ids(), updated(resources, step["set"])
-            stack.up(template_of(resources, step.get("expect")))
-            replaced = [name for name, id in stack.ids().items() if id != before[name]]
+            before, resources = stack.ids(), updated(resources, step.get("set", {}))
+            stack.up(template_of(resources, step.get("expect")), files=files)
+            if "signal" in step:
+                stack.signal(step["signal"])
+            replaced = [name for name, id in stack.ids().items() if id != before.get(name, id)]
             assert sorted(replaced) == sorted(step.get("replaced", ()))
             check(stack, step.get("expect", {}))
+        wire.fault = fault
     assert wire.survivors() == []
 
 
@@ -49,12 +66,11 @@ def check(stack, expected):
     assert stack.drift() == {}
 
 
-def tamper_and_repair(stack, cloud, case):
+def tamper(stack, cloud, changes):
     drift = {}
-    for change in with_ids(case.get("tamper", []), stack.ids()):
+    for change in with_ids(changes, stack.ids()):
         drift |= change.pop("drift")
         call(cloud, change.pop("call"), **change)
-    if drift:
+    if changes:
         assert stack.drift(until=drift) == drift
-        stack.up(template_of(case["resources"], case.get("expect")), repair=True)
-        check(stack, case.get("expect", {}))
+    return drift
