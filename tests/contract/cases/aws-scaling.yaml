@@ -1,11 +1,17 @@
 about: Both groups of instances, with one member each since servers are slow.
+account: alt  # an InstanceGroup names no network, and other tests give `demo` several
 parity: false  # the members are of the type that aws-instance covers
 resources:
+  net: {type: OS::Neutron::Net}
+  subnet:
+    type: OS::Neutron::Subnet
+    properties: {network: {get_resource: net}, cidr: 192.0.2.0/24}
   config:
     type: AWS::AutoScaling::LaunchConfiguration
     properties: {ImageId: cirros, InstanceType: m1.tiny}
   fixed:
     type: OS::Heat::InstanceGroup
+    depends_on: subnet
     properties:
       AvailabilityZones: [nova]
       LaunchConfigurationName: {get_resource: config}
@@ -18,7 +24,7 @@ resources:
       LaunchConfigurationName: {get_resource: config}
       MinSize: 1
       MaxSize: 1
-      VPCZoneIdentifier: [private-subnet]
+      VPCZoneIdentifier: [{get_resource: subnet}]
       Tags: [{Key: role, Value: elastic}]
   policy:
     type: AWS::AutoScaling::ScalingPolicy
