@@ -34,6 +34,7 @@ test: $(INSTALLED)
 soak: $(INSTALLED)
 	HOTPLATE_TEST_SEEDS="$$(seq 10)" HOTPLATE_TEST_KILLS=50 HOTPLATE_TEST_STRICT=1 $(BIN)/pytest \
 		--numprocesses $(WORKERS) --timeout 0 tests/engine/test_recovery.py tests/engine/test_kills.py
+	HOTPLATE_TEST_CRASH_UPDATES=1 HOTPLATE_TEST_STRICT=1 $(BIN)/pytest tests/contract -k on_the_lab
 
 # Workers are killed and paused, and a PostgreSQL of its own is crashed, under 200 stacks.
 chaos: $(INSTALLED)
