@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import ClassVar
 
 from hotplate.drivers.aws.translated import Translated, tags_of
+from hotplate.drivers.base import Resource
 from hotplate.drivers.neutron.common import maps_in
 from hotplate.language.values import Properties, Value
 
@@ -22,6 +23,9 @@ class Volume(Translated):
 
     def restated(self, given: Properties) -> Properties:
         return {"metadata": tags_of(given) or None}
+
+    async def looked_up(self, resource: Resource) -> Properties:
+        return {"description": resource.name}
 
 
 class VolumeAttachment(Translated):

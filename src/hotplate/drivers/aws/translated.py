@@ -31,7 +31,7 @@ class Translated(Driver):
         return {}
 
     async def looked_up(self, resource: Resource) -> Properties:
-        """More of the original's properties, which only the cloud can tell. They never change."""
+        """More of the original's properties, which no template tells. They never change."""
         return {}
 
     def attributes_from(self, resource: Resource, theirs: Mapping[str, Value]) -> dict[str, Value]:
