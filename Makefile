@@ -9,7 +9,7 @@ WORKERS ?= $(if $(filter 1,$(CORES)),0,auto)
 # Without bytecode, every process that a test or a benchmark starts compiles all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: suite-api suite-all suite-integration replay
+.PHONY: suite-api suite-all suite-integration replay parity
 .PHONY: install demo test test-install soak chaos snapshots check-trees rehearse rehearse-trees lint format lock vendor
 
 install: $(INSTALLED)
@@ -35,6 +35,10 @@ soak: $(INSTALLED)
 	HOTPLATE_TEST_SEEDS="$$(seq 10)" HOTPLATE_TEST_KILLS=50 HOTPLATE_TEST_STRICT=1 $(BIN)/pytest \
 		--numprocesses $(WORKERS) --timeout 0 tests/engine/test_recovery.py tests/engine/test_kills.py
 	HOTPLATE_TEST_CRASH_UPDATES=1 HOTPLATE_TEST_STRICT=1 $(BIN)/pytest tests/contract -k on_the_lab
+
+# Heat and hotplate make the same stacks, which must be equal. It needs the lab with its extras.
+parity: $(INSTALLED)
+	HOTPLATE_TEST_STRICT=1 $(BIN)/pytest -m parity tests/parity $(ARGS)
 
 # Workers are killed and paused, and a PostgreSQL of its own is crashed, under 200 stacks.
 chaos: $(INSTALLED)

@@ -1,6 +1,7 @@
 about: A bucket that is a public web site.
 extras: true
-parity: false
+parity:
+  ignore: [bucket.show]  # null in Heat
 resources:
   bucket:
     type: AWS::S3::Bucket

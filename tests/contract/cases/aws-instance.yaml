@@ -1,5 +1,20 @@
 about: An instance with its firewall, volumes and elastic IP.
-parity: false
+parity:
+  set: {instance: {SubnetId: <private_subnet>}}  # Heat takes no name here
+  wait: 5  # Neutron tells Nova of a floating IP in its own time
+  ignore:
+  # Null in Heat; each `object` is compared instead.
+  - address.show
+  - firewall.show
+  - first.show
+  - instance.show
+  - second.show
+  # We name the port, to know it again in an adoption.
+  - instance.ports.ports.name
+  - address.object.*.port_details.name
+  # We attach `Volumes` at the boot. Attached later, as by Heat, the lab's Nova calls it /dev/sdb.
+  - first.object.*.device
+  - instance.disks.*.device
 resources:
   firewall:
     type: AWS::EC2::SecurityGroup

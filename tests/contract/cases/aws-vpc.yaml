@@ -1,5 +1,5 @@
 about: A VPC whose subnet moves to a route table, and an interface with an elastic IP.
-parity: false
+parity: false  # Heat fails on the VPCGatewayAttachment: it loses the route table's id
 resources:
   vpc: {type: AWS::EC2::VPC, properties: {CidrBlock: 10.77.0.0/16}}
   subnet:

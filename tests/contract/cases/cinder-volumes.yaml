@@ -1,4 +1,7 @@
 about: Volumes that boot a server, are attached to it, and grow there.
+parity:
+  wait: 5  # Neutron tells Nova of a floating IP in its own time
+  ignore: [floating.show]  # null in Heat
 resources:
   root:
     type: OS::Cinder::Volume

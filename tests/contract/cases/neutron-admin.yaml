@@ -2,11 +2,6 @@ about: Provider networks, segments, QoS, sharing and quotas, which take an admin
 account: admin
 parity:
   ignore:
-  # Heat keeps these as they were before the rules, the segment and the subnet existed.
-  - floors.rules
-  - policy.rules
-  - provider.segments
-  - provider.subnets
   - "*.location"  # added by the SDK through which Heat reads segments
   - net.*segmentation_id  # Neutron's choice
   - quota.show  # null in Heat

@@ -1,6 +1,4 @@
 about: A routed network with a port, a security group and floating IPs.
-parity:
-  ignore: [net.subnets]  # Heat keeps the empty list that the new network had
 resources:
   net:
     type: OS::Neutron::Net

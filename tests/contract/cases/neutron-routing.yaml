@@ -1,11 +1,6 @@
 about: Routes, a gateway and an interface that are resources of their own, and a forwarded port.
 parity:
-  ignore:
-  # Heat keeps these as they were before the subnet and the interface existed.
-  - net.subnets
-  - leg.device_id
-  - leg.device_owner
-  - forward.show  # null in Heat
+  ignore: [forward.show]  # null in Heat
 resources:
   net: {type: OS::Neutron::Net}
   subnet:

@@ -1,6 +1,4 @@
 about: A trunk on a subnet whose range comes from a pool.
-parity:
-  ignore: [net.subnets]  # Heat keeps the empty list that the new network had
 resources:
   scope:
     type: OS::Neutron::AddressScope

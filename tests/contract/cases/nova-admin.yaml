@@ -1,7 +1,13 @@
 about: Flavors, aggregates, volume types, QoS and quotas, which take an administrator.
 account: admin
 parity:
-  ignore: [cores.show*, gigabytes.show*]  # Heat asks for the quota of a project that is not there
+  ignore:
+  # Heat asks for the quota of a project that is not there.
+  - cores.show
+  - gigabytes.show
+  # An aggregate's id is a serial number.
+  - rack.show.id
+  - zone.show.id
 resources:
   project: {type: OS::Keystone::Project}
   other: {type: OS::Keystone::Project}

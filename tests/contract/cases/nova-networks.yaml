@@ -1,4 +1,8 @@
 about: Each way to put a server on a network, changed in place and handed to a successor.
+parity:
+  set: {net: {name: null}}  # Heat would remember the id that this name had in the last run
+  wait: 5  # Neutron tells Nova of a floating IP in its own time
+  ignore: [floating.show]  # null in Heat
 resources:
   net: {type: OS::Neutron::Net, properties: {name: contract-nics}}
   subnet:

@@ -1,4 +1,8 @@
 about: A server with a key pair and a group, relabelled, resized, rebuilt and replaced.
+parity:
+  ignore:
+  - key.show.id  # a serial number
+  - server.show.description  # our token; null in Heat
 resources:
   key:
     type: OS::Nova::KeyPair

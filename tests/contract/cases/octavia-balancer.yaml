@@ -1,7 +1,5 @@
 about: A load balancer with every kind of part, whose changes have to take turns.
 extras: true
-parity:
-  ignore: [balancer.pools, net.subnets, policy.rules]  # Heat keeps their first, empty lists
 resources:
   net: {type: OS::Neutron::Net}
   subnet:
@@ -33,6 +31,7 @@ resources:
       session_persistence: {type: APP_COOKIE, cookie_name: session}
   member:
     type: OS::Octavia::PoolMember
+    depends_on: monitor  # its operating_status tells which of them came first
     properties:
       pool: {get_resource: pool}
       subnet: {get_resource: subnet}

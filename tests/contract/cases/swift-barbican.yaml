@@ -1,5 +1,21 @@
 about: Swift's containers, and Barbican's secrets, containers and orders.
 extras: true
+parity:
+  ignore:
+  # Headers that describe the reply, or tell the time.
+  - "*.connection"
+  - "*.content-type"
+  - "*.date"
+  - "*.last-modified"
+  - "*.x-openstack-request-id"
+  - "*.x-timestamp"
+  - "*.x-trans-id"
+  # Heat's client has no URL until its first call, so whichever of these it reads first is wrong.
+  - "*.DomainName"
+  - "*.RootURL"
+  - "*.WebsiteURL"
+  - pair.p*_key  # random
+  - rsa.show.Name  # we give it a generated name, to find it by after a crash
 resources:
   bucket:
     type: OS::Swift::Container
