@@ -6,9 +6,9 @@ import sqlalchemy as sa
 
 from hotplate.cloud.port import Transport
 from hotplate.server.identity import Authority, Grant
+from hotplate.store import statements as sql
 from hotplate.store.records import Stack
 from hotplate.store.store import Store
-from hotplate.store.tables import stacks
 
 
 class Credentials:
@@ -17,12 +17,11 @@ class Credentials:
 
     def keep(self, connection: sa.Connection, stack_id: str, grant: Grant) -> None:
         sealed = self._store.vault.key.seal(grant, f"credentials {stack_id}")
-        connection.execute(stacks.update().where(stacks.c.id == stack_id), {"credentials": sealed})
+        connection.execute(sql.UPDATE_STACK, {"stack": stack_id, "credentials": sealed})
 
     def transport(self, stack: Stack) -> Transport:
         """The cloud, as whoever last changed the stack. Hand this method itself to the engine."""
         with self._store.database.reading() as connection:
-            query = sa.select(stacks.c.credentials).where(stacks.c.id == stack.id)
-            sealed = connection.scalar(query)
+            sealed = connection.scalar(sql.CREDENTIALS, {"stack": stack.id})
         grant = self._store.vault.key.open(sealed, f"credentials {stack.id}") if sealed else {}
         return self._authority.transport(grant, stack.project_id)

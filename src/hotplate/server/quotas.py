@@ -29,6 +29,10 @@ _COUNTED: dict[str, tuple[str, sa.Column[str], list[sa.ColumnElement[bool]]]] = 
         [software_deployments.c.stack_id.is_(None)],
     ),
 }
+_COUNTS = {
+    setting: (what, sa.select(sa.func.count()).where(project == sa.bindparam("project"), *rows))
+    for setting, (what, project, rows) in _COUNTED.items()
+}
 
 
 class QuotaError(HotplateError):
@@ -44,10 +48,9 @@ class Quotas:
         own = self._config.projects.get(project_id, {})
         if not (most := own.get(setting, getattr(self._config, setting))):
             return
-        what, project, conditions = _COUNTED[setting]
         self._database.lock(connection, f"project {project_id}")
-        query = sa.select(sa.func.count()).where(project == project_id, *conditions)
-        if connection.execute(query).scalar_one() > most:
+        what, count = _COUNTS[setting]
+        if connection.execute(count, {"project": project_id}).scalar_one() > most:
             raise QuotaError(
                 f"The project has as many {what} as it may: the limit {setting} is {most:,}."
             )

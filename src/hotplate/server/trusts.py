@@ -26,6 +26,8 @@ logger = logging.getLogger(__name__)
 _CONFIRM_SECONDS = 300  # for which a trust is taken to exist without asking
 _IDLE_SECONDS = 3600
 _RENEW_SECONDS = 1800
+_HOLDER = {name: sa.bindparam(name, type_=sa.Text) for name in ("project_id", "user_id", "roles")}
+_HELD = sa.select(trusts).filter_by(**_HOLDER).limit(1)
 
 
 class Trusts:
@@ -45,7 +47,7 @@ class Trusts:
             "roles": " ".join(roles),
         }
         with self._database.reading() as connection:
-            known = connection.execute(sa.select(trusts).filter_by(**holder).limit(1)).first()
+            known = connection.execute(_HELD, holder).first()
         if known and known.confirmed_at > time.time() - _CONFIRM_SECONDS:
             return str(known.id)
         trust_id = known.id if known and self._exists(known.id) else self._create(session, holder)

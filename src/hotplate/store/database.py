@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
+from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, InvalidatePoolError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from hotplate.errors import HotplateError, UsageError
@@ -29,7 +29,10 @@ _POSTGRESQL_DEFAULTS = {
     "tcp_user_timeout": "30000",
 }
 _CONNECTIONS = 12
-_FOLLOWERS = "after commit"
+_RESTED_SECONDS = 0.1
+_FOLLOWERS, _LAST_USED = "after commit", "last used"
+_SQLITE_NOW = sa.bindparam("now", callable_=time.time, type_=sa.Double)
+_POSTGRESQL_NOW = sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)
 
 
 class StoreError(HotplateError):
@@ -75,9 +78,9 @@ class Database:
             pool_size=_CONNECTIONS,
             max_overflow=0,
             pool_use_lifo=True,
-            pool_pre_ping=True,
             pool_timeout=120,
         )
+        _ping_after_a_rest(engine)
         return cls(engine, parsed.set(query={}).render_as_string(hide_password=True))
 
     @contextmanager
@@ -121,14 +124,13 @@ class Database:
     def lock(self, connection: sa.Connection, name: str, *, shared: bool = False) -> None:
         """Hold a named lock until the transaction ends. SQLite's one writer needs none."""
         if not self.is_sqlite:
-            take = sa.func.pg_advisory_xact_lock_shared if shared else sa.func.pg_advisory_xact_lock
-            connection.execute(sa.select(take(sa.func.hashtextextended(f"hotplate {name}", 0))))
+            take = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
+            statement = f"SELECT {take}(hashtextextended(%s, 0))"
+            connection.exec_driver_sql(statement, (f"hotplate {name}",))
 
     def now(self) -> sa.ColumnElement[float]:
         """The time by the one clock that all users of the database share."""
-        if self.is_sqlite:
-            return sa.literal(time.time(), sa.Double)
-        return sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)
+        return _SQLITE_NOW if self.is_sqlite else _POSTGRESQL_NOW
 
     def connection_options(self) -> dict[str, Any]:
         """For a library that makes its own connections to the same PostgreSQL."""
@@ -141,6 +143,26 @@ class Database:
 def after_commit(connection: sa.Connection, follow: Callable[[], None]) -> None:
     """Have something done once the transaction of `Database.writing` is durable, if ever."""
     connection.info[_FOLLOWERS].append(follow)
+
+
+def _ping_after_a_rest(engine: sa.Engine) -> None:
+    """SQLAlchemy's own pre-ping would double the round trips of every read.
+
+    No server restarts so fast that a connection which has only just answered is left behind.
+    """
+
+    @sa.event.listens_for(engine, "checkin")
+    def note_use(_: Any, record: Any) -> None:
+        record.info[_LAST_USED] = time.monotonic()
+
+    @sa.event.listens_for(engine, "checkout")
+    def ping(connection: Any, record: Any, _: Any) -> None:
+        now = time.monotonic()
+        if now - record.info.get(_LAST_USED, now) > _RESTED_SECONDS:
+            try:
+                engine.dialect.do_ping(connection)
+            except engine.dialect.loaded_dbapi.Error as error:
+                raise InvalidatePoolError from error  # the pool then connects anew
 
 
 def _connect_to_sqlite(path: Path) -> sqlite3.Connection:

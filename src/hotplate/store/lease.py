@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import sqlalchemy as sa
 
@@ -33,11 +33,39 @@ class FencedError(HotplateError):
     """Another process has taken the stack over."""
 
 
+class _Statements(NamedTuple):
+    holder: sa.Select[Any]
+    hold: sa.Select[Any]
+    take: sa.Update
+    take_if_released: sa.Update
+    renew: sa.Update
+    release: sa.Update
+
+
+@cache
+def _statements(now: sa.ColumnElement[float]) -> _Statements:
+    """Built once for each kind of database."""
+    its, owner = stacks.c.id == sa.bindparam("stack"), sa.bindparam("owner", type_=sa.Text)
+    still_ours = stacks.c.lease_epoch == sa.bindparam("epoch"), stacks.c.lease_owner == owner
+    unexpired = (stacks.c.lease_until > now).label("unexpired")
+    holder = sa.select(*stacks.c["name", "lease_owner", "lease_epoch"], unexpired).where(its)
+    extend = stacks.update().where(its).values(lease_owner=owner, lease_until=now + LEASE_SECONDS)
+    take = extend.values(lease_epoch=stacks.c.lease_epoch + 1).returning(stacks.c.lease_epoch)
+    return _Statements(
+        holder=holder,
+        hold=holder.with_for_update(),
+        take=take,
+        take_if_released=take.where(stacks.c.lease_owner.is_(None)),
+        renew=extend.where(*still_ours),
+        release=stacks.update().where(its, *still_ours).values(lease_owner=None),
+    )
+
+
 class Lease:
     """Enter it, `take` it in a transaction, and a thread renews it until the block ends."""
 
     def __init__(self, database: Database, stack_id: str) -> None:
-        self._database = database
+        self._database, self._sql = database, _statements(database.now())
         self.stack_id = stack_id
         self.owner = f"{socket.gethostname()} {os.getpid()} {_machine()} {os.urandom(6).hex()}"
         self.epoch: int | None = None
@@ -49,10 +77,11 @@ class Lease:
         return self
 
     def take(self, connection: sa.Connection) -> None:
-        held = connection.execute(_holder_of(self._database, self.stack_id).with_for_update()).one()
-        _refuse_if_live(held)
-        self.epoch = held.lease_epoch + 1
-        self._extend(connection, stacks.c.id == self.stack_id, lease_epoch=self.epoch)
+        asked_at, us = time.time(), {"stack": self.stack_id, "owner": self.owner}
+        if (epoch := connection.scalar(self._sql.take_if_released, us)) is None:
+            _refuse_if_live(connection.execute(self._sql.hold, {"stack": self.stack_id}).one())
+            asked_at, epoch = time.time(), connection.scalar(self._sql.take, us)
+        self.epoch, self.renewed_at = epoch, asked_at
         with _kept_lock:
             if self._database not in _kept:
                 _kept[self._database] = {}
@@ -63,8 +92,10 @@ class Lease:
 
     def write(self, connection: sa.Connection, **columns: Any) -> None:
         """Check the epoch, renew the lease and set columns of the stack, in one statement."""
-        if not self._extend(connection, self._still_ours(), **columns):
+        asked_at = time.time()
+        if not connection.execute(self._sql.renew, self._parameters() | columns).rowcount:
             raise FencedError("another process has taken over the stack")
+        self.renewed_at = asked_at
 
     def confirm(self) -> None:
         """Make sure of the lease before acting on the cloud. After a pause, that takes a write."""
@@ -72,25 +103,11 @@ class Lease:
             with self._database.writing() as connection:
                 self.write(connection)
 
-    def _still_ours(self) -> sa.ColumnElement[bool]:
-        return sa.and_(
-            stacks.c.id == self.stack_id,
-            stacks.c.lease_epoch == self.epoch,
-            stacks.c.lease_owner == self.owner,
-        )
-
-    def _extend(
-        self, connection: sa.Connection, where: sa.ColumnElement[bool], **columns: Any
-    ) -> bool:
-        asked_at, until = time.time(), self._database.now() + LEASE_SECONDS
-        update = stacks.update().where(where).values(lease_owner=self.owner, lease_until=until)
-        if not connection.execute(update, columns).rowcount:
-            return False
-        self.renewed_at = asked_at
-        return True
+    def _parameters(self) -> dict[str, Any]:
+        return {"stack": self.stack_id, "owner": self.owner, "epoch": self.epoch}
 
     def release(self, connection: sa.Connection) -> None:
-        connection.execute(stacks.update().where(self._still_ours()).values(lease_owner=None))
+        connection.execute(self._sql.release, self._parameters())
         self.released = True
 
     def __exit__(self, *_: object) -> None:
@@ -132,8 +149,7 @@ def _renew(database: Database, leases: dict[str, Lease]) -> None:
 
 
 def is_leased(database: Database, stack_id: str) -> bool:
-    with database.reading() as connection:
-        held = connection.execute(_holder_of(database, stack_id)).first()
+    held = _holder_of(database, stack_id)
     return held is not None and _is_live(held)
 
 
@@ -144,9 +160,8 @@ def is_free(database: Database) -> sa.ColumnElement[bool]:
 
 def refuse_if_leased(database: Database, stack_id: str) -> None:
     """Spares a user a question whose answer `take` would refuse."""
-    with database.reading() as connection:
-        if held := connection.execute(_holder_of(database, stack_id)).first():
-            _refuse_if_live(held)
+    if held := _holder_of(database, stack_id):
+        _refuse_if_live(held)
 
 
 def _refuse_if_live(held: Any) -> None:
@@ -159,9 +174,8 @@ def _refuse_if_live(held: Any) -> None:
 
 
 def _holder_of(database: Database, stack_id: str) -> Any:
-    unexpired = (stacks.c.lease_until > database.now()).label("unexpired")
-    columns = stacks.c.name, stacks.c.lease_owner, stacks.c.lease_epoch, unexpired
-    return sa.select(*columns).where(stacks.c.id == stack_id)
+    with database.reading() as connection:
+        return connection.execute(_statements(database.now()).holder, {"stack": stack_id}).first()
 
 
 def _is_live(held: Any) -> bool:

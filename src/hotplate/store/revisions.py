@@ -8,8 +8,9 @@ import sqlalchemy as sa
 
 from hotplate.errors import NotFoundError
 from hotplate.language.bundle import Bundle
+from hotplate.store import statements as sql
 from hotplate.store.database import Database
-from hotplate.store.tables import file_uses, files, revisions
+from hotplate.store.tables import file_uses, files
 from hotplate.store.vault import Key
 
 FILES_LOCK = "files"  # keeps a purge from a file that is found, and not yet marked as used
@@ -25,12 +26,7 @@ def add(
         "environments": list(bundle.environments),
         "parameters": dict(bundle.parameters),
     }
-    newest = connection.execute(
-        sa.select(revisions.c.number, revisions.c.manifest)
-        .where(revisions.c.stack_id == stack_id)
-        .order_by(revisions.c.number.desc())
-        .limit(1)
-    ).first()
+    newest = connection.execute(sql.NEWEST_REVISION, {"stack": stack_id}).first()
     if newest and key.digest(key.open(newest.manifest, stack_id)) == key.digest(manifest):
         return int(newest.number)
     # Sorted, so that two writers of the same files take their locks in one order.
@@ -46,7 +42,7 @@ def add(
     )
     number = newest.number + 1 if newest else 1
     connection.execute(
-        revisions.insert(),
+        sql.ADD_REVISION,
         {
             "stack_id": stack_id,
             "number": number,
@@ -58,16 +54,12 @@ def add(
 
 
 def read(connection: sa.Connection, key: Key, stack_id: str, number: int) -> Bundle:
-    sealed = connection.scalar(
-        sa.select(revisions.c.manifest).where(
-            revisions.c.stack_id == stack_id, revisions.c.number == number
-        )
-    )
-    if sealed is None:
+    revision = connection.execute(sql.REVISION, {"stack": stack_id, "nth": number}).first()
+    if revision is None:
         raise NotFoundError(f"the stack has no revision {number}", "`hotplate history` lists them.")
-    manifest = key.open(sealed, stack_id)
+    manifest = key.open(revision.manifest, stack_id)
     digests = manifest["files"]
-    found = connection.execute(sa.select(files).where(files.c.digest.in_({*digests.values()})))
+    found = connection.execute(sql.FILES, {"digests": [*{*digests.values()}]})
     texts = {digest: key.open(content, digest) for digest, content in found}
     manifest["files"] = {name: texts[digest] for name, digest in digests.items()}
     manifest["environments"] = tuple(manifest["environments"])

@@ -61,13 +61,20 @@ def find_snapshot(store: Store, stack: Stack, name_or_id: str) -> Snapshot:
     )
 
 
+_PARTS = (
+    sa.select(*snapshot_parts.c[Part._fields])
+    .where(snapshot_parts.c.stack_id == sa.bindparam("stack"))
+    .order_by(snapshot_parts.c.serial)
+)
+
+
 def parts_of(store: Store, stack_id: str, snapshot_id: str | None = None) -> list[Part]:
     """Of one snapshot, or of all."""
-    query = sa.select(*snapshot_parts.c[Part._fields]).where(snapshot_parts.c.stack_id == stack_id)
+    query = _PARTS
     if snapshot_id is not None:
         query = query.where(snapshot_parts.c.snapshot_id == snapshot_id)
     with store.database.reading() as connection:
-        return [Part(*found) for found in connection.execute(query.order_by("serial"))]
+        return [Part(*found) for found in connection.execute(query, {"stack": stack_id})]
 
 
 def save_part(connection: sa.Connection, stack_id: str, part: Part) -> None:

@@ -13,6 +13,7 @@ from hotplate.address import ROOT, Address
 from hotplate.errors import ConflictError, NotFoundError, UsageError
 from hotplate.language.bundle import Bundle
 from hotplate.store import revisions
+from hotplate.store import statements as sql
 from hotplate.store.database import Database
 from hotplate.store.lease import Lease
 from hotplate.store.records import (
@@ -29,12 +30,11 @@ from hotplate.store.records import (
     Stack,
 )
 from hotplate.store.rows import Row, from_columns, to_columns
-from hotplate.store.tables import events, inbox, operations, resources, stacks
+from hotplate.store.statements import STACK_COLUMNS
+from hotplate.store.tables import events, inbox, resources, stacks
 from hotplate.store.vault import Vault
 
-STACK_COLUMNS = [stacks.c[name] for name in Stack._fields]
 EVENT_COLUMNS = [events.c[name] for name in Event._fields]
-_OPERATION_COLUMNS = [operations.c[name] for name in Operation._fields]
 
 
 class StackExistsError(ConflictError):
@@ -58,9 +58,9 @@ class Store:
     def close(self) -> None:
         self.database.close()
 
-    def _all(self, query: sa.Executable) -> list[Any]:
+    def _all(self, query: sa.Executable, **parameters: Any) -> list[Any]:
         with self.database.reading() as connection:
-            return list(connection.execute(query).all())
+            return list(connection.execute(query, parameters).all())
 
     # Stacks.
 
@@ -80,12 +80,12 @@ class Store:
 
     def stack(self, stack_id: str) -> Stack:
         """By id, deleted or not."""
-        for found in self._all(sa.select(*STACK_COLUMNS).where(stacks.c.id == stack_id)):
+        for found in self._all(sql.STACK, stack=stack_id):
             return Stack(*found)
         raise NotFoundError(f"there is no stack {stack_id}")
 
     def outputs(self, stack_id: str) -> Outputs:
-        [(sealed,)] = self._all(sa.select(stacks.c.outputs).where(stacks.c.id == stack_id))
+        [(sealed,)] = self._all(sql.OUTPUTS, stack=stack_id)
         return Outputs(*self.vault.key.open(sealed, stack_id)) if sealed else Outputs()
 
     def bundle(self, stack_id: str, revision: int) -> Bundle:
@@ -95,16 +95,18 @@ class Store:
     def operations(
         self, stack_id: str, *conditions: sa.ColumnElement[bool], since: int = 0
     ) -> list[Operation]:
-        mine = operations.c.stack_id == stack_id, operations.c.number >= since, *conditions
-        query = sa.select(*_OPERATION_COLUMNS).where(*mine).order_by(operations.c.number)
-        return [Operation(*found) for found in self._all(query)]
+        query = sql.OPERATIONS.where(*conditions) if conditions else sql.OPERATIONS
+        return [Operation(*found) for found in self._all(query, stack=stack_id, nth=since)]
+
+    def action_under_way(self, stack_id: str) -> str | None:
+        return next((action for (action,) in self._all(sql.ACTION_UNDER_WAY, stack=stack_id)), None)
 
     # Resources and events.
 
     def rows(self, stack_id: str, *conditions: sa.ColumnElement[bool]) -> list[Row]:
-        query = sa.select(resources).where(resources.c.stack_id == stack_id, *conditions)
+        query = sql.ROWS.where(*conditions) if conditions else sql.ROWS
         with self.database.reading() as connection:
-            result = connection.execute(query.order_by(resources.c.serial))
+            result = connection.execute(query, {"stack": stack_id})
             # In parts, so that a large stack is not in memory twice.
             parts = result.partitions(1000)
             return [from_columns(found, self.vault) for part in parts for found in part]
@@ -145,18 +147,12 @@ class Store:
 
     def news(self, stack_id: str) -> tuple[int, list[Message]]:
         """The number of the latest operation, and the messages that this key can read."""
-        joined = stacks.outerjoin(inbox, self._readable_messages(stack_id))
-        query = sa.select(stacks.c.operation, *inbox.c["id", "kind", "target", "payload"])
-        found = self._all(query.select_from(joined).where(stacks.c.id == stack_id).order_by("id"))
+        found = self._all(sql.NEWS, stack=stack_id)
         return found[0].operation, [
             Message(id, kind, target, sealed and self.vault.key.open(sealed, stack_id))
             for _, id, kind, target, sealed in found
-            if id is not None
+            if id is not None and (sealed is None or self.vault.is_open)
         ]
-
-    def _readable_messages(self, stack_id: str) -> sa.ColumnElement[bool]:
-        mine = inbox.c.stack_id == stack_id
-        return mine if self.vault.is_open else sa.and_(mine, inbox.c.payload.is_(None))
 
     # Writes.
 
@@ -178,7 +174,7 @@ class Store:
         if not stack.version:
             stack = stack._replace(created_at=now)
             try:
-                connection.execute(stacks.insert(), stack._asdict())
+                connection.execute(sql.ADD_STACK, stack._asdict())
             except IntegrityError:
                 raise StackExistsError(f"there is already a stack {stack.name}") from None
         else:
@@ -196,24 +192,21 @@ class Store:
             columns |= {"reason": f"Stack {action} started"}
             columns |= {"updated_at": now} if stack.version else {}
         stack = stack._replace(**columns)
-        connection.execute(stacks.update().where(stacks.c.id == stack.id), columns)
+        connection.execute(sql.UPDATE_STACK, {"stack": stack.id, **columns})
         operation = Operation(stack.operation, action, source, dict(options), IN_PROGRESS, "", now)
-        connection.execute(operations.insert(), {"stack_id": stack.id, **operation._asdict()})
+        connection.execute(sql.ADD_OPERATION, {"stack_id": stack.id, **operation._asdict()})
         if not quiet:
             _add_events(connection, stack.id, [stack_event(stack, now)])
         return stack
 
     def _supersede(self, connection: sa.Connection, stack: Stack, now: float) -> None:
-        mine = stacks.c.id == stack.id, stacks.c.deleted_at.is_(None)
-        version = connection.scalar(sa.select(stacks.c.version).where(*mine).with_for_update())
-        if version != stack.version:
+        if connection.scalar(sql.HOLD_VERSION, {"stack": stack.id}) != stack.version:
             raise StalePlanError(
                 f"stack {stack.name} has changed since the plan was made",
                 "Nothing was done. Run the command again, for a new plan.",
             )
-        unfinished = operations.c.stack_id == stack.id, operations.c.status == IN_PROGRESS
         ending = {"status": FAILED, "reason": "Superseded", "finished_at": now}
-        connection.execute(operations.update().where(*unfinished), ending)
+        connection.execute(sql.UPDATE_UNFINISHED, {"stack": stack.id, **ending})
 
     def commit(self, connection: sa.Connection, lease: Lease, changes: Changes) -> None:
         stack_id, columns = lease.stack_id, dict(changes.stack)
@@ -221,12 +214,8 @@ class Store:
             columns["outputs"] = self.vault.key.seal(list(changes.outputs), stack_id)
         lease.write(connection, **columns)
         if changes.removed:
-            connection.execute(
-                resources.delete().where(
-                    resources.c.stack_id == stack_id, resources.c.serial == sa.bindparam("gone")
-                ),
-                [{"gone": serial} for serial in changes.removed],
-            )
+            gone = [{"stack": stack_id, "nth": serial} for serial in changes.removed]
+            connection.execute(sql.REMOVE_ROW, gone)
         if changes.rows:
             rows = [to_columns(row, stack_id, self.vault) for row in changes.rows.values()]
             connection.execute(self._upsert_rows, rows)
@@ -254,26 +243,21 @@ class Store:
         self, connection: sa.Connection, stack: Stack, ended: Operation, *, quiet: bool = False
     ) -> Stack | None:
         """End an operation. Gives the stack as it then is, or None if a newer one has begun."""
-        columns: dict[str, Any] = {"version": stacks.c.version + 1}
+        which = {"stack": stack.id, "nth": ended.number}
+        columns: dict[str, Any] = {}
         if not quiet:
             columns |= {"action": ended.action, "status": ended.status, "reason": ended.reason}
         if (ended.action, ended.status) == (DELETE, COMPLETE):
             columns |= {"deleted_at": ended.finished_at, "outputs": None, "credentials": None}
-        latest = stacks.c.id == stack.id, stacks.c.operation == ended.number
-        update = stacks.update().where(*latest).values(columns).returning(*STACK_COLUMNS)
-        if (found := connection.execute(update).first()) is None:
+        if (found := connection.execute(sql.UPDATE_IF_LATEST, which | columns).first()) is None:
             return None
         stack = Stack(*found)
-        connection.execute(
-            operations.update().where(
-                operations.c.stack_id == stack.id, operations.c.number == ended.number
-            ),
-            {key: getattr(ended, key) for key in ("status", "reason", "finished_at", "failures")},
-        )
+        end = {key: getattr(ended, key) for key in ("status", "reason", "finished_at", "failures")}
+        connection.execute(sql.UPDATE_OPERATION, which | end)
         if not quiet:
             _add_events(connection, stack.id, [stack_event(stack, time.time())])
-        moot = inbox.delete().where(inbox.c.stack_id == stack.id)
-        connection.execute(moot if stack.deleted_at else moot.where(inbox.c.kind.like("cancel%")))
+        moot = sql.EMPTY_INBOX if stack.deleted_at else sql.DROP_CANCELLATIONS
+        connection.execute(moot, {"stack": stack.id})
         return stack
 
 
@@ -292,4 +276,4 @@ def _add_events(connection: sa.Connection, stack_id: str, added: Iterable[Event]
         dict(zip(names, event, strict=False), stack_id=stack_id, address=str(event.address))
         for event in added
     ]
-    connection.execute(events.insert(), columns)
+    connection.execute(sql.ADD_EVENT, columns)

@@ -24,7 +24,7 @@ from hotplate.server.api.errors import ApiError, forbidden, not_found, not_suppo
 from hotplate.store.guest_keys import find_key, note_call
 from hotplate.store.records import Stack
 from hotplate.store.rows import ROOT_SERIAL, Row, from_columns
-from hotplate.store.store import STACK_COLUMNS
+from hotplate.store.statements import STACK_COLUMNS
 from hotplate.store.tables import resources, stacks
 from hotplate.tree.scope import Scope
 
