@@ -102,6 +102,19 @@ def test_no_change_is_allowed_until_heat_has_let_go(world):
     assert (world.store.stacks(), world.heat.state) == ([], "CREATE_COMPLETE")
 
 
+def test_a_nested_stack_that_heat_fails_to_abandon_is_asked_for_again(world):
+    world.heat.nested_failures = [500, 200]
+    take_over(world)
+    assert (world.heat.nested_state, may_change(world)) == ("DELETE_COMPLETE", True)
+
+
+def test_a_nested_stack_that_heat_never_abandons_keeps_the_import_unfinished(world):
+    world.heat.nested_failures = [200] * 100
+    with pytest.raises(HotplateError, match="has not abandoned old-pool"):
+        take_over(world)
+    assert not may_change(world)
+
+
 def test_a_group_that_scales_at_the_last_moment_is_taken_as_it_then_is(world):
     world.heat.last_change = copy.deepcopy(world.heat.export)
     world.heat.last_change["resources"]["pool"]["resources"]["b"] = secret("second-secret")

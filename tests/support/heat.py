@@ -61,6 +61,7 @@ class SandboxWithHeat:
         self._sandbox, self.export = sandbox, export
         self.state = self.nested_state = "CREATE_COMPLETE"
         self.refusals, self.last_change = {}, None
+        self.nested_failures = []  # the status of the reply to each abandon that is to fail
 
     def __getattr__(self, name):
         return getattr(self._sandbox, name)
@@ -79,6 +80,9 @@ class SandboxWithHeat:
         if verb == "stacks":
             return Response(200, {"stacks": [] if self.state == "DELETE_COMPLETE" else [shown]})
         if verb != "resources" and self.export["id"] not in request.path:  # a nested stack
+            if verb == "abandon" and self.nested_failures:
+                self.nested_state = "DELETE_FAILED"
+                return Response(self.nested_failures.pop(0), {})
             self.nested_state = "DELETE_COMPLETE" if verb == "abandon" else self.nested_state
             shown = {"stack_status": self.nested_state, "stack_status_reason": ""}
             return Response(200, {"stack": shown})

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from hotplate.address import Address
 from hotplate.catalog import resource_type
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import BadRequest, Forbidden, Json, NotFound, path_of
+from hotplate.cloud.port import BadRequest, Forbidden, Json, LostReply, NotFound, path_of
 from hotplate.engine.legacy import Entry
 from hotplate.errors import HotplateError, NotFoundError
 
@@ -18,6 +18,11 @@ SERVICE = "orchestration"
 
 _LOOK_AGAIN_SECONDS = 1.0
 _ABANDONS_AT_ONCE = 8
+_ABANDON_ATTEMPTS = 4
+
+
+class NotAbandonedError(HotplateError):
+    """Heat was asked to abandon a stack, and still has it."""
 
 
 class HeatStack(NamedTuple):
@@ -86,7 +91,7 @@ async def wait_until_gone(cloud: Cloud, stack: HeatStack) -> None:
     while (found := await state_of(cloud, stack))[0] == "DELETE_IN_PROGRESS":
         await cloud.sleep(_LOOK_AGAIN_SECONDS)
     if found[0] != "DELETE_COMPLETE":
-        raise HotplateError(
+        raise NotAbandonedError(
             f"Heat has not abandoned {stack.name}, which is {found[0]}: {found[1]}",
             "Nothing is lost. Run the same command again.",
         )
@@ -98,14 +103,29 @@ async def abandon_leftovers(cloud: Cloud, levels: Sequence[Sequence[HeatStack]])
 
     async def let_go(stack: HeatStack) -> None:
         async with turns:
-            state, _ = await state_of(cloud, stack)
-            if state not in ("DELETE_COMPLETE", "DELETE_IN_PROGRESS"):
-                await abandon(cloud, stack)
-            if state != "DELETE_COMPLETE":
-                await wait_until_gone(cloud, stack)
+            await _abandon_nested(cloud, stack)
 
     for level in levels:
         await asyncio.gather(*map(let_go, level))
+
+
+async def _abandon_nested(cloud: Cloud, stack: HeatStack) -> None:
+    """Heat erases a root's credentials just after it shows the root as deleted. A nested stack
+    shares them, so an abandon that meets that moment fails, and the next succeeds.
+    """
+    for attempts_left in reversed(range(_ABANDON_ATTEMPTS)):
+        if (state := (await state_of(cloud, stack))[0]) == "DELETE_COMPLETE":
+            return
+        try:
+            if state != "DELETE_IN_PROGRESS":
+                await abandon(cloud, stack)
+            await wait_until_gone(cloud, stack)
+        except (LostReply, NotAbandonedError):
+            if not attempts_left:
+                raise
+            await cloud.sleep(_LOOK_AGAIN_SECONDS)
+        else:
+            return
 
 
 async def with_details(cloud: Cloud, entries: Mapping[str, Entry]) -> dict[str, Entry]:
