@@ -64,9 +64,7 @@ class _Adoption(Walk):
         await super()._converge(scope, parent, names)
 
     async def _bring_about(self, node: Node, parent: int) -> None:
-        await self._resolve(node)
-        want, entry = node.resolved, self._entry(node.address)
-        assert want is not None
+        want, entry = await self._resolve(node), self._entry(node.address)
         self._driver(node)
         row = self._ledger.current(parent, node.name)
         assert row is not None

@@ -155,16 +155,17 @@ class Walk:
             await self._applier.create(node, want, row)
         return True
 
-    async def _resolve(self, node: Node) -> None:
+    async def _resolve(self, node: Node) -> Resolved:
         want = await self._site.settled(lambda: resolve(node))
         if want.faults:
             raise TemplateError(want.faults)
         if Mark.MISSING in want.trace:
             errors = self._site.readings.errors.items()
             causes = [text for row, text in errors if row.address in want.trace]
-            if causes:
-                raise ResourceError(causes[0], "Run the command again.")
-            await self._resolve(node)  # another task is reading what this one needs
+            if not causes:  # another task is reading what this one needs
+                return await self._resolve(node)
+            raise ResourceError(causes[0], "Run the command again.")
+        return want
 
     def _driver(self, node: Node) -> Driver:
         assert node.resolved is not None

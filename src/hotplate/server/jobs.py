@@ -72,14 +72,14 @@ def run_job(
 
 def _converge(engine: Engine, credentials: Credentials, stack_id: str) -> tuple[str, str | None]:
     """How the job ended, and the state in which it left the stack."""
-    if (action := engine.store.action_under_way(stack_id)) is None:
-        try:
-            engine.store.stack(stack_id)
-        except NotFoundError:  # it has been purged
-            return "delivered", None
+    try:
+        stack = engine.store.stack(stack_id)
+    except NotFoundError:  # it has been purged
+        return "delivered", None
+    if (operation := engine.unfinished(stack)) is None:
         engine.deliver(stack_id, credentials.transport)
         return "delivered", None
-    logger.info("job started", extra=logs.facts(action=action))
+    logger.info("job started", extra=logs.facts(action=operation.action))
     outcome = engine.converge(stack_id, credentials.transport)
     if outcome.stop is Stop.HANDED_OVER or outcome.stack.status == IN_PROGRESS:
         return "handed_over", outcome.stack.state

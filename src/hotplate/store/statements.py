@@ -14,7 +14,6 @@ _OPERATION_COLUMNS = [operations.c[name] for name in Operation._fields]
 
 _ID, _NUMBER = sa.bindparam("stack", type_=sa.Text), sa.bindparam("nth", type_=sa.Integer)
 _ITS_OPERATIONS = operations.c.stack_id == _ID
-_UNFINISHED = _ITS_OPERATIONS, operations.c.status == IN_PROGRESS
 STACK = sa.select(*STACK_COLUMNS).where(stacks.c.id == _ID)
 OUTPUTS = sa.select(stacks.c.outputs).where(stacks.c.id == _ID)
 OPERATIONS = (
@@ -22,7 +21,6 @@ OPERATIONS = (
     .where(_ITS_OPERATIONS, operations.c.number >= _NUMBER)
     .order_by(operations.c.number)
 )
-ACTION_UNDER_WAY = sa.select(operations.c.action).where(*_UNFINISHED)
 ROWS = sa.select(resources).where(resources.c.stack_id == _ID).order_by(resources.c.serial)
 NEWS = (
     sa.select(stacks.c.operation, *inbox.c["id", "kind", "target", "payload"])
@@ -42,7 +40,7 @@ UPDATE_IF_LATEST = (
     .returning(*STACK_COLUMNS)
 )
 UPDATE_OPERATION = operations.update().where(_ITS_OPERATIONS, operations.c.number == _NUMBER)
-UPDATE_UNFINISHED = operations.update().where(*_UNFINISHED)
+UPDATE_UNFINISHED = operations.update().where(_ITS_OPERATIONS, operations.c.status == IN_PROGRESS)
 REMOVE_ROW = resources.delete().where(resources.c.stack_id == _ID, resources.c.serial == _NUMBER)
 EMPTY_INBOX = inbox.delete().where(inbox.c.stack_id == _ID)
 DROP_CANCELLATIONS = EMPTY_INBOX.where(inbox.c.kind.like("cancel%"))

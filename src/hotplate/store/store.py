@@ -98,9 +98,6 @@ class Store:
         query = sql.OPERATIONS.where(*conditions) if conditions else sql.OPERATIONS
         return [Operation(*found) for found in self._all(query, stack=stack_id, nth=since)]
 
-    def action_under_way(self, stack_id: str) -> str | None:
-        return next((action for (action,) in self._all(sql.ACTION_UNDER_WAY, stack=stack_id)), None)
-
     # Resources and events.
 
     def rows(self, stack_id: str, *conditions: sa.ColumnElement[bool]) -> list[Row]:
