@@ -21,7 +21,7 @@ from hotplate.drivers.base import ResourceError
 
 _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 _PRIVATE_TOO = (("is_public", "None"),)
-_IN_DOMAIN = re.compile(r"(.+?)\{(.+)\}")  # Heat's way to name a Keystone object: name{domain}
+IN_DOMAIN = re.compile(r"(.+?)\{(.+)\}")  # Heat's way to name a Keystone object: name{domain}
 
 
 class NoSuchObject(ResourceError):
@@ -215,7 +215,7 @@ async def _by_name(cloud: Cloud, kind: Kind, name: str) -> Json | None:
     if kind.name_field is None:
         return None
     filters = {}
-    if kind.collection.service == "identity" and (parts := _IN_DOMAIN.fullmatch(name)):
+    if kind.collection.service == "identity" and (parts := IN_DOMAIN.fullmatch(name)):
         name, filters["domain_id"] = parts[1], await resolve(cloud, "keystone.domain", parts[2])
     if kind.filtered:
         filters[kind.name_field] = name

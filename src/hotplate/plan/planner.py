@@ -9,6 +9,7 @@ from typing import NamedTuple
 from hotplate.address import Address
 from hotplate.catalog import named_objects
 from hotplate.drivers.base import Driver
+from hotplate.drivers.lookup import IN_DOMAIN
 from hotplate.language.diagnostics import Diagnostic, Span
 from hotplate.language.program import Program
 from hotplate.language.types import STRING
@@ -284,8 +285,8 @@ class _Planner:
                 self._named.setdefault((id_kind, value), named)
 
     def _will_make(self, named: Named) -> bool:
-        """A Keystone object may be named with its domain, as `name{domain}`."""
-        bare = named.name.partition("{")[0] if named.kind.startswith("keystone.") else named.name
+        parts = named.kind.startswith("keystone.") and IN_DOMAIN.fullmatch(named.name)
+        bare = parts[1] if parts else named.name
         return not self._own_names.isdisjoint((named.name, bare))
 
     def _object(self, faults: Iterable[Diagnostic], *, certain: bool = True) -> None:
