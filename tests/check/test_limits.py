@@ -12,7 +12,8 @@ from tests.support.oversized import OVERSIZED
 @pytest.mark.parametrize("name", OVERSIZED)
 def test_it_is_refused_by_the_name_of_its_limit(name):
     limit, files = OVERSIZED[name]
-    program = Program(program_of(**files).bundle, Limits(yaql_seconds=1))
+    limits = Limits(yaql_seconds=1) if limit.startswith("yaql_") else Limits()
+    program = Program(program_of(**files).bundle, limits)
     (found,) = check(program)
     assert (found.severity, found.code) == ("error", "limit-exceeded")
     assert limit in found.message

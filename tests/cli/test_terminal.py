@@ -95,7 +95,7 @@ def test_a_signal_cancels_cleanly(held, number):
 
 def test_a_second_interrupt_does_not_wait_for_the_call_in_flight(tmp_path):
     template = write(tmp_path, "main.yaml", GATED)
-    slow = {"HOTPLATE_SANDBOX_LATENCY": "4"}
+    slow = {"HOTPLATE_SANDBOX_LATENCY": "10"}
     with spawn("up", "demo", "-t", template, "--sandbox", "--yes", env=slow) as process:
         until(lambda: hotplate_json("sandbox", "list"))  # made, and not yet answered
         process.send_signal(signal.SIGINT)

@@ -144,7 +144,7 @@ def test_a_newer_operation_supersedes_and_keeps_what_was_made(world):
 
 
 def test_an_operation_times_out(world):
-    outcome = world.up(ENDLESS, timeout=0.2)
+    outcome = world.up(ENDLESS, timeout=3)
     assert (outcome.stack.state, outcome.stack.reason) == ("CREATE_FAILED", "Timed out")
     assert world.rows()["slow"].reason == "CREATE aborted (timed out)"
 

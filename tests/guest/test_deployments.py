@@ -154,7 +154,7 @@ def test_the_operations_timeout_quotes_the_console(stage):
     stage.deploy(SERVER)
     console = f"/servers/{stage.ids()['server']}/guest/console"
     stage.sandbox.handle(Request("compute", "POST", console, json={"text": "no agent\n"}))
-    assert stage.up(DEPLOYMENT, timeout=2).stack.reason == "Timed out"
+    assert stage.up(DEPLOYMENT, timeout=4).stack.reason == "Timed out"
     quoted = "CREATE run from server\nThe console log of server ends:\nno agent"
     assert any(each.endswith(quoted) for each in stage.reasons("install"))
     assert [each["status"] for each in records(stage)] == ["FAILED"]

@@ -162,8 +162,9 @@ LONG = "a" * 100_000
     ids=lambda each: str(each)[:40],
 )
 def test_limits_are_refused_by_name_on_any_thread(expression, x, limit):
+    limits = Limits(yaql_seconds=1 if limit == "yaql_seconds" else 600)
     with ThreadPoolExecutor(1) as pool:
-        outcome = pool.submit(Outcome, expression, limits=Limits(yaql_seconds=1), x=x).result()
+        outcome = pool.submit(Outcome, expression, limits=limits, x=x).result()
     assert outcome.codes == ["limit-exceeded"]
     assert limit in outcome.faults[0].message
 

@@ -111,7 +111,7 @@ def test_actions(api):
 
 
 def test_a_cancel_without_rollback_fails_at_once_and_starts_nothing(api):
-    template = one("OS::Heat::TestResource", action_wait_secs={"create": 1.5})
+    template = one("OS::Heat::TestResource", action_wait_secs={"create": 6})
     template["resources"]["later"] = {"type": "OS::Heat::None", "depends_on": "it"}
     url = api.create(template, disable_rollback=False, reach="CREATE_IN_PROGRESS")
     until(lambda: api.resources(url, status="IN_PROGRESS"))

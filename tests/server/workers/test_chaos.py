@@ -29,6 +29,7 @@ from tests.support.serving import Api
 
 FULL_SIZE = int(os.environ.get("HOTPLATE_TEST_CHAOS", 0))
 STACKS, LATENCY = (FULL_SIZE, 6) if FULL_SIZE else (12, 0.8)
+MOST_WAVES = 6
 PROJECT = "chaos"
 
 
@@ -71,7 +72,7 @@ class Chaos:
         servers = [fleet.start("serve", "work_jobs = false") for _ in range(3 if FULL_SIZE else 1)]
         self.apis = [Api(each.url, PROJECT) for each in servers]
         assert all(worker.url for worker in self.workers)
-        self.pauses = {}
+        self.pauses, self.accepted = {}, Counter()
         self.strikes, self.standstills, self.most_in_flight = Counter(), [], 0
 
     def start_worker(self):
@@ -88,9 +89,9 @@ class Chaos:
         return count
 
     def held_by(self, worker):
-        return self.ask(
-            sa.select(stacks.c.id).where(stacks.c.lease_owner.like(f"% {worker.pid} %"))
-        )
+        unfinished = sa.select(operations.c.stack_id).where(operations.c.status == "IN_PROGRESS")
+        held = stacks.c.lease_owner.like(f"% {worker.pid} %")
+        return self.ask(sa.select(stacks.c.id).where(held, stacks.c.id.in_(unfinished)))
 
     def victim(self):
         """A worker that holds stacks, and is not the only one awake."""
@@ -107,7 +108,8 @@ class Chaos:
             replies = list(callers.map(request, itertools.cycle(self.apis), subjects))
         for worker in self.workers:
             worker.process.send_signal(signal.SIGCONT)
-        until(lambda: any(map(self.held_by, self.workers)), 180)
+        self.accepted[request.__name__.upper()] += len(replies)
+        until(lambda: any(map(self.held_by, self.workers)) or not self.in_flight(), 180)
         return replies
 
     def kill(self):
@@ -121,9 +123,9 @@ class Chaos:
             .where(events.c.stack_id.in_(held), events.c.time > killed_at)
             .group_by(events.c.stack_id)
         )
-        until(lambda: len(self.ask(first_events)) == len(held), 180)
+        until(lambda: len(self.ask(first_events)) == len(held) or not self.in_flight(), 180)
         self.standstills += (moved_at - killed_at for moved_at in self.ask(first_events))
-        return True
+        return bool(held)
 
     def pause(self):
         if (worker := self.victim()) is None:
@@ -146,9 +148,15 @@ class Chaos:
                 return
             self.strikes[fault.__name__] += fault()
 
+    @property
+    def faults(self):
+        return [self.pause, self.crash, self.kill]
+
+    def yet_to_strike(self):
+        return [fault for fault in self.faults if not self.strikes[fault.__name__]]
+
     def at_random(self, count):
-        faults = [self.kill, self.pause, self.crash]
-        rounds = (self.random.sample(faults, len(faults)) for _ in range(count))
+        rounds = (self.random.sample(self.faults, len(self.faults)) for _ in range(count))
         return itertools.chain.from_iterable(rounds)
 
     def summary(self):
@@ -165,7 +173,7 @@ class Chaos:
             timer.join()
         ended = sa.select(operations.c.status + " " + operations.c.reason)
         assert Counter(self.ask(ended.where(operations.c.action == action))) == {
-            f"COMPLETE Stack {action} completed successfully": STACKS
+            f"COMPLETE Stack {action} completed successfully": self.accepted[action]
         }
 
 
@@ -182,11 +190,12 @@ def assert_cloud_matches(chaos, objects_each):
     sandbox = open_sandbox(chaos.fleet.home, project_id=PROJECT)
     objects = sandbox.objects()
     sandbox.close()
+    count = chaos.accepted["CREATE"]
     rules = [each for each in objects if each.kind == "security_group_rule"]
-    assert len(rules) == (2 * STACKS if objects_each else 0)  # each group comes with two
+    assert len(rules) == (2 * count if objects_each else 0)  # each group comes with two
     objects = [each for each in objects if each.kind != "security_group_rule"]
     assert [each for each in objects if each.id not in recorded] == []
-    assert len(objects) == len(recorded) == STACKS * objects_each
+    assert len(objects) == len(recorded) == count * objects_each
     assert [fault for each in chaos.store.stacks() for fault in violations(chaos.store, each)] == []
 
 
@@ -207,10 +216,14 @@ def test_no_operation_is_lost_and_no_object_is_duplicated(tmp_path, postgres):
         def delete(api, stack):
             api.call("DELETE", stack, expect=204)
 
-        paths = chaos.submit(create, range(STACKS))
-        chaos.strike(chaos.at_random(2) if FULL_SIZE else [chaos.pause, chaos.crash, chaos.kill])
-        chaos.settle("CREATE")
-        assert_cloud_matches(chaos, 5)
+        # A fault that finds no work under way has not struck, and gets another wave of stacks.
+        paths = []
+        while chaos.yet_to_strike():
+            assert len(paths) < MOST_WAVES * STACKS, chaos.summary()
+            paths += chaos.submit(create, range(len(paths), len(paths) + STACKS))
+            chaos.strike(chaos.at_random(2) if FULL_SIZE else chaos.yet_to_strike())
+            chaos.settle("CREATE")
+            assert_cloud_matches(chaos, 5)
         if FULL_SIZE:
             for action, request, objects_each in ("UPDATE", update, 5), ("DELETE", delete, 0):
                 chaos.submit(request, paths)
@@ -220,6 +233,5 @@ def test_no_operation_is_lost_and_no_object_is_duplicated(tmp_path, postgres):
         store.close()
 
     assert [each for one in fleet.members for each in one.records if each["level"] == "error"] == []
-    assert chaos.strikes.keys() == {"kill", "pause", "crash"} and all(chaos.strikes.values())
     if FULL_SIZE:
         assert max(chaos.standstills) < 15
