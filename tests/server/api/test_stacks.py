@@ -179,3 +179,12 @@ def test_a_failure_gives_heats_path_to_the_resource(api):
     assert api.get(url)["stack"]["stack_status_reason"] == (
         "Resource CREATE failed: ValueError: resources.it.resources.0: Test Resource failed 0"
     )
+
+
+def test_the_kind_of_a_failure_stands_before_the_path_as_in_heat(api):
+    template = one("OS::Heat::WaitCondition", handle={"get_resource": "handle"}, timeout=1)
+    template["resources"]["handle"] = {"type": "OS::Heat::WaitConditionHandle"}
+    url = api.create(template, reach="CREATE_FAILED")
+    assert api.get(url)["stack"]["stack_status_reason"].startswith(
+        "Resource CREATE failed: WaitConditionTimeout: resources.it: 0 of 1 received"
+    )

@@ -59,7 +59,7 @@ def test_it_follows_a_deployment_to_its_failure_and_its_cause(world, url):
 
         top.get_by_role("link").click()
         details = page.get_by_label("Details")
-        expect(details.locator(".cause")).to_have_text("Test Resource failed database")
+        expect(details.locator(".cause")).to_have_text("ValueError: Test Resource failed database")
         expect(details.locator("figcaption")).to_have_text("app.yaml:3")
         expect(details.locator(".here")).to_have_text("database:")
         expect(card(page, "app/database")).to_be_in_viewport()

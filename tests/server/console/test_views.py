@@ -124,7 +124,7 @@ def test_a_failure_leads_to_its_cause_and_line(world, view, rolls_back):
     [failure] = view("summary")["failures"]
     assert failure["address"] == "group/0/broken"
     found = view("resource", at=failure["address"], operation=failure["operation"])
-    assert found["failure"]["message"] == "Test Resource failed broken"
+    assert found["failure"]["message"] == "ValueError: Test Resource failed broken"
     source = found["source"]
     assert (source["file"], source["line"]) == ("member.yaml", 4)
     assert source["lines"][source["line"] - source["first"]] == "  broken:"

@@ -55,7 +55,7 @@ class TestResource(Derived):
 
 
 def _failure(resource: Resource) -> ResourceError:
-    return ResourceError(f"Test Resource failed {resource.address.name}")
+    return ResourceError(f"ValueError: Test Resource failed {resource.address.name}")
 
 
 async def _wait(resource: Resource, action: str) -> None:

@@ -12,7 +12,10 @@ from hotplate.store.records import COMPLETE, IN_PROGRESS
 from hotplate.tree.embedded import REMOTE_STACK
 
 _NO_PARAMETER = re.compile(r"there is no parameter '([^']*)'")
-_RESOURCE_FAILURE = re.compile(r"(Resource [A-Z]+ failed): ([^:\s]+): (.*)", re.DOTALL)
+# A cause may open with the name of Heat's exception, such as WaitConditionTimeout.
+_RESOURCE_FAILURE = re.compile(
+    r"(Resource [A-Z]+ failed): ([^:\s]+): ((?:[A-Z][a-z]+){2,}: )?(.*)", re.DOTALL
+)
 
 
 def reworded(text: str) -> str:
@@ -24,10 +27,8 @@ def stack_reason(action: str, status: str, reason: str) -> str:
     if reason == STATE_CHANGED and status in (COMPLETE, IN_PROGRESS):
         return f"Stack {action} {'completed successfully' if status == COMPLETE else 'started'}"
     if failure := _RESOURCE_FAILURE.fullmatch(reason):
-        opening, address, cause = failure.groups()
+        opening, address, kind, cause = failure.groups("")
         path = ".".join(f"resources.{name}" for name in address.split("/"))
-        # Heat puts the name of an exception first. Its tests match that of their own resource.
-        kind = "ValueError: " if cause.startswith("Test Resource failed") else ""
         return f"{opening}: {kind}{path}: {cause}"
     return reason
 
