@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -46,6 +47,7 @@ def main():
     parser.add_argument("--workload", action="append", choices=versus.TIMES_FASTER)
     parser.add_argument("--runs", type=int, default=5, help="of hotplate; Heat runs once")
     args = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its servers are stopped
     parts, figures = {*PARTS} - {*args.skip}, []
     with tempfile.TemporaryDirectory() as name:
         if parts & {"heat", "hotplate"}:

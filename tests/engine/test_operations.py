@@ -397,3 +397,21 @@ def test_each_instance_of_a_template_waits_for_what_its_parameters_choose(world,
     after = {str(each.address): list(each.after) for each in changes}
     assert (after["one/user"], after["two/user"]) == (["left"], ["right"])
     assert world.deploy(TWO_CHOOSERS, files=files) == {"used": ["from the left", "from the right"]}
+
+
+def test_an_update_that_comes_as_a_worker_starts_is_run_with_its_own_values(tmp_path):
+    def submit(name):
+        proposal = api.propose(NETWORK, {"name": name}).approved()
+        with api.store.database.writing() as connection:
+            api.engine.submit(connection, proposal)
+
+    def interrupt(connection, cursor, statement, *_):
+        if "FROM operations" in statement and late:
+            submit(late.pop())
+
+    api, worker, late = World(tmp_path), World(tmp_path), ["three"]
+    api.deploy(NETWORK)
+    submit("two")
+    sa.event.listen(worker.store.database.engine, "before_cursor_execute", interrupt)
+    assert worker.engine.converge(api.stack().id, worker.transport).succeeded
+    assert api.outputs().values == {"name": "three"}

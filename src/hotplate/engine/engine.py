@@ -28,7 +28,7 @@ from hotplate.limits import Limits
 from hotplate.plan.directives import Directives
 from hotplate.plan.ledger import Ledger
 from hotplate.store.lease import BusyError, Lease
-from hotplate.store.records import ADOPT, IN_PROGRESS, Message, Operation, Stack
+from hotplate.store.records import ADOPT, Message, Operation, Stack
 from hotplate.store.store import StalePlanError, Store
 
 # A function is asked again for each operation, since a newer one may be another user's.
@@ -132,8 +132,8 @@ class Engine:
         self, stack_id: str, transport: Access, listener: Listener | None = None
     ) -> Outcome:
         """Finish whatever is recorded for the stack, or raise `BusyError`. Safe to run twice."""
-        with self._lease(stack_id) as lease:
-            outcome = self._work(lease, self.store.stack(stack_id), transport, listener)
+        with self._lease(stack_id) as (lease, stack):
+            outcome = self._work(lease, stack, transport, listener)
         self.deliver(stack_id, transport)
         return outcome
 
@@ -149,6 +149,10 @@ class Engine:
         """Run operations until none is unfinished: a rollback or a newer one can follow."""
         outcome, operation = Outcome(stack), self.unfinished(stack)
         while True:
+            while operation is not None and operation.number != stack.operation:
+                # It was recorded after the stack was read, and may bring another revision.
+                stack, proposal, ledger = self.store.stack(stack.id), None, None
+                operation = self.unfinished(stack)
             site = self._site(lease, stack, transport, listener, ledger)
             if proposal is not None and proposal.program is not None:
                 site.program = proposal.program
@@ -179,15 +183,14 @@ class Engine:
                 del self._runs[site.stack.id]
 
     def unfinished(self, stack: Stack) -> Operation | None:
-        latest = self.store.operations(stack.id, since=stack.operation)
-        return next((each for each in latest if each.status == IN_PROGRESS), None)
+        return self.store.unfinished(stack.id)
 
     @contextmanager
-    def _lease(self, stack_id: str) -> Iterator[Lease]:
+    def _lease(self, stack_id: str) -> Iterator[tuple[Lease, Stack]]:
         with Lease(self.store.database, stack_id) as lease:
             with self.store.database.writing() as connection:
-                lease.take(connection)
-            yield lease
+                stack = lease.take(connection)
+            yield lease, stack
 
     def _site(
         self,
@@ -215,8 +218,8 @@ class Engine:
     @contextmanager
     def editing(self, stack_id: str, transport: Transport) -> Iterator[Site]:
         """Change rows outside any operation. All of it is committed when the block ends."""
-        with self._lease(stack_id) as lease:
-            site = self._site(lease, self.store.stack(stack_id), transport)
+        with self._lease(stack_id) as (lease, stack):
+            site = self._site(lease, stack, transport)
             check_owned(site.stack)
             yield site
             site.journal.commit(lambda connection: self.store.void_plans(connection, stack_id))
@@ -237,14 +240,14 @@ class Engine:
         """
         while self._has_mail(stack_id):
             try:
-                with self._lease(stack_id) as lease:
-                    site = self._site(lease, self.store.stack(stack_id), transport, listener)
+                with self._lease(stack_id) as (lease, stack):
+                    site = self._site(lease, stack, transport, listener)
                     self._run(site, None)
                     if (message := self._next_scaling(stack_id)) is None:
                         continue
                     with suppress(StalePlanError):  # a user's operation has come first
-                        if stack := begin_scaling(site, message):
-                            self._work(lease, stack, transport, listener)
+                        if scaling := begin_scaling(site, message):
+                            self._work(lease, scaling, transport, listener)
             except BusyError:
                 return
 
@@ -254,7 +257,7 @@ class Engine:
 
     def _next_scaling(self, stack_id: str) -> Message | None:
         message = next((each for each in self.store.news(stack_id)[1] if each.kind == SCALE), None)
-        if message is None or self._stopping or self.unfinished(self.store.stack(stack_id)):
+        if message is None or self._stopping or self.store.unfinished(stack_id):
             return None
         return message
 

@@ -42,12 +42,13 @@ async def delete_snapshot(site: Site) -> None:
 
 async def settled_parts(site: Site, snapshot_id: str | None = None) -> list[Part]:
     """The parts of one snapshot or of all, with what interrupted saves have left in the cloud."""
-    for part in parts_of(site.store, site.stack.id, snapshot_id):
+    parts = parts_of(site.store, site.stack.id, snapshot_id)
+    for part in parts:
         if part.data is None and (row := site.ledger.rows.get(part.serial)) is not None:
             # One label saves once, so saving again finds it. What cannot be saved never was.
             with suppress(HotplateError):
                 await _save(site, row, part)
-    return parts_of(site.store, site.stack.id, snapshot_id)
+    return parts and parts_of(site.store, site.stack.id, snapshot_id)
 
 
 async def discard(site: Site, parts: Sequence[Part]) -> None:

@@ -12,7 +12,8 @@ import sqlalchemy as sa
 
 from hotplate.engine.control import Stop
 from hotplate.engine.engine import Engine
-from hotplate.errors import HotplateError, NotFoundError
+from hotplate.engine.run import CANCELLATIONS
+from hotplate.errors import HotplateError
 from hotplate.server import logs
 from hotplate.server.chores import Chore
 from hotplate.server.credentials import Credentials
@@ -72,11 +73,7 @@ def run_job(
 
 def _converge(engine: Engine, credentials: Credentials, stack_id: str) -> tuple[str, str | None]:
     """How the job ended, and the state in which it left the stack."""
-    try:
-        stack = engine.store.stack(stack_id)
-    except NotFoundError:  # it has been purged
-        return "delivered", None
-    if (operation := engine.unfinished(stack)) is None:
+    if (operation := engine.store.unfinished(stack_id)) is None:
         engine.deliver(stack_id, credentials.transport)
         return "delivered", None
     logger.info("job started", extra=logs.facts(action=operation.action))
@@ -87,10 +84,10 @@ def _converge(engine: Engine, credentials: Credentials, stack_id: str) -> tuple[
 
 
 def stacks_with_work(engine: Engine, *conditions: sa.ColumnElement[bool]) -> list[str]:
-    """The served stacks that have an unfinished operation, or a message."""
+    """The served stacks that have an unfinished operation, or a message that needs none."""
     busy = sa.union(
         sa.select(operations.c.stack_id).where(operations.c.status == IN_PROGRESS),
-        sa.select(inbox.c.stack_id),
+        sa.select(inbox.c.stack_id).where(inbox.c.kind.not_in(CANCELLATIONS)),
     )
     served = stacks.c.id.in_(busy), stacks.c.credentials.is_not(None)
     with engine.store.database.reading() as connection:

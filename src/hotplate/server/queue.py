@@ -6,26 +6,28 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import sqlalchemy as sa
-from procrastinate import SyncPsycopgConnector
-from procrastinate.exceptions import ConnectorException
 from procrastinate.jobs import Job
 from procrastinate.manager import JobManager
 from procrastinate.schema import SchemaManager
 
-from hotplate.store.database import Database, StoreError
+from hotplate.store.database import Database
 
 CHANNEL = "hotplate_stacks"  # a notification names a stack that has news
 
 jobs = sa.table("procrastinate_jobs", sa.column("lock"), sa.column("status"))
 
-_manager = JobManager(SyncPsycopgConnector())  # never opened: it is handed each connection
 _SCHEMA_NOTE = sa.text("SELECT obj_description(to_regclass('procrastinate_jobs'), 'pg_class')")
 # While it is locked no worker takes a job that waits, so that job will see what we commit.
-_ANNOUNCE = sa.text(
-    f"SELECT pg_notify('{CHANNEL}', :stack_id), (SELECT id FROM procrastinate_jobs"
-    " WHERE lock = :stack_id AND status = 'todo' LIMIT 1 FOR SHARE) AS waiting"
-)
-
+_DEFER = f"""
+    WITH waiting AS (
+        SELECT FROM procrastinate_jobs WHERE lock = %(id)s AND status = 'todo' LIMIT 1 FOR SHARE
+    ), added AS (
+        INSERT INTO procrastinate_jobs (queue_name, task_name, lock, args)
+        SELECT 'stacks', 'converge', %(id)s, jsonb_build_object('request_id', %(request_id)s::text)
+        WHERE NOT EXISTS (SELECT FROM waiting)
+    )
+    SELECT pg_notify('{CHANNEL}', %(id)s)
+"""
 # The function is called anew for each number only because it names that number.
 _FETCH = """
     SELECT job.* FROM generate_series(1, %(most)s::integer) AS number,
@@ -78,19 +80,7 @@ def defer(connection: sa.Connection, stack_id: str, request_id: str | None) -> N
 
     Procrastinate's queueing lock would not: the job that it finds may run before the commit.
     """
-    if connection.execute(_ANNOUNCE, {"stack_id": stack_id}).one().waiting is not None:
-        return
-    job = Job(
-        queue="stacks",
-        task_name="converge",
-        lock=stack_id,
-        queueing_lock=None,
-        task_kwargs={"request_id": request_id},
-    )
-    try:
-        _manager.defer_job(job, connection.connection.driver_connection)
-    except ConnectorException as error:
-        raise StoreError(f"cannot queue a job: {cause_of(error)}") from error
+    connection.exec_driver_sql(_DEFER, {"id": stack_id, "request_id": request_id})
 
 
 def cause_of(error: Exception) -> str:

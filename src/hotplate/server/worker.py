@@ -20,6 +20,7 @@ import sqlalchemy as sa
 from procrastinate import PsycopgConnector
 from procrastinate.exceptions import ConnectorException
 from procrastinate.jobs import Job, Status
+from psycopg_pool import AsyncConnectionPool
 
 from hotplate.engine.control import Stop
 from hotplate.engine.engine import Engine
@@ -57,6 +58,7 @@ class QueuedJobs:
         self._work, self._capacity = work, capacity
         queue.prepare_queue(self._database)
         self._connector = PsycopgConnector(
+            pool_factory=_unchecked_pool,
             kwargs=self._database.connection_options(),
             configure=_configure,
             min_size=0,
@@ -210,6 +212,11 @@ class QueuedJobs:
         for stack_id in stacks_with_work(self._engine, is_free(self._database), ~open_job):
             with self._database.writing() as connection:
                 queue.defer(connection, stack_id, None)
+
+
+def _unchecked_pool(check: object, **options: Any) -> AsyncConnectionPool[Any]:
+    """A check would double every round trip, and each step here is repeated if it fails."""
+    return AsyncConnectionPool(**options)
 
 
 async def _configure(connection: psycopg.AsyncConnection[Any]) -> None:

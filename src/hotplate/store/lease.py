@@ -15,6 +15,8 @@ import sqlalchemy as sa
 
 from hotplate.errors import ConflictError, HotplateError
 from hotplate.store.database import Database, StoreError
+from hotplate.store.records import Stack
+from hotplate.store.statements import STACK_COLUMNS
 from hotplate.store.tables import stacks
 
 LEASE_SECONDS = 8.0
@@ -50,7 +52,7 @@ def _statements(now: sa.ColumnElement[float]) -> _Statements:
     unexpired = (stacks.c.lease_until > now).label("unexpired")
     holder = sa.select(*stacks.c["name", "lease_owner", "lease_epoch"], unexpired).where(its)
     extend = stacks.update().where(its).values(lease_owner=owner, lease_until=now + LEASE_SECONDS)
-    take = extend.values(lease_epoch=stacks.c.lease_epoch + 1).returning(stacks.c.lease_epoch)
+    take = extend.values(lease_epoch=stacks.c.lease_epoch + 1).returning(*STACK_COLUMNS)
     return _Statements(
         holder=holder,
         hold=holder.with_for_update(),
@@ -76,12 +78,13 @@ class Lease:
         _held_here.add(self.owner)
         return self
 
-    def take(self, connection: sa.Connection) -> None:
+    def take(self, connection: sa.Connection) -> Stack:
+        """Gives the stack as it is at that moment."""
         asked_at, us = time.time(), {"stack": self.stack_id, "owner": self.owner}
-        if (epoch := connection.scalar(self._sql.take_if_released, us)) is None:
+        if (taken := connection.execute(self._sql.take_if_released, us).first()) is None:
             _refuse_if_live(connection.execute(self._sql.hold, {"stack": self.stack_id}).one())
-            asked_at, epoch = time.time(), connection.scalar(self._sql.take, us)
-        self.epoch, self.renewed_at = epoch, asked_at
+            asked_at, taken = time.time(), connection.execute(self._sql.take, us).one()
+        self.epoch, self.renewed_at = taken.lease_epoch, asked_at
         with _kept_lock:
             if self._database not in _kept:
                 _kept[self._database] = {}
@@ -89,6 +92,7 @@ class Lease:
                     target=_keep, args=[self._database], name="lease", daemon=True
                 ).start()
             _kept[self._database][self.owner] = self
+        return Stack(*taken)
 
     def write(self, connection: sa.Connection, **columns: Any) -> None:
         """Check the epoch, renew the lease and set columns of the stack, in one statement."""

@@ -21,11 +21,15 @@ OPERATIONS = (
     .where(_ITS_OPERATIONS, operations.c.number >= _NUMBER)
     .order_by(operations.c.number)
 )
+_LATEST = sa.select(stacks.c.operation).where(stacks.c.id == _ID).scalar_subquery()
+UNFINISHED = sa.select(*_OPERATION_COLUMNS).where(
+    _ITS_OPERATIONS, operations.c.number == _LATEST, operations.c.status == IN_PROGRESS
+)
 ROWS = sa.select(resources).where(resources.c.stack_id == _ID).order_by(resources.c.serial)
 NEWS = (
     sa.select(stacks.c.operation, *inbox.c["id", "kind", "target", "payload"])
     .select_from(stacks.outerjoin(inbox, inbox.c.stack_id == _ID))
-    .where(stacks.c.id == _ID)
+    .where(stacks.c.id == _ID, stacks.c.deleted_at.is_(None))
     .order_by(inbox.c.id)
 )
 HOLD_VERSION = (

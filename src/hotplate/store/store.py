@@ -98,6 +98,10 @@ class Store:
         query = sql.OPERATIONS.where(*conditions) if conditions else sql.OPERATIONS
         return [Operation(*found) for found in self._all(query, stack=stack_id, nth=since)]
 
+    def unfinished(self, stack_id: str) -> Operation | None:
+        found = self._all(sql.UNFINISHED, stack=stack_id)
+        return Operation(*found[0]) if found else None
+
     # Resources and events.
 
     def rows(self, stack_id: str, *conditions: sa.ColumnElement[bool]) -> list[Row]:
@@ -144,7 +148,8 @@ class Store:
 
     def news(self, stack_id: str) -> tuple[int, list[Message]]:
         """The number of the latest operation, and the messages that this key can read."""
-        found = self._all(sql.NEWS, stack=stack_id)
+        if not (found := self._all(sql.NEWS, stack=stack_id)):
+            return 0, []  # nobody is left to act on a message that came as it was deleted
         return found[0].operation, [
             Message(id, kind, target, sealed and self.vault.key.open(sealed, stack_id))
             for _, id, kind, target, sealed in found

@@ -8,6 +8,7 @@ import psycopg
 import pytest
 from procrastinate.schema import SchemaManager
 
+from hotplate.server.jobs import stacks_with_work
 from hotplate.server.queue import defer, prepare_queue
 from hotplate.store.database import Database
 from tests.support.api_templates import EMPTY, VALUE
@@ -166,3 +167,17 @@ def test_an_older_queue_is_migrated(tmp_path, postgres_url):
         connection.execute(f"COMMENT ON TABLE procrastinate_jobs IS '{older[-1].name}'")
     with serving(tmp_path, database_url=postgres_url) as service:
         Api(service.config.url).create(VALUE)
+
+
+def test_a_message_that_comes_too_late_keeps_no_worker_busy(tmp_path, postgres_url):
+    with serving(tmp_path, database_url=postgres_url) as service:
+        api = Api(service.config.url)
+        ended, deleted = (api.create(EMPTY, name) for name in ("ended", "deleted"))
+        api.call("DELETE", deleted, expect=204)
+        api.wait(deleted, "DELETE_COMPLETE")
+        ended, deleted = (service.store.stack(url.rpartition("/")[2]) for url in (ended, deleted))
+        service.send(ended, "cancel", ended.operation)
+        service.send(deleted, "signal", 1)
+        until(lambda: jobs(postgres_url) == [])
+        assert stacks_with_work(service.engine) == []
+        assert service.store.stack(deleted.id).lease_epoch == deleted.lease_epoch
