@@ -188,3 +188,10 @@ def test_the_kind_of_a_failure_stands_before_the_path_as_in_heat(api):
     assert api.get(url)["stack"]["stack_status_reason"].startswith(
         "Resource CREATE failed: WaitConditionTimeout: resources.it: 0 of 1 received"
     )
+
+
+def test_a_parameter_without_a_value_is_refused_in_heats_words_first(api):
+    template = {"heat_template_version": "wallaby", "parameters": {"key": {"type": "string"}}}
+    refusal = api.refusal("POST", "/stacks", {"stack_name": "demo", "template": template})
+    assert refusal["type"] == "UserParameterMissing"
+    assert refusal["message"].startswith("The Parameter (key) was not provided.\n")

@@ -44,6 +44,8 @@ def heat_summary(program: Program, found: Diagnostic) -> str | None:
     path = path_of(program, found)
     if _NO_PARAMETER.match(found.message) and path[2:3] == ["properties"]:
         return f"Property error: : {'.'.join(path[:4])}: : {reworded(found.message)}"
+    if found.code == "missing-parameter" and len(path) == 2 and not found.chain:
+        return f"The Parameter ({path[1]}) was not provided."
     if found.message.endswith("is not a known version"):
         return "The template version is invalid"
     return None
