@@ -59,6 +59,7 @@ def pools(*ranges):
         ("cidr: 10.0.0.0/24, gateway_ip: 10.0.0.255", "error"),
         ("cidr: 10.0.0.0/24, gateway_ip: 10.0.1.1", "warning"),
         ("cidr: 10.0.0.0/31", "error"),
+        ("cidr: 10.0.0.0/24, dns_nameservers: [192.0.2.53, 192.0.2.53]", "error"),
         ("cidr: 10.0.0.0/31, enable_dhcp: false", None),
         ("cidr: 'fd00::/64'", "error"),
         ("cidr: 'fd00::/64', ip_version: 6, dns_nameservers: [192.0.2.53]", "error"),
@@ -137,8 +138,101 @@ NAMED = NETWORK | {
 }
 SCRIPT = "{template: CALL; CALL, params: {CALL: {get_attr: [handle, curl_cli]}}}"
 SIGNALS_TWICE = {"handle": HANDLE, "host": server(f"user_data: {{str_replace: {SCRIPT}}}")}
+OPEN = NETWORK | {"net": of("Neutron::Net", "port_security_enabled: false")}
+ZONE = of("Designate::Zone", "name: example.org., email: admin.example.org")
+
+
+def signalling(id):
+    script = f"""'CALL -d {{"id": "{id}"}} # NAME'"""
+    params = "{CALL: {get_attr: [handle, curl_cli]}, NAME: 'node%index%'}"
+    text = f"{{str_replace: {{template: {script}, params: {params}}}}}"
+    return resources(handle=HANDLE, all=group(2, server(f"user_data: {text}")), ready=wait(2))
+
+
+def pool(protocol):
+    return of("Octavia::Pool", f"listener: @front, lb_algorithm: ROUND_ROBIN, protocol: {protocol}")
+
+
+def monitor(properties):
+    return of(
+        "Octavia::HealthMonitor", f"pool: p, delay: 1, timeout: 1, max_retries: 1, {properties}"
+    )
+
+
+def backend(port):
+    return of("Octavia::PoolMember", f"pool: p, address: 192.0.2.1, protocol_port: {port}")
+
+
+def records(name):
+    return of("Designate::RecordSet", f"zone: @zone, name: {name}, type: A, records: [192.0.2.1]")
+
+
+def web_rule(properties):
+    return of("Neutron::SecurityGroupRule", f"security_group: web, {properties}")
+
+
+REFUSED = "error cloud-refuses"
 
 STACKS = {
+    "groups on a port of an open network": (
+        resources(OPEN, port=of("Neutron::Port", "network: @net, security_groups: [web]")),
+        REFUSED,
+    ),
+    "a port that turns its own security on": (
+        resources(
+            OPEN,
+            port=of(
+                "Neutron::Port", "network: @net, security_groups: [a], port_security_enabled: true"
+            ),
+        ),
+        None,
+    ),
+    "groups on a server of an open network": (
+        resources(OPEN, host=server("networks: [{network: @net}], security_groups: [web]")),
+        REFUSED,
+    ),
+    "only the default group there": (
+        resources(OPEN, host=server("networks: [{network: @net}], security_groups: [default]")),
+        None,
+    ),
+    "the longest metadata": (resources(host=server(f"metadata: {{a: {'x' * 255}}}")), None),
+    "longer metadata": (resources(host=server(f"metadata: {{a: [{'x' * 252}]}}")), REFUSED),
+    "a slash in a key of metadata": (resources(host=server("metadata: {a/b: c}")), REFUSED),
+    "long user data": (resources(host=server(f"user_data: {'x' * 49_150}")), REFUSED),
+    "a TCP pool behind HTTP": (resources(front=listener("HTTP"), back=pool("TCP")), REFUSED),
+    "an HTTP pool behind TCP": (resources(front=listener("TCP"), back=pool("HTTP")), None),
+    "two pools for a listener": (
+        resources(front=listener("TCP"), a=pool("TCP"), b=pool("TCP")),
+        "error shared-exclusive",
+    ),
+    "a path for a TCP monitor": (resources(it=monitor("type: TCP, url_path: /")), REFUSED),
+    "two monitors for a pool": (
+        resources(a=monitor("type: TCP"), b=monitor("type: HTTP, url_path: /")),
+        "error shared-exclusive",
+    ),
+    "one member twice": (resources(a=backend(80), b=backend(80)), "error shared-exclusive"),
+    "one address on two ports": (resources(a=backend(80), b=backend(81)), None),
+    "a zone without its dot": (resources(zone=ZONE.replace("org.,", "org,")), REFUSED),
+    "records in their zone": (
+        resources(zone=ZONE, a=records("www"), b=records("Example.org.")),
+        None,
+    ),
+    "records of another zone": (resources(zone=ZONE, a=records("myexample.org.")), REFUSED),
+    "one rule twice": (
+        resources(a=web_rule("protocol: icmp"), b=web_rule("protocol: icmp, description: again")),
+        "error invalid-security-rule",
+    ),
+    "rules that differ": (
+        resources(a=web_rule("remote_group: a"), b=web_rule("remote_group: b")),
+        None,
+    ),
+    "one id from all servers": (signalling("ready"), "warning endless-wait"),
+    "an id for each server": (signalling("NAME"), None),
+    "an id that the shell fills in": (signalling("n$RANDOM"), None),
+    "Swift's handle for a wait condition": (
+        resources(handle=of("Heat::SwiftSignalHandle"), host=TOLD, ready=wait()),
+        "error wrong-id",
+    ),
     "an address outside the network's subnet": (
         resources(NETWORK, port=port_at("10.0.1.5")),
         "error invalid-address",
@@ -389,6 +483,15 @@ def test_a_condition(condition, code):
         conditions: {{known: true, it: {condition}}}
         """
     assert verdicts(template) == ([f"warning {code}"] if code else [])
+
+
+@pytest.mark.parametrize(("given", "found"), [("true", ["warning never-equal"]), ("'true'", [])])
+def test_a_boolean_that_crosses_into_a_string_is_capitalised(given, found):
+    child = """
+        parameters: {secure: {type: string}}
+        conditions: {it: {equals: [{get_param: secure}, 'true']}}
+        """
+    assert verdicts(resources(it=of("child.yaml", f"secure: {given}")), child=child) == found
 
 
 def test_an_item_with_a_comma_does_not_cross_into_a_nested_list():

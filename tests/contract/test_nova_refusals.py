@@ -42,6 +42,7 @@ a resize to the same flavor: [400, POST compute /servers/<server>/action, resize
 confirming no resize: [409, POST compute /servers/<server>/action, confirmResize: null]
 resuming a running server: [409, POST compute /servers/<server>/action, resume: null]
 metadata that is no text: [400, PUT compute /servers/<server>/metadata, metadata: {a: 1}]
+a slash in a key: [400, PUT compute /servers/<server>/metadata, metadata: {a/b: c}]
 attaching twice:
   [400, POST compute /servers/<server>/os-volume_attachments, volumeAttachment: {volumeId: <root>}]
 detaching the boot volume: [400, DELETE compute /servers/<server>/os-volume_attachments/<root>]
@@ -66,3 +67,26 @@ def test_refusals(cloud, tmp_path):
         refusals = with_ids(REFUSALS, ids)
         statuses = {reason: status_of(cloud, *row[1:]) for reason, row in refusals.items()}
         assert statuses == {reason: row[0] for reason, row in refusals.items()}
+
+
+def test_the_default_group_is_no_obstacle_on_a_network_without_port_security(cloud, tmp_path):
+    resources = yaml.safe_load("""
+    net: {type: OS::Neutron::Net, properties: {port_security_enabled: false}}
+    subnet:
+      type: OS::Neutron::Subnet
+      properties: {network: {get_resource: net}, cidr: 192.0.2.0/24}
+    server:
+      type: OS::Nova::Server
+      properties:
+        image: cirros
+        flavor: m1.tiny
+        networks: [{network: {get_resource: net}}]
+        security_groups: [default]
+    """)
+    with Stack(cloud, tmp_path) as stack:
+        stack.up(template_of(resources))
+        [port] = call(cloud, "GET network /ports", params={"device_id": stack.ids()["server"]})[
+            "ports"
+        ]
+        assert port["security_groups"] == []
+        assert not stack.drift()

@@ -97,6 +97,8 @@ def run(statement: Any, data: Value, limits: Limits) -> Value:
         raise Exceeded("handles too many items", "yaql_items") from None
     except (exceptions.MemoryQuotaExceededException, MemoryError):
         raise Exceeded("would make too large a value", "value_bytes") from None
+    except KeyError as error:
+        raise Failed(f"a map with no key {error}"[:200]) from None
     except Exception as error:  # yaql lets Python's own errors through, of every class
         raise Failed(str(error)[:200] or type(error).__name__) from None
 

@@ -41,6 +41,7 @@ def test_the_cfntools_parts_store_the_script_and_run_it(world, tmp_path):
 
 
 def test_user_data_that_is_too_long_is_not_quoted(world):
-    reason = failure(world.up(template(server=server(user_data="secret " * 9000))))
+    # Check lets this pass: only its MIME wrapping makes it too long.
+    reason = failure(world.up(template(server=server(user_data="secret " * 7000))))
     assert "65,535" in reason
     assert "secret" not in reason

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from hotplate.check.rules import (
     attributes,
+    balancers,
     conditions,
     deployments,
     duplicates,
@@ -22,16 +23,19 @@ from hotplate.check.rules import (
     scalars,
     sections,
     security_rules,
+    servers,
     subnets,
     substitutions,
     validation,
     waits,
+    zones,
 )
 from hotplate.check.survey import Survey
 from hotplate.language.diagnostics import Diagnostic
 
 _RULES = (
     attributes,
+    balancers,
     conditions,
     deployments,
     duplicates,
@@ -48,10 +52,12 @@ _RULES = (
     scalars,
     sections,
     security_rules,
+    servers,
     subnets,
     substitutions,
     validation,
     waits,
+    zones,
 )
 
 

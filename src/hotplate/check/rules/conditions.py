@@ -30,8 +30,8 @@ def check(survey: Survey) -> Iterator[Diagnostic]:
             if one.node.value == other.node.value:
                 message = f"{call.name} compares a value with itself, so it is always true"
                 yield warning("constant-condition", message, call.span)
-            yield from _against_its_values(call, one, other, template)
-            yield from _against_its_values(call, other, one, template)
+            yield from _against_its_values(survey, call, one, other, template)
+            yield from _against_its_values(survey, call, other, one, template)
         elif isinstance(call.wanted.node.value, int | float):
             listed = _parameter_read(call.among, template)
             if listed is not None and listed.type == LIST_PARAMETER:
@@ -62,13 +62,18 @@ def _between_constants(call: Call, template: Template) -> Iterator[Diagnostic]:
         yield warning("constant-condition", message, call.span, "Read one with get_param.")
 
 
+def _is_given_a_boolean(survey: Survey, template: Template, parameter: Parameter) -> bool:
+    given = (scope.parameters.get(parameter.name) for scope in survey.instances(template))
+    return isinstance(parameter.default, bool) or any(each in ("True", "False") for each in given)
+
+
 def _against_its_values(
-    call: Call, read: Expr, fixed: Expr, template: Template
+    survey: Survey, call: Call, read: Expr, fixed: Expr, template: Template
 ) -> Iterator[Diagnostic]:
     parameter, value = _parameter_read(read, template), fixed.node.value
     if parameter is None or parameter.hidden or kind_of(value) != parameter.type:
         return
-    if isinstance(parameter.default, bool) and value in ("true", "false"):
+    if value in ("true", "false") and _is_given_a_boolean(survey, template, parameter):
         message = f"{parameter.name!r} is a string, in which a bare {value} is {value.title()!r}"
         yield warning("never-equal", message, call.span, "Make the parameter a boolean.")
     for constraint in parameter.constraints:

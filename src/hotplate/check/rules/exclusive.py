@@ -94,6 +94,18 @@ def _claims(survey: Survey) -> Iterator[_Claim]:
         if "fixed_ip_address" not in properties:
             network = survey.identity(properties["floating_network"])
             yield _Claim(floating, ("port_id",), "port", properties.get("port_id"), network)
+    yield from _balancer_parts(survey)
+
+
+def _balancer_parts(survey: Survey) -> Iterator[_Claim]:
+    for pool in survey.of_type("OS::Octavia::Pool"):
+        yield _Claim(pool, ("listener",), "listener", pool.properties.get("listener"))
+    for monitor in survey.of_type("OS::Octavia::HealthMonitor"):
+        yield _Claim(monitor, ("pool",), "pool", monitor.properties["pool"])
+    for member in survey.of_type("OS::Octavia::PoolMember"):
+        address, port = member.properties["address"], member.properties["protocol_port"]
+        if (pool_key := survey.identity(member.properties["pool"])) and isinstance(port, int):
+            yield _Claim(member, ("address",), "member address", address, (pool_key, port))
     for listener in survey.of_type("OS::Octavia::Listener"):
         properties = listener.properties
         if isinstance(number := properties["protocol_port"], int):

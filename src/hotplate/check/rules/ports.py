@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator
 
+from hotplate.catalog.relations import is_set
 from hotplate.check.addresses import Network, address_of, is_host_of, network_of
 from hotplate.check.survey import Resource, Survey
 from hotplate.check.topology import (
@@ -35,6 +36,7 @@ def check(survey: Survey) -> Iterator[Diagnostic]:
             yield from _has_a_subnet(survey, plug, subnets)
     for siblings in subnets.values():
         yield from _overlaps("network", ((each, each, ("cidr",)) for each in siblings))
+    yield from _port_security(survey)
     yield from _interfaces(survey)
     for floating in survey.of_type(*FLOATING):
         yield from _route(survey, floating)
@@ -53,6 +55,23 @@ def _has_a_subnet(
         yield plug.owner.error("network-mismatch", message, at, f"Add an {SUBNET} on it.")
 
 
+def _port_security(survey: Survey) -> Iterator[Diagnostic]:
+    for plug in plugs(survey):
+        owner, network = plug.owner, survey.origin(plug.network, _NET)
+        if not _is_plain(owner) or owner.written_at((*plug.path, "port_extra_properties")):
+            continue
+        decider = owner if "port_security_enabled" in owner.properties else network
+        if not decider or decider.properties.get("port_security_enabled") is not False:
+            continue
+        for name in ("security_groups", "allowed_address_pairs"):
+            given = owner.properties.get(name)
+            ignored = owner.type == SERVER and given == ["default"]  # Nova takes that for none
+            if isinstance(given, list) and any(map(is_set, given)) and not ignored:
+                message = f"{name} needs port security, which {decider.label} turns off"
+                advice = f"Remove {name}, or turn port_security_enabled on."
+                yield owner.error("cloud-refuses", message, (name,), advice)
+
+
 def _is_external(survey: Survey, floating: Resource) -> Iterator[Diagnostic]:
     network = survey.origin(floating.properties.get("floating_network"), _NET)
     if network and _is_plain(network) and survey.whole and not survey.of_type(_SHARING):
@@ -61,8 +80,8 @@ def _is_external(survey: Survey, floating: Resource) -> Iterator[Diagnostic]:
         yield floating.error("no-route", message, ("floating_network",), advice)
 
 
-def _is_plain(network: Resource) -> bool:
-    return not network.properties.get("value_specs")
+def _is_plain(resource: Resource) -> bool:
+    return not resource.properties.get("value_specs")
 
 
 def _fit(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from hotplate.catalog.relations import is_set, maps_in
 from hotplate.check.addresses import network_of
@@ -12,6 +12,7 @@ from hotplate.language.values import Properties, has_unknown
 from hotplate.tree.node import Path
 
 _CODE = "invalid-security-rule"
+_GROUPS = ("security_group", "remote_group")
 _WITH_PORTS = {"tcp", "udp", "sctp", "dccp", "udplite", "6", "17", "132", "33", "136"}
 _ICMP = {"icmp", "icmpv6", "ipv6-icmp", "1", "58"}
 _ONLY_IPV6 = {"icmpv6", "41", "43", "44", "58", "59", "60"}
@@ -22,9 +23,23 @@ def check(survey: Survey) -> Iterator[Diagnostic]:
         for index, rule in maps_in(group.properties["rules"]):
             yield from _refusals(group, rule, ("rules", index))
             yield from _ignored_remote(group, rule, ("rules", index))
+    first: dict[Hashable, Resource] = {}
     for resource in survey.of_type("OS::Neutron::SecurityGroupRule"):
         if not resource.resolved.faults:
             yield from _refusals(resource, resource.properties, ())
+            key = _effect(survey, resource)
+            if key and (twin := first.setdefault(key, resource)) is not resource:
+                message = f"{resource.label} repeats the rule {twin.label} in one security group"
+                yield resource.error(_CODE, message, resource.node.span, "Keep one of them.")
+
+
+def _effect(survey: Survey, rule: Resource) -> Hashable:
+    """Equal for two rules that Neutron takes for one. None if that cannot be told."""
+    given = {name: value for name, value in rule.properties.items() if name != "description"}
+    groups = {name: survey.identity(given.pop(name)) for name in _GROUPS if name in given}
+    if has_unknown(given) or None in groups.values():
+        return None
+    return rule.branch, frozenset(groups.items()), frozenset(given.items())
 
 
 def _refusals(resource: Resource, rule: Properties, at: Path) -> Iterator[Diagnostic]:

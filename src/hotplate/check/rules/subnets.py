@@ -43,6 +43,9 @@ def _other_versions(subnet: Resource) -> Iterator[Diagnostic]:
             message = f"{shown!r} in dns_nameservers is not an IP address"
             advice = "Give each server's address as an item of its own, with no spaces."
             yield subnet.error(_CODE, message, ("dns_nameservers", index), advice)
+        elif isinstance(server, str) and server in servers[:index]:
+            message = f"{subnet.shown(server, 'dns_nameservers')} is in dns_nameservers twice"
+            yield subnet.error(_CODE, message, ("dns_nameservers", index), "Name it once.")
     for index, route in maps_in(properties.get("host_routes")):
         given += ((("host_routes", index, key), value) for key, value in route.items())
     for path, value in given:

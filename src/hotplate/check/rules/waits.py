@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from hotplate.catalog.identifiers import NOVA_SERVERS
 from hotplate.check.order import waits_for
@@ -20,6 +22,12 @@ _WAITS = {
     "OS::Heat::SwiftSignal": ("handle", "count"),
     "AWS::CloudFormation::WaitCondition": ("Handle", "Count"),
 }
+_FIXED_ID = r""".{0,200}?"id\\?": *\\?"?([A-Za-z0-9]+)\\?"?[,} ]"""
+
+
+class _Script(NamedTuple):
+    calls: int
+    fixed_ids: set[str]  # empty unless each signal has an id that is the same on every server
 
 
 def check(survey: Survey) -> Iterator[Diagnostic]:
@@ -37,6 +45,10 @@ def _signallers(survey: Survey, wait: Resource, handle: Resource) -> Iterator[Di
     if handle.node.scope.address != wait.node.scope.address:
         message = f"the handle {handle.label} is in another stack than its wait condition"
         yield wait.error(_CODE, message, (handle_key,), "Define the two in one template.")
+        return
+    if ("Swift" in handle.type) != ("Swift" in wait.type):
+        message = f"{wait.label} cannot wait on {handle.label}, which is an {handle.type}"
+        yield wait.error("wrong-id", message, (handle_key,), f"Give it an {wait.type}Handle.")
         return
     if handle.type == "OS::Heat::UpdateWaitConditionHandle" or not survey.whole:
         return
@@ -57,17 +69,24 @@ def _signallers(survey: Survey, wait: Resource, handle: Resource) -> Iterator[Di
         yield wait.error(_CODE, message, wait.node.span, advice)
     elif all(each.type in NOVA_SERVERS and each.branch is None for each in told):
         servers = round(sum(each.copies for each in told) / (wait.copies or 1))
-        count, calls = wait.properties[count_key], _calls_in_script(survey, reads)
-        if not isinstance(count, int) or not 0 < servers < count:
-            return
-        # A server may signal several times, but then each of a group does.
-        if count > servers * calls if calls else count % servers:
-            message = (
-                f"{wait.label} waits for {wait.shown(count, count_key)} signals, more than the"
-                f" servers that are given {handle.label} send"
-            )
-            advice = f"Take {count_key} from the same parameter as the number of servers."
-            yield wait.warning(_CODE, message, (count_key,), advice)
+        if servers and isinstance(wait.properties[count_key], int):
+            yield from _too_few(wait, handle, servers, _script(survey, reads))
+
+
+def _too_few(
+    wait: Resource, handle: Resource, servers: int, script: _Script | None
+) -> Iterator[Diagnostic]:
+    key = _WAITS[wait.type][1]
+    count, calls = wait.properties[key], script.calls if script else None
+    waits = f"{wait.label} waits for {wait.shown(count, key)} signals"
+    # A server may signal several times, but then each of a group does.
+    if servers < count and (count > servers * calls if calls else count % servers):
+        message = f"{waits}, more than the servers that are given {handle.label} send"
+        advice = f"Take {key} from the same parameter as the number of servers."
+        yield wait.warning(_CODE, message, (key,), advice)
+    elif script and 0 < len(script.fixed_ids) < count:
+        message = f"{waits}, but signals with the same id count as one"
+        yield wait.warning(_CODE, message, (key,), "Leave the id out, or give each its own.")
 
 
 def _reads_of(survey: Survey, handle: Resource) -> list[GetAttr]:
@@ -79,15 +98,19 @@ def _reads_of(survey: Survey, handle: Resource) -> list[GetAttr]:
     ]
 
 
-def _calls_in_script(survey: Survey, reads: list[GetAttr]) -> int | None:
-    """How often a script without loops or functions signals, if that is the handle's only use."""
+def _script(survey: Survey, reads: list[GetAttr]) -> _Script | None:
+    """The script without loops or functions that is the handle's only use."""
     for _, call in survey.calls() if len(reads) == 1 else ():
         if isinstance(call, StrReplace) and isinstance(text := call.template.node.value, str):
-            for key, given in (entries_of(call.params) or {}).items():
+            params = entries_of(call.params) or {}
+            for key, given in params.items():
                 if given is reads[0] and not any(
                     word in text for word in ("done", "()", f"={key}")
                 ):
-                    return text.count(key)
+                    ids = re.findall(re.escape(key) + _FIXED_ID, text)
+                    vary = any(each in id for id in ids for each in (*params, "index"))
+                    fixed = len(ids) == text.count(key) and not vary
+                    return _Script(text.count(key), {*ids} if fixed else set())
     return None
 
 

@@ -46,7 +46,9 @@ async def create_request(resource: Resource) -> Json:
     cloud, properties = resource.host.cloud, resource.properties
     image = properties.get("image")
     image_id = await resolve(cloud, "glance.image", image) if image else ""
-    groups = await Interfaces(resource).security_groups()
+    # Named by its id, the default group would be refused on a network without port security.
+    only_default = properties.get("security_groups") == ["default"]
+    groups = [] if only_default else await Interfaces(resource).security_groups()
     fields = {
         "name": server_name(resource),
         # A generated name holds the token. Guests cannot see a description, and templates set none.

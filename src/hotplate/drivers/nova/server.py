@@ -310,4 +310,5 @@ async def _other_security_groups(resource: Resource, server: Json) -> list[str] 
         names = {(await look_up(cloud, "neutron.security_group", id))["name"] for id in ids}
         if not names or names == set(live) or not server["addresses"]:
             return None
-    return live
+    ports = await Interfaces(resource).attached()
+    return live if any(port.get("port_security_enabled", True) for port in ports) else None

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
+
 from hotplate.cloud.port import Json
 from hotplate.cloud.sandbox.quotas import Quotas
 from hotplate.cloud.sandbox.routing import Call, Service
 from hotplate.cloud.sandbox.tables import Refusal, Table
 
 service = Service("compute")
+
+_METADATA_KEY = re.compile(r"[a-zA-Z0-9_:. -]{1,255}")
 
 SERVER = Table("server", ("server_groups",))
 GUEST = Table("guest", listed=False)  # a server's user data and console log, under its id
@@ -66,7 +70,7 @@ def need_state(server: Json, action: str, *statuses: str) -> None:
 
 def checked_metadata(metadata: Json) -> Json:
     for key, value in metadata.items():
-        if not (isinstance(value, str) and 0 < len(key) <= 255 and len(value) <= 255):
+        if not (isinstance(value, str) and _METADATA_KEY.fullmatch(key) and len(value) <= 255):
             raise Refusal(400, f"Invalid input for field/attribute {key}.")
     return metadata
 
