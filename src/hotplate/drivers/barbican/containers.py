@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from datetime import datetime
 from typing import ClassVar
 
 from hotplate.cloud.port import Json
@@ -48,7 +49,7 @@ class _Container(BarbicanDriver):
         return {label: references.get(slot) for slot, label in self.slots.items()} | {
             "Container href": item["container_ref"],
             "Name": item["name"],
-            "Created": created(item),
+            "Created": f"{datetime.fromisoformat(item['created']):%Y-%m-%dT%H:%M:%S.%f}",
             "Status": item["status"],
             "Type": item["type"],
             "Consumers": "\n".join(map(str, item.get("consumers", ()))) or None,
@@ -63,7 +64,8 @@ class GenericContainer(_Container):
 
     def shown(self, item: Json) -> Json:
         lines = (f"{name}={reference}" for name, reference in references_in(item).items())
-        return super().shown(item) | {"Secrets": "\n".join(lines) or None}
+        # Heat writes the time of this kind, and of no other container, with its zone.
+        return super().shown(item) | {"Secrets": "\n".join(lines) or None, "Created": created(item)}
 
 
 _PRIVATE_KEY = {"private_key": "Private Key", "private_key_passphrase": "PK Passphrase"}
