@@ -25,10 +25,10 @@ def metadata_of(store: Store, stack: Stack, row: Row) -> Properties:
     return {**written, **scaling_metadata(store, stack, row)} if scales else written
 
 
-def stored_resource(store: Store, stack: Stack, row: Row) -> Resource:
-    """For a driver's questions that need no cloud. The stack's other rows are not loaded."""
+def stored_resource(store: Store, stack: Stack, row: Row, cloud: Cloud | None = None) -> Resource:
+    """For a driver's work on this one row. The stack's other rows are not loaded."""
     ledger = Ledger([*filter(None, [row_numbered(store, stack, row.parent)]), row], str)
-    return Survey(store, stack, ledger, cast(Cloud, None)).resource(row)
+    return Survey(store, stack, ledger, cast(Cloud, cloud)).resource(row)
 
 
 def row_numbered(store: Store, stack: Stack, serial: int) -> Row | None:

@@ -1,5 +1,6 @@
 import httpx
 
+from tests.support import guests
 from tests.support.api_templates import one
 from tests.support.command import until
 
@@ -36,6 +37,22 @@ def test_configs_and_deployments_without_a_stack(api):
     api.call("DELETE", deployment, expect=204)
     api.call("DELETE", f"/software_configs/{config['id']}", expect=204)
     assert api.get("/software_configs") == {"software_configs": []}
+
+
+def test_a_server_that_polls_swift_hears_of_a_deployment_without_a_stack(api):
+    template = one("OS::Heat::DeployedServer", software_config_transport="POLL_TEMP_URL")
+    server = api.resources(url := api.create(template))["it"]["physical_resource_id"]
+    agent = api.get(f"{url}/resources/it/metadata")["metadata"]["os-collect-config"]
+
+    def polled():
+        return guests.call("GET", agent["request"]["metadata_url"]).json()["deployments"]
+
+    config = api.call("POST", "/software_configs", {"config": "echo"}).json()["software_config"]
+    body = {"config_id": config["id"], "server_id": server}
+    made = api.call("POST", "/software_deployments", body, expect=200).json()["software_deployment"]
+    assert polled() == [config]
+    api.call("DELETE", f"/software_deployments/{made['id']}", expect=204)
+    assert polled() == []
 
 
 def test_a_guest_signals_at_the_url_that_it_was_given(api):

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
+
 from starlette.responses import Response
 
 from hotplate.catalog import resource_type
+from hotplate.catalog.identifiers import NOVA_SERVERS
+from hotplate.drivers.heat import agents
 from hotplate.drivers.heat.configs import software_config
 from hotplate.errors import NotFoundError
 from hotplate.guest.metadata import row_numbered, stored_resource
@@ -18,6 +22,7 @@ from hotplate.store.software import ConfigInUseError, Software, Vet
 
 routes = Routes()
 
+_SERVERS = (*NOVA_SERVERS, "OS::Heat::DeployedServer")
 _CONFIGS, _DEPLOYMENTS = "/software_configs", "/software_deployments"
 _CONFIG, _DEPLOYMENT = f"{_CONFIGS}/{{config_id}}", f"{_DEPLOYMENTS}/{{deployment_id}}"
 
@@ -104,13 +109,24 @@ def _deployment_fields(call: Call) -> Json:
     return {name: call.label(name) for name in labels} | values
 
 
-@routes.add("POST", _DEPLOYMENTS, Role.MEMBER)
+def _push(call: Call, server_id: str) -> None:
+    """A server that polls Swift learns of its deployments only from the copy there."""
+    if (found := call.store.row_with_id(server_id, call.caller.project_id)) is None:
+        return
+    stack, row = call.store.stack(found[0]), found[1]
+    if row.role in _SERVERS:
+        cloud = call.service.engine.cloud(call.service.transport(call.caller))
+        asyncio.run(agents.push(stored_resource(call.store, stack, row, cloud)))
+
+
+@routes.add("POST", _DEPLOYMENTS, Role.MEMBER, slow=True)
 def create_deployment(call: Call) -> Json:
     fields = _deployment_fields(call) | {"output_values": None}
     if not (fields["config_id"] and fields["server_id"]):
         raise bad_request("A deployment needs a config_id and a server_id.")
     vet = _quota(call, "max_software_deployments_per_project")
     created = Software(call.store).add_deployment(call.caller.project_id, fields, vet)
+    _push(call, created["server_id"])
     return {"software_deployment": created}
 
 
@@ -120,12 +136,14 @@ def show_deployment(call: Call) -> Json:
     return {"software_deployment": found}
 
 
-@routes.add("PUT", _DEPLOYMENT, Role.MEMBER)
+@routes.add("PUT", _DEPLOYMENT, Role.MEMBER, slow=True)
 def update_deployment(call: Call) -> Json:
     software, key = Software(call.store), (call.project, call["deployment_id"])
     fields = _deployment_fields(call)
     if (owner := software.owner(*key)) is None:
-        return {"software_deployment": software.update_deployment(*key, fields)}
+        updated = software.update_deployment(*key, fields)
+        _push(call, updated["server_id"])
+        return {"software_deployment": updated}
     stack = call.store.stack(owner.stack_id)
     row = row_numbered(call.store, stack, owner.serial)
     if row is None or fields["status"] not in (COMPLETE, FAILED):
@@ -139,12 +157,14 @@ def update_deployment(call: Call) -> Json:
     return {"software_deployment": software.deployment(*key) | given}
 
 
-@routes.add("DELETE", _DEPLOYMENT, Role.MEMBER)
+@routes.add("DELETE", _DEPLOYMENT, Role.MEMBER, slow=True)
 def delete_deployment(call: Call) -> Response:
     software, key = Software(call.store), (call.project, call["deployment_id"])
     if software.owner(*key) is not None:
         raise _belongs_to_a_stack()
+    server_id = software.deployment(*key)["server_id"]
     software.delete_deployment(*key)
+    _push(call, server_id)
     return Response(status_code=204)
 
 
