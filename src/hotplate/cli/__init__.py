@@ -134,6 +134,6 @@ def main() -> None:
     prepare_streams()
     if _LONG_LIVED.isdisjoint(sys.argv[1:2]):
         # What it loads lives to the end, so looking there for garbage, also at exit, is waste.
-        gc.set_threshold(1_000_000)
+        gc.set_threshold(2_000_000)
         atexit.register(gc.freeze)
     hotplate(prog_name="hotplate")

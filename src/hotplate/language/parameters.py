@@ -109,6 +109,8 @@ class Parameter(NamedTuple):
         """
         if self.malformed:
             return Unknown(ERROR)
+        if self.type == "string" and isinstance(value, str) and not self.constraints:
+            return value  # the common case, met for each member of a large group
         if value is None:
             return self.parse(_EMPTY[self.type])
         self._admit(value, _INTAKES[self.type].passed)

@@ -124,7 +124,8 @@ def from_columns(columns: Sequence[Any], vault: Vault) -> Row:
     """The columns come in the table's order, which is the order of `Row`'s fields."""
     _, serial, parent, address, *plain, requires, handles, waiting, sealed = columns
     row = Row(serial, parent, Address(address.split("/")), *plain)
-    row.requires = frozenset(map(int, requires.split()))
+    if requires:
+        row.requires = frozenset(map(int, requires.split()))
     if handles:
         row.handles = json.loads(handles)
     if waiting:
