@@ -65,11 +65,14 @@ def _shared(survey: Survey, claim: _Claim, rival: _Claim) -> Diagnostic:
     return report("shared-exclusive", message, claim.path, advice)
 
 
-def _claims(survey: Survey) -> Iterator[_Claim]:
-    def each(type_name: str, name: str, noun: str, fails: bool = True) -> Iterator[_Claim]:
-        for owner in survey.of_type(type_name):
-            yield _Claim(owner, (name,), noun, owner.properties.get(name), fails=fails)
+def _each(
+    survey: Survey, type_name: str, name: str, noun: str, fails: bool = True
+) -> Iterator[_Claim]:
+    for owner in survey.of_type(type_name):
+        yield _Claim(owner, (name,), noun, owner.properties.get(name), fails=fails)
 
+
+def _claims(survey: Survey) -> Iterator[_Claim]:
     for server in survey.of_type(SERVER):
         for index, wish in maps_in(server.properties.get("networks")):
             yield _Claim(server, ("networks", index, "port"), "port", wish.get("port"))
@@ -84,11 +87,13 @@ def _claims(survey: Survey) -> Iterator[_Claim]:
         mac = port.properties.get("mac_address")
         yield _Claim(port, ("mac_address",), "MAC address", mac, network)
     yield from (claim for claim in _volumes(survey) if _attaches_once(survey, claim.value))
-    yield from each(INTERFACE, "port", "port")
-    yield from each(INTERFACE, "subnet", "gateway of the subnet")
-    yield from each("OS::Nova::KeyPair", "name", "key pair's name")
-    yield from each("OS::Neutron::FloatingIP", "floating_ip_address", "floating address")
-    yield from each("OS::Neutron::FloatingIPAssociation", "floatingip_id", "floating IP", False)
+    yield from _each(survey, INTERFACE, "port", "port")
+    yield from _each(survey, INTERFACE, "subnet", "gateway of the subnet")
+    yield from _each(survey, "OS::Nova::KeyPair", "name", "key pair's name")
+    yield from _each(survey, "OS::Neutron::FloatingIP", "floating_ip_address", "floating address")
+    yield from _each(
+        survey, "OS::Neutron::FloatingIPAssociation", "floatingip_id", "floating IP", False
+    )
     for floating in survey.of_type("OS::Neutron::FloatingIP"):
         properties = floating.properties
         if "fixed_ip_address" not in properties:
@@ -98,10 +103,8 @@ def _claims(survey: Survey) -> Iterator[_Claim]:
 
 
 def _balancer_parts(survey: Survey) -> Iterator[_Claim]:
-    for pool in survey.of_type("OS::Octavia::Pool"):
-        yield _Claim(pool, ("listener",), "listener", pool.properties.get("listener"))
-    for monitor in survey.of_type("OS::Octavia::HealthMonitor"):
-        yield _Claim(monitor, ("pool",), "pool", monitor.properties["pool"])
+    yield from _each(survey, "OS::Octavia::Pool", "listener", "listener")
+    yield from _each(survey, "OS::Octavia::HealthMonitor", "pool", "pool")
     for member in survey.of_type("OS::Octavia::PoolMember"):
         address, port = member.properties["address"], member.properties["protocol_port"]
         if (pool_key := survey.identity(member.properties["pool"])) and isinstance(port, int):

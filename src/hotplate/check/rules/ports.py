@@ -32,11 +32,11 @@ def check(survey: Survey) -> Iterator[Diagnostic]:
     placed = all(survey.origin(each.properties["network"]) for each in survey.of_type(SUBNET))
     for plug in plugs(survey):
         yield from _fit(survey, plug, subnets if placed and survey.whole else {})
+        yield from _port_security(survey, plug)
         if placed and survey.whole and plug.owner.type == SERVER:
             yield from _has_a_subnet(survey, plug, subnets)
     for siblings in subnets.values():
         yield from _overlaps("network", ((each, each, ("cidr",)) for each in siblings))
-    yield from _port_security(survey)
     yield from _interfaces(survey)
     for floating in survey.of_type(*FLOATING):
         yield from _route(survey, floating)
@@ -55,21 +55,20 @@ def _has_a_subnet(
         yield plug.owner.error("network-mismatch", message, at, f"Add an {SUBNET} on it.")
 
 
-def _port_security(survey: Survey) -> Iterator[Diagnostic]:
-    for plug in plugs(survey):
-        owner, network = plug.owner, survey.origin(plug.network, _NET)
-        if not _is_plain(owner) or owner.written_at((*plug.path, "port_extra_properties")):
-            continue
-        decider = owner if "port_security_enabled" in owner.properties else network
-        if not decider or decider.properties.get("port_security_enabled") is not False:
-            continue
-        for name in ("security_groups", "allowed_address_pairs"):
-            given = owner.properties.get(name)
-            ignored = owner.type == SERVER and given == ["default"]  # Nova takes that for none
-            if isinstance(given, list) and any(map(is_set, given)) and not ignored:
-                message = f"{name} needs port security, which {decider.label} turns off"
-                advice = f"Remove {name}, or turn port_security_enabled on."
-                yield owner.error("cloud-refuses", message, (name,), advice)
+def _port_security(survey: Survey, plug: Plug) -> Iterator[Diagnostic]:
+    owner, network = plug.owner, survey.origin(plug.network, _NET)
+    if not _is_plain(owner) or owner.written_at((*plug.path, "port_extra_properties")):
+        return
+    decider = owner if "port_security_enabled" in owner.properties else network
+    if not decider or decider.properties.get("port_security_enabled") is not False:
+        return
+    for name in ("security_groups", "allowed_address_pairs"):
+        given = owner.properties.get(name)
+        ignored = owner.type == SERVER and given == ["default"]  # Nova takes that for none
+        if isinstance(given, list) and any(map(is_set, given)) and not ignored:
+            message = f"{name} needs port security, which {decider.label} turns off"
+            advice = f"Remove {name}, or turn port_security_enabled on."
+            yield owner.error("cloud-refuses", message, (name,), advice)
 
 
 def _is_external(survey: Survey, floating: Resource) -> Iterator[Diagnostic]:

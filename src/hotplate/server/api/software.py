@@ -7,7 +7,8 @@ import asyncio
 from starlette.responses import Response
 
 from hotplate.catalog import resource_type
-from hotplate.catalog.identifiers import NOVA_SERVERS
+from hotplate.cloud.client import Cloud
+from hotplate.drivers.base import Resource
 from hotplate.drivers.heat import agents
 from hotplate.drivers.heat.configs import software_config
 from hotplate.errors import NotFoundError
@@ -22,7 +23,6 @@ from hotplate.store.software import ConfigInUseError, Software, Vet
 
 routes = Routes()
 
-_SERVERS = (*NOVA_SERVERS, "OS::Heat::DeployedServer")
 _CONFIGS, _DEPLOYMENTS = "/software_configs", "/software_deployments"
 _CONFIG, _DEPLOYMENT = f"{_CONFIGS}/{{config_id}}", f"{_DEPLOYMENTS}/{{deployment_id}}"
 
@@ -65,16 +65,19 @@ def show_config(call: Call) -> Json:
     try:
         return {"software_config": Software(call.store).config(call.project, call["config_id"])}
     except NotFoundError:
-        if (config := _config_of_a_stack(call, call["config_id"])) is None:
+        written = _resource_with_id(call, call["config_id"], call.project)
+        if written is None or (config := software_config(written)) is None:
             raise
         return {"software_config": config}
 
 
-def _config_of_a_stack(call: Call, config_id: str) -> Json | None:
-    found = call.store.row_with_id(config_id, call.project)
+def _resource_with_id(
+    call: Call, id: str, project_id: str | None, cloud: Cloud | None = None
+) -> Resource | None:
+    found = call.store.row_with_id(id, project_id)
     if found is None or resource_type(found[1].role) is None:
         return None
-    return software_config(stored_resource(call.store, call.store.stack(found[0]), found[1]))
+    return stored_resource(call.store, call.store.stack(found[0]), found[1], cloud)
 
 
 @routes.add("DELETE", _CONFIG, Role.MEMBER)
@@ -111,12 +114,8 @@ def _deployment_fields(call: Call) -> Json:
 
 def _push(call: Call, server_id: str) -> None:
     """A server that polls Swift learns of its deployments only from the copy there."""
-    if (found := call.store.row_with_id(server_id, call.caller.project_id)) is None:
-        return
-    stack, row = call.store.stack(found[0]), found[1]
-    if row.role in _SERVERS:
-        cloud = call.service.engine.cloud(call.service.transport(call.caller))
-        asyncio.run(agents.push(stored_resource(call.store, stack, row, cloud)))
+    cloud = call.service.engine.cloud(call.service.transport(call.caller))
+    asyncio.run(agents.push(_resource_with_id(call, server_id, call.caller.project_id, cloud)))
 
 
 @routes.add("POST", _DEPLOYMENTS, Role.MEMBER, slow=True)
