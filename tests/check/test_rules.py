@@ -222,6 +222,22 @@ STACKS = {
         resources(a=web_rule("protocol: icmp"), b=web_rule("protocol: icmp, description: again")),
         "error invalid-security-rule",
     ),
+    "one rule by its protocol's name and number": (
+        resources(a=web_rule("protocol: tcp"), b=web_rule("protocol: '6'")),
+        "error invalid-security-rule",
+    ),
+    "one rule with and without the range of everyone": (
+        resources(
+            a=web_rule("protocol: udp"), b=web_rule("protocol: udp, remote_ip_prefix: 0.0.0.0/0")
+        ),
+        "error invalid-security-rule",
+    ),
+    "rules that differ in their ranges' host bits": (
+        resources(
+            a=web_rule("remote_ip_prefix: 10.0.0.5/24"), b=web_rule("remote_ip_prefix: 10.0.0.0/24")
+        ),
+        None,
+    ),
     "rules that differ": (
         resources(a=web_rule("remote_group: a"), b=web_rule("remote_group: b")),
         None,

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import AccessError, Conflict, NotFound
+from hotplate.cloud.port import AccessError, BadRequest, Conflict, NotFound
 from hotplate.cloud.sandbox import open_sandbox
 from hotplate.drivers.lookup import NoSuchObject, resolve
 from hotplate.drivers.quota import headroom
@@ -89,6 +89,25 @@ def test_a_quota_is_reported_and_enforced(tmp_path):
     assert asyncio.run(headroom(Cloud(sandbox), keys)) == {"network.network": (2, 2)}
     with pytest.raises(Conflict, match="Quota exceeded"):
         make_network(sandbox)
+
+
+def test_a_pool_must_speak_a_protocol_that_suits_its_listener(tmp_path):
+    sandbox = open_sandbox(tmp_path)
+
+    def make(kind, **fields):
+        return call(sandbox, f"POST load-balancer /lbaas/{kind}s", {kind: fields})[kind]["id"]
+
+    def settled():
+        return call(sandbox, f"GET load-balancer /lbaas/loadbalancers/{balancer}")
+
+    [subnet] = call(sandbox, "GET network /subnets", params={"name": "private-subnet"})["subnets"]
+    balancer = make("loadbalancer", vip_subnet_id=subnet["id"])
+    settled()
+    listener = make("listener", loadbalancer_id=balancer, protocol="HTTP", protocol_port=80)
+    settled()
+    with pytest.raises(BadRequest, match="protocol TCP cannot serve"):
+        make("pool", listener_id=listener, protocol="TCP", lb_algorithm="ROUND_ROBIN")
+    make("pool", listener_id=listener, protocol="PROXY", lb_algorithm="ROUND_ROBIN")
 
 
 def test_latency_falls_half_before_the_effect_and_half_after(tmp_path):

@@ -4,21 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from hotplate.catalog.limits import POOL_PROTOCOLS
 from hotplate.catalog.relations import either, is_set
 from hotplate.check.survey import Resource, Survey
 from hotplate.language.diagnostics import Diagnostic
 
 _CODE = "cloud-refuses"
-_PROXIES = ("PROXY", "PROXYV2")
-# By a listener's protocol, those that its pool may speak.
-_POOL_PROTOCOLS = {
-    "TCP": ("TCP", "HTTP", "HTTPS", *_PROXIES),
-    "HTTP": ("HTTP", *_PROXIES),
-    "HTTPS": ("HTTPS", "TCP", *_PROXIES),
-    "TERMINATED_HTTPS": ("HTTP", *_PROXIES),
-    "UDP": ("UDP",),
-    "SCTP": ("SCTP",),
-}
 
 
 def check(survey: Survey) -> Iterator[Diagnostic]:
@@ -36,7 +27,7 @@ def check(survey: Survey) -> Iterator[Diagnostic]:
 
 def _behind(pool: Resource, listener: Resource) -> Iterator[Diagnostic]:
     own, outer = pool.properties["protocol"], listener.properties["protocol"]
-    allowed = _POOL_PROTOCOLS.get(outer) if isinstance(outer, str) else None
+    allowed = POOL_PROTOCOLS.get(outer) if isinstance(outer, str) else None
     if allowed and isinstance(own, str) and own not in allowed and not listener.is_secret:
         message = (
             f"Octavia puts no {pool.shown(own, 'protocol')} pool behind"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 
 from hotplate.catalog.relations import is_set, maps_in
+from hotplate.catalog.security_rules import ICMP, WITH_PORTS, protocol_number, rule_key
 from hotplate.check.addresses import network_of
 from hotplate.check.survey import Resource, Survey
 from hotplate.language.diagnostics import Diagnostic
@@ -13,9 +14,7 @@ from hotplate.tree.node import Path
 
 _CODE = "invalid-security-rule"
 _GROUPS = ("security_group", "remote_group")
-_WITH_PORTS = {"tcp", "udp", "sctp", "dccp", "udplite", "6", "17", "132", "33", "136"}
-_ICMP = {"icmp", "icmpv6", "ipv6-icmp", "1", "58"}
-_ONLY_IPV6 = {"icmpv6", "41", "43", "44", "58", "59", "60"}
+_ONLY_IPV6 = (41, 43, 44, 58, 59, 60)
 
 
 def check(survey: Survey) -> Iterator[Diagnostic]:
@@ -39,7 +38,7 @@ def _effect(survey: Survey, rule: Resource) -> Hashable:
     groups = {name: survey.identity(given.pop(name)) for name in _GROUPS if name in given}
     if has_unknown(given) or None in groups.values():
         return None
-    return rule.branch, frozenset(groups.items()), frozenset(given.items())
+    return rule.branch, frozenset(groups.items()), rule_key(given)
 
 
 def _refusals(resource: Resource, rule: Properties, at: Path) -> Iterator[Diagnostic]:
@@ -55,13 +54,13 @@ def _ports(rule: Properties) -> Iterator[tuple[str, str, str]]:
     if not protocol:
         if not has_unknown([low, high]):
             yield key, "a rule with ports needs a protocol", "Add protocol: tcp, or udp."
-    elif protocol in _ICMP:
+    elif protocol_number(protocol) in ICMP:
         if low is None or any(isinstance(each, int) and each > 255 for each in (low, high)):
             message = "for ICMP, port_range_min is a type and port_range_max its code, up to 255"
             yield key, message, "Leave both out to allow all of ICMP."
     elif has_unknown([low, high]):
         return
-    elif protocol not in _WITH_PORTS:
+    elif protocol_number(protocol) not in WITH_PORTS:
         yield key, "this protocol has no ports", "Remove port_range_min and port_range_max."
     elif low is None or high is None:
         yield key, "port_range_min and port_range_max go together", "For one port, give it twice."
@@ -80,7 +79,7 @@ def _versions(rule: Properties) -> Iterator[tuple[str, str, str]]:
     if prefix is not None and uses_prefix and ethertype != f"IPv{prefix.version}":
         message = f"remote_ip_prefix is an IPv{prefix.version} range, but ethertype is {ethertype}"
         yield "remote_ip_prefix", message, f"Set ethertype: IPv{prefix.version}."
-    elif ethertype == "IPv4" and (protocol in _ONLY_IPV6 or str(protocol).startswith("ipv6-")):
+    elif ethertype == "IPv4" and protocol_number(protocol) in _ONLY_IPV6:
         yield "protocol", "this protocol exists only in IPv6", "Set ethertype: IPv6."
 
 

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterator
 
+from hotplate.catalog.limits import (
+    LONGEST_ENCODED_USER_DATA,
+    LONGEST_SERVER_METADATA,
+    SERVER_METADATA_KEY,
+)
 from hotplate.check.survey import Resource, Survey
 from hotplate.check.topology import SERVER
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.values import has_unknown
 
 _CODE = "cloud-refuses"
-_KEY = re.compile(r"[a-zA-Z0-9_:. -]{1,255}")
-_LONGEST_VALUE = 255
-_LONGEST_USER_DATA = 65535 // 4 * 3  # Nova counts it in base64
+_LONGEST_USER_DATA = LONGEST_ENCODED_USER_DATA // 4 * 3  # Nova counts it in base64
 
 
 def check(survey: Survey) -> Iterator[Diagnostic]:
@@ -31,12 +33,14 @@ def _metadata(server: Resource) -> Iterator[Diagnostic]:
     metadata = server.properties.get("metadata")
     for key, value in metadata.items() if isinstance(metadata, dict) else ():
         at = ("metadata", key)
-        if not _KEY.fullmatch(str(key)):
+        if not SERVER_METADATA_KEY.fullmatch(str(key)):
             message = f"Nova does not take {server.shown(key, 'metadata')!r} as a key of metadata"
             advice = "Use up to 255 letters, digits, spaces and the characters - _ : and ."
             yield server.error(_CODE, message, server.span_at(at, key=True), advice)
         elif not has_unknown(value):
             text = value if isinstance(value, str) else json.dumps(value)
-            if len(text) > _LONGEST_VALUE:
-                message = f"Nova takes up to {_LONGEST_VALUE} characters in a value of metadata"
+            if len(text) > LONGEST_SERVER_METADATA:
+                message = (
+                    f"Nova takes up to {LONGEST_SERVER_METADATA} characters in a value of metadata"
+                )
                 yield server.error(_CODE, message, at, "Pass it in user_data instead.")

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Set
 from typing import ClassVar
 
+from hotplate.catalog.security_rules import rule_key
 from hotplate.cloud.port import Collection, Json
-from hotplate.cloud.security_rules import rule_key
 from hotplate.drivers.base import Resource
 from hotplate.drivers.lookup import KINDS, resolve
 from hotplate.drivers.neutron.common import NeutronDriver, maps_in

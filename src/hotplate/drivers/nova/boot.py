@@ -6,6 +6,7 @@ import re
 from base64 import b64encode
 from hashlib import sha256
 
+from hotplate.catalog.limits import LONGEST_ENCODED_USER_DATA
 from hotplate.cloud.port import Json
 from hotplate.drivers.base import Resource, ResourceError
 from hotplate.drivers.compute import SERVERS, text_values
@@ -16,7 +17,6 @@ from hotplate.drivers.rest import marker
 from hotplate.language.values import Properties
 
 _LONGEST_NAME = 53  # Heat's limit, which leaves room for ".novalocal" in a host name
-_LONGEST_USER_DATA = 65535  # once encoded
 LAST_WITH_PERSONALITY = "2.56"
 
 
@@ -82,10 +82,11 @@ def contents(properties: Properties) -> Json:
 
 def encoded_user_data(resource: Resource) -> str:
     encoded = _encode(user_data.build(resource))
-    if len(encoded) > _LONGEST_USER_DATA:
+    if len(encoded) > LONGEST_ENCODED_USER_DATA:
         # Nova's own refusal would quote all of it, secrets included.
         raise ResourceError(
-            f"user_data is {len(encoded):,} bytes encoded; Nova takes {_LONGEST_USER_DATA:,}",
+            f"user_data is {len(encoded):,} bytes encoded;"
+            f" Nova takes {LONGEST_ENCODED_USER_DATA:,}",
             "Shorten it, or have it download the rest.",
         )
     return encoded

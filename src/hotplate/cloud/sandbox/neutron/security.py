@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import ClassVar
 
+from hotplate.catalog.security_rules import ICMP, WITH_PORTS, protocol_number, rule_key
 from hotplate.cloud.port import Json
 from hotplate.cloud.sandbox.neutron.addresses import parse_range
 from hotplate.cloud.sandbox.neutron.api import Api, invalid, need_if_given, remove_all
 from hotplate.cloud.sandbox.neutron.tables import PORT, RULE, SECURITY_GROUP
 from hotplate.cloud.sandbox.routing import Call
 from hotplate.cloud.sandbox.tables import Refusal
-from hotplate.cloud.security_rules import ICMP, WITH_PORTS, protocol_number, rule_key
 
 
 class SecurityGroups(Api):

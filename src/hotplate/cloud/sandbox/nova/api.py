@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import re
-
+from hotplate.catalog.limits import LONGEST_SERVER_METADATA, SERVER_METADATA_KEY
 from hotplate.cloud.port import Json
 from hotplate.cloud.sandbox.quotas import Quotas
 from hotplate.cloud.sandbox.routing import Call, Service
 from hotplate.cloud.sandbox.tables import Refusal, Table
 
 service = Service("compute")
-
-_METADATA_KEY = re.compile(r"[a-zA-Z0-9_:. -]{1,255}")
 
 SERVER = Table("server", ("server_groups",))
 GUEST = Table("guest", listed=False)  # a server's user data and console log, under its id
@@ -70,7 +67,8 @@ def need_state(server: Json, action: str, *statuses: str) -> None:
 
 def checked_metadata(metadata: Json) -> Json:
     for key, value in metadata.items():
-        if not (isinstance(value, str) and _METADATA_KEY.fullmatch(key) and len(value) <= 255):
+        fits = isinstance(value, str) and len(value) <= LONGEST_SERVER_METADATA
+        if not (fits and SERVER_METADATA_KEY.fullmatch(key)):
             raise Refusal(400, f"Invalid input for field/attribute {key}.")
     return metadata
 

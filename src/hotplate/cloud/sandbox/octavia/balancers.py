@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import ClassVar
 
+from hotplate.catalog.limits import POOL_PROTOCOLS
 from hotplate.cloud.port import Json
 from hotplate.cloud.sandbox.octavia.api import (
     BALANCER,
@@ -94,6 +95,12 @@ class Balancers(Provisioned):
         }
 
 
+def _check_protocols(listener: Json, pool: Json) -> None:
+    outer, own = listener["protocol"], pool["protocol"]
+    if own not in POOL_PROTOCOLS.get(outer, ()):
+        raise Refusal(400, f"A pool of protocol {own} cannot serve a listener of protocol {outer}.")
+
+
 class Listeners(Provisioned):
     table, path, singular, plural = LISTENER, "listeners", "listener", "listeners"
     required = ("loadbalancer_id", "protocol", "protocol_port")
@@ -116,7 +123,7 @@ class Listeners(Provisioned):
 
     def updating(self, call: Call, item: Json) -> None:
         if item["default_pool_id"]:
-            call.need(POOL, item["default_pool_id"])
+            _check_protocols(item, call.need(POOL, item["default_pool_id"]))
 
     def deleting(self, call: Call, item: Json) -> None:
         for policy in call.find(L7_POLICY, {"_parent": item["id"]}):
@@ -141,6 +148,7 @@ class Pools(Provisioned):
             listener = call.need(LISTENER, listener_id)
             if listener["default_pool_id"]:
                 raise Refusal(409, f"Listener {listener_id} already has a default pool.")
+            _check_protocols(listener, item)
             call.save(LISTENER, listener | {"default_pool_id": item["id"]})
             balancer_id = listener["_balancer"]
         item["_balancer"] = call.need(BALANCER, balancer_id)["id"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
-from ipaddress import ip_network
+from ipaddress import ip_interface
 from typing import Any
 
 ICMP = (1, 58)
@@ -57,7 +57,8 @@ def rule_key(rule: Mapping[str, Any]) -> tuple[Any, ...]:
     prefix = rule.get("remote_ip_prefix") or None
     if isinstance(prefix, str):
         with suppress(ValueError):
-            network = ip_network(prefix, strict=False)
-            prefix = str(network) if network.prefixlen else None
+            prefix = str(ip_interface(prefix))  # Neutron keeps the host's bits, and compares them
+    if prefix in ("0.0.0.0/0", "::/0"):
+        prefix = None
     remote = rule.get("remote_group_id") or rule.get("remote_address_group_id") or None
     return rule.get("direction"), rule.get("ethertype"), protocol, *ports, prefix, remote
