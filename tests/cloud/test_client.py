@@ -125,8 +125,9 @@ def test_a_list_follows_each_style_of_paging(link):
 class Building:
     """Servers that turn active at the given times, behind calls that take a while."""
 
-    def __init__(self, ready_at, unlisted=()):
+    def __init__(self, ready_at, unlisted=(), call_seconds=0.01):
         self.ready_at = ready_at
+        self.call_seconds = call_seconds
         self.unlisted = unlisted
         self.calls = Counter()  # in each second
         self.in_flight = self.most_in_flight = 0
@@ -138,7 +139,7 @@ class Building:
         self.calls[int(now())] += 1
         self.in_flight += 1
         self.most_in_flight = max(self.most_in_flight, self.in_flight)
-        await asyncio.sleep(0.01)
+        await asyncio.sleep(self.call_seconds)
         self.in_flight -= 1
         id = request.path.rpartition("/")[2]
         if id == "detail":
@@ -173,6 +174,14 @@ def test_a_thousand_waiters_stay_under_twenty_calls_a_second(operations):
 @pytest.mark.parametrize(("ready", "slack"), [(0, 0.02), (1, 0.3), (20, 2.6), (600, 5.1)])
 def test_a_lone_waiter_notices_soon(ready, slack):
     assert run_in_virtual_time(seen_active(Cloud(Building({"a": ready})), "a")) < ready + slack
+
+
+def test_polls_take_at_most_a_third_of_a_slow_services_time():
+    nova = Building({str(n): 30 for n in range(10)}, call_seconds=1)
+    cloud = Cloud(nova)
+    times = run_in_virtual_time(together(seen_active(cloud, str(n), n / 3) for n in range(10)))
+    assert sum(count for second, count in nova.calls.items() if second < 30) <= 10
+    assert max(times) < 37
 
 
 def test_an_object_that_a_list_lacks_is_not_taken_for_gone():

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 Sleep: TypeAlias = Callable[[float], Awaitable[None]]
 
 POLLS_PER_SECOND = 15  # for the whole process
+_LONGEST_PAUSE = 5.0
+_REST_PER_CALL = 2  # times as long as the call took, so that a busy service is asked less often
 _LISTED_PER_READ = 50  # listing this many objects costs a service about as much as reading one
 
 
@@ -21,7 +23,7 @@ def pauses() -> Iterator[float]:
     """Pauses that stay a small share of the time already waited, so that little is lost."""
     waited = 0.0
     while True:
-        pause = min(max(waited / 8, 0.25), 5.0)
+        pause = min(max(waited / 8, 0.25), _LONGEST_PAUSE)
         waited += pause
         yield pause
 
@@ -58,6 +60,7 @@ class Poller:
         self._asked: dict[asyncio.Future[Json | None], str] = {}
         self._task: asyncio.Task[None] | None = None
         self._size = 0  # of the last listing
+        self._rests_until = 0.0
 
     async def read(self, id: str) -> Json | None:
         """The object as a call made after this moment shows it. None if it shows none."""
@@ -68,9 +71,13 @@ class Poller:
         return await answer
 
     async def _serve(self) -> None:
+        now = asyncio.get_running_loop().time
         while self._asked:
+            if (rest := self._rests_until - now()) > 0:
+                await self._cloud.sleep(rest)
             await self._pacer.turn()
-            batch = self._next_batch()
+            batch, started = self._next_batch(), now()
+            serves_all = not self._asked
             try:
                 found = await self._look(set(batch.values()))
             except asyncio.CancelledError:
@@ -85,6 +92,9 @@ class Poller:
                 for answer, id in batch.items():
                     if not answer.done():
                         answer.set_result(found.get(id))
+            if serves_all:
+                rest = min((now() - started) * _REST_PER_CALL, _LONGEST_PAUSE)
+                self._rests_until = now() + rest
 
     def _next_batch(self) -> dict[asyncio.Future[Json | None], str]:
         asked = {answer: id for answer, id in self._asked.items() if not answer.done()}

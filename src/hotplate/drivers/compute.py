@@ -17,6 +17,8 @@ T = TypeVar("T")
 # Both microversions are those of Queens. A call that needs a later one asks for it by itself.
 SERVERS = Collection("compute", "/servers", "server", "servers", "2.60", "/servers/detail")
 VOLUMES = Collection("block-storage", "/volumes", "volume", "volumes", "3.50", "/volumes/detail")
+# Only ids and names. For whole servers Nova must ask Neutron, which is busy with their ports.
+_BUILDING = replace(SERVERS, list_path=None, list_params=(("status", "BUILD"),))
 
 _VOLUME_AT_REST = ("available", "in-use", "error", "maintenance")
 
@@ -50,6 +52,14 @@ async def idle_server(cloud: Cloud, id: str) -> Json:
     if server is None:
         raise ResourceError(f"Server {id} no longer exists")
     return server
+
+
+async def built_server(cloud: Cloud, id: str) -> Json:
+    """As `idle_server`, for one that was just created. The wait costs the cloud less."""
+    server = await cloud.watch_gone(
+        _BUILDING, id, lambda seen: seen.get("status", "BUILD") != "BUILD"
+    )
+    return server if server and is_idle(server) else await idle_server(cloud, id)
 
 
 async def in_turn(cloud: Cloud, server_id: str, call: Callable[[], Awaitable[T]]) -> T:

@@ -20,12 +20,15 @@ class Counting:
         self._sandbox = sandbox
         self.identity = sandbox.identity
         self.polls, self.look_ups, self.writes = Counter(), 0, 0
+        self.whole_lists = []  # when each was asked for
 
     async def send(self, request):
         if request.method != "GET":
             self.writes += 1
         elif request.path.startswith("/servers"):
             self.polls[int(now())] += 1
+            if request.path == "/servers/detail":
+                self.whole_lists.append(now())
         else:
             self.look_ups += 1
         return await self._sandbox.send(request)
@@ -51,5 +54,6 @@ def test_building_servers_take_one_write_each_and_share_their_reads(tmp_path):
 
     assert len(set(run_in_virtual_time(build_all()))) == wire.writes == COUNT
     assert max(wire.polls.values()) < 20
+    assert min(wire.whole_lists) >= 10
     assert wire.look_ups < 10
     sandbox.close()

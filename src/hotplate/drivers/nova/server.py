@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from hotplate.cloud.port import Json
 from hotplate.drivers.base import Driver, Effect, Legacy, Observation, Resource, ResourceError
-from hotplate.drivers.compute import SERVERS, fetch_at, idle_server, is_idle, text_values
+from hotplate.drivers.compute import SERVERS, built_server, fetch_at, is_idle, text_values
 from hotplate.drivers.heat import agents, inheritance
 from hotplate.drivers.lookup import look_up, resolve
 from hotplate.drivers.nova import actions, boot, disks, nics, user_data
@@ -133,7 +133,7 @@ class Server(Driver):
         return await Interfaces(resource).for_boot()
 
     async def complete(self, resource: Resource) -> None:
-        server = actions.unless_in_error(await idle_server(resource.host.cloud, _id(resource)))
+        server = actions.unless_in_error(await built_server(resource.host.cloud, _id(resource)))
         resource.attributes = await basic_attributes(resource, server)
 
     async def adopt(self, resource: Resource) -> None:

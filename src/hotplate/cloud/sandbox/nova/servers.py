@@ -102,8 +102,14 @@ def _connect(call: Call, server: Json, fields: Json, mappings: list[Json]) -> No
         disks.connect_at_boot(call, server, disk)
 
 
-@service.route("GET", "/servers/detail")
 @service.route("GET", "/servers")
+def _list_briefly(call: Call) -> Json:
+    return {
+        "servers": [{"id": each["id"], "name": each["name"]} for each in _list(call)["servers"]]
+    }
+
+
+@service.route("GET", "/servers/detail")
 def _list(call: Call) -> Json:
     """As in Nova, a list shows addresses as they were last noted."""
     filters = call.filters
