@@ -5,6 +5,7 @@ import json
 import signal
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks.speed import scale, versus
@@ -21,23 +22,20 @@ def beside_heat(folder, parts, workloads, runs):
     """A part that is left out keeps its figures from the last run."""
     results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
     lab = versus.Lab(folder)
-
-    def keep(engine, measured):
-        results[engine] = results.get(engine, {}) | measured
-        RESULTS.parent.mkdir(exist_ok=True)
-        RESULTS.write_text(json.dumps(results, indent=1))
-
-    if "heat" in parts:
-        keep("Heat", lab.heat(workloads))
+    RESULTS.parent.mkdir(exist_ok=True)
+    with ExitStack() as servers:
+        engines = {versus.HEAT: lab.heat()} if "heat" in parts else {}
+        for store in versus.STORES if "hotplate" in parts else ():
+            engines[store] = servers.enter_context(lab.hotplate(store))
+        for workload in workloads:
+            for name, measured in versus.in_turns(workload, engines, runs, lab.session).items():
+                results.setdefault(name, {})[workload] = measured
+            RESULTS.write_text(json.dumps(results, indent=1))
     if "hotplate" in parts:
-        if "cloud" in workloads:
-            results["bare"] = lab.bare_create(runs)
-        for store in versus.STORES:
-            keep(store, lab.hotplate(store, workloads, runs))
         yield from lab.command_line()
     yield from versus.figures(results)
-    engines = ("Heat", *versus.STORES)
-    if all(results.get(engine, {}).keys() == versus.TIMES_FASTER.keys() for engine in engines):
+    drawn = (versus.HEAT, *versus.STORES)
+    if all(results.get(name, {}).keys() == versus.TIMES_FASTER.keys() for name in drawn):
         CHART.write_text(chart(results))
 
 
@@ -45,7 +43,7 @@ def main():
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
     parser.add_argument("--skip", action="append", choices=PARTS, default=[], help="repeatable")
     parser.add_argument("--workload", action="append", choices=versus.TIMES_FASTER)
-    parser.add_argument("--runs", type=int, default=5, help="of hotplate; Heat runs once")
+    parser.add_argument("--runs", type=int, default=5, help="Heat runs its slow workloads once")
     args = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its servers are stopped
     parts, figures = {*PARTS} - {*args.skip}, []

@@ -7,8 +7,10 @@ import subprocess
 import sys
 import uuid
 from contextlib import contextmanager
+from functools import partial
+from operator import itemgetter
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 from urllib.parse import urlsplit
 
 import openstack.config
@@ -16,17 +18,55 @@ import psycopg
 import yaml
 
 from benchmarks.speed import bare
-from benchmarks.speed.client import STEPS, WORKLOADS, Client
+from benchmarks.speed.client import WORKLOADS, Client
 from benchmarks.speed.processes import HOTPLATE, run, serving, usage_of
 from benchmarks.speed.report import Figure
 
 TOOLS = Path(__file__).resolve().parents[2] / "tools"
 TIMES_FASTER = {"single": 5, "chain": 50, "group": 500, "nested": 200, "cloud": 2}
-STORES = ("SQLite", "PostgreSQL")
+SLOW_ON_HEAT = ("chain", "group", "nested")
+HEAT, BARE, STORES = "Heat", "bare script", ("SQLite", "PostgreSQL")
 
 
 def _tool(*command):
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+class Engine:
+    """An orchestration API and the process groups behind it, warmed up by one small stack."""
+
+    def __init__(self, url, groups, session):
+        self._url, self._groups, self._session = url, groups, session
+        self.run("single")
+
+    def run(self, workload):
+        client = Client(self._url, self._session.get_project_id(), self._session.get_token())
+        before = usage_of(self._groups)
+        times = client.lifecycle(workload)
+        after = usage_of(self._groups)
+        used = {"cpu": after.cpu - before.cpu, "memory": after.memory}
+        return times | {"total": sum(times.values())} | used
+
+
+def in_turns(workload, engines, runs, session):
+    """Each engine's figures. They take turns, so that a slow spell of the machine hits all."""
+    turns = {name: partial(engine.run, workload) for name, engine in engines.items()}
+    if workload == "cloud":
+        turns[BARE] = lambda: {"create": bare.create_seconds(session)}
+    samples = {name: [] for name in turns}
+    for number in range(9 if workload == "single" else runs):
+        for name, turn in turns.items():
+            if name != HEAT or number == 0 or workload not in SLOW_ON_HEAT:
+                samples[name].append(turn())
+                rounded = {key: f"{value:.3g}" for key, value in samples[name][-1].items()}
+                print(workload, name, *map("=".join, rounded.items()), flush=True)
+    return {name: _summary(each) for name, each in samples.items()}
+
+
+def _summary(samples):
+    # CPU is counted in ticks of 10 ms, too coarse for a median. Memory is what is held at the end.
+    summaries = {"cpu": mean, "memory": itemgetter(-1)}
+    return {key: summaries.get(key, median)([each[key] for each in samples]) for key in samples[0]}
 
 
 class Lab:
@@ -37,38 +77,13 @@ class Lab:
         config = openstack.config.OpenStackConfig(config_files=[clouds])
         self.session = config.get_one("demo").get_session()
 
-    def _passes(self, url, groups, workloads, runs):
-        """The medians of each workload, after one small stack has warmed the engine up."""
-        client = Client(url, self.session.get_project_id(), self.session.get_token())
-        client.lifecycle("single")
-        results = {}
-        for workload in workloads:
-            repeats = {"single": 9, "cloud": min(runs, 3)}.get(workload, runs)
-            before = usage_of(groups)
-            times = [client.lifecycle(workload) for _ in range(repeats)]
-            after = usage_of(groups)
-            results[workload] = {step: median(each[step] for each in times) for step in STEPS} | {
-                "total": median(sum(each.values()) for each in times),
-                "cpu": (after.cpu - before.cpu) / repeats,
-                "memory": after.memory,
-            }
-            print(url, workload, {k: round(v, 3) for k, v in results[workload].items()}, flush=True)
-        return results
-
-    def heat(self, workloads):
+    def heat(self):
         status = _tool(sys.executable, TOOLS / "lab/lab", "status")
         groups = {int(pid) for pid in re.findall(r"^heat(?:-engine)? +pid (\d+)", status, re.M)}
-        return self._passes(self.variables["LAB_HEAT_URL"], groups, workloads, runs=1)
-
-    def hotplate(self, store, workloads, runs):
-        with self._served(store) as (url, group):
-            return self._passes(url, {group}, workloads, runs)
-
-    def bare_create(self, runs):
-        return median(bare.create_seconds(self.session) for _ in range(min(runs, 3)))
+        return Engine(self.variables["LAB_HEAT_URL"], groups, self.session)
 
     @contextmanager
-    def _served(self, store):
+    def hotplate(self, store):
         home = self._folder / uuid.uuid4().hex
         home.mkdir()
         account = {"username": "heat", "password": "secret", "project_name": "service"}
@@ -80,8 +95,8 @@ class Lab:
         variables["HOTPLATE_KEY_FILE"] = home / "key"
         with _database(store) as variables["HOTPLATE_DATABASE_URL"]:
             as_text = {name: str(value) for name, value in variables.items()}
-            with serving("--os-cloud", "service", **as_text) as server:
-                yield server
+            with serving("--os-cloud", "service", **as_text) as (url, group):
+                yield Engine(url, {group}, self.session)
 
     def command_line(self):
         path, home = self.variables["PATH"].partition(":")[0], str(self._folder / "command-line")
@@ -118,12 +133,13 @@ def _database(store):
 
 
 def figures(results):
-    heat = results.get("Heat", {})
+    heat = results.get(HEAT, {})
     for store in STORES:
         for workload, ours in results.get(store, {}).items():
             if theirs := heat.get(workload):
                 yield from _compared(f"`{workload}` on {store}", workload, ours, theirs)
-            if workload == "cloud" and (script := results.get("bare")):
+            if workload == "cloud":
+                script = results[BARE][workload]["create"]
                 measure = f"`cloud` on {store}: create, in times of a bare script"
                 detail = f"{ours['create']:.1f} s, {script:.1f} s"
                 yield Figure(measure, ours["create"] / script, most=1.2, detail=detail)
