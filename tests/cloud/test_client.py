@@ -177,11 +177,16 @@ def test_a_lone_waiter_notices_soon(ready, slack):
 
 
 def test_polls_take_at_most_a_third_of_a_slow_services_time():
-    nova = Building({str(n): 30 for n in range(10)}, call_seconds=1)
+    nova = Building({str(n): 30 for n in range(10)}, call_seconds=0.5)
     cloud = Cloud(nova)
     times = run_in_virtual_time(together(seen_active(cloud, str(n), n / 3) for n in range(10)))
-    assert sum(count for second, count in nova.calls.items() if second < 30) <= 10
-    assert max(times) < 37
+    assert sum(count for second, count in nova.calls.items() if second < 30) <= 20
+    assert max(times) < 35
+
+
+def test_a_very_slow_poll_delays_the_next_by_a_second_at_most():
+    cloud = Cloud(Building({"a": 5}, call_seconds=4))
+    assert run_in_virtual_time(seen_active(cloud, "a")) < 4 + 1.1 + 4
 
 
 def test_an_object_that_a_list_lacks_is_not_taken_for_gone():

@@ -16,6 +16,7 @@ Sleep: TypeAlias = Callable[[float], Awaitable[None]]
 POLLS_PER_SECOND = 15  # for the whole process
 _LONGEST_PAUSE = 5.0
 _REST_PER_CALL = 2  # times as long as the call took, so that a busy service is asked less often
+_LONGEST_REST = 1.0  # any longer, and one slow call would hide work that has ended
 _LISTED_PER_READ = 50  # listing this many objects costs a service about as much as reading one
 
 
@@ -93,7 +94,7 @@ class Poller:
                     if not answer.done():
                         answer.set_result(found.get(id))
             if serves_all:
-                rest = min((now() - started) * _REST_PER_CALL, _LONGEST_PAUSE)
+                rest = min((now() - started) * _REST_PER_CALL, _LONGEST_REST)
                 self._rests_until = now() + rest
 
     def _next_batch(self) -> dict[asyncio.Future[Json | None], str]:
