@@ -85,10 +85,11 @@ class Script:
         remove("networks", "routers", "security-groups")
 
 
-def create_seconds(session):
+def seconds(session):
     with ThreadPoolExecutor(3 * NODES) as threads:
         script, started = Script(session, threads), time.perf_counter()
         script.create()
-        seconds = time.perf_counter() - started
+        create = time.perf_counter() - started
         script.delete()
-    return seconds
+        total = time.perf_counter() - started
+    return {"create": create, "delete": total - create, "total": total}
