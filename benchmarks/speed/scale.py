@@ -7,7 +7,7 @@ from collections import Counter
 from statistics import median
 
 from benchmarks.speed.client import WORKLOADS, Client
-from benchmarks.speed.processes import HOTPLATE, run, serving
+from benchmarks.speed.processes import HOTPLATE, Usage, run, serving
 from benchmarks.speed.report import Figure
 from hotplate.cloud.port import CALLS_IN_FLIGHT
 from hotplate.cloud.sandbox import open_sandbox
@@ -15,11 +15,12 @@ from hotplate.store import tables
 from tests.support.world import World
 
 _ADDITIONS = (1, 2, 3)  # each adds one member to the last
+_ROUNDS = 3
 
 
 def large_stacks(folder):
     def steps(count):
-        home, template = str(folder / f"nested-{count}"), WORKLOADS / "nested.yaml"
+        home, template = str(folder / uuid.uuid4().hex), WORKLOADS / "nested.yaml"
         same = ["big", "-t", template, "--sandbox", "-P", f"count={count}"]
         commands = {
             "create": ["up", *same, "--yes"],
@@ -30,7 +31,8 @@ def large_stacks(folder):
         }
         return {name: run(HOTPLATE, *each, HOTPLATE_HOME=home) for name, each in commands.items()}
 
-    small, large = steps(1_000), steps(10_000)
+    rounds = [(steps(1_000), steps(10_000)) for _ in range(_ROUNDS)]
+    small, large = map(_medians, zip(*rounds, strict=True))
     added = median(large.pop(n).cpu for n in _ADDITIONS)
     for step, used in large.items():
         name, base = f"`nested` of 10,000 against 1,000, {step}", small[step]
@@ -44,6 +46,13 @@ def large_stacks(folder):
     detail = f"{added:.1f} s, {create.cpu:.1f} s of CPU"
     share = added / create.cpu
     yield Figure("Adding one to 10,000, as a share of the create", share, most=0.1, detail=detail)
+
+
+def _medians(rounds):
+    return {
+        step: Usage(*map(median, zip(*(each[step] for each in rounds), strict=True)))
+        for step in rounds[0]
+    }
 
 
 def large_checks(_):
