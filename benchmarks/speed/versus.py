@@ -51,7 +51,7 @@ class Engine:
 def in_turns(workload, engines, runs, session):
     """Each engine's figures. They take turns, so that a slow spell of the machine hits all."""
     turns = {name: partial(engine.run, workload) for name, engine in engines.items()}
-    if workload == "cloud":
+    if workload == "cloud" and engines.keys() - {HEAT}:  # only hotplate is held against it
         turns[BARE] = partial(bare.seconds, session)
     samples = {name: [] for name in turns}
     for number in range(9 if workload == "single" else runs):

@@ -56,6 +56,7 @@ async def idle_server(cloud: Cloud, id: str) -> Json:
 
 async def built_server(cloud: Cloud, id: str) -> Json:
     """As `idle_server`, for one that was just created. The wait costs the cloud less."""
+    # A list gives no status, and drops a server that is built. A lone waiter reads it whole.
     server = await cloud.watch_gone(
         _BUILDING, id, lambda seen: seen.get("status", "BUILD") != "BUILD"
     )
