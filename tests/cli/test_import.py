@@ -46,7 +46,8 @@ def imported(lab, heat, monkeypatch):
         where = "--os-cloud", "demo", "--heat-url", lab["LAB_HEAT_URL"]
         said = hotplate("import", name, "--from-heat", name, *where, "--yes").stderr
         left = heat.call("GET", "/stacks?show_nested=true")["stacks"]
-        assert not [each for each in left if each["stack_name"].startswith(name)]
+        states = {each["stack_name"]: each["stack_status"] for each in left}
+        assert not [each for each in states.items() if each[0].startswith(name)]
         assert ids(name) == before
         assert hotplate_json("outputs", name) == outputs
         given = [f"-P{each}={value}" for each, value in parameters.items()]

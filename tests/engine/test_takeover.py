@@ -102,6 +102,18 @@ def test_no_change_is_allowed_until_heat_has_let_go(world):
     assert (world.store.stacks(), world.heat.state) == ([], "CREATE_COMPLETE")
 
 
+def test_an_import_waits_until_heat_has_taken_the_stack_off_its_lists(world):
+    world.heat.looks_until_unlisted = 10
+    take_over(world)
+    assert (world.heat.looks_until_unlisted, may_change(world)) == (0, True)
+
+
+def test_an_abandoned_stack_that_heat_lists_for_ever_does_not_hang_the_import(world):
+    world.heat.looks_until_unlisted = float("inf")
+    take_over(world)
+    assert may_change(world)
+
+
 def test_a_nested_stack_that_heat_fails_to_abandon_is_asked_for_again(world):
     world.heat.nested_failures = [500, 200]
     take_over(world)

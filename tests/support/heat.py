@@ -62,6 +62,16 @@ class SandboxWithHeat:
         self.state = self.nested_state = "CREATE_COMPLETE"
         self.refusals, self.last_change = {}, None
         self.nested_failures = []  # the status of the reply to each abandon that is to fail
+        self.looks_until_unlisted = 0  # at a stack that shows as deleted
+
+    def _showing(self, status):
+        shown = {"stack_status": status, "stack_status_reason": "", "deletion_time": None}
+        if status == "DELETE_COMPLETE":
+            if self.looks_until_unlisted:
+                self.looks_until_unlisted -= 1
+            else:
+                shown["deletion_time"] = "2026-01-01T00:00:00Z"
+        return shown
 
     def __getattr__(self, name):
         return getattr(self._sandbox, name)
@@ -84,8 +94,7 @@ class SandboxWithHeat:
                 self.nested_state = "DELETE_FAILED"
                 return Response(self.nested_failures.pop(0), {})
             self.nested_state = "DELETE_COMPLETE" if verb == "abandon" else self.nested_state
-            shown = {"stack_status": self.nested_state, "stack_status_reason": ""}
-            return Response(200, {"stack": shown})
+            return Response(200, {"stack": self._showing(self.nested_state)})
         if verb == "abandon":
             self.state = "DELETE_IN_PROGRESS"
             return Response(200, self.last_change or self.export)
@@ -93,6 +102,6 @@ class SandboxWithHeat:
             return Response(200, {"resources": []})
         if verb == "export":
             return Response(200, self.export)
-        shown |= {"stack_status": self.state, "stack_status_reason": ""}
+        shown |= self._showing(self.state)
         self.state = self.state.replace("DELETE_IN_PROGRESS", "DELETE_COMPLETE")
         return Response(200, {"stack": shown})

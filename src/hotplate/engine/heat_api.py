@@ -19,6 +19,7 @@ SERVICE = "orchestration"
 _LOOK_AGAIN_SECONDS = 1.0
 _ABANDONS_AT_ONCE = 8
 _ABANDON_ATTEMPTS = 4
+_LOOKS_AT_CLEAN_UP = 30  # Heat can drop its clean-up, and the stack is empty all the same
 
 
 class NotAbandonedError(HotplateError):
@@ -32,6 +33,12 @@ class HeatStack(NamedTuple):
     @property
     def path(self) -> str:
         return path_of("stacks", self.name, self.id)
+
+
+class State(NamedTuple):
+    status: str
+    reason: str
+    is_listed: bool
 
 
 def completed(url: str, project_id: str) -> str:
@@ -52,13 +59,14 @@ async def find(cloud: Cloud, name_or_id: str) -> HeatStack:
     )
 
 
-async def state_of(cloud: Cloud, stack: HeatStack) -> tuple[str, str]:
-    """Its status and the reason. One that Heat has purged counts as deleted."""
+async def state_of(cloud: Cloud, stack: HeatStack) -> State:
+    """One that Heat has purged counts as deleted."""
     try:
         shown = (await cloud.get(SERVICE, stack.path, params={"resolve_outputs": False}))["stack"]
     except NotFound:
-        return "DELETE_COMPLETE", ""
-    return shown["stack_status"], shown["stack_status_reason"]
+        return State("DELETE_COMPLETE", "", is_listed=False)
+    is_listed = not shown.get("deletion_time")
+    return State(shown["stack_status"], shown["stack_status_reason"], is_listed)
 
 
 async def outputs_of(cloud: Cloud, stack: HeatStack) -> dict[str, Any]:
@@ -88,11 +96,19 @@ async def abandon(cloud: Cloud, stack: HeatStack) -> Json:
 
 
 async def wait_until_gone(cloud: Cloud, stack: HeatStack) -> None:
-    while (found := await state_of(cloud, stack))[0] == "DELETE_IN_PROGRESS":
+    """Heat shows a stack as deleted first. Only then does it erase its credentials, which can
+    fail, and take it off its lists.
+    """
+    while (state := await state_of(cloud, stack)).status == "DELETE_IN_PROGRESS":
         await cloud.sleep(_LOOK_AGAIN_SECONDS)
-    if found[0] != "DELETE_COMPLETE":
+    for _ in range(_LOOKS_AT_CLEAN_UP):
+        if state.status != "DELETE_COMPLETE" or not state.is_listed:
+            break
+        await cloud.sleep(_LOOK_AGAIN_SECONDS)
+        state = await state_of(cloud, stack)
+    if state.status != "DELETE_COMPLETE":
         raise NotAbandonedError(
-            f"Heat has not abandoned {stack.name}, which is {found[0]}: {found[1]}",
+            f"Heat has not abandoned {stack.name}, which is {state.status}: {state.reason}",
             "Nothing is lost. Run the same command again.",
         )
 
@@ -110,14 +126,14 @@ async def abandon_leftovers(cloud: Cloud, levels: Sequence[Sequence[HeatStack]])
 
 
 async def _abandon_nested(cloud: Cloud, stack: HeatStack) -> None:
-    """Heat erases a root's credentials just after it shows the root as deleted. A nested stack
-    shares them, so an abandon that meets that moment fails, and the next succeeds.
+    """An abandon fails if it meets the moment when Heat erases the credentials that the stack
+    shares with its root. The next succeeds.
     """
     for attempts_left in reversed(range(_ABANDON_ATTEMPTS)):
-        if (state := (await state_of(cloud, stack))[0]) == "DELETE_COMPLETE":
+        if (status := (await state_of(cloud, stack)).status) == "DELETE_COMPLETE":
             return
         try:
-            if state != "DELETE_IN_PROGRESS":
+            if status != "DELETE_IN_PROGRESS":
                 await abandon(cloud, stack)
             await wait_until_gone(cloud, stack)
         except (LostReply, NotAbandonedError):

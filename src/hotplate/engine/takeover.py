@@ -82,7 +82,7 @@ class Takeover:
 
     def _is_abandoned(self) -> bool:
         """Whether Heat has begun to let go. If not, its stack must be at rest."""
-        name, (state, _) = self._source.name, self._ask(heat_api.state_of, self._source)
+        name, state = self._source.name, self._ask(heat_api.state_of, self._source).status
         if state.startswith("DELETE") and self._asked:
             return True
         if state.startswith(("DELETE", "SUSPEND")) or not (
@@ -170,7 +170,7 @@ class Takeover:
     def finish(self) -> Stack:
         """Have Heat abandon its stack, and wait until it has."""
         abandoned = self._is_abandoned()
-        if not abandoned or self._ask(heat_api.state_of, self._source)[0] == "DELETE_FAILED":
+        if not abandoned or self._ask(heat_api.state_of, self._source).status == "DELETE_FAILED":
             final = self._abandon()
             # An alarm may have scaled a group since the export.
             if not abandoned and final is not None and final["action"] != "DELETE":
