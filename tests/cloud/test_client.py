@@ -171,9 +171,50 @@ def test_a_thousand_waiters_stay_under_twenty_calls_a_second(operations):
     )
 
 
-@pytest.mark.parametrize(("ready", "slack"), [(0, 0.02), (1, 0.3), (20, 2.6), (600, 5.1)])
+@pytest.mark.parametrize(("ready", "slack"), [(0, 0.02), (1, 0.3), (20, 1.3), (600, 5.1)])
 def test_a_lone_waiter_notices_soon(ready, slack):
     assert run_in_virtual_time(seen_active(Cloud(Building({"a": ready})), "a")) < ready + slack
+
+
+def test_waiters_who_began_at_different_times_poll_as_one_and_notice_together():
+    alone, nova = Building({"a": 20}), Building({str(n): 20 for n in range(10)})
+    run_in_virtual_time(seen_active(Cloud(alone), "a", 3))
+    cloud = Cloud(nova)
+    times = run_in_virtual_time(together(seen_active(cloud, str(n), n / 3) for n in range(10)))
+    assert len(set(times)) == 1
+    assert sum(nova.calls[n] for n in range(4, 22)) <= sum(alone.calls.values())
+
+
+def test_a_new_waiter_does_not_sit_out_the_pause_of_an_old_one():
+    cloud = Cloud(Building({"old": 200, "new": 0}))
+    waits = [seen_active(cloud, "old"), *(seen_active(cloud, "new", n) for n in range(100, 105))]
+    _, *times = run_in_virtual_time(together(waits))
+    assert times == pytest.approx(range(100, 105), abs=0.1)
+
+
+def test_one_waiters_error_leaves_the_others_waiting():
+    async def scenario():
+        cloud = Cloud(Building({"a": 1, "b": 1}))
+        faulty = cloud.watch(SERVERS, "a", lambda server: server["no such field"])
+        return await asyncio.gather(faulty, seen_active(cloud, "b"), return_exceptions=True)
+
+    error, seen = run_in_virtual_time(scenario())
+    assert isinstance(error, KeyError) and seen >= 1
+
+
+def test_where_listing_is_forbidden_each_object_is_read_and_fails_alone():
+    class Forbidding(Building):
+        async def send(self, request):
+            reply = await super().send(request)
+            return Response(403) if request.path.endswith(("/detail", "/a")) else reply
+
+    async def scenario():
+        cloud = Cloud(Forbidding({"a": 1, "b": 1, "c": 2}))
+        waits = (seen_active(cloud, id) for id in "abc")
+        return await asyncio.gather(*waits, return_exceptions=True)
+
+    a, b, c = run_in_virtual_time(scenario())
+    assert a.status == 403 and 1 <= b < c
 
 
 def test_polls_take_at_most_a_third_of_a_slow_services_time():

@@ -199,10 +199,7 @@ class Cloud:
     ) -> Json | None:
         if collection not in self._pollers:
             self._pollers[collection] = Poller(self, collection, self._pacer)
-        waits = pauses()
-        while (found := await self._pollers[collection].read(id)) is not None and not until(found):
-            await self.sleep(next(waits))
-        return found
+        return await self._pollers[collection].wait(id, until)
 
     async def wait(self, probe: Callable[[], Awaitable[T | None]]) -> T:
         """The first result of `probe` that is not None. Prefer `watch`, which shares calls."""

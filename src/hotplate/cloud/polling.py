@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
 from hotplate.cloud.port import CloudError, Collection, Json
@@ -20,11 +23,15 @@ _LONGEST_REST = 1.0  # any longer, and one slow call would hide work that has en
 _LISTED_PER_READ = 50  # listing this many objects costs a service about as much as reading one
 
 
+def _pause_after(waited: float) -> float:
+    """A small share of the time already waited, so that little is lost."""
+    return min(max(waited / 16, 0.25), _LONGEST_PAUSE)
+
+
 def pauses() -> Iterator[float]:
-    """Pauses that stay a small share of the time already waited, so that little is lost."""
     waited = 0.0
     while True:
-        pause = min(max(waited / 8, 0.25), _LONGEST_PAUSE)
+        pause = _pause_after(waited)
         waited += pause
         yield pause
 
@@ -51,75 +58,102 @@ class Pacer:
 _resting: set[Pacer] = set()
 
 
+@dataclass(eq=False)
+class _Wait:
+    id: str
+    until: Callable[[Json], bool]
+    since: float
+    answer: asyncio.Future[Json | None]
+
+    def offer(self, found: Json | None) -> None:
+        with _failing([self]):
+            if not self.answer.done() and (found is None or self.until(found)):
+                self.answer.set_result(found)
+
+
+@contextmanager
+def _failing(waits: Iterable[_Wait]) -> Iterator[None]:
+    """Hands an error to those whom it concerns, so that the others wait on."""
+    try:
+        yield
+    except asyncio.CancelledError:
+        raise
+    except BaseException as error:
+        for wait in waits:
+            if not wait.answer.done():
+                wait.answer.set_exception(error)
+
+
 class Poller:
-    """Reads the objects of one collection for everyone who waits on them."""
+    """Looks at one collection in rounds. Each round serves everyone who waited when it began."""
 
     def __init__(self, cloud: Cloud, collection: Collection, pacer: Pacer) -> None:
         self._cloud = cloud
         self._collection = collection
         self._pacer = pacer
-        self._asked: dict[asyncio.Future[Json | None], str] = {}
+        self._waits: list[_Wait] = []
         self._task: asyncio.Task[None] | None = None
+        self._pause: asyncio.Future[None] | None = None
         self._size = 0  # of the last listing
         self._rests_until = 0.0
 
-    async def read(self, id: str) -> Json | None:
-        """The object as a call made after this moment shows it. None if it shows none."""
-        answer: asyncio.Future[Json | None] = asyncio.get_running_loop().create_future()
-        self._asked[answer] = id
+    async def wait(self, id: str, until: Callable[[Json], bool]) -> Json | None:
+        """The object once `until` accepts it, or None once a call does not show it."""
+        loop = asyncio.get_running_loop()
+        wait = _Wait(id, until, loop.time(), loop.create_future())
+        self._waits.append(wait)
         if self._task is None or self._task.done():
             self._task = asyncio.create_task(self._serve())
-        return await answer
+        elif self._pause:
+            self._pause.cancel()  # many objects are ready at the first look
+        return await wait.answer
+
+    def _open_waits(self) -> list[_Wait]:
+        self._waits = [wait for wait in self._waits if not wait.answer.done()]
+        return self._waits.copy()
 
     async def _serve(self) -> None:
         now = asyncio.get_running_loop().time
-        while self._asked:
-            if (rest := self._rests_until - now()) > 0:
-                await self._cloud.sleep(rest)
-            await self._pacer.turn()
-            batch, started = self._next_batch(), now()
-            serves_all = not self._asked
-            try:
-                found = await self._look(set(batch.values()))
-            except asyncio.CancelledError:
-                for answer in (*batch, *self._asked):
-                    answer.cancel()
-                raise
-            except BaseException as error:
-                for answer in batch:
-                    if not answer.done():
-                        answer.set_exception(error)
-            else:
-                for answer, id in batch.items():
-                    if not answer.done():
-                        answer.set_result(found.get(id))
-            if serves_all:
-                rest = min((now() - started) * _REST_PER_CALL, _LONGEST_REST)
-                self._rests_until = now() + rest
-
-    def _next_batch(self) -> dict[asyncio.Future[Json | None], str]:
-        asked = {answer: id for answer, id in self._asked.items() if not answer.done()}
-        if len(asked) * _LISTED_PER_READ >= self._size or not asked:
-            self._asked = {}
-            return asked
-        oldest = next(iter(asked.values()))
-        self._asked = {answer: id for answer, id in asked.items() if id != oldest}
-        return {answer: id for answer, id in asked.items() if id == oldest}
-
-    async def _look(self, ids: set[str]) -> dict[str, Json | None]:
-        if len(ids) > 1:
-            try:
-                listed = await self._cloud.search(self._collection, between=self._pacer.turn)
-            except CloudError as error:
-                # A page's marker can be deleted under us, and a policy can forbid listing.
-                if error.status >= 500:
-                    raise
-            else:
-                self._size = len(listed)
-                return {item["id"]: item for item in listed}
-        found: dict[str, Json | None] = {}
-        for id in ids:
-            if len(ids) > 1:
+        try:
+            while self._open_waits():
+                if (rest := self._rests_until - now()) > 0:
+                    await self._cloud.sleep(rest)
                 await self._pacer.turn()
-            found[id] = await self._cloud.fetch(self._collection, id)
-        return found
+                served, started = self._open_waits(), now()
+                with _failing(served):
+                    await self._look(served)
+                self._rests_until = now() + min((now() - started) * _REST_PER_CALL, _LONGEST_REST)
+                if (left := self._open_waits()) and left[-1] in served:  # nobody is new
+                    pause = _pause_after(now() - left[-1].since)
+                    self._pause = asyncio.ensure_future(self._cloud.sleep(pause))
+                    await asyncio.wait([self._pause])
+        finally:
+            for wait in self._waits:
+                wait.answer.cancel()
+
+    async def _look(self, waits: list[_Wait]) -> None:
+        by_id: dict[str, list[_Wait]] = defaultdict(list)
+        for wait in waits:
+            by_id[wait.id].append(wait)
+        worth_listing = len(by_id) > 1 and len(by_id) * _LISTED_PER_READ >= self._size
+        if worth_listing and (listed := await self._list()) is not None:
+            for wait in waits:
+                wait.offer(listed.get(wait.id))
+            return
+        for number, (id, sharing) in enumerate(by_id.items()):
+            if number or worth_listing:
+                await self._pacer.turn()
+            with _failing(sharing):
+                found = await self._cloud.fetch(self._collection, id)
+                for wait in sharing:
+                    wait.offer(found)
+
+    async def _list(self) -> dict[str, Json] | None:
+        try:
+            listed = await self._cloud.search(self._collection, between=self._pacer.turn)
+        except CloudError as error:
+            if error.status >= 500:
+                raise
+            return None  # a page's marker can be deleted under us, and a policy can forbid listing
+        self._size = len(listed)
+        return {item["id"]: item for item in listed}
