@@ -12,6 +12,7 @@ from benchmarks.speed.report import Figure
 from hotplate.cloud.port import CALLS_IN_FLIGHT
 from hotplate.cloud.sandbox import open_sandbox
 from hotplate.store import tables
+from tests.support.meter import Meter
 from tests.support.world import World
 
 _ADDITIONS = (1, 2, 3)  # each adds one member to the last
@@ -103,26 +104,6 @@ def _timed(client, path):
     started = time.perf_counter()
     client.call("GET", path)
     return time.perf_counter() - started
-
-
-class Meter:
-    """A transport that notes each call."""
-
-    def __init__(self, sandbox):
-        self._sandbox, self._in_flight = sandbox, Counter()
-        self.calls, self.most_in_flight = [], 0
-
-    def __getattr__(self, name):
-        return getattr(self._sandbox, name)
-
-    async def send(self, request):
-        self.calls.append((time.monotonic(), request))
-        self._in_flight[request.service] += 1
-        self.most_in_flight = max(self.most_in_flight, self._in_flight[request.service])
-        try:
-            return await self._sandbox.send(request)
-        finally:
-            self._in_flight[request.service] -= 1
 
 
 def cloud_calls(folder):

@@ -15,7 +15,7 @@ from hotplate.engine.site import Site
 from hotplate.engine.sweep import sweep
 from hotplate.engine.walk import Walk
 from hotplate.plan.planner import Goal, make_plan
-from hotplate.plan.recorded import Observed, Readings
+from hotplate.plan.recorded import Observed, Stale
 from hotplate.store.records import (
     ADOPT,
     CHECK,
@@ -49,7 +49,8 @@ async def converge(site: Site) -> None:
         await refresh_metadata(site, Address.parse(site.directives.focus))
     # The cloud is as the outputs last saw it only if nothing has written to it since.
     undisturbed = stack.good_operation == stack.operation - 1 and not site.directives.repair
-    await refresh_outputs(site, anew=site.gate.has_written or not undisturbed)
+    by_our_writes = Stale.CHANGEABLE if site.gate.has_written else Stale.NONE
+    await refresh_outputs(site, by_our_writes if undisturbed else Stale.ALL)
 
 
 async def delete(site: Site) -> None:
@@ -64,23 +65,22 @@ async def delete_stack(site: Site) -> None:
 
 async def adopt(site: Site) -> None:
     await adoption.adopt(site)
-    await refresh_outputs(site, anew=True)
+    await refresh_outputs(site, Stale.ALL)
 
 
 async def suspend(site: Site) -> None:
     await tours.suspend(site)
-    await refresh_outputs(site, anew=True)
+    await refresh_outputs(site, Stale.ALL)
 
 
 async def resume(site: Site) -> None:
     await tours.resume(site)
-    await refresh_outputs(site, anew=True)
+    await refresh_outputs(site, Stale.ALL)
 
 
-async def refresh_outputs(site: Site, *, anew: bool) -> None:
-    if anew:
-        site.readings = Readings()
-    facts = Observed(site.ledger, site.readings, anew=anew)
+async def refresh_outputs(site: Site, stale: Stale) -> None:
+    site.readings = site.readings.without(stale)
+    facts = Observed(site.ledger, site.readings, stale)
     outputs = await outputs_of(site, recorded_root(site, site.program, facts))
     for row in facts.touched:
         site.journal.write(row)

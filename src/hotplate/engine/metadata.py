@@ -18,7 +18,7 @@ from hotplate.tree.scope import Scope
 
 async def refresh_metadata(site: Site, changed: Address) -> None:
     """In each stack around a resource that a signal has changed."""
-    facts = Observed(site.ledger, site.readings, anew=False)
+    facts = Observed(site.ledger, site.readings)
     scope: object = recorded_root(site, site.program, facts)
     for name in changed:
         if not isinstance(scope, Scope) or name not in scope.nodes:

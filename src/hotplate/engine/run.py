@@ -20,7 +20,7 @@ from hotplate.engine.scaling import SCALE, report_scaling
 from hotplate.engine.site import Site
 from hotplate.errors import HotplateError
 from hotplate.plan.directives import Directives
-from hotplate.plan.recorded import Observed
+from hotplate.plan.recorded import Observed, Stale
 from hotplate.store.database import StoreError
 from hotplate.store.lease import FencedError
 from hotplate.store.records import (
@@ -153,7 +153,7 @@ class Run:
         """A signal that comes after its wait has ended still changes the wait's data."""
         stack = self.site.stack
         if stack.status == COMPLETE and stack.revision == stack.good_revision:
-            await refresh_outputs(self.site, anew=False)
+            await refresh_outputs(self.site, Stale.NONE)
             for row in filter(None, map(self.site.ledger.rows.get, signalled)):
                 with suppress(HotplateError):  # the next update brings it, and the signal is kept
                     await refresh_metadata(self.site, row.address)
@@ -198,7 +198,7 @@ class Run:
         report_scaling(site, status, reason)
         if control.halted and follows_revision:
             with suppress(HotplateError):
-                facts = Observed(site.ledger, site.readings, anew=False)
+                facts = Observed(site.ledger, site.readings)
                 root = recorded_root(site, site.program, facts)
                 site.journal.pending.outputs = known_outputs(site, root)
         failures = [each.to_json() for each in control.failures[:_FAILURES_KEPT]]

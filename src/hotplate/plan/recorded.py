@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from enum import Enum, auto
 from typing import Final
 
 from hotplate.address import Address
+from hotplate.catalog import resource_type
 from hotplate.language.types import STRING, list_of
 from hotplate.language.values import Unknown, Value
 from hotplate.plan.ledger import Ledger, driver_of
@@ -16,6 +18,20 @@ from hotplate.tree.scope import Identity, Scope
 from hotplate.tree.trace import SECRET, Mark, Source
 
 _ABSENT: Final = object()
+
+
+class Stale(Enum):
+    """Which of the known attributes must be read from the cloud again."""
+
+    NONE = auto()
+    CHANGEABLE = auto()  # all but those that no update can change
+    ALL = auto()
+
+    def covers(self, row: Row, name: str) -> bool:
+        if self is not Stale.CHANGEABLE:
+            return self is Stale.ALL
+        kind = resource_type(row.role)
+        return kind is None or name not in driver_of(row).stable_attributes(kind.properties.keys())
 
 
 class Readings:
@@ -38,6 +54,14 @@ class Readings:
     def forget(self, row: Row) -> None:
         self.values.pop(row, None)
         self.errors.pop(row, None)
+
+    def without(self, stale: Stale) -> Readings:
+        if stale is Stale.NONE:
+            return self
+        kept = Readings()
+        for row, values in self.values.items():
+            kept.values[row] = {n: value for n, value in values.items() if not stale.covers(row, n)}
+        return kept
 
 
 class Recorded:
@@ -138,17 +162,17 @@ class Recorded:
 
 
 class Observed(Recorded):
-    """Facts for outputs: the latest that was seen. With `anew`, only what is seen from now on."""
+    """Facts for outputs: the latest that was seen, unless it is stale."""
 
-    def __init__(self, ledger: Ledger, readings: Readings, *, anew: bool) -> None:
+    def __init__(self, ledger: Ledger, readings: Readings, stale: Stale = Stale.NONE) -> None:
         super().__init__(ledger, readings)
-        self._anew = anew
+        self._stale = stale
 
     def _of_cloud_object(self, row: Row, name: str, *, live: bool) -> Value:
         contents = row.contents
         known = contents.observed.get(name, contents.attributes.get(name, _ABSENT))
         if (value := self._fresh(row, name)) is _ABSENT:
-            return _ABSENT if self._anew else known
+            return _ABSENT if self._stale.covers(row, name) else known
         if value != known:
             contents.observed[name] = value
             self.touched.add(row)

@@ -18,7 +18,7 @@ from hotplate.errors import NotFoundError
 from hotplate.guest.metadata import row_numbered
 from hotplate.language.program import Program
 from hotplate.plan.ledger import Ledger
-from hotplate.plan.recorded import Observed
+from hotplate.plan.recorded import Observed, Stale
 from hotplate.server.api.call import Call, Json
 from hotplate.server.api.errors import ApiError, forbidden, not_found, not_supported
 from hotplate.store.guest_keys import find_key, note_call
@@ -113,7 +113,8 @@ class Look:
         rows = view.rows(below(address) | resources.c.address.in_(lineage))
         cloud = call.service.engine.cloud(call.service.transport(call.caller, root))
         self.survey = Survey(call.store, root, Ledger(rows, call.store.vault.key.digest), cloud)
-        self._facts = Observed(self.survey.ledger, self.survey.readings, anew=anew)
+        stale = Stale.ALL if anew else Stale.NONE
+        self._facts = Observed(self.survey.ledger, self.survey.readings, stale)
         self._root = recorded_root(self.survey, view.program, self._facts)
 
     def scope(self, address: Sequence[str]) -> Scope | None:
