@@ -17,8 +17,6 @@ T = TypeVar("T")
 # Both microversions are those of Queens. A call that needs a later one asks for it by itself.
 SERVERS = Collection("compute", "/servers", "server", "servers", "2.60", "/servers/detail")
 VOLUMES = Collection("block-storage", "/volumes", "volume", "volumes", "3.50", "/volumes/detail")
-# Only ids and names. For whole servers Nova must ask Neutron, which is busy with their ports.
-_BUILDING = replace(SERVERS, list_path=None, list_params=(("status", "BUILD"),))
 
 _VOLUME_AT_REST = ("available", "in-use", "error", "maintenance")
 
@@ -54,13 +52,27 @@ async def idle_server(cloud: Cloud, id: str) -> Json:
     return server
 
 
+async def _outlast(cloud: Cloud, id: str, status: str) -> Json | None:
+    """Wait until the server has left this status. Returns it only if it was read on the way.
+
+    The list has only ids and names. For whole servers Nova must ask Neutron, which is busy with
+    their ports.
+    """
+    in_status = replace(SERVERS, list_path=None, list_params=(("status", status),))
+    return await cloud.watch_gone(in_status, id, lambda seen: seen.get("status", status) != status)
+
+
 async def built_server(cloud: Cloud, id: str) -> Json:
     """As `idle_server`, for one that was just created. The wait costs the cloud less."""
-    # A list gives no status, and drops a server that is built. A lone waiter reads it whole.
-    server = await cloud.watch_gone(
-        _BUILDING, id, lambda seen: seen.get("status", "BUILD") != "BUILD"
-    )
+    server = await _outlast(cloud, id, "BUILD")
     return server if server and is_idle(server) else await idle_server(cloud, id)
+
+
+async def remains_of(cloud: Cloud, id: str, stuck: Callable[[Json], bool]) -> Json | None:
+    """None once a server that is being deleted is gone, or the server once it is `stuck`."""
+    # Only a read tells: lists hide a server that Nova keeps as SOFT_DELETED.
+    server = await _outlast(cloud, id, "ACTIVE") or await cloud.fetch(SERVERS, id)
+    return server if server is None or stuck(server) else await cloud.watch(SERVERS, id, stuck)
 
 
 async def in_turn(cloud: Cloud, server_id: str, call: Callable[[], Awaitable[T]]) -> T:

@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from hotplate.cloud.port import Json
 from hotplate.drivers.base import Driver, Effect, Legacy, Observation, Resource, ResourceError
-from hotplate.drivers.compute import SERVERS, built_server, fetch_at, is_idle, text_values
+from hotplate.drivers.compute import (
+    SERVERS,
+    built_server,
+    fetch_at,
+    is_idle,
+    remains_of,
+    text_values,
+)
 from hotplate.drivers.heat import agents, inheritance
 from hotplate.drivers.lookup import look_up, resolve
 from hotplate.drivers.nova import actions, boot, disks, nics, user_data
@@ -172,10 +179,10 @@ class Server(Driver):
     async def delete(self, resource: Resource) -> None:
         cloud, id = resource.host.cloud, resource.id
         if id and await cloud.delete("compute", SERVERS.path_to(id)):
-            left = await cloud.watch_gone(SERVERS, id, _will_not_go)
+            left = await remains_of(cloud, id, _will_not_go)
             if left and left["status"] == "SOFT_DELETED":  # it still holds its ports and volumes
                 await actions.act(cloud, id, "forceDelete")
-                left = await cloud.watch_gone(SERVERS, id, _failed_to_go)
+                left = await remains_of(cloud, id, _failed_to_go)
             if left and left["status"] == "ERROR":
                 raise ResourceError(actions.fault_of(left))
         await Interfaces(resource).delete()
