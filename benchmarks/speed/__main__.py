@@ -43,7 +43,9 @@ def main():
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
     parser.add_argument("--skip", action="append", choices=PARTS, default=[], help="repeatable")
     parser.add_argument("--workload", action="append", choices=versus.TIMES_FASTER)
-    parser.add_argument("--runs", type=int, default=5, help="Heat runs its slow workloads once")
+    parser.add_argument(
+        "--runs", type=int, default=5, help="noisy workloads get more, and Heat's slow ones one"
+    )
     args = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its servers are stopped
     parts, figures = {*PARTS} - {*args.skip}, []

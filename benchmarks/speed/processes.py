@@ -32,6 +32,11 @@ def usage_of(groups):
     return Usage(ticks / os.sysconf("SC_CLK_TCK"), kibibytes / 1024)
 
 
+def stolen_seconds():
+    """The CPU time that a hypervisor has given to other machines while this one had work."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
 def run(*command, **variables):
     """What a command used. Memory is its peak."""
     started = time.perf_counter()

@@ -19,12 +19,13 @@ import yaml
 
 from benchmarks.speed import bare
 from benchmarks.speed.client import WORKLOADS, Client
-from benchmarks.speed.processes import HOTPLATE, run, serving, usage_of
+from benchmarks.speed.processes import HOTPLATE, run, serving, stolen_seconds, usage_of
 from benchmarks.speed.report import Figure
 
 TOOLS = Path(__file__).resolve().parents[2] / "tools"
 TIMES_FASTER = {"single": 5, "chain": 50, "group": 500, "nested": 200, "cloud": 2}
 SLOW_ON_HEAT = ("chain", "group", "nested")
+NOISY = ("single", "cloud")
 HEAT, BARE, STORES = "Heat", "bare script", ("SQLite", "PostgreSQL")
 
 
@@ -54,10 +55,11 @@ def in_turns(workload, engines, runs, session):
     if workload == "cloud" and engines.keys() - {HEAT}:  # only hotplate is held against it
         turns[BARE] = partial(bare.seconds, session)
     samples = {name: [] for name in turns}
-    for number in range(9 if workload == "single" else runs):
+    for number in range(2 * runs - 1 if workload in NOISY else runs):
         for name, turn in turns.items():
             if name != HEAT or number == 0 or workload not in SLOW_ON_HEAT:
-                samples[name].append(turn())
+                before = stolen_seconds()
+                samples[name].append(turn() | {"stolen": stolen_seconds() - before})
                 rounded = {key: f"{value:.3g}" for key, value in samples[name][-1].items()}
                 print(workload, name, *map("=".join, rounded.items()), flush=True)
     return {name: _summary(each) for name, each in samples.items()}
