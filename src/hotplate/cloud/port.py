@@ -49,7 +49,7 @@ class Request:
     service: str  # the official service type, as in "block-storage"
     method: str
     path: str  # quoted, and below the service's versioned root: "/ports", not "/v2.0/ports"
-    params: Mapping[str, Any] = field(default_factory=dict)  # a list repeats its key
+    params: Mapping[str, Any] = field(default_factory=dict)  # a list or tuple repeats its key
     json: Any = field(default=None, repr=False)
     data: bytes | None = field(default=None, repr=False)
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
@@ -73,7 +73,7 @@ class Collection:
     plural: str | None  # the key around a list
     microversion: str | None = None
     list_path: str | None = None  # where whole objects are listed, if not at `path`
-    list_params: tuple[tuple[str, str], ...] = ()  # sent with every listing
+    list_params: tuple[tuple[str, str | tuple[str, ...]], ...] = ()  # sent with every listing
 
     def under(self, parents: Mapping[str, Any]) -> Collection:
         if "{" not in self.path:

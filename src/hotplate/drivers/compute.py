@@ -52,14 +52,14 @@ async def idle_server(cloud: Cloud, id: str) -> Json:
     return server
 
 
-async def _outlast(cloud: Cloud, id: str, status: str) -> Json | None:
-    """Wait until the server has left this status. Returns it only if it was read on the way.
+async def _outlast(cloud: Cloud, id: str, *states: str) -> Json | None:
+    """Wait until the server has none of these statuses. Returns it only if it was read on the way.
 
     The list has only ids and names. For whole servers Nova must ask Neutron, which is busy with
     their ports.
     """
-    in_status = replace(SERVERS, list_path=None, list_params=(("status", status),))
-    return await cloud.watch_gone(in_status, id, lambda seen: seen.get("status", status) != status)
+    brief = replace(SERVERS, list_path=None, list_params=(("status", states),))
+    return await cloud.watch_gone(brief, id, lambda seen: seen.get("status") not in (None, *states))
 
 
 async def built_server(cloud: Cloud, id: str) -> Json:
@@ -70,8 +70,9 @@ async def built_server(cloud: Cloud, id: str) -> Json:
 
 async def remains_of(cloud: Cloud, id: str, stuck: Callable[[Json], bool]) -> Json | None:
     """None once a server that is being deleted is gone, or the server once it is `stuck`."""
-    # Only a read tells: lists hide a server that Nova keeps as SOFT_DELETED.
-    server = await _outlast(cloud, id, "ACTIVE") or await cloud.fetch(SERVERS, id)
+    # Only a read tells, since lists hide a server that Nova keeps as SOFT_DELETED. One shows as
+    # DELETED for a moment, and after that the read is a cheap 404.
+    server = await _outlast(cloud, id, "ACTIVE", "DELETED") or await cloud.fetch(SERVERS, id)
     return server if server is None or stuck(server) else await cloud.watch(SERVERS, id, stuck)
 
 

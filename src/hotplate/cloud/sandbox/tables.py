@@ -104,7 +104,7 @@ class Objects:
         The first indexed field narrows the search, so put the most telling one first.
         """
         wanted = {
-            field: [_as_text(each) for each in (value if isinstance(value, list) else [value])]
+            field: list(map(_as_text, value if isinstance(value, list | tuple) else [value]))
             for field, value in (where or {}).items()
         }
         field = next((name for name in wanted if name in ("id", "name", *table.index)), None)
