@@ -1,0 +1,6 @@
+resource_registry:
+  Stored::Disk: lib/disk.yaml
+parameters:
+  label: première
+parameter_defaults:
+  gigabytes: 2

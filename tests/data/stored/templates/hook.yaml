@@ -1,0 +1,3 @@
+resource_registry:
+  resources:
+    extra: {hooks: pre-create}
