@@ -32,6 +32,8 @@ test: $(INSTALLED)
 
 # Recovery at length: more random trees, and more kills. It needs the lab and PostgreSQL.
 soak: $(INSTALLED)
+	HOTPLATE_TEST_SEQUENCES=500 $(BIN)/pytest -q --numprocesses $(WORKERS) \
+		tests/data_loss/test_random_sequences.py
 	HOTPLATE_TEST_SEEDS="$$(seq 10)" HOTPLATE_TEST_KILLS=50 HOTPLATE_TEST_STRICT=1 $(BIN)/pytest \
 		--numprocesses $(WORKERS) --timeout 0 tests/engine/test_recovery.py tests/engine/test_kills.py
 	HOTPLATE_TEST_CRASH_UPDATES=1 HOTPLATE_TEST_STRICT=1 $(BIN)/pytest tests/contract -k on_the_lab

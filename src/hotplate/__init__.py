@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from hotplate.errors import HotplateError
+    from hotplate.errors import DataLossError, HotplateError
     from hotplate.library.client import Hotplate
     from hotplate.library.results import (
         Change,
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Change",
     "CheckError",
+    "DataLossError",
     "Finding",
     "Hotplate",
     "HotplateError",
@@ -30,7 +31,7 @@ __all__ = [
     "Stack",
 ]
 
-_HOMES = {"Hotplate": "library.client", "HotplateError": "errors"}
+_HOMES = {"Hotplate": "library.client", "HotplateError": "errors", "DataLossError": "errors"}
 
 if not TYPE_CHECKING:  # or a type checker would accept any name
 

@@ -35,6 +35,10 @@ class Address(tuple[str, ...]):
         """Whether `other` is this address or lies below it."""
         return other[: len(self)] == self
 
+    def moved(self, old: Address, new: Address) -> Address:
+        """This address, once all that is at or below `old` stands under `new`."""
+        return Address((*new, *self[len(old) :])) if old.contains(self) else self
+
     def __str__(self) -> str:
         return "/".join(self)
 

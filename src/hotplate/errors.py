@@ -20,3 +20,7 @@ class NotFoundError(HotplateError):
 
 class ConflictError(HotplateError):
     """The stack is in a state that does not allow the request."""
+
+
+class DataLossError(HotplateError):
+    """The operation would lose something that was not allowed, and has not begun."""

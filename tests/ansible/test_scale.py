@@ -118,7 +118,7 @@ def test_an_interrupted_playbook_leaves_the_hosts_new(ansible, seen, tmp_path):
 def test_remove_takes_that_member_once(by, size):
     up(CASE / "main.yaml", "-Pnode_count=3")
     word = hotplate_json("inventory", "demo")["_meta"]["hostvars"]["node-1"].get(by, "1")
-    assert "members that leave: 1\n" in scale("nodes", size, "--remove", word).stderr
+    assert "1 member will leave: nodes/1\n" in scale("nodes", size, "--remove", word).stderr
     after = ids()
     assert members() == ["0", "2", "3"][:size]
     scale("nodes", size, "--remove", word)

@@ -209,15 +209,24 @@ def test_a_postgresql_store_needs_a_key_file(words, postgres_url, tmp_path, monk
 # Choosing a cloud.
 
 
-def test_the_sandbox_is_the_default_only_where_no_cloud_could_be_meant(words, no_clouds_file):
+def test_a_new_stack_goes_to_the_sandbox_only_when_asked(words, no_clouds_file):
     command = ["up", "demo", "-t", words, "--yes"]
-    assert "CI is set" in hotplate(*command, env={"CI": "true"}, status=2).stderr
-    Path("clouds.yaml").write_text("clouds: {}")
-    assert "clouds.yaml exists" in hotplate(*command, status=2).stderr
+    assert "--sandbox" in hotplate(*command, status=2).stderr
     assert "nowhere" in hotplate(*command, env={"OS_CLOUD": "nowhere"}, status=1).stderr
-    Path("clouds.yaml").unlink()
-    assert hotplate_json(*command)["cloud"] == "sandbox"
+    assert hotplate_json("list") == []
+    assert hotplate_json(*command, "--sandbox")["cloud"] == "sandbox"
     assert hotplate_json(*command, env={"CI": "true", "OS_CLOUD": "nowhere"})["cloud"] == "sandbox"
+
+
+def test_in_ci_a_real_cloud_needs_a_state_that_was_placed_on_purpose(words, tmp_path):
+    command = ["up", "demo", "-t", words, "--yes"]
+    forgetful = {"CI": "true", "HOTPLATE_HOME": None, "XDG_DATA_HOME": str(tmp_path / "data")}
+    for cloud, env in ((["--os-cloud", "nowhere"], {}), ([], {"OS_CLOUD": "nowhere"})):
+        refusal = hotplate(*command, *cloud, env=forgetful | env, status=2).stderr
+        assert "HOTPLATE_DATABASE_URL" in refusal
+    placed = hotplate(*command, "--os-cloud", "nowhere", env={"CI": "true"}, status=1).stderr
+    assert "nowhere" in placed and "CI" not in placed
+    hotplate(*command, "--sandbox", env=forgetful)
 
 
 def test_a_stack_remembers_its_cloud_and_refuses_another(words, lab, monkeypatch):

@@ -81,7 +81,9 @@ def test_the_life_of_a_snapshot(world):
     assert shown["resources"].keys() == {"disk", "host/server"}
     assert "backup_id" in hotplate("snapshot", "show", "demo", "nightly").stdout
     assert "LOSES DATA" in hotplate("snapshot", "restore", "demo", "nightly", status=2).stderr
-    restored = hotplate_json("snapshot", "restore", "demo", "nightly", "--yes")
+    restored = hotplate_json(
+        "snapshot", "restore", "demo", "nightly", "-y", "--allow-data-loss=disk"
+    )
     assert restored["status"] == "RESTORE_COMPLETE"
     hotplate("snapshot", "delete", "demo", "nightly", status=2)
     hotplate("snapshot", "delete", "demo", "nightly", "--yes")

@@ -61,7 +61,7 @@ def test_a_replacement_shows_its_chain_a_line_diff_and_the_loss(server):
     chain = "parameter greeting -> config -> replace config -> user_data -> replace server"
     assert f"why: {chain}" in text
     assert "- echo hello\n" in text and "+ echo bye\n" in text and "#!/bin/sh" not in text
-    assert "DATA WILL BE LOST in 1 resource:\n  replace server" in text
+    assert "1 server disk will be lost." in text and "LOST" not in text
     changes = hotplate_json("plan", "demo", "-t", server, "-P", "greeting=bye")["changes"]
     assert [(c["address"], c["action"], c["certain"], c["because"]) for c in changes] == [
         ("config", "replace", True, ["config"]),
@@ -90,9 +90,9 @@ def test_a_parameter_that_is_not_given_again_is_named(server):
 def test_alike_members_are_folded_and_those_that_leave_are_named():
     up(EXAMPLE, "-P", "count=12")
     text = plan("--existing", "-P", "count=2")
-    assert "members that leave: 2..11\n" in text
+    assert "10 members will leave: web/{2..11}\n" in text
     assert text.count("OS::Neutron::Port") == 1
-    assert "DATA WILL BE LOST in 20 resources:\n  delete web/{2..11}/content" in text
+    assert "DATA WILL BE LOST in 10 resources:\n  delete web/{2..11}/content" in text
     assert plan("--existing", "-P", "count=2", "--full").count("OS::Neutron::Port") == 10
 
 
@@ -111,7 +111,7 @@ def test_what_hangs_on_an_unknown_value_is_marked(tmp_path):
           secret: {type: OS::Heat::RandomString, properties: {salt: {get_attr: [source, value]}}}
     """
     shown = plan("-t", write(tmp_path, "main.yaml", text))
-    assert "? may replace secret" in shown and "DATA MAY BE LOST" in shown
+    assert "? may replace secret" in shown and "1 generated value may be lost." in shown
     assert "Plan: 1 to create, 1 possibly to replace." in shown
 
 
@@ -132,11 +132,12 @@ def test_a_retained_resource_is_no_loss(tmp_path):
     assert "- forget data" in text and "stays in the cloud" in text and "LOST" not in text
 
 
-def test_what_the_cloud_will_refuse_is_a_warning(tmp_path):
+def test_what_the_cloud_will_refuse_is_an_error(tmp_path):
     up(write(tmp_path, "main.yaml", VOLUME % ("data", 2)))
     smaller = write(tmp_path, "main.yaml", VOLUME % ("data", 1))
-    assert "data will fail" in hotplate("plan", "demo", "-t", smaller).stderr
-    assert hotplate_json("plan", "demo", "-t", smaller)["diagnostics"][0]["code"] == "will-fail"
+    assert "data will fail" in hotplate("plan", "demo", "-t", smaller, status=1).stderr
+    [found] = hotplate_json("plan", "demo", "-t", smaller, status=1)["diagnostics"]
+    assert (found["code"], found["severity"]) == ("will-fail", "error")
 
 
 def test_peak_use_is_compared_with_the_quota(server):

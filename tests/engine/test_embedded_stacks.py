@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hotplate.engine.propose import RefusedError
+from hotplate.engine.proposal import RefusedError
 from tests.support.command import write
 from tests.support.world import World
 

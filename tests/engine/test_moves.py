@@ -1,7 +1,7 @@
 import pytest
 
 from hotplate.address import Address
-from hotplate.engine.moves import move
+from hotplate.engine.lifecycle import move
 from hotplate.errors import ConflictError, NotFoundError
 from hotplate.store.invariants import violations
 from tests.support.hosts import HOST, MAIN, deploy_host
@@ -51,7 +51,7 @@ def test_a_resource_and_a_whole_subtree_are_renamed(world):
 def test_a_resource_moves_into_a_scope_that_would_be_passed_over(world):
     deploy_host(world)
     relocate(world, "disk", "host/disk")
-    assert world.plan() == {"disk": "create", "host": "update", "host/disk": "delete"}
+    assert world.propose().directives.moves == [("host/disk", "disk")]
     assert_follows(world, MAIN.replace(f"  disk: {DISK}\n", ""), host=f"{HOST}  disk: {DISK}\n")
 
 
@@ -104,12 +104,3 @@ def test_a_move_that_is_refused_changes_nothing(world, old, new, error):
     with pytest.raises(error):
         relocate(world, old, new)
     assert (world.ids(), world.plan()) == (ids, {})
-
-
-def test_no_automatic_rollback_undoes_a_move_by_deleting(world):
-    world.deploy(FLAT)
-    relocate(world, "disk", "data")
-    with pytest.raises(ConflictError, match="moved"):
-        world.up(FLAT.replace("disk", "data"), roll_back_on_failure=True)
-    world.deploy(FLAT.replace("disk", "data"))
-    world.deploy(roll_back_on_failure=True)

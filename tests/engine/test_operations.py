@@ -12,13 +12,13 @@ import sqlalchemy as sa
 from hotplate.cloud.port import LostReply, Request
 from hotplate.cloud.sandbox import open_sandbox
 from hotplate.engine.control import Stop
-from hotplate.engine.propose import RefusedError
+from hotplate.engine.proposal import RefusedError
 from hotplate.errors import ConflictError
 from hotplate.store.database import StoreError
 from hotplate.store.lease import LEASE_SECONDS, BusyError, FencedError
 from hotplate.store.store import StalePlanError
 from hotplate.store.tables import stacks
-from tests.support.world import World
+from tests.support.world import World, bound
 
 UPGRADE = Path(__file__).parent.parent / "data/cases/founding/failed-upgrade"
 
@@ -401,7 +401,7 @@ def test_each_instance_of_a_template_waits_for_what_its_parameters_choose(world,
 
 def test_an_update_that_comes_as_a_worker_starts_is_run_with_its_own_values(tmp_path):
     def submit(name):
-        proposal = api.propose(NETWORK, {"name": name}).approved()
+        proposal = bound(api.propose(NETWORK, {"name": name}))
         with api.store.database.writing() as connection:
             api.engine.submit(connection, proposal)
 

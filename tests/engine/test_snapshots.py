@@ -27,7 +27,7 @@ def found(world, name="nightly"):
 
 
 def restoring(world):
-    return lifecycle.propose_restore(world.engine, world.stack(), world.transport, found(world))
+    return world.engine.propose_restore(world.stack(), world.transport, found(world))
 
 
 def saved(world):

@@ -96,7 +96,7 @@ def test_a_deployment_runs_through_os_collect_config(tmp_path, target, collector
     transport = ["--signal-url", free_url()] if collector == "cfn" else through_swift
 
     def serve(action):
-        assert guests.waiting("install", name)["server"] == "server"
+        assert guests.waiting("install", name).server == "server"
         [config] = collect(tmp_path, agent, collector)
         inputs = inputs_of(config)
         assert (config["group"], config["config"]) == ("script", "install <é> & $release")

@@ -147,7 +147,7 @@ def test_malformed_calls_are_refused_and_become_events(tmp_path):
     }
     with up(tmp_path, WAIT) as command:
         url, headers = curl_parts(value("curl"))
-        until(lambda: waiting("ready").get("called") is False)
+        until(lambda: waiting("ready").called is False)
         for body, complaint in bodies.items():
             reply = call("POST", url, body, headers=headers)
             assert (reply.status_code, complaint in reply.text) == (400, True), reply.text

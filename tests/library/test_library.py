@@ -64,7 +64,7 @@ def write(tmp_path):
 
 def test_the_public_names_are_these_and_each_is_in_the_manual():
     assert hotplate.__all__ == [
-        *("Change", "CheckError", "Finding", "Hotplate", "HotplateError"),
+        *("Change", "CheckError", "DataLossError", "Finding", "Hotplate", "HotplateError"),
         *("OperationError", "Resource", "Stack"),
     ]
     methods = [name for name in vars(Hotplate) if not name.startswith("_")]

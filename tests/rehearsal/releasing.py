@@ -18,7 +18,7 @@ def releasing(world, name="demo"):
             stack = world.store.find(name)
             busy = world.store.rows(stack.id, resources.c.status == IN_PROGRESS) if stack else ()
             for row in busy:
-                if row.waiting and (wait := (row.serial, row.waiting["since"])) not in answered:
+                if row.waiting and (wait := (row.serial, row.waiting.since)) not in answered:
                     answered.add(wait)
                     addresses.append(str(row.address))
                     signal(world.engine, stack, row, None, by_hand=True)

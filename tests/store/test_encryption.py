@@ -2,7 +2,7 @@ import logging
 
 import pytest
 
-from hotplate.engine.propose import RefusedError
+from hotplate.engine.proposal import RefusedError
 from hotplate.store.opening import open_store, rotate_key
 from hotplate.store.vault import MissingKeyError
 from tests.support.world import World

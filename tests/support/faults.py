@@ -122,7 +122,7 @@ class FragileWorld(World):
         async def describe_all():
             return [await describe(row) for row in rows]
 
-        lines = [*asyncio.run(describe_all()), json.dumps(self.outputs(), sort_keys=True)]
+        lines = [*asyncio.run(describe_all()), json.dumps(self.outputs().dump(), sort_keys=True)]
         lines += (f"a {each.kind} in the cloud" for each in self.sandbox.objects())
         rows.sort(key=lambda row: row.address)  # an attachment has the id of its volume
         ids = {row.physical_id: f"<{row.address}>" for row in rows}

@@ -6,12 +6,13 @@ from pathlib import Path
 from hotplate.address import Address
 from hotplate.cloud.sandbox import open_sandbox
 from hotplate.engine import lifecycle
+from hotplate.engine.approval import approved
 from hotplate.engine.engine import Engine
-from hotplate.engine.propose import Request
+from hotplate.engine.proposal import Request
 from hotplate.language.bundle import Bundle
 from hotplate.limits import Limits
-from hotplate.plan.directives import Directives
 from hotplate.sources import load_bundle
+from hotplate.store.directives import Directives
 from hotplate.store.invariants import violations
 from hotplate.store.opening import open_store
 
@@ -28,11 +29,16 @@ def bundle_of(template, parameters=None, *, files=None, environments=()):
     return Bundle("main.yaml", files, tuple(environments), parameters or {})
 
 
+def bound(proposal):
+    """Approved with every loss. One that is sure to fail starts, as it does through the API."""
+    return approved(proposal._replace(warnings=()), ["*"])
+
+
 class World:
     """By default on SQLite and the sandbox, where nothing really sleeps.
 
-    Every operation is approved as `up --yes` approves it, and is followed by a check of the
-    store's invariants.
+    Every operation is approved as `up --yes --allow-data-loss '*'` approves it, and is followed by
+    a check of the store's invariants.
     """
 
     def __init__(self, home, transport=None, *, database_url=None, sleep=None, limits=None):
@@ -74,7 +80,7 @@ class World:
         return {str(change.address): change.action for change in changes}
 
     def apply(self, proposal):
-        outcome = self.engine.apply(proposal.approved(), self.transport)
+        outcome = self.engine.apply(bound(proposal), self.transport)
         assert list(violations(self.store, self.store.stack(outcome.stack.id))) == []
         return outcome
 

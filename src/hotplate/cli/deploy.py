@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -14,6 +14,7 @@ import click
 from hotplate.address import Address
 from hotplate.check import as_json
 from hotplate.check.project import settings_for
+from hotplate.cli.approval import Consent, consent_options
 from hotplate.cli.boundary import FAILURE
 from hotplate.cli.operating import announce, note_warnings, operate, warnings_of, watch
 from hotplate.cli.options import (
@@ -28,22 +29,21 @@ from hotplate.cli.options import (
     input_options,
     pass_workspace,
     stack_argument,
-    yes_option,
 )
 from hotplate.cli.plan_view import plan_json, plan_lines
 from hotplate.cli.reports import stack_json
-from hotplate.cli.terminal import note, plain, say, say_json
+from hotplate.cli.terminal import note, paint, plain, say, say_json
 from hotplate.cloud.port import Transport
-from hotplate.engine.propose import IGNORED_CODES, Proposal, Request
-from hotplate.engine.reception import URL_SETTING
+from hotplate.engine.approval import is_refused, obstacles
+from hotplate.engine.proposal import Proposal, Request
 from hotplate.engine.review import review
 from hotplate.engine.workspace import CloudChoice, Workspace
 from hotplate.errors import UsageError
-from hotplate.guest.listener import signal_settings
-from hotplate.plan.directives import Directives
+from hotplate.guest.listener import with_signal_url
+from hotplate.store.directives import Directives
 from hotplate.store.guest_keys import urls_given_out
 from hotplate.store.lease import BusyError, is_leased
-from hotplate.store.records import Stack
+from hotplate.store.records import Settings, Stack
 
 _POLL_SECONDS = 0.2
 
@@ -60,6 +60,10 @@ timeout_option = click.option(
     metavar="MINUTES",
     callback=_seconds,
     help="Fail if the operation takes longer.",
+)
+
+rollback_option = click.option(
+    "--rollback", is_flag=True, help="If it fails, go back to the last good revision."
 )
 
 boot_option = click.option(
@@ -108,20 +112,24 @@ def _propose(
     replace: Sequence[str],
     repair: bool,
     ignore: Sequence[str],
-    settings: Mapping[str, Any] = {},
+    signal_url: str | None = None,
+    signal_listen: str | None = None,
     only_plan: bool = False,
 ) -> tuple[Proposal, Transport]:
     if not template and not existing:
         raise UsageError("no template is given", "Give one with -t, or use --existing.")
     bundle = inputs.bundle(template, workspace.limits)
     stack = workspace.engine.stack(name) if existing else workspace.store.find(name)
+    settings = stack.settings if stack else Settings()
+    if signal_url:
+        settings = with_signal_url(settings, signal_url, signal_listen)
     transport = workspace.cloud(stack, cloud)
     announce(stack.name if stack else name, transport)
     request = Request(bundle, existing, [Address.parse(each) for each in replace], directives)
     # The stack keeps the silenced codes, for `scale` and for updates with --existing.
-    kept = stack.settings.get(IGNORED_CODES, ()) if stack and existing else ()
+    kept = settings.ignored_codes if existing else ()
     configured = settings_for(bundle.origin).ignore if template else ()
-    settings = {**settings, IGNORED_CODES: sorted({*kept, *configured, *ignore})}
+    settings = settings.evolve(ignored_codes=sorted({*kept, *configured, *ignore}))
     request = request._replace(repair=repair, settings=settings, only_plan=only_plan)
     return workspace.engine.propose(stack or name, request, transport), transport
 
@@ -137,6 +145,8 @@ def plan(workspace: Workspace, full: bool, format: str, **request: Any) -> None:
     \b
       + create   ~ update in place   ! replace or rebuild   - delete
       ? hangs on a value that is not known yet
+
+    The exit status is 1 if the operation is sure to fail.
     """
     proposal, transport = _propose(workspace, Directives(), only_plan=True, **request)
     remarks = review(proposal, workspace.engine.cloud(transport))
@@ -145,11 +155,16 @@ def plan(workspace: Workspace, full: bool, format: str, **request: Any) -> None:
     else:
         say(*plan_lines(proposal, remarks, full=full))
     note_warnings(workspace, transport, proposal)
+    if found := obstacles(proposal):
+        note(*(f"{paint('error', 'red', bold=True)}: {plain(each.message)}" for each in found))
+        note(*(f"  {plain(each)}" for each in dict.fromkeys(e.advice for e in found) if each))
+    if found or is_refused(proposal):
+        raise click.exceptions.Exit(FAILURE)
 
 
 @click.command()
 @_request_options
-@click.option("--rollback", is_flag=True, help="If it fails, go back to the last good revision.")
+@rollback_option
 @timeout_option
 @click.option(
     "--signal-url", metavar="URL", help="Where servers reach this machine, to report back."
@@ -158,7 +173,7 @@ def plan(workspace: Workspace, full: bool, format: str, **request: Any) -> None:
     "--signal-listen", metavar="HOST:PORT", help="Listen here, and not at that URL's address."
 )
 @boot_option
-@yes_option
+@consent_options
 @format_option
 @pass_workspace
 def up(
@@ -168,7 +183,7 @@ def up(
     signal_url: str | None,
     signal_listen: str | None,
     boot: bool,
-    yes: bool,
+    consent: Consent,
     format: str,
     **request: Any,
 ) -> None:
@@ -178,7 +193,10 @@ def up(
     command carries on from where the work stopped.
 
     A new stack goes to the cloud that --sandbox or --os-cloud names, else to that of OS_CLOUD or
-    an openrc, else to the sandbox. A stack stays on its cloud.
+    an openrc. A stack stays on its cloud.
+
+    --yes does not cover the loss of stored data, such as a volume. That needs --allow-data-loss,
+    or the stack's name typed at the prompt.
 
     \b
       hotplate up web -t main.yaml -e prod.yaml -P size=3 --os-cloud mine
@@ -187,23 +205,32 @@ def up(
     directives = Directives(roll_back_on_failure=rollback, timeout=timeout)
     if signal_listen and not signal_url:
         raise UsageError("--signal-listen needs --signal-url")
-    settings = signal_settings(signal_url, signal_listen) if signal_url else {}
-    proposal, transport = _propose(workspace, directives, settings=settings, **request)
+    proposal, transport = _propose(
+        workspace, directives, signal_url=signal_url, signal_listen=signal_listen, **request
+    )
     if signal_url:
-        for old in urls_given_out(workspace.store, proposal.stack.id) - {settings[URL_SETTING]}:
+        stack = proposal.stack
+        for old in urls_given_out(workspace.store, stack.id) - {stack.settings.signal_url}:
             note(plain(f"Resources that were given {old} keep it, until they are replaced."))
-    operate(workspace, transport, proposal, yes=yes, format=format, boot=boot)
+    operate(workspace, transport, proposal, consent, format=format, boot=boot)
 
 
 @click.command()
 @_request_options
 @click.argument("address", type=Address.parse, shell_complete=addresses)
 @click.argument("id")
-@yes_option
+@rollback_option
+@consent_options
 @format_option
 @pass_workspace
 def adopt(
-    workspace: Workspace, address: Address, id: str, yes: bool, format: str, **request: Any
+    workspace: Workspace,
+    address: Address,
+    id: str,
+    rollback: bool,
+    consent: Consent,
+    format: str,
+    **request: Any,
 ) -> None:
     """Take an existing cloud object into a stack.
 
@@ -217,8 +244,9 @@ def adopt(
     if not id.isprintable() or not id.strip():
         raise UsageError(f"{id!r} cannot be the id of a cloud object")
     request["existing"] |= not request["template"]
-    proposal, transport = _propose(workspace, Directives(adopt={str(address): id}), **request)
-    operate(workspace, transport, proposal, yes=yes, format=format)
+    directives = Directives(adopt={str(address): id}, roll_back_on_failure=rollback)
+    proposal, transport = _propose(workspace, directives, **request)
+    operate(workspace, transport, proposal, consent, format=format)
 
 
 @click.command()
@@ -226,7 +254,7 @@ def adopt(
 @cloud_options
 @timeout_option
 @boot_option
-@yes_option
+@consent_options
 @format_option
 @pass_workspace
 def down(
@@ -235,13 +263,13 @@ def down(
     cloud: CloudChoice,
     timeout: float | None,
     boot: bool,
-    yes: bool,
+    consent: Consent,
     format: str,
 ) -> None:
     """Delete a stack and its resources.
 
     It shows the plan and asks. It works from any status, and needs neither the templates nor the
-    encryption key.
+    encryption key. Deleting the stack's snapshots with it needs --allow-data-loss.
     """
     if workspace.store.find(name) is None and (deleted := workspace.deleted_stack(name)):
         note(f"Stack {deleted.name} is deleted already.")
@@ -251,7 +279,7 @@ def down(
     transport = workspace.cloud(stack, cloud)
     announce(stack.name, transport)
     proposal = workspace.engine.propose_delete(stack, transport, timeout=timeout)
-    operate(workspace, transport, proposal, yes=yes, format=format, boot=boot)
+    operate(workspace, transport, proposal, consent, format=format, boot=boot)
 
 
 @click.command()
@@ -259,7 +287,7 @@ def down(
 @click.argument("revision", type=click.IntRange(1, 2**31 - 1), required=False)
 @cloud_options
 @timeout_option
-@yes_option
+@consent_options
 @format_option
 @pass_workspace
 def rollback(
@@ -268,7 +296,7 @@ def rollback(
     revision: int | None,
     cloud: CloudChoice,
     timeout: float | None,
-    yes: bool,
+    consent: Consent,
     format: str,
 ) -> None:
     """Return a stack to an earlier revision, which `history` lists.
@@ -282,7 +310,7 @@ def rollback(
     proposal = workspace.engine.propose_rollback(stack, transport, revision, timeout=timeout)
     goal = "an empty stack" if proposal.directives.empty else f"revision {proposal.source}"
     note(f"Back from revision {stack.revision} to {goal}")
-    operate(workspace, transport, proposal, yes=yes, format=format)
+    operate(workspace, transport, proposal, consent, format=format)
 
 
 @click.command()

@@ -19,8 +19,8 @@ from hotplate.cli.options import (
     stack_argument,
 )
 from hotplate.cli.terminal import counted, note, plain, say, say_json
-from hotplate.engine import lifecycle, moves
-from hotplate.engine.propose import Proposal
+from hotplate.engine import lifecycle
+from hotplate.engine.proposal import Proposal
 from hotplate.engine.workspace import CloudChoice, Workspace
 from hotplate.store.invariants import lasting_violations
 from hotplate.store.lease import is_leased
@@ -129,7 +129,7 @@ def move(workspace: Workspace, name: str, old: Address, new: Address, cloud: Clo
       hotplate move web server servers/0
     """
     stack = workspace.engine.stack(name)
-    count = moves.move(workspace.engine, stack, workspace.cloud(stack, cloud), old, new)
+    count = lifecycle.move(workspace.engine, stack, workspace.cloud(stack, cloud), old, new)
     inside = f", with {counted(count - 1, 'resource')} in it" if count > 1 else ""
     note(f"Moved {plain(old)} to {plain(new)}{inside}. Now run `up` with the new template.")
 

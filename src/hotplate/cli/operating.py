@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import signal
-import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
@@ -13,13 +12,13 @@ from typing import TYPE_CHECKING
 import click
 
 from hotplate.check import Finding, present
+from hotplate.cli.approval import Consent, agree
 from hotplate.cli.boundary import FAILURE, INTERRUPTED, note_findings
 from hotplate.cli.plan_view import plan_lines
 from hotplate.cli.progress import STOPPING, is_live, progress
 from hotplate.cli.reports import cloud_name, failure_lines, output_lines, stack_json
 from hotplate.cli.terminal import (
     duration,
-    is_terminal,
     note,
     paint,
     plain,
@@ -28,18 +27,19 @@ from hotplate.cli.terminal import (
     status_colour,
 )
 from hotplate.cloud.port import Transport
+from hotplate.engine.approval import refuse_if_doomed
 from hotplate.engine.control import Stop
 from hotplate.engine.engine import Engine
 from hotplate.engine.journal import Listener
-from hotplate.engine.propose import Proposal, check_owned
+from hotplate.engine.proposal import Proposal
+from hotplate.engine.propose import check_owned, identity_of
 from hotplate.engine.review import review
 from hotplate.engine.run import Outcome
-from hotplate.engine.workspace import Workspace, identity_of
-from hotplate.errors import HotplateError, UsageError
+from hotplate.engine.workspace import Workspace
 from hotplate.guest.listener import LocalReception
 from hotplate.plan.changes import Change
 from hotplate.store.lease import refuse_if_leased
-from hotplate.store.records import COMPLETE, DELETE, ROLLBACK, Stack
+from hotplate.store.records import Stack
 from hotplate.store.store import stack_event
 
 if TYPE_CHECKING:
@@ -52,8 +52,8 @@ def operate(
     workspace: Workspace,
     transport: Transport,
     proposal: Proposal,
+    consent: Consent,
     *,
-    yes: bool,
     format: str,
     boot: bool = False,
 ) -> None:
@@ -63,7 +63,7 @@ def operate(
         from hotplate.guest.boot.rehearsal import Rehearsal
 
         rehearsal = Rehearsal(workspace, proposal.stack)
-    started = approve(workspace, transport, proposal, yes=yes)
+    proposal, started = approve(workspace, transport, proposal, consent), time.monotonic()
     conclude(workspace, apply(workspace, transport, proposal, rehearsal), format, started)
 
 
@@ -72,29 +72,17 @@ def announce(name: str, transport: Transport) -> None:
     note(f"Stack {paint(name, bold=True)} on {plain(cloud_name(transport.identity))}")
 
 
-def approve(workspace: Workspace, transport: Transport, proposal: Proposal, *, yes: bool) -> float:
-    """Show the plan and get a yes. Returns the time at which the user gave it."""
-    stack = proposal.stack
-    refuse_if_leased(workspace.store.database, stack.id)
-    check_owned(stack)
+def approve(
+    workspace: Workspace, transport: Transport, proposal: Proposal, consent: Consent
+) -> Proposal:
+    """Show the plan and get a yes. Returns the proposal, bound to what was shown."""
+    refuse_if_leased(workspace.store.database, proposal.stack.id)
+    check_owned(proposal.stack)
     remarks = review(proposal, workspace.engine.cloud(transport))
     note("", *plan_lines(proposal, remarks), "")
+    refuse_if_doomed(proposal)  # which reports the warnings too
     note_warnings(workspace, transport, proposal)
-    at_rest = stack.version and stack.status == COMPLETE and proposal.action != DELETE
-    if not yes and (proposal.plan.changes or not at_rest):
-        verb = "Roll back" if proposal.action == ROLLBACK else proposal.action.capitalize()
-        confirm(f"{verb} stack {stack.name}?")
-    return time.monotonic()
-
-
-def confirm(question: str) -> None:
-    if not is_terminal(sys.stdin):
-        raise UsageError(
-            "this needs approval, and there is no terminal to ask on",
-            "Nothing was changed. Give --yes to go ahead.",
-        )
-    if not click.confirm(plain(question), err=True):
-        raise HotplateError("not approved", "Nothing was changed.")
+    return agree(proposal, consent)
 
 
 def note_warnings(workspace: Workspace, transport: Transport, proposal: Proposal) -> None:
@@ -120,7 +108,7 @@ def apply(
     rehearsal: Rehearsal | None = None,
 ) -> Outcome:
     def work(listener: Listener) -> Outcome:
-        return workspace.engine.apply(proposal.approved(), transport, listener)
+        return workspace.engine.apply(proposal, transport, listener)
 
     return watch(workspace, transport, work, proposal.stack, proposal.plan.changes, rehearsal)
 

@@ -37,8 +37,10 @@ class _Branch:
         change = self.change
         properties = tuple((each.name, each.forces) for each in change.differences)
         inside = tuple((each.change.address.name, each.shape()) for each in self.below)
-        fate = change.action, change.certain, change.rebuilds, change.loses_data, change.retained
-        return change.type, change.reason, fate, properties, inside
+        fate = change.action, change.certain, change.rebuilds, change.retained, change.protected
+        # What a member takes along is named one by one, unless it came with the member.
+        lost = change.loss, tuple(each.own or each.id for each in change.casualties)
+        return change.type, change.reason, fate, lost, properties, inside
 
 
 def entries(changes: Iterable[Change], *, fold: bool) -> Iterator[Entry]:

@@ -9,13 +9,18 @@ from typing import Any
 
 from hotplate.address import Address
 from hotplate.catalog import resource_type
+from hotplate.catalog.identifiers import NOVA_SERVERS
 from hotplate.cli.differences import change_lines, clipped, inline, known, value_line
 from hotplate.cli.plan_tree import Entry, entries, listed
 from hotplate.cli.terminal import counted, paint, plain
-from hotplate.engine.propose import Proposal
+from hotplate.drivers.base import Loss
+from hotplate.engine.approval import needs, obstacles
+from hotplate.engine.proposal import Proposal
 from hotplate.engine.review import Review
 from hotplate.plan.capacity import QuotaUse
-from hotplate.plan.changes import Change, Difference
+from hotplate.plan.changes import SAFEGUARDS, Change, Difference
+from hotplate.store.snapshots import Snapshot
+from hotplate.timestamps import timestamp
 from hotplate.tree.groups import GROUP_KINDS
 
 _LOOKS = {
@@ -26,9 +31,14 @@ _LOOKS = {
     "delete": ("-", "red"),
     "forget": ("-", "cyan"),
 }
-_MOVES = {("create", True): "join", ("delete", True): "leave", ("delete", False): "may leave"}
+_MOVES = {
+    ("create", True): "will join",
+    ("delete", True): "will leave",
+    ("delete", False): "may leave",
+}
 _LONGEST_CHAIN = 5
 _LOSSES_LISTED = 30
+_CASUALTIES_LISTED = 10
 
 
 def plan_json(proposal: Proposal, review: Review) -> dict[str, Any]:
@@ -37,6 +47,13 @@ def plan_json(proposal: Proposal, review: Review) -> dict[str, Any]:
         "fallbacks": [each._asdict() for each in review.fallbacks],
         "renames": [{"old": str(old), "new": str(new)} for old, new in review.renames],
         "quotas": [each._asdict() for each in review.quotas],
+        "moves": [{"old": old, "new": new} for old, new in proposal.directives.moves],
+        "scaled": [
+            {"address": str(group), "size": size, "template_size": written, "ends": ends}
+            for group, size, written, ends in review.sizes
+        ],
+        "needs_allowing": [each.subject for each in needs(proposal)],
+        "obstacles": [each._asdict() for each in obstacles(proposal)],
     }
 
 
@@ -50,6 +67,9 @@ def _change_json(change: Change) -> dict[str, Any]:
         "reason": change.reason,
         "rebuilds": change.rebuilds,
         "loses_data": change.loses_data,
+        "loss": change.loss,
+        "takes_along": [each.label for each in change.casualties],
+        "protected": change.protected,
         "retained": change.retained,
         "properties": {
             each.name: {
@@ -70,9 +90,13 @@ def plan_lines(proposal: Proposal, review: Review, *, full: bool = False) -> Ite
     by_address = {change.address: change for change in changes}
     sections = [
         [line for entry in shown for line in _entry_lines(entry, by_address, full)],
+        list(_move_lines(proposal)),
+        list(_size_lines(review)),
         list(_quota_lines(review.quotas)),
         list(_fallback_lines(review)),
-        list(_loss_lines([entry for entry in shown if entry.change.loses_data], full)),
+        list(_local_loss_lines([entry for entry in shown if entry.change.loss is Loss.LOCAL])),
+        list(_loss_lines([entry for entry in shown if entry.change.loss is Loss.STORED], full)),
+        list(_snapshot_lines(proposal.plan.snapshots)),
         list(_rename_lines(review, proposal.stack.name)),
     ]
     for section in filter(None, sections):
@@ -92,8 +116,12 @@ def _entry_lines(entry: Entry, changes: Mapping[Address, Change], full: bool) ->
     indent = "  " * (len(change.address) - 1)
     head = f"{sign} {verb}" if change.certain else f"? may {verb}"
     parts = [f"{paint(head, colour)} {paint(entry.label, bold=True)}", paint(change.type, dim=True)]
-    if change.loses_data:
+    if change.loss is Loss.STORED:
         parts.append(paint("LOSES DATA", "red", bold=True))
+    elif change.loss is Loss.LOCAL:
+        parts.append(paint(f"loses its {'disk' if _is_server(change) else 'value'}", "yellow"))
+    if change.protected:
+        parts.append(paint("PROTECTED", "red", bold=True))
     if entry.folded > 1:
         valued = f", with the values of {plain(change.address.name)}" * (change.action != "delete")
         parts.append(f"({entry.folded:,} alike members{valued})")
@@ -107,6 +135,12 @@ def _details(entry: Entry, changes: Mapping[Address, Change], full: bool) -> Ite
         yield f"because {plain(change.reason)}"
     if change.retained and not change.nests:
         yield f"{'the old one' if change.action == 'replace' else 'it'} stays in the cloud"
+    if change.backed_up:
+        yield "its contents are saved first"
+    for casualty in change.casualties if full else change.casualties[:_CASUALTIES_LISTED]:
+        yield paint(f"takes along {casualty.label}", "red")
+    if not full and (rest := change.casualties[_CASUALTIES_LISTED:]):
+        yield paint(f"takes along {len(rest):,} more", "red")
     for each in _worth_showing(change, full):
         if change.action != "update" and each.old is None and not each.forces:
             yield value_line(each, full=full)
@@ -114,14 +148,16 @@ def _details(entry: Entry, changes: Mapping[Address, Change], full: bool) -> Ite
         effect = "a rebuild" if change.rebuilds else "replacement"
         mark = f"  ({'forces' if change.certain else 'may force'} {effect})"
         yield from change_lines(each, paint(mark, "magenta") if each.forces else "", full=full)
-        if each.forces:
+        if each.forces and not change.restored:
             chain = [*_causes(each, changes), each.name, f"{_verb(change)} {change.address}"]
             yield paint(f"  why: {' -> '.join(chain)}", dim=True)
     if change.action == "update":
         for fate, verb in _MOVES.items():
             moving = (m for m in entry.members if (m.action, m.certain) == fate and not m.reason)
-            if names := listed(member.address for member in moving):
-                yield paint(f"members that {verb}: {names}", _LOOKS[fate[0]][1])
+            if addresses := [member.address for member in moving]:
+                names = listed(addresses) if len(addresses) == 1 else f"{{{listed(addresses)}}}"
+                count = counted(len(addresses), "member")
+                yield paint(f"{count} {verb}: {change.address}/{names}", _LOOKS[fate[0]][1])
 
 
 def _worth_showing(change: Change, full: bool) -> Iterator[Difference]:
@@ -132,7 +168,12 @@ def _worth_showing(change: Change, full: bool) -> Iterator[Difference]:
         is_default = change.action == "create" and schema and each.new == schema.default
         handed_on = change.nests and (group is None or group.properties_path[:1] == (each.name,))
         restated = group is not None and schema is None
-        if full or each.forces or not (is_default or handed_on or restated):
+        if (
+            full
+            or each.forces
+            or each.name in SAFEGUARDS
+            or not (is_default or handed_on or restated)
+        ):
             yield each
 
 
@@ -147,7 +188,7 @@ def _causes(difference: Difference, changes: Mapping[Address, Change]) -> list[s
             return [str(difference.resources[0]), *chain]
         source = min(sources, key=lambda each: (each.action == "update", not each.certain))
         causing = (each for each in source.differences if each.name in source.because)
-        if (earlier := next(causing, None)) is None:
+        if (earlier := next(causing, None)) is None or source.restored:
             cause = f" ({source.reason})" if source.reason else ""
             return [f"{_verb(source)} {source.address}{cause}", *chain]
         chain.insert(0, f"{earlier.name} -> {_verb(source)} {source.address}")
@@ -176,6 +217,41 @@ def _fallback_lines(review: Review) -> Iterator[str]:
         yield paint(text, "yellow")
     if review.fallbacks:
         yield "Give --existing to keep the values that the stack has."
+
+
+def _move_lines(proposal: Proposal) -> Iterator[str]:
+    for old, new in proposal.directives.moves:
+        yield paint(f"{old} moves to {new}, where this revision has it.", "cyan")
+
+
+def _size_lines(review: Review) -> Iterator[str]:
+    for group, size, written, ends in review.sizes:
+        if ends:
+            yield paint(f"{group} was scaled to {size:,}. That size ends here.", "yellow")
+        else:
+            yield plain(f"{group} is scaled to {size:,}, where its template says {written:,}.")
+
+
+def _is_server(change: Change) -> bool:
+    return change.role in NOVA_SERVERS
+
+
+def _local_loss_lines(losses: Sequence[Entry]) -> Iterator[str]:
+    disks = sum(each.copies for each in losses if _is_server(each.change))
+    values = sum(each.copies for each in losses) - disks
+    counts = {"server disk": disks, "generated value": values}
+    if what := " and ".join(counted(count, noun) for noun, count in counts.items() if count):
+        verb = "will" if any(each.change.certain for each in losses) else "may"
+        yield paint(f"{what} {verb} be lost.", "yellow")
+
+
+def _snapshot_lines(snapshots: Sequence[Snapshot]) -> Iterator[str]:
+    if snapshots:
+        yield paint(
+            f"BACKUPS WILL BE LOST in {counted(len(snapshots), 'snapshot')}:", "red", bold=True
+        )
+    for each in snapshots:
+        yield paint(f"  delete {each.address}  taken at {timestamp(each.created_at)}", "red")
 
 
 def _loss_lines(losses: Sequence[Entry], full: bool) -> Iterator[str]:

@@ -10,11 +10,15 @@ from hotplate.address import Address
 from hotplate.cli.terminal import counted, paint, plain, plain_lines
 from hotplate.cloud.port import CloudIdentity
 from hotplate.engine.control import Failure, Stop
+from hotplate.engine.propose import identity_of
 from hotplate.engine.run import Outcome
-from hotplate.engine.workspace import Workspace, identity_of
+from hotplate.engine.workspace import Workspace
 from hotplate.language.values import Value
+from hotplate.patterns import EVERYTHING
 from hotplate.store import tables
+from hotplate.store.protection import Protection
 from hotplate.store.records import COMPLETE, CREATE, DELETE, ROLLBACK, UPDATE, Outputs, Stack
+from hotplate.store.rows import Wait
 from hotplate.timestamps import timestamp
 
 _FURTHER_FAILURES = 5
@@ -52,9 +56,27 @@ def stack_json(workspace: Workspace, stack: Stack) -> dict[str, Any]:
     }
 
 
-def _wait_json(address: Address, wait: Mapping[str, Any]) -> dict[str, Any]:
-    times = {key: timestamp(wait[key]) for key in ("since", "called") if wait.get(key)}
-    return {"address": str(address), **wait, **times}
+def _wait_json(address: Address, wait: Wait) -> dict[str, Any]:
+    details = {"hook": wait.hook, "server": wait.server, "url": wait.url, "called": wait.called}
+    return {
+        "address": str(address),
+        "for": wait.what,
+        "since": timestamp(wait.since),
+        **{key: value for key, value in details.items() if value is not None},
+    }
+
+
+def protection_json(protection: Protection) -> list[dict[str, Any]]:
+    return [{"pattern": rule.pattern, "protected": rule.protects} for rule in protection.rules]
+
+
+def protection_text(protection: Protection) -> str:
+    names = (
+        ("" if rule.protects else "but not ")
+        + ("everything" if rule.pattern == EVERYTHING else rule.pattern)
+        for rule in protection.rules
+    )
+    return ", ".join(names) or "nothing"
 
 
 def output_lines(values: Mapping[str, Value], errors: Mapping[str, str]) -> Iterator[str]:

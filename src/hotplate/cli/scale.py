@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import signal
+import time
 from collections.abc import Sequence
 
 import click
@@ -10,6 +11,7 @@ import click
 from hotplate.address import Address
 from hotplate.ansible.inventory import Host, Inventory, accept, read_inventory
 from hotplate.ansible.playbook import Playbook
+from hotplate.cli.approval import Consent, consent_options
 from hotplate.cli.deploy import timeout_option
 from hotplate.cli.operating import announce, apply, approve, conclude
 from hotplate.cli.options import (
@@ -19,11 +21,10 @@ from hotplate.cli.options import (
     format_option,
     pass_workspace,
     stack_argument,
-    yes_option,
 )
 from hotplate.cli.terminal import note, plain
 from hotplate.cloud.port import Transport
-from hotplate.engine.propose import Proposal
+from hotplate.engine.proposal import Proposal
 from hotplate.engine.resizing import propose_resize
 from hotplate.engine.run import Outcome
 from hotplate.engine.workspace import CloudChoice, Workspace
@@ -46,7 +47,7 @@ _NAMES_LISTED = 8
 @click.option("--playbook", type=FILE, metavar="FILE", help="Run this on the change.")
 @cloud_options
 @timeout_option
-@yes_option
+@consent_options
 @format_option
 @pass_workspace
 def scale(
@@ -59,13 +60,14 @@ def scale(
     playbook: str | None,
     cloud: CloudChoice,
     timeout: float | None,
-    yes: bool,
+    consent: Consent,
     format: str,
 ) -> None:
     """Give a ResourceGroup or an AutoScalingGroup COUNT members.
 
     GROUP is its address, or its name if no other group has that. The size lasts until the one
-    that the template computes changes. It shows the plan and asks.
+    that the template computes changes. Members that are missing or have failed leave first. It
+    shows the plan and asks.
 
     The playbook runs after members are added, with their hosts in new_GROUP, and before members
     are deleted, with theirs in leaving_GROUP. If it fails, the same command tries again.
@@ -82,7 +84,7 @@ def scale(
     transport = workspace.cloud(stack, cloud)
     announce(stack.name, transport)
     address, proposal = propose_resize(engine, stack, transport, group, count, remove, timeout)
-    started = approve(workspace, transport, proposal, yes=yes)
+    proposal, started = approve(workspace, transport, proposal, consent), time.monotonic()
     if book is None:
         outcome = apply(workspace, transport, proposal)
     else:

@@ -52,7 +52,7 @@ def signal(
     rows = _targets(workspace, stack, Address.parse(address))
     try:
         for row in rows:
-            if hook := (row.waiting or {}).get("hook"):
+            if hook := row.waiting and row.waiting.hook:
                 engine.send(stack.id, "clear-hook", row.serial, hook)
             else:
                 signals.signal(engine, stack, row, details, by_hand=True)

@@ -6,9 +6,10 @@ from typing import Any
 
 import click
 
+from hotplate.cli.approval import Consent, confirm, consent_options
 from hotplate.cli.deploy import timeout_option
 from hotplate.cli.lifecycle import act
-from hotplate.cli.operating import announce, confirm, operate
+from hotplate.cli.operating import announce, operate
 from hotplate.cli.options import (
     cloud_options,
     format_option,
@@ -18,7 +19,8 @@ from hotplate.cli.options import (
 )
 from hotplate.cli.terminal import note, plain, say, say_json, table
 from hotplate.engine import lifecycle
-from hotplate.engine.propose import Proposal
+from hotplate.engine.approval import approved
+from hotplate.engine.proposal import Proposal
 from hotplate.engine.workspace import CloudChoice, Workspace
 from hotplate.store.records import Stack
 from hotplate.store.snapshots import Snapshot, find_snapshot, parts_of, snapshots_of
@@ -31,7 +33,7 @@ _snapshot_argument = click.argument("which", metavar="SNAPSHOT")
 def snapshot() -> None:
     """Save and restore a stack's revision, with the contents of its servers and volumes.
 
-    A SNAPSHOT is a name or an id. Snapshots are deleted with their stack.
+    A SNAPSHOT is a name or an id. `down` deletes a stack's snapshots if it is allowed to.
     """
 
 
@@ -54,7 +56,7 @@ def create(
 
     def propose(stack: Stack) -> Proposal:
         proposal = lifecycle.propose_snapshot(workspace.engine, stack, label, timeout=timeout)
-        note(f"Snapshot {proposal.directives.extras['snapshot']}")
+        note(f"Snapshot {proposal.directives.snapshot_id}")
         return proposal
 
     act(workspace, name, cloud, format, propose)
@@ -117,9 +119,10 @@ def delete(
 
     def propose(stack: Stack) -> Proposal:
         found = find_snapshot(workspace.store, stack, which)
+        proposal = approved(lifecycle.propose_snapshot_deletion(workspace.engine, stack, found))
         if not yes:
             confirm(f"Delete snapshot {found.id}, taken at {timestamp(found.created_at)}?")
-        return lifecycle.propose_snapshot_deletion(workspace.engine, stack, found)
+        return proposal
 
     act(workspace, name, cloud, format, propose)
 
@@ -129,7 +132,7 @@ def delete(
 @_snapshot_argument
 @cloud_options
 @timeout_option
-@yes_option
+@consent_options
 @format_option
 @pass_workspace
 def restore(
@@ -138,15 +141,16 @@ def restore(
     which: str,
     cloud: CloudChoice,
     timeout: float | None,
-    yes: bool,
+    consent: Consent,
     format: str,
 ) -> None:
     """Return a stack to a snapshot. What was written to its disks since then is lost.
 
-    It shows the plan and asks.
+    It shows the plan and asks. Overwriting a volume needs --allow-data-loss. If it could not
+    finish, it does not begin.
     """
     engine, stack = workspace.engine, workspace.engine.stack(name)
     found, transport = find_snapshot(workspace.store, stack, which), workspace.cloud(stack, cloud)
     announce(stack.name, transport)
-    proposal = lifecycle.propose_restore(engine, stack, transport, found, timeout=timeout)
-    operate(workspace, transport, proposal, yes=yes, format=format)
+    proposal = engine.propose_restore(stack, transport, found, timeout=timeout)
+    operate(workspace, transport, proposal, consent, format=format)

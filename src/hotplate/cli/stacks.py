@@ -11,7 +11,14 @@ import click
 
 from hotplate.cli.options import format_option, pass_workspace, stack_argument
 from hotplate.cli.progress import event_line
-from hotplate.cli.reports import as_text, cloud_name, output_lines, stack_json
+from hotplate.cli.reports import (
+    as_text,
+    cloud_name,
+    output_lines,
+    protection_json,
+    protection_text,
+    stack_json,
+)
 from hotplate.cli.terminal import (
     duration,
     is_terminal,
@@ -24,14 +31,18 @@ from hotplate.cli.terminal import (
     status_colour,
     table,
 )
+from hotplate.engine.propose import identity_of
 from hotplate.engine.site import STATE_CHANGED
 from hotplate.engine.survey import load_ledger
-from hotplate.engine.workspace import Workspace, identity_of
+from hotplate.engine.workspace import Workspace
 from hotplate.errors import HotplateError, NotFoundError, UsageError
 from hotplate.language.spelling import suggestion
+from hotplate.plan.review import scaled_groups
 from hotplate.store.lease import is_leased
 from hotplate.store.records import COMPLETE, Stack
+from hotplate.store.store import Store
 from hotplate.timestamps import timestamp
+from hotplate.tree.groups import GROUP_KINDS
 
 _FOLLOW_SECONDS = 0.5
 
@@ -71,6 +82,8 @@ def show(workspace: Workspace, name: str, format: str) -> None:
     stack = workspace.engine.stack(name)
     report = stack_json(workspace, stack)
     report["interrupted"] = _is_interrupted(workspace, stack)
+    report["protection"] = protection_json(stack.protection)
+    report["scaled"] = _scaled_json(workspace.store, stack)
     if format == "json":
         say_json(report)
     else:
@@ -85,6 +98,14 @@ def show(workspace: Workspace, name: str, format: str) -> None:
         )
 
 
+def _scaled_json(store: Store, stack: Stack) -> list[dict[str, Any]]:
+    groups = store.rows_with_roles(stack.id, GROUP_KINDS) if store.vault.is_open else []
+    return [
+        {"address": str(address), "size": size, "template_size": written}
+        for address, (size, written) in scaled_groups(groups).items()
+    ]
+
+
 def _is_interrupted(workspace: Workspace, stack: Stack) -> bool:
     # In this order, an operation that ends between the two looks does not count.
     idle = not is_leased(workspace.store.database, stack.id)
@@ -97,13 +118,18 @@ def _stack_lines(stack: Stack, report: dict[str, Any]) -> Iterator[str]:
     fields["cloud"] = plain(cloud_name(identity_of(stack)))
     fields["status"] = paint(stack.state, status_colour(stack.state))
     yield from (f"{key + ':':10}{text}" for key, text in fields.items())
+    if stack.protection:
+        yield plain(f"protected: {protection_text(stack.protection)}")
+    for each in report["scaled"]:
+        sizes = f"{each['size']:,}, where its template says {each['template_size']:,}"
+        yield plain(f"{'scaled:':10}{each['address']} to {sizes}")
     if waits := report.get("waiting"):
         yield "waiting:"
         for wait in waits:
             yield plain(f"  {wait['address']} waits for {wait['for']}, since {wait['since']}")
             details = {key: wait[key] for key in ("server", "url") if wait.get(key)}
             if "called" in wait:
-                details["last call"] = wait["called"] or "never"
+                details["called"] = "yes" if wait["called"] else "not yet"
             yield from (plain(f"    {key}: {value}") for key, value in details.items())
     if report["outputs"]:
         yield "outputs:"

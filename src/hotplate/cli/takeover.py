@@ -8,8 +8,9 @@ from collections.abc import Iterator
 
 import click
 
+from hotplate.cli.approval import confirm
 from hotplate.cli.drift import drift_lines
-from hotplate.cli.operating import announce, conclude, confirm
+from hotplate.cli.operating import announce, conclude
 from hotplate.cli.options import format_option, pass_workspace, stack_argument, yes_option
 from hotplate.cli.terminal import counted, note, paint, plain
 from hotplate.cloud.openstack import OpenStackTransport
@@ -19,7 +20,6 @@ from hotplate.engine.run import Outcome
 from hotplate.engine.takeover import Proof, Takeover
 from hotplate.engine.workspace import CloudChoice, Workspace
 from hotplate.errors import HotplateError, UsageError
-from hotplate.store.records import TAKEOVER
 
 
 @click.command("import")
@@ -72,8 +72,8 @@ def _connect(workspace: Workspace, name: str, cloud: str | None, url: str | None
     if url is not None and not url.startswith(("http://", "https://")):
         raise UsageError("--heat-url must start with http:// or https://")
     # Any other service would say that it has no such stack, which looks like an abandoned one.
-    if stack is not None and TAKEOVER in stack.settings:
-        url = url or stack.settings[TAKEOVER]["url"]
+    if stack is not None and stack.settings.pending_import is not None:
+        url = url or stack.settings.pending_import.url
     url = url or asyncio.run(transport.endpoint(heat_api.SERVICE))
     whole = heat_api.completed(url, transport.identity.project_id)
     return transport.redirected(heat_api.SERVICE, whole)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from enum import Enum
+from enum import Enum, StrEnum
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 from hotplate.address import Address
@@ -30,6 +30,23 @@ class Effect(Enum):
     REFUSE = 4
 
 
+class Loss(StrEnum):
+    """What is lost with an object's contents."""
+
+    LOCAL = "local"  # a server's own disk or a generated value, which the template makes again
+    STORED = "stored"  # what people and programs have put there to keep
+
+
+class Casualty(NamedTuple):
+    """An object with stored data that the cloud deletes along with another one."""
+
+    id: str
+    label: str  # as a plan names it
+    own: bool = False  # it came into being with the other, and has no life apart from it
+    separable: bool = False  # `Driver.spare` can save it
+    claims: Set[tuple[Value, ...]] = frozenset()  # by which a successor would take it over
+
+
 class StackIdentity(NamedTuple):
     id: str
     name: str
@@ -52,6 +69,9 @@ class Host(Protocol):
 
     def peer(self, reference: str) -> Resource | None:
         """The project's resource with this physical id or reference. Only read it."""
+
+    def manages(self, id: str) -> bool:
+        """Whether a resource of this root stack owns the cloud object."""
 
     @property
     def guests(self) -> Guests: ...
@@ -94,6 +114,11 @@ class Observation(NamedTuple):
     # The live value of each property that no longer is what `Resource.properties` asked for.
     drift: Mapping[str, Value] = {}
     status: str = ""
+    recovers: bool = False  # its service mends this status by itself, so it is never replaced
+
+    @property
+    def is_beyond_repair(self) -> bool:
+        return not self.healthy and not self.recovers
 
 
 class Legacy(NamedTuple):
@@ -115,10 +140,11 @@ class Driver:
 
     # False where all state is in the resource itself. Such a type needs no intent.
     outside_effect: ClassVar[bool] = True
-    # Deleting it loses something that cannot be made again, so it is deleted last.
+    # Deleting it may lose something that cannot be made again, so an update deletes it last.
     holds_data: ClassVar[bool] = False
     # Attributes that are masked like hidden parameters.
     secret_attributes: ClassVar[Set[str]] = frozenset()
+    takes_snapshots: ClassVar[bool] = False  # a stack's snapshot saves its contents
     takes_signals: ClassVar[bool] = False
     # Those of DELETE and SUSPEND during which it still does.
     signalled_during: ClassVar[Set[str]] = frozenset()
@@ -135,6 +161,10 @@ class Driver:
         if schema is not None and schema.immutable:
             return Effect.REFUSE
         return Effect.UPDATE if schema is None or schema.update_allowed else Effect.REPLACE
+
+    def loss(self, properties: Properties) -> Loss | None:
+        """What deleting or rebuilding the object loses. Without the key it has no properties."""
+        return None
 
     def pinned(self, private: Mapping[str, Value], new: Properties) -> Mapping[str, Value]:
         """For each property, the part that cannot change in place: as it is, and as it would be."""
@@ -198,6 +228,18 @@ class Driver:
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
         """Bring the `changed` properties to `resource.properties`, whatever they are now."""
 
+    async def casualties(self, resource: Resource) -> Sequence[Casualty]:
+        """What the cloud would now delete along with the object. It only reads."""
+        return ()
+
+    async def spare(self, resource: Resource, casualty: Casualty) -> None:
+        """See to it that a separable casualty outlives the object."""
+        raise NotImplementedError
+
+    def delete_needs_key(self, resource: Resource) -> bool:
+        """Whether a `delete` without the key may leave out work that the template asks for."""
+        return False
+
     async def delete(self, resource: Resource) -> None:
         """Delete the object and wait until it is gone. Already gone counts as deleted.
 
@@ -233,11 +275,22 @@ class Driver:
         """The properties of a resource that starts from a snapshot's contents."""
         return properties
 
+    async def restore_effect(self, resource: Resource, snapshot: Mapping[str, Any]) -> Effect:
+        """REBUILD or REPLACE: how the object can get a snapshot's contents. It only reads.
+
+        If it cannot, this raises `ResourceError`. With no `id`, the object is to be made anew.
+        """
+        return Effect.REBUILD
+
+    async def holders(self, resource: Resource) -> Sequence[str]:
+        """The ids of the objects that keep this one from being deleted. It only reads."""
+        return ()
+
     async def delete_snapshot(self, resource: Resource, snapshot: Mapping[str, Any]) -> None:
         """Delete what `snapshot` saved. The resource itself may be gone."""
 
     async def back_up(self, resource: Resource) -> None:
-        """Keep the contents before a delete under `deletion_policy: Snapshot`."""
+        """Keep the contents before a delete under `deletion_policy: Snapshot`, or raise."""
         raise ResourceError(f"{resource.type.name} does not support the Snapshot policy")
 
     # Guests. Only `signal` runs in the holder of the lease; the others read what is stored.

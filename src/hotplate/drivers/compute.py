@@ -191,3 +191,26 @@ def volumes_on(server: Json) -> dict[str, bool]:
         volume["id"]: volume["delete_on_termination"]
         for volume in server.get("os-extended-volumes:volumes_attached", ())
     }
+
+
+async def boots_from(cloud: Cloud, server: Json, volume_id: str) -> bool:
+    """Whether the volume is the server's root device, which comes first among its devices."""
+    if server["image"]:
+        return False
+    listed = await cloud.search(attachments_of(server["id"]))
+    first = min(listed, key=device_order, default=None)
+    return first is not None and first["volumeId"] == volume_id
+
+
+def device_order(attachment: Json) -> tuple[bool, int, str]:
+    """A key that sorts /dev/vdz before /dev/vdaa."""
+    device = attachment.get("device") or ""
+    return not device, len(device), device
+
+
+def unsaved(kind: str, status: str) -> ResourceError:
+    return ResourceError(
+        f"The {kind} is in status {status}, so deletion_policy Snapshot cannot save it",
+        "Nothing of it was deleted. Bring it back into service or, if you do not need what it "
+        f"holds, delete the {kind} by hand. Then run the command again.",
+    )

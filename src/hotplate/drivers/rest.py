@@ -107,6 +107,7 @@ class RestDriver(Driver):
     status_field: ClassVar[str] = "status"
     ready: ClassVar[Set[str]] = frozenset()  # empty where objects are ready at once
     failed: ClassVar[Set[str]] = frozenset({"ERROR"})
+    recovers: ClassVar[bool] = False  # the service goes on trying after a `failed` status
     deletes_slowly: ClassVar[bool] = False
 
     def usage(self, properties: Properties) -> Mapping[str, Value]:
@@ -262,7 +263,8 @@ class RestDriver(Driver):
         return item.get(self.status_field) in self.failed
 
     def failure(self, item: Json) -> str:
-        return f"It went to status {item.get(self.status_field)}"
+        hope = ", from which it may recover by itself" if self.recovers else ""
+        return f"It went to status {item.get(self.status_field)}{hope}"
 
     async def settle(self, resource: Resource) -> Json:
         """Wait until the object is ready, and note its attributes."""
@@ -347,7 +349,8 @@ class RestDriver(Driver):
         if item is None:
             return None
         status = str(item.get(self.status_field) or "")
-        return Observation(not self.has_failed(item), await self.drift(resource, item), status)
+        drift = await self.drift(resource, item)
+        return Observation(not self.has_failed(item), drift, status, self.recovers)
 
     def compares(self, resource: Resource, name: str) -> bool:
         return self.fields.get(name, Field()).compared

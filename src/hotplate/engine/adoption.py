@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from hotplate.address import Address
 from hotplate.drivers.base import ResourceError
 from hotplate.engine.legacy import Entry
 from hotplate.engine.outputs import root_parameters
-from hotplate.engine.site import FOUNDING, Site
+from hotplate.engine.site import Site
 from hotplate.engine.walk import Walk
+from hotplate.engine.writer import FOUNDING
 from hotplate.plan.memory import GroupMemory
 from hotplate.plan.planner import Goal, make_plan
 from hotplate.store.records import ADOPT, CHECK, FAILED
@@ -22,22 +22,22 @@ from hotplate.tree.node import Node, Resolved
 from hotplate.tree.scope import Scope
 
 
-def sealed(store: Store, stack_id: str, entries: Mapping[str, Entry]) -> dict[str, Any]:
-    """As the `extras` of the operation, which are stored in the clear."""
-    plain = {address: list(entry) for address, entry in entries.items()}
-    return {"entries": b64encode(store.vault.key.seal(plain, stack_id)).decode()}
+def sealed(store: Store, stack_id: str, entries: Mapping[str, Entry]) -> str:
+    """As text for the operation's directives, which are stored in the clear."""
+    plain = {address: entry.dump() for address, entry in entries.items()}
+    return b64encode(store.vault.key.seal(plain, stack_id)).decode()
 
 
 async def adopt(site: Site) -> None:
-    stored = site.store.vault.key.open(b64decode(site.directives.extras["entries"]), site.stack.id)
-    entries = {address: Entry(*fields) for address, fields in stored.items()}
+    stored = site.store.vault.key.open(b64decode(site.directives.entries), site.stack.id)
+    entries = {address: Entry.load(each) for address, each in stored.items()}
     parameters = root_parameters(site.program)
     await _Adoption(site, entries).run(parameters)
     # Implicit edges come from a plan, and only a plan of the rows knows every member's name.
     goal = Goal(site.stack, site.program, parameters)
     plan = await site.settled(lambda: make_plan(goal, site.ledger, site.readings, {}))
     if plan.also_after:
-        site.directives = site.directives._replace(also_after=plan.also_after)
+        site.directives = site.directives.evolve(also_after=plan.also_after)
         await _Adoption(site, entries).run(parameters)
     for address, entry in entries.items():
         if entry.state == "CHECK_FAILED" and (row := site.ledger.at(Address.parse(address))):
@@ -69,7 +69,7 @@ class _Adoption(Walk):
         row = self._ledger.current(parent, node.name)
         assert row is not None
         self._facts.chosen[node] = row
-        self._site.require(row, self._requirements(node, want, parent))
+        self._site.state.require(row, self._requirements(node, want, parent))
         self._describe(row, node, want)
         if row.nests:
             await self._adopt_scope(node, want, row, entry)

@@ -14,6 +14,7 @@ from hotplate.language.values import Properties
 from hotplate.plan.claims import Claim
 from hotplate.plan.decide import Step, before
 from hotplate.plan.ledger import driver_of
+from hotplate.plan.policies import is_retained
 from hotplate.store.records import ADOPT, CHECK, CREATE, DELETE, FAILED, UPDATE
 from hotplate.store.rows import Contents, Row
 from hotplate.tree.node import Node, Resolved
@@ -45,6 +46,7 @@ class Applier:
         site, driver, resumed = self._site, driver_of(row), row.intent == CREATE
         if not resumed:
             row.contents, row.handles = contents_for(want), {}
+            row.adopted, row.made_by = False, site.stack.operation
         with site.acting(row, CREATE, node):
             resource = site.resource(row)
             if row.physical_id is None:
@@ -60,7 +62,7 @@ class Applier:
         """Point a row at an object that is somebody else's."""
         site, driver = self._site, driver_of(row)
         if row.blank:
-            row.contents = contents_for(want)
+            row.contents, row.made_by = contents_for(want), site.stack.operation
         row.external = True
         with site.acting(row, CHECK, node):
             resource = site.resource(row)
@@ -77,6 +79,7 @@ class Applier:
         """Make a blank row own an existing object. With no `legacy`, it is not one of Heat's."""
         site, driver = self._site, driver_of(row)
         row.contents, row.handles = contents_for(want), {} if id else {"idless": True}
+        row.adopted, row.made_by = True, site.stack.operation
         with site.acting(row, ADOPT, node):
             resource = site.resource(row)
             resource.id = id or row.token
@@ -95,7 +98,9 @@ class Applier:
             await self._make_room(row, want.properties)
             have.attempted = {name: want.properties.get(name) for name in changed}
             have.secret = sorted({*have.secret, *want.secret_names})
-            have.unfinished, row.external = unfinished, False
+            if row.external:
+                row.external, row.adopted, row.made_by = False, True, site.stack.operation
+            have.unfinished = unfinished
             await declare(site, row, UPDATE)
             if row.released:
                 resource = site.resource(row)
@@ -140,7 +145,10 @@ class Applier:
             if holder is row or holder in self._taken or holder not in site.ledger:
                 continue
             if site.ledger.is_superseded(holder) or holder.serial in site.directives.leaving:
-                site.check_approval(holder, "displaced")
+                site.guard.check(holder, "displaced")
+                if is_retained(site.ledger, holder) and driver_of(holder).holds_data:
+                    message = f"it needs the name of {holder.address}, which is to be retained"
+                    raise ResourceError(message, "Give it another name.")
                 if not await self._release(holder, held):
                     for rows in (*site.claims.in_the_way(holder), [holder]):
                         await sweep(site, rows)

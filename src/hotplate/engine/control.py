@@ -8,12 +8,13 @@ have been answered. Either way every open intent stays in the store, for the nex
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hotplate.address import Address
 from hotplate.language.diagnostics import Span
+from hotplate.store.records import StoredFailure
 
 
 class Stop(Enum):
@@ -39,13 +40,18 @@ class Failure(NamedTuple):
     span: Span | None = None  # its file is named as the user would type it
     source: str = ""  # that file's name in the revision
 
-    def to_json(self) -> dict[str, Any]:
-        return self._asdict() | {"address": str(self.address)}
+    def stored(self) -> StoredFailure:
+        address, span = str(self.address), self.span
+        return StoredFailure(
+            address, self.type, self.action, self.message, self.advice, span, self.source
+        )
 
     @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Failure:
-        span = Span(*stored["span"]) if stored["span"] else None
-        return cls(**stored)._replace(address=Address.parse(stored["address"]), span=span)
+    def from_stored(cls, stored: StoredFailure) -> Failure:
+        address, span = Address.parse(stored.address), stored.span and Span(*stored.span)
+        return cls(
+            address, stored.type, stored.action, stored.message, stored.advice, span, stored.source
+        )
 
 
 class Halted(Exception):

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from hotplate.engine.redaction import redact, secrets_of
 from hotplate.engine.survey import Survey
 from hotplate.errors import HotplateError
 from hotplate.plan.changes import MASK, Change, Difference, Plan
-from hotplate.plan.directives import Directives
 from hotplate.plan.ledger import driver_of
+from hotplate.store.directives import Directives
 from hotplate.store.rows import Row
 
 
@@ -20,6 +20,11 @@ class Drift(NamedTuple):
     kind: Literal["changed", "missing"]
     differences: Sequence[Difference] = ()  # from what was asked for to what is there
     fault: str = ""  # the status of an object that is broken
+    recovers: bool = False  # its service mends that by itself
+
+    @property
+    def is_beyond_repair(self) -> bool:
+        return self.kind == "missing" or (bool(self.fault) and not self.recovers)
 
     @property
     def summary(self) -> str:
@@ -46,10 +51,11 @@ async def drift_of(survey: Survey, row: Row) -> Drift | None:
     ]
     if seen.healthy and not differences:
         return None
-    return Drift(row, "changed", differences, "" if seen.healthy else seen.status or "unknown")
+    fault = "" if seen.healthy else seen.status or "unknown"
+    return Drift(row, "changed", differences, fault, seen.recovers)
 
 
-async def find_drift(survey: Survey) -> list[Drift]:
+async def find_drift(survey: Survey, among: Iterable[Row] | None = None) -> list[Drift]:
     """Of the resources that are in use and settled. If one cannot be read, that is an error."""
 
     async def look(row: Row) -> Drift | None:
@@ -60,7 +66,8 @@ async def find_drift(survey: Survey) -> list[Drift]:
             raise HotplateError(f"cannot look at {row.address}: {said}", error.advice) from None
 
     ledger = survey.ledger
-    made = (row for row in ledger.rows.values() if row.physical_id and row.intent is None)
+    among = ledger.rows.values() if among is None else among
+    made = (row for row in among if row.physical_id and row.intent is None)
     rows = [row for row in made if driver_of(row).outside_effect and not ledger.is_superseded(row)]
     found = await asyncio.gather(*map(look, rows))
     return sorted(filter(None, found), key=lambda each: each.row.address)
@@ -77,7 +84,7 @@ def explained(plan: Plan, found: Sequence[Drift]) -> Plan:
         return change._replace(
             reason=drift.summary,
             differences=[d._replace(old=live.get(d.name, d.old)) for d in change.differences],
-            loses_data=change.loses_data and drift.kind != "missing",
+            loss=None if drift.kind == "missing" else change.loss,
         )
 
     return plan._replace(changes=list(map(explain, plan.changes)))
@@ -86,9 +93,9 @@ def explained(plan: Plan, found: Sequence[Drift]) -> Plan:
 def repairing(directives: Directives, found: Sequence[Drift]) -> Directives:
     """Changed properties are set again, and what is gone or broken is replaced."""
     ours = [each for each in found if not each.row.external]
-    lost = [each.row for each in ours if each.kind == "missing" or each.fault]
-    changed = [each for each in ours if each.row not in lost]
-    return directives._replace(
+    lost = [each.row for each in ours if each.is_beyond_repair]
+    changed = [each for each in ours if each.differences and not each.is_beyond_repair]
+    return directives.evolve(
         replace={**directives.replace, **{str(row.address): row.serial for row in lost}},
         repair=[(each.row.serial, [d.name for d in each.differences]) for each in changed],
     )

@@ -13,10 +13,13 @@ from hotplate.cloud.client import Cloud
 from hotplate.cloud.polling import Sleep
 from hotplate.cloud.port import Transport
 from hotplate.engine.adoption import sealed
+from hotplate.engine.approval import check_protection
 from hotplate.engine.control import Stop
 from hotplate.engine.journal import Listener
+from hotplate.engine.late_writes import LATE_WRITE
 from hotplate.engine.legacy import Entry
-from hotplate.engine.propose import Proposal, Proposer, Request, check_cloud, check_owned, new_stack
+from hotplate.engine.proposal import Proposal, Request
+from hotplate.engine.propose import Proposer, check_cloud, check_owned, new_stack
 from hotplate.engine.reception import Reception
 from hotplate.engine.run import CANCELLATIONS, Outcome, Run
 from hotplate.engine.scaling import SCALE, begin_scaling
@@ -25,10 +28,11 @@ from hotplate.engine.survey import Survey, load_ledger
 from hotplate.errors import ConflictError, NotFoundError
 from hotplate.language.bundle import Bundle
 from hotplate.limits import Limits
-from hotplate.plan.directives import Directives
 from hotplate.plan.ledger import Ledger
+from hotplate.store.directives import Directives
 from hotplate.store.lease import BusyError, Lease
 from hotplate.store.records import ADOPT, Message, Operation, Stack
+from hotplate.store.snapshots import Snapshot
 from hotplate.store.store import StalePlanError, Store
 
 # A function is asked again for each operation, since a newer one may be another user's.
@@ -82,7 +86,14 @@ class Engine:
         return asyncio.run(proposer.rollback(revision, Directives(**directives)))
 
     def propose_delete(self, stack: Stack, transport: Transport, **directives: Any) -> Proposal:
-        return self._proposer(stack, transport).deletion(Directives(**directives))
+        return asyncio.run(self._proposer(stack, transport).deletion(Directives(**directives)))
+
+    def propose_restore(
+        self, stack: Stack, transport: Transport, snapshot: Snapshot, **directives: Any
+    ) -> Proposal:
+        """An update to the snapshot's revision, in which servers and volumes get their contents."""
+        proposer = self._proposer(stack, transport)
+        return asyncio.run(proposer.restore(snapshot, Directives(**directives)))
 
     def propose_adoption(
         self,
@@ -93,7 +104,7 @@ class Engine:
         **directives: Any,
     ) -> Proposal:
         """For a new stack, whose resources exist. A nested stack with no id gets a new one."""
-        told = Directives(extras=sealed(self.store, stack.id, entries), **directives)
+        told = Directives(entries=sealed(self.store, stack.id, entries), **directives)
         return asyncio.run(self._proposer(stack, transport).adoption(bundle, told))
 
     def _proposer(self, stack: Stack, transport: Transport) -> Proposer:
@@ -115,7 +126,7 @@ class Engine:
             # The plan's rows are still true if nobody has held the lease since they were read.
             read = proposal.stack
             untouched = read.lease_owner is None and lease.epoch == read.lease_epoch + 1
-            ledger = proposal.ledger if untouched else None
+            ledger = proposal.ledger if untouched and not proposal.directives.moves else None
             outcome = self._work(lease, stack, transport, listener, proposal, ledger)
         self.deliver(stack.id, transport)
         return outcome
@@ -125,8 +136,8 @@ class Engine:
         stack, action, source, directives, *_ = proposal
         if action != ADOPT:
             check_owned(stack)
-        options = directives.to_json()
-        return self.store.begin(connection, stack, action, source, options, quiet=directives.quiet)
+        check_protection(proposal)
+        return self.store.begin(connection, stack, action, source, directives)
 
     def converge(
         self, stack_id: str, transport: Access, listener: Listener | None = None
@@ -252,7 +263,7 @@ class Engine:
                 return
 
     def _has_mail(self, stack_id: str) -> bool:
-        kinds = {each.kind for each in self.store.news(stack_id)[1]} - CANCELLATIONS.keys()
+        kinds = {each.kind for each in self.store.news(stack_id)[1]} - {*CANCELLATIONS, LATE_WRITE}
         return self._next_scaling(stack_id) is not None if kinds == {SCALE} else bool(kinds)
 
     def _next_scaling(self, stack_id: str) -> Message | None:

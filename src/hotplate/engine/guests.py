@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from hotplate.drivers.base import Resource, ResourceError
 from hotplate.drivers.guests import Awaited, Pass, StackUser
 from hotplate.drivers.heat.access import resource_path
-from hotplate.engine.reception import URL_SETTING, Reception
+from hotplate.engine.reception import Reception
 from hotplate.engine.signals import take_unchecked
 from hotplate.engine.waits import WaitBoard
 from hotplate.language.values import Properties, Value
@@ -36,11 +36,11 @@ class SiteGuests:
         site = self._site
         if obstacle := self._reception.obstacle(site.stack, "CFN_SIGNAL"):
             raise ResourceError(*obstacle)
-        settings = site.stack.settings | self._reception.open(site.stack)
+        settings = self._reception.open(site.stack)
         if settings != site.stack.settings:
             site.stack = site.stack._replace(settings=settings)
             site.journal.pending.stack["settings"] = settings
-        return str(settings[URL_SETTING])
+        return str(settings.signal_url)
 
     def url(self) -> str:
         return self._url
@@ -113,7 +113,7 @@ class SiteGuests:
             return True
         site = self._site
         row = site.row_behind(resource)
-        if awaited.url and site.stack.settings.get(URL_SETTING):
+        if awaited.url and site.stack.settings.signal_url:
             self.url()  # a wait that is resumed has given out no URL, yet needs the listener
         try:
             with self.board.showing(row, awaited):

@@ -155,21 +155,21 @@ async def with_details(cloud: Cloud, entries: Mapping[str, Entry]) -> dict[str, 
             if kind.name == "OS::Heat::ResourceGroup":
                 shown = await _attributes(cloud, entries[str(where.parent)], where.name)
                 skipped = ",".join(shown.get("removed_rsrc_list") or ())
-                return entry._replace(data={"name_blacklist": skipped})
+                return entry.evolve(data={"name_blacklist": skipped})
             if kind.name.endswith("::ScalingPolicy"):
                 shown = await _attributes(cloud, entries[str(where.parent)], where.name)
                 signed = shown.get("alarm_url") or shown.get("AlarmUrl")
                 urls = {"ec2_signed_url": signed, "heat_signal_url": shown.get("signal_url")}
-                return entry._replace(details=urls)
+                return entry.evolve(details=urls)
             if kind.name.endswith(("::AutoScalingGroup", "::InstanceGroup")):
                 return await _oldest_first(cloud, entry)
             if kind.reference.id_of == "heat.software_config":
                 config = await _record(cloud, "software_config", entry.id)
-                return entry._replace(name=config["name"], details=config)
+                return entry.evolve(name=config["name"], details=config)
             if kind.reference.id_of == "heat.software_deployment":
                 record = await _record(cloud, "software_deployment", entry.id)
                 config = await _record(cloud, "software_config", record["config_id"])
-                return entry._replace(details={"record": record, "derived": config})
+                return entry.evolve(details={"record": record, "derived": config})
         except NotFound:
             pass
         return entry
@@ -192,4 +192,4 @@ async def _oldest_first(cloud: Cloud, group: Entry) -> Entry:
     listed = await cloud.get(SERVICE, path_of("stacks", group.name, group.id, "resources"))
     born = {each["resource_name"]: each["creation_time"] for each in listed["resources"]}
     members = sorted(group.members or (), key=lambda name: (born.get(name, ""), name))
-    return group._replace(members=members)
+    return group.evolve(members=members)

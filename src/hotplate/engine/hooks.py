@@ -6,7 +6,7 @@ import time
 
 from hotplate.engine.control import Stop
 from hotplate.engine.site import Site
-from hotplate.store.rows import Row
+from hotplate.store.rows import Row, Wait
 
 
 async def pause_at(site: Site, row: Row, moment: str, action: str) -> None:
@@ -19,7 +19,7 @@ async def pause_at(site: Site, row: Row, moment: str, action: str) -> None:
     if (row.address, hook) in site.cleared_hooks:  # while nobody was at work
         site.cleared_hooks.remove((row.address, hook))
         return
-    row.waiting = {"for": f"the hook {hook} to be cleared", "since": time.time(), "hook": hook}
+    row.waiting = Wait(f"the hook {hook} to be cleared", time.time(), hook)
     site.journal.write(row)
     site.tell(row, row.action, row.status, f"{action} paused until Hook {hook} is cleared")
     try:
@@ -32,7 +32,7 @@ async def pause_at(site: Site, row: Row, moment: str, action: str) -> None:
 
 
 def waits_at(row: Row, hook: str) -> bool:
-    return row.waiting is not None and row.waiting.get("hook") == hook
+    return row.waiting is not None and row.waiting.hook == hook
 
 
 async def clear_hook(site: Site, row: Row, hook: str) -> None:

@@ -9,10 +9,12 @@ from contextlib import suppress
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.port import CloudError, Conflict, LostReply
 from hotplate.drivers.base import Resource
+from hotplate.engine.guard import Guard
 from hotplate.engine.site import Site
 from hotplate.engine.survey import Survey
 from hotplate.plan.ledger import driver_of
 from hotplate.store.database import StoreError
+from hotplate.store.directives import Approval, Directives
 from hotplate.store.lease import FencedError
 from hotplate.store.records import CREATE
 from hotplate.store.rows import Row
@@ -49,6 +51,7 @@ async def create_once(site: Site, row: Row, resource: Resource, *, doubtful: boo
         if resource.id is not None:
             return
         try:
+            row.made_by = site.stack.operation
             await driver_of(row).create(resource)
         except (LostReply, Conflict) as error:
             # After a lost reply, a conflict may be with our own object, which landed late.
@@ -82,7 +85,10 @@ async def withdraw_strays(site: Site) -> None:
             await asyncio.sleep(_LOOK_AGAIN_SECONDS)
         if is_stray:
             survey = Survey(site.store, site.stack, site.ledger, Cloud(site.transport))
-            await driver_of(mine).delete(survey.resource(mine))
+            resource = survey.resource(mine)
+            guard = Guard(survey, Directives(approval=Approval()))
+            await guard.clear_casualties(mine, resource, unused=True)
+            await driver_of(mine).delete(resource)
 
     unfinished = (row for row in site.made if row.intent == CREATE or row in site.journal.lost)
     await asyncio.gather(*(withdraw(row) for row in unfinished if driver_of(row).outside_effect))

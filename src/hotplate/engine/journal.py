@@ -34,6 +34,10 @@ class Journal:
         self.on_change: Callable[[], None] = lambda: None
         self._next_commit: asyncio.Future[None] | None = None
 
+    def add(self, row: Row) -> None:
+        self.pending.stack["last_serial"] = row.serial
+        self.write(row)
+
     def write(self, row: Row) -> None:
         self.pending.rows[row.serial] = row
         self.on_change()

@@ -4,25 +4,29 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from hotplate.address import ROOT, Address
 from hotplate.drivers.base import Legacy
 from hotplate.errors import UsageError
 from hotplate.language.bundle import Bundle
+from hotplate.store.forms import Form
 
 TEMPLATE_NAME, ENVIRONMENT_NAME = "<template>", "<environment>"
 
 
-class Entry(NamedTuple):
-    """One resource. For a nested stack, `id` and `name` are that stack's."""
+class Entry(Form, array_like=True):
+    """One resource. For a nested stack, `id` and `name` are that stack's.
+
+    The stored form is a list, in this order.
+    """
 
     type: str = ""
     id: str | None = None
     name: str | None = None  # the generated one, where it is known
     members: list[str] | None = None  # the resources in it, if it is a stack
-    data: Mapping[str, Any] = {}
-    metadata: Mapping[str, Any] = {}
+    data: Mapping[Any, Any] = {}
+    metadata: Mapping[Any, Any] = {}
     state: str = ""
     details: Mapping[str, Any] = {}
 
@@ -44,7 +48,7 @@ def entries_of(export: Any, *, stack_ids: bool = False) -> dict[str, Entry]:
         raise _malformed(ROOT)
     entries = _entries({**export, "resources": export.get("resources") or {}}, ROOT, "")
     return {
-        address: entry if stack_ids or entry.members is None else entry._replace(id=None)
+        address: entry if stack_ids or entry.members is None else entry.evolve(id=None)
         for address, entry in entries
     }
 

@@ -4,18 +4,25 @@ from __future__ import annotations
 
 import re
 import uuid
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from functools import cached_property
 
 from hotplate.address import Address
 from hotplate.check import check
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.port import CloudIdentity
 from hotplate.drivers import lookup
-from hotplate.engine.drift import explained, find_drift, repairing
+from hotplate.engine.drift import Drift, explained, find_drift, repairing
+from hotplate.engine.history import back_to, back_to_revision, default_revision
+from hotplate.engine.late_writes import suspects
+from hotplate.engine.losses import with_losses
 from hotplate.engine.outputs import root_parameters
+from hotplate.engine.proposal import Proposal, RefusedError, Request
 from hotplate.engine.reception import Reception, lack_of_swift
+from hotplate.engine.relocation import relocate_all
+from hotplate.engine.restoring import as_restore, held_in_place, restore_needs
 from hotplate.engine.survey import Survey, load_ledger
+from hotplate.engine.writer import Nowhere, StateWriter
 from hotplate.errors import ConflictError, HotplateError, NotFoundError, UsageError
 from hotplate.language.bundle import Bundle
 from hotplate.language.diagnostics import Diagnostic, TemplateError
@@ -23,69 +30,37 @@ from hotplate.language.program import Program
 from hotplate.language.spelling import nearest
 from hotplate.limits import Limits
 from hotplate.plan.changes import Named, Plan
-from hotplate.plan.directives import Approval, Directives
-from hotplate.plan.ledger import Ledger
+from hotplate.plan.fallback import marking_fallbacks, with_nothing_forgotten
+from hotplate.plan.ledger import Ledger, driver_of
+from hotplate.plan.memory import groups_of
+from hotplate.plan.moves import Pair, after_moves, misplacements, unfinished_moves
 from hotplate.plan.planner import Goal, make_plan, plan_deletion
+from hotplate.plan.policies import is_retained
+from hotplate.store.directives import Directives, Earlier
 from hotplate.store.records import (
     ADOPT,
     COMPLETE,
-    CONVERGING,
     CREATE,
     DELETE,
     IN_PROGRESS,
+    RESTORE,
     ROLLBACK,
     SUSPEND,
-    TAKEOVER,
     UPDATE,
+    Move,
+    Operation,
     Stack,
+    StackCloud,
 )
+from hotplate.store.rows import Row
+from hotplate.store.snapshots import Snapshot, parts_of, snapshots_with_data
 from hotplate.store.store import Store
-
-IGNORED_CODES = "ignored_codes"  # the setting of a stack that silences codes of check
 
 _STACK_NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_.-]{0,254}")
 
 
-class RefusedError(TemplateError):
-    """Check or the plan has found an error. `diagnostics` holds the warnings too."""
-
-    def __init__(self, diagnostics: Sequence[Diagnostic], program: Program) -> None:
-        super().__init__(sorted(diagnostics, key=lambda each: each.severity != "error"))
-        self.program = program
-
-
 class SuspendedError(ConflictError):
     """A suspended stack takes no update until it is resumed."""
-
-
-class Request(NamedTuple):
-    """What a create or an update is to follow."""
-
-    bundle: Bundle | None = None
-    existing: bool = False  # the stored revision applies where the bundle gives nothing
-    replace: Sequence[Address] = ()
-    directives: Directives = Directives()
-    settings: Mapping[str, Any] = {}  # to keep with the stack
-    ignore: Collection[str] = ()  # codes of check
-    repair: bool = False  # also undo what was changed or deleted behind the stack's back
-    only_plan: bool = False  # it will not be applied, so guests need no way to call
-
-
-class Proposal(NamedTuple):
-    stack: Stack  # as it was read. The operation is refused if it has changed since.
-    action: str
-    source: Bundle | int  # or the number of a revision
-    directives: Directives
-    plan: Plan = Plan()
-    warnings: Sequence[Diagnostic] = ()
-    program: Program | None = None
-    previous: Program | None = None  # what the stack follows now
-    ledger: Ledger | None = None
-
-    def approved(self) -> Proposal:
-        """Bind the operation to destroy no row that the plan does not show."""
-        approval = Approval(sorted(self.plan.destroys), self.stack.last_serial)
-        return self._replace(directives=self.directives._replace(approval=approval))
 
 
 def new_stack(name: str, cloud: CloudIdentity) -> Stack:
@@ -94,11 +69,17 @@ def new_stack(name: str, cloud: CloudIdentity) -> Stack:
             f"Invalid stack name {name!r}",
             "A name starts with a letter, and has up to 255 letters, digits, `_`, `.` or `-`.",
         )
-    return Stack(str(uuid.uuid4()), name, cloud.project_id, cloud._asdict())
+    home = StackCloud(cloud.kind, cloud.name, cloud.auth_url, cloud.region, cloud.project_id)
+    return Stack(str(uuid.uuid4()), name, cloud.project_id, home)
+
+
+def identity_of(stack: Stack) -> CloudIdentity:
+    own = stack.cloud
+    return CloudIdentity(own.kind, own.name, own.auth_url, own.region, own.project_id)
 
 
 def check_cloud(stack: Stack, cloud: CloudIdentity) -> None:
-    own = CloudIdentity(**stack.cloud)  # type: ignore[arg-type]
+    own = identity_of(stack)
     if own._replace(name="") != cloud._replace(name=""):
         raise ConflictError(
             f"stack {stack.name} is on {_describe(own)}, not on {_describe(cloud)}",
@@ -107,8 +88,8 @@ def check_cloud(stack: Stack, cloud: CloudIdentity) -> None:
 
 
 def check_owned(stack: Stack) -> None:
-    if takeover := stack.settings.get(TAKEOVER):
-        again = f"hotplate import {stack.name} --from-heat {takeover['name']}"
+    if pending := stack.settings.pending_import:
+        again = f"hotplate import {stack.name} --from-heat {pending.name}"
         raise ConflictError(
             f"stack {stack.name} is being imported, and Heat may still own it",
             f"Finish with `{again}`, or add --give-up to that.",
@@ -122,6 +103,8 @@ def _describe(cloud: CloudIdentity) -> str:
 
 
 class Proposer:
+    """Makes one proposal for one stack."""
+
     def __init__(
         self, store: Store, stack: Stack, cloud: Cloud, limits: Limits, reception: Reception
     ) -> None:
@@ -130,42 +113,45 @@ class Proposer:
         self._reception = reception
         self._ledger = load_ledger(store, stack)
         self._survey = Survey(store, stack, self._ledger, cloud)
+        self._state = StateWriter(stack, self._ledger, Nowhere())  # for the operation's moves
+
+    @cached_property
+    def _operations(self) -> list[Operation]:
+        return self._store.operations(self._stack.id)
 
     def _revision(self, number: int) -> Program:
         return Program(self._store.bundle(self._stack.id, number), self._limits)
 
     async def change(self, request: Request) -> Proposal:
-        stack = self._stack._replace(settings={**self._stack.settings, **request.settings})
+        stack = self._stack._replace(settings=request.settings or self._stack.settings)
         self._store.vault.key  # noqa: B018 (a missing key is refused before any work)
         self._refuse_if_suspended()
-        if request.directives.roll_back_on_failure and stack.has_moved:
-            raise ConflictError(
-                "a rollback would delete the resources that were moved",
-                "Make the first update after a move without it.",
-            )
         previous = self._revision(stack.revision) if stack.version else None
         program = Program(_bundle_for(request, previous, stack), self._limits)
-        ignore = [*request.ignore, *stack.settings.get(IGNORED_CODES, ())]
+        ignore = [*request.ignore, *stack.settings.ignored_codes]
         findings = check(program, ignore=ignore, complete=True)
         if previous is not None:
             findings += _immutable_changes(previous, program)
         if any(each.severity == "error" for each in findings):
             raise RefusedError(findings, program)
         directives = self._with_unfinished(request.directives, request.replace, previous, program)
-        if drift := await find_drift(self._survey) if request.repair else []:
-            directives = repairing(directives, drift)
-        plan = explained(await self._plan(program, previous, directives), drift)
+        directives, drift = await self._with_repairs(directives, everywhere=request.repair)
+        plan, directives = await self._plan_with_moves(program, previous, directives)
         unserved = [] if request.only_plan else await self._unserved(stack, plan)
         if faults := plan.faults or unserved or await self._missing_objects(plan.named):
             raise RefusedError([*faults, *findings], program)
-        self._check_adoptions(directives, plan)
+        await self._check_adoptions(directives, plan)
+        if previous is not None and plan.destroys and not request.unattended:
+            plan = await self._with_fallbacks(plan, program, previous, directives)
+            plan = await with_losses(self._survey, plan)
+        plan = explained(plan, drift)
         resumes = previous is not None and previous.bundle == program.bundle
         creates = previous is None or (stack.state == "CREATE_IN_PROGRESS" and resumes)
         return Proposal(
             stack,
             CREATE if creates else UPDATE,
             program.bundle,
-            directives.following(plan),
+            self._directing(plan, directives),
             plan,
             [*findings, *plan.warnings],
             program,
@@ -173,7 +159,30 @@ class Proposer:
             self._ledger,
         )
 
-    def _check_adoptions(self, directives: Directives, plan: Plan) -> None:
+    async def _with_repairs(
+        self, directives: Directives, *, everywhere: bool
+    ) -> tuple[Directives, list[Drift]]:
+        """Also undo drift: all of it, or what a process that had lost its lease may have caused."""
+        messages, rows = suspects(self._store, self._stack, self._ledger)
+        drift = await find_drift(self._survey, None if everywhere else rows)
+        directives = directives.evolve(late_writes=messages)
+        return repairing(directives, drift) if drift else directives, drift
+
+    async def _with_fallbacks(
+        self, plan: Plan, program: Program, previous: Program, directives: Directives
+    ) -> Plan:
+        if (bundle := with_nothing_forgotten(previous, program)) is None:
+            return plan
+        try:
+            otherwise = await self._plan(Program(bundle, self._limits), previous, directives)
+        except RefusedError:
+            return marking_fallbacks(plan, None)
+        return marking_fallbacks(plan, None if otherwise.faults else otherwise)
+
+    def _directing(self, plan: Plan, directives: Directives) -> Directives:
+        return plan.directing(directives).evolve(groups_before=groups_of(self._ledger))
+
+    async def _check_adoptions(self, directives: Directives, plan: Plan) -> None:
         for text, id in directives.adopt.items():
             stack_id, holder = self._store.row_with_id(id, self._stack.project_id) or ("", None)
             if holder is not None and (stack_id, str(holder.address)) == (self._stack.id, text):
@@ -181,11 +190,23 @@ class Proposer:
             if holder is not None and not holder.external:
                 owner = self._store.stack(stack_id).name
                 raise ConflictError(f"{id} is already {holder.address} of stack {owner}")
+            present = self._ledger.at(Address.parse(text))
+            if present and present.may_exist and not await self._is_gone(present):
+                raise ConflictError(
+                    f"{text} already has an object, {present.physical_id or 'unfinished'}",
+                    "To keep that one, `hotplate move` it first. To lose it, take it out of the "
+                    "template and run `up` first.",
+                )
             if Address.parse(text) not in plan.wanted:
                 raise NotFoundError(
                     f"the template defines no cloud object {text}",
                     "Define the resource, as the object is now, and give that template with -t.",
                 )
+
+    async def _is_gone(self, row: Row) -> bool:
+        if row.physical_id is None or not (driver := driver_of(row)).outside_effect:
+            return False
+        return await driver.observe(self._survey.resource(row)) is None
 
     async def adoption(self, bundle: Bundle, directives: Directives) -> Proposal:
         """What it names need not exist any more, since nothing is made from it."""
@@ -200,29 +221,73 @@ class Proposer:
     async def rollback(self, revision: int | None, directives: Directives) -> Proposal:
         stack = self._stack
         self._refuse_if_suspended()
-        revision = self._last_good_revision() if revision is None else revision
+        revision = default_revision(stack, self._operations) if revision is None else revision
         if revision is None:
-            emptied = self.deletion(directives._replace(empty=True))
-            return emptied._replace(action=ROLLBACK)
+            directives = directives.evolve(empty=True, earlier=Earlier(0))
+            plan = await with_losses(self._survey, plan_deletion(self._ledger, stack, directives))
+            return Proposal(stack, ROLLBACK, stack.revision, directives, plan, ledger=self._ledger)
+        directives = back_to_revision(stack, self._operations, self._ledger, revision, directives)
+        directives = directives.evolve(moves=self._move(directives.moves))
+        return await self._going_back(ROLLBACK, revision, directives)
+
+    async def restore(self, snapshot: Snapshot, directives: Directives) -> Proposal:
+        stack, survey = self._stack, self._survey
+        self._refuse_if_suspended()
+        if (snapshot.action, snapshot.status) != (CREATE, COMPLETE):
+            message = f"snapshot {snapshot.id} is {snapshot.state}: it cannot be restored"
+            raise ConflictError(message)
+        parts = parts_of(self._store, stack.id, snapshot.id)
+        told = back_to(stack, self._operations, self._ledger, snapshot.operation, directives)
+        told = told.evolve(moves=self._move(told.moves))
+        replace, obstacles = await restore_needs(survey, parts)
+        restore = {part.address: (part.role, part.data) for part in parts}
+        told = told.evolve(restore=restore, replace=replace)
+        proposal = await self._going_back(RESTORE, snapshot.revision, told)
+        plan = proposal.plan
+        obstacles += await held_in_place(survey, plan, replace)
+        plan = plan._replace(obstacles=[*obstacles, *plan.obstacles])
+        return proposal._replace(plan=as_restore(plan, proposal.directives.restore))
+
+    async def _going_back(self, action: str, revision: int, directives: Directives) -> Proposal:
+        stack = self._stack
         program, previous = self._revision(revision), self._revision(stack.revision)
-        directives = directives._replace(going_back=revision == stack.good_revision)
-        plan = await self._plan(program, previous, directives)
-        directives = directives.following(plan)
+        plan, directives = await self._plan_with_moves(program, previous, directives)
+        # An image or a network that the revision names may have been deleted since.
+        faults = plan.faults or await self._missing_objects(plan.named)
+        plan = await with_losses(self._survey, plan)
         return Proposal(
             stack,
-            ROLLBACK,
+            action,
             revision,
-            directives,
+            self._directing(plan, directives),
             plan,
-            plan.warnings,
+            [*faults, *plan.warnings],
             program,
             previous,
             self._ledger,
         )
 
-    def deletion(self, directives: Directives) -> Proposal:
-        stack, plan = self._stack, plan_deletion(self._ledger)
-        return Proposal(stack, DELETE, stack.revision, directives, plan, ledger=self._ledger)
+    async def deletion(self, directives: Directives) -> Proposal:
+        stack, ledger = self._stack, self._ledger
+        plan = plan_deletion(ledger, stack, directives)
+        if not directives.abandon:
+            plan = await with_losses(self._survey, plan)
+            snapshots = snapshots_with_data(self._store, stack.id)
+            plan = plan._replace(snapshots=snapshots, skipped=self._needing_the_key())
+        return Proposal(
+            stack, DELETE, stack.revision, directives, plan, ledger=ledger, asked_for=plan.destroys
+        )
+
+    def _needing_the_key(self) -> list[Address]:
+        """Without the key, the resources whose delete may leave out work of the template's."""
+        ledger = self._ledger
+        made = (row for row in ledger.rows.values() if row.physical_id and not row.nests)
+        return [
+            row.address
+            for row in ([] if self._store.vault.is_open else made)
+            if driver_of(row).delete_needs_key(self._survey.resource(row))
+            if not is_retained(ledger, row)
+        ]
 
     def _refuse_if_suspended(self) -> None:
         if (stack := self._stack).action == SUSPEND:
@@ -230,19 +295,6 @@ class Proposer:
                 "Updating a stack when it is suspended is not supported.",
                 f"Run `hotplate resume {stack.name}` first.",
             )
-
-    def _last_good_revision(self) -> int | None:
-        """Where the stack is sound as it stands, the one that completed before."""
-        stack = self._stack
-        done = self._store.operations(stack.id)
-        since_good = [each for each in done if each.number > stack.good_operation]
-        if any(each.action in (*CONVERGING, DELETE) for each in since_good):
-            return stack.good_revision
-        for each in done[::-1]:
-            good = each.status == COMPLETE and not each.options.get("empty")
-            if good and each.action in CONVERGING and each.revision != stack.revision:
-                return each.revision
-        raise ConflictError(f"stack {stack.name} has no earlier revision that completed")
 
     def _with_unfinished(
         self,
@@ -255,28 +307,53 @@ class Proposer:
         stack, earlier = self._stack, Directives()
         for last in self._store.operations(stack.id, since=stack.operation) if previous else ():
             if last.status != COMPLETE:
-                earlier = Directives.from_json(last.options)
+                earlier = last.options
             if last.status == IN_PROGRESS:
-                directives = directives._replace(adopt={**earlier.adopt, **directives.adopt})
+                directives = directives.evolve(adopt={**earlier.adopt, **directives.adopt})
         replace = dict(directives.replace)
         if previous is not None and previous.bundle == program.bundle:
             replace = {**earlier.replace, **replace}
-            resize = {**earlier.resize, **directives.resize}
-            directives = directives._replace(resize=resize, going_back=earlier.going_back)
+            # A scaling policy's wish is not carried on: nobody has approved what it takes out.
+            resize = {**({} if earlier.quiet else earlier.resize), **directives.resize}
+            goes_back = earlier.earlier if not earlier.empty and not directives.resize else None
+            directives = directives.evolve(resize=resize, earlier=goes_back)
         for address in addresses:
             replace[str(address)] = earlier.replace.get(str(address)) or self._serial_at(address)
-        return directives._replace(replace=replace)
+        return directives.evolve(replace=replace)
 
     def _serial_at(self, address: Address) -> int:
         if (row := self._ledger.at(address)) is None:
             raise no_such_resource(self._stack, address, self._ledger)
         return row.serial
 
+    async def _plan_with_moves(
+        self, program: Program, previous: Program | None, directives: Directives
+    ) -> tuple[Plan, Directives]:
+        """The plan once each moved resource stands where this revision looks for it."""
+        stack, tried = self._stack, list[list[Pair]]()
+        unfinished: list[Move] = []
+        if stack.moves.entries and previous and previous.bundle.files == program.bundle.files:
+            unfinished = [] if directives.moves else unfinished_moves(stack, self._operations)
+        while True:
+            plan = await self._plan(program, previous, directives)
+            ways = misplacements(stack, plan, directives, unfinished) if stack.moves.entries else ()
+            if (moves := next((each for each in ways if each not in tried), None)) is None:
+                return plan, directives
+            tried.append(moves)
+            if made := self._move(moves):
+                directives = after_moves(directives, made)
+
+    def _move(self, moves: Sequence[Pair]) -> list[Pair]:
+        """Make the moves in this proposal's own ledger. Gives those that found their resource."""
+        before = self._survey.stack
+        after = self._survey.stack = relocate_all(self._state, before, moves)
+        return [(each.old, each.new) for each in after.moves.entries[len(before.moves.entries) :]]
+
     async def _plan(self, program: Program, previous: Program | None, told: Directives) -> Plan:
         survey, parameters = self._survey, root_parameters(program)
         old = root_parameters(previous) if previous else parameters
         changed = frozenset(name for name, value in parameters.items() if old.get(name) != value)
-        goal = Goal(self._stack, program, parameters, told, changed)
+        goal = Goal(survey.stack, program, parameters, told, changed, previous)
         healthy = await survey.health_of_failed()
         try:
             return await survey.settled(

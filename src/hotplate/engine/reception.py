@@ -8,9 +8,7 @@ from typing import Protocol
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.port import NoSuchService
 from hotplate.drivers.guests import NEEDS, Need, StackUser
-from hotplate.store.records import Stack
-
-URL_SETTING = "signal_url"  # of a stack: the root of the URLs that it last gave out
+from hotplate.store.records import Settings, Stack
 
 _NOWHERE = "http://hotplate.invalid"
 
@@ -39,12 +37,12 @@ class Reception:
         """`url` is the root of the routes for guests, without "/v1"."""
         self._url, self._users = url and url.rstrip("/"), users
 
-    def open(self, stack: Stack) -> dict[str, str]:
-        """Be ready for the stack's guests. Gives the settings to keep, `URL_SETTING` among them."""
-        return {URL_SETTING: self.url_for(stack) or _NOWHERE}
+    def open(self, stack: Stack) -> Settings:
+        """Be ready for the stack's guests. Gives its settings, with the URL for them to call."""
+        return stack.settings.evolve(signal_url=self.url_for(stack) or _NOWHERE)
 
     def url_for(self, stack: Stack) -> str | None:
-        return self._url or stack.settings.get(URL_SETTING)
+        return self._url or stack.settings.signal_url
 
     def users_for(self, stack: Stack) -> StackUsers | None:
         return _SandboxUsers() if is_rehearsal(stack) else self._users
@@ -74,4 +72,4 @@ async def lack_of_swift(cloud: Cloud, transport: str) -> tuple[str, str] | None:
 
 
 def is_rehearsal(stack: Stack) -> bool:
-    return stack.cloud["kind"] == "sandbox"
+    return stack.cloud.kind == "sandbox"

@@ -7,16 +7,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from hotplate.address import Address
+from hotplate.catalog.identifiers import NOVA_SERVERS
 from hotplate.cloud.port import Transport
+from hotplate.engine.drift import find_drift
 from hotplate.engine.engine import Engine
-from hotplate.engine.propose import Proposal, Request
+from hotplate.engine.proposal import Proposal, Request
 from hotplate.engine.servers import Server, servers_of
-from hotplate.engine.survey import load_ledger
+from hotplate.engine.survey import Survey, load_ledger
 from hotplate.errors import ConflictError, NotFoundError, UsageError
-from hotplate.language.spelling import suggestion
-from hotplate.plan.directives import Directives
 from hotplate.plan.ledger import Ledger
-from hotplate.store.records import ROLLBACK, Stack
+from hotplate.plan.moves import rekeyed
+from hotplate.store.directives import Directives
+from hotplate.store.records import FAILED, ROLLBACK, Stack
 from hotplate.store.rows import Row
 from hotplate.store.store import Store
 
@@ -26,7 +28,6 @@ SCALABLE = (
     "AWS::AutoScaling::AutoScalingGroup",
 )
 
-_REMOVALS = "removals"  # in `Directives.extras`: each member's name, by a digest of what named it
 _LISTED = 10
 
 
@@ -50,13 +51,44 @@ def propose_resize(
         servers = asyncio.run(servers_of(ledger, engine.cloud(transport), row.address))
         members = _members_by_word(ledger, row, servers)
         removals |= {digests[word]: _only_member(row, word, members) for word in words}
-    directives = Directives(
-        resize={str(row.address): (size, sorted({*removals.values()}))},
-        extras={_REMOVALS: removals},
-        timeout=timeout,
-    )
-    request = Request(existing=True, directives=directives)
-    return row.address, engine.propose(stack, request, transport)
+    staying = [name for name in _members(ledger, row) if name not in removals.values()]
+    survey = Survey(engine.store, stack, ledger, engine.cloud(transport))
+    broken = asyncio.run(_broken_members(survey, row, staying)) if len(staying) > size else []
+    leaving = sorted({*removals.values(), *broken[: len(staying) - size]})
+    resize = {str(row.address): (size, leaving)}
+    directives = Directives(resize=resize, removals=removals, timeout=timeout)
+    proposal = engine.propose(stack, Request(existing=True, directives=directives), transport)
+    [address] = map(Address.parse, rekeyed(resize, proposal.directives.moves))
+    return address, proposal._replace(asked_for=_taken_out(proposal, address))
+
+
+def _members(ledger: Ledger, group: Row) -> list[str]:
+    """The names of the members that the group's last layout wants, as far as they have rows."""
+    wanted = group.contents.private.get("state", {}).get("members", ())
+    return [name for name in wanted if name in ledger.slots(group.serial)]
+
+
+async def _broken_members(survey: Survey, group: Row, names: Sequence[str]) -> list[str]:
+    """Those in which something is missing or has failed, the worst first."""
+    ledger, depth = survey.ledger, len(group.address)
+    members = filter(None, (ledger.current(group.serial, name) for name in names))
+    rows = [row for member in members for row in ledger.subtree(member) if row.current]
+    # A missing server counts for more than a missing address, and that for more than a failure.
+    harm = {row.address[depth]: 1 for row in rows if row.status == FAILED or row.blank}
+    for drift in await find_drift(survey, rows):
+        if drift.is_beyond_repair:
+            is_missing, name = drift.kind == "missing", drift.row.address[depth]
+            weight = 1 + is_missing * (2 if drift.row.role in NOVA_SERVERS else 1)
+            harm[name] = max(harm.get(name, 0), weight)
+    return sorted((name for name in names if name in harm), key=lambda name: -harm[name])
+
+
+def _taken_out(proposal: Proposal, group: Address) -> set[int | None]:
+    """The rows of the members that leave the group."""
+    depth = len(group) + 1
+    deletes = [each for each in proposal.plan.changes if each.action == "delete" and each.certain]
+    members = {each.address for each in deletes if each.address.parent == group and not each.reason}
+    return {each.serial for each in deletes if each.address[:depth] in members}
 
 
 def _group_row(ledger: Ledger, stack: Stack, given: str) -> Row:
@@ -96,11 +128,11 @@ def _earlier_removals(store: Store, stack: Stack, group: Address, size: int) -> 
     By now the member is gone, and its address or its server's name may be another's.
     """
     for operation in reversed(store.operations(stack.id)):
-        told = Directives.from_json(operation.options)
+        told = operation.options
         if operation.action == ROLLBACK:
             break
-        if (resize := told.resize.get(str(group))) and _REMOVALS in told.extras:
-            return told.extras[_REMOVALS] if resize[0] == size else {}
+        if (resize := told.resize.get(str(group))) and told.removals is not None:
+            return told.removals if resize[0] == size else {}
     return {}
 
 
@@ -111,18 +143,26 @@ def _members_by_word(ledger: Ledger, group: Row, servers: Iterable[Server]) -> d
             members[word].add(server.row.address[depth])
     for member in ledger.children(group.serial):
         for row in ledger.subtree(member):
-            for word in filter(None, (str(row.address), row.physical_id)):
+            for word in filter(None, (str(row.address), row.physical_id, *_stored_names(row))):
                 members[word].add(member.address.name)
     # A member's own name beats a server that happens to be called "1".
     return {**members, **{name: {name} for name in ledger.slots(group.serial)}}
 
 
+def _stored_names(row: Row) -> list[str]:
+    """What a server was called, for one that the cloud no longer has."""
+    if row.role not in NOVA_SERVERS:
+        return []
+    given = row.contents.properties.get("name")
+    return [str(given)] if given else [row.name]
+
+
 def _only_member(group: Row, word: str, members: Mapping[str, set[str]]) -> str:
     found = sorted(members.get(word, ()))
     if not found:
+        # The nearest name would be another member, and taking the hint would delete that one.
         forms = "Give a member's index, or the name, id or address of its server."
-        message = f"no member of {group.address} matches {word!r}"
-        raise NotFoundError(message, suggestion(word, members, forms))
+        raise NotFoundError(f"no member of {group.address} matches {word!r}", forms)
     if len(found) > 1:
         message = f"{word!r} matches {len(found)} members of {group.address}"
         raise UsageError(message, f"Name one of them: {', '.join(found[:_LISTED])}.")

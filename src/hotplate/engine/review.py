@@ -10,10 +10,10 @@ from typing import NamedTuple
 from hotplate.cloud.client import Cloud
 from hotplate.drivers.quota import expand_usage, headroom
 from hotplate.engine.outputs import root_parameters
-from hotplate.engine.propose import Proposal
+from hotplate.engine.proposal import Proposal
 from hotplate.errors import HotplateError
 from hotplate.plan.capacity import QuotaUse, Shift, Usage, compared, growth, shifts
-from hotplate.plan.review import Fallback, Rename, fallbacks, renames
+from hotplate.plan.review import Fallback, Rename, Size, fallbacks, renames, sizes
 from hotplate.store.records import UPDATE
 
 
@@ -21,6 +21,7 @@ class Review(NamedTuple):
     fallbacks: Sequence[Fallback] = ()
     renames: Sequence[Rename] = ()
     quotas: Sequence[QuotaUse] = ()
+    sizes: Sequence[Size] = ()
 
 
 def review(proposal: Proposal, cloud: Cloud) -> Review:
@@ -29,9 +30,9 @@ def review(proposal: Proposal, cloud: Cloud) -> Review:
         return Review()
     quotas = asyncio.run(_quotas(cloud, shifts(plan, ledger))) if plan.wanted else []
     if (previous := proposal.previous) is None or proposal.action != UPDATE:
-        return Review(quotas=quotas)
+        return Review(quotas=quotas, sizes=sizes(plan, ledger))
     dropped = fallbacks(previous, program, root_parameters(previous), root_parameters(program))
-    return Review(list(dropped), renames(plan, ledger), quotas)
+    return Review(list(dropped), renames(plan, ledger), quotas, sizes(plan, ledger))
 
 
 async def _quotas(cloud: Cloud, counted: Counter[Shift]) -> list[QuotaUse]:

@@ -13,15 +13,17 @@ import sqlalchemy as sa
 from hotplate.engine.actions import MESSAGES, OPERATIONS, refresh_outputs
 from hotplate.engine.control import Failure, Halted, Stop
 from hotplate.engine.gate import IN_FLIGHT
+from hotplate.engine.history import back_to
 from hotplate.engine.intents import withdraw_strays
+from hotplate.engine.late_writes import LATE_WRITE, report_late_writes
 from hotplate.engine.metadata import refresh_metadata
 from hotplate.engine.outputs import known_outputs, recorded_root
 from hotplate.engine.scaling import SCALE, report_scaling
 from hotplate.engine.site import Site
 from hotplate.errors import HotplateError
-from hotplate.plan.directives import Directives
 from hotplate.plan.recorded import Observed, Stale
 from hotplate.store.database import StoreError
+from hotplate.store.directives import Directives, Earlier
 from hotplate.store.lease import FencedError
 from hotplate.store.records import (
     COMPLETE,
@@ -60,7 +62,7 @@ class Run:
         self.site, self._operation, self._look_seconds = site, operation, look_seconds
         self._tick: asyncio.TimerHandle | None = None
         if operation is not None:
-            site.directives = Directives.from_json(operation.options)
+            site.directives = operation.options
         self._woken = asyncio.Event()
         self._loop: asyncio.AbstractEventLoop | None = None
 
@@ -138,6 +140,8 @@ class Run:
                     continue
             elif message.kind == SCALE:
                 continue  # it begins an operation of its own, once this one has ended
+            elif message.kind == LATE_WRITE:
+                continue  # it waits for the next plan
             elif (row := site.ledger.rows.get(message.target)) is not None:
                 await MESSAGES[message.kind](site, row, message.payload)
             site.journal.pending.consumed.append(message.id)
@@ -164,10 +168,15 @@ class Run:
         stack, ends = site.stack, control.stop is None or control.stop.ends_operation
         if operation is not None and ends:
             ended = self._ending(operation)
+            rollback = self._rollback_after(ended)
 
             def finish(connection: sa.Connection) -> None:
                 nonlocal stack
-                stack = self._finish(connection, ended) or stack
+                if (finished := site.store.finish(connection, site.stack, ended)) is not None:
+                    stack = finished
+                    if rollback is not None:
+                        revision = stack.good_revision or stack.revision
+                        stack = site.store.begin(connection, stack, ROLLBACK, revision, rollback)
                 if release is not None and stack.operation == ended.number:
                     release(connection)
 
@@ -175,6 +184,11 @@ class Run:
         else:
             site.journal.commit()
         if isinstance(control.error, FencedError | StoreError):
+            if site.gate.has_written:
+                under_way = (row for row in site.ledger.rows.values() if row.intent or row.released)
+                fenced = isinstance(control.error, FencedError)
+                rows = [*under_way, *site.journal.lost]
+                report_late_writes(site.store, site.lease, rows, fenced=fenced)
             asyncio.run(withdraw_strays(site))
         if control.error is not None:
             raise control.error
@@ -201,24 +215,29 @@ class Run:
                 facts = Observed(site.ledger, site.readings)
                 root = recorded_root(site, site.program, facts)
                 site.journal.pending.outputs = known_outputs(site, root)
-        failures = [each.to_json() for each in control.failures[:_FAILURES_KEPT]]
+        failures = [each.stored() for each in control.failures[:_FAILURES_KEPT]]
         return operation._replace(
             status=status, reason=reason, finished_at=time.time(), failures=failures
         )
 
-    def _finish(self, connection: sa.Connection, ended: Operation) -> Stack | None:
-        site, directives, stop = self.site, self.site.directives, self.site.control.stop
-        stack = site.store.finish(connection, site.stack, ended, quiet=directives.quiet)
-        cancelled = stop is Stop.CANCELLED or site.control.winding_down
+    def _rollback_after(self, ended: Operation) -> Directives | None:
+        """The directives of the automatic rollback, if one is to follow."""
+        site, directives, control = self.site, self.site.directives, self.site.control
+        cancelled = control.stop is Stop.CANCELLED or control.winding_down
         wanted = directives.roll_back_on_failure and not cancelled
-        rolls_back = (wanted or stop is Stop.CANCELLED_WITH_ROLLBACK) and not site.stack.has_moved
-        if stack and ended.status == FAILED and rolls_back and ended.action in (CREATE, UPDATE):
-            back = Directives(
-                going_back=True, empty=stack.good_revision is None, timeout=directives.timeout
-            )
-            revision = stack.good_revision or stack.revision
-            return site.store.begin(connection, stack, ROLLBACK, revision, back.to_json())
-        return stack
+        if not (wanted or control.stop is Stop.CANCELLED_WITH_ROLLBACK):
+            return None
+        if ended.status != FAILED or ended.action not in (CREATE, UPDATE):
+            return None
+        # It may destroy what the failed operation made, and what that was allowed to destroy.
+        told = Directives(
+            timeout=directives.timeout, approval=directives.approval, undoes=ended.number
+        )
+        stack = site.stack
+        if stack.good_revision is None:
+            return told.evolve(empty=True, earlier=Earlier(0))
+        operations = site.store.operations(stack.id, since=stack.good_operation)
+        return back_to(stack, operations, site.ledger, stack.good_operation, told)
 
 
 async def _drain() -> None:

@@ -10,12 +10,15 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from hotplate.address import Address
 from hotplate.drivers.guests import Adjustment
 from hotplate.engine.signals import SIGNAL
 from hotplate.engine.site import Site
 from hotplate.errors import HotplateError
-from hotplate.plan.directives import Directives
 from hotplate.plan.ledger import driver_of
+from hotplate.plan.memory import groups_of
+from hotplate.plan.moves import unfinished_moves
+from hotplate.store.directives import Directives
 from hotplate.store.records import COMPLETE, FAILED, SUSPEND, UPDATE, Message, Stack
 from hotplate.store.rows import Row
 from hotplate.store.store import Store
@@ -38,8 +41,9 @@ def begin_scaling(site: Site, message: Message) -> Stack | None:
     def record(connection: sa.Connection) -> None:
         nonlocal stack
         if directives is not None:
-            revision, options = site.stack.revision, directives.to_json()
-            stack = site.store.begin(connection, site.stack, UPDATE, revision, options, quiet=True)
+            stack = site.store.begin(
+                connection, site.stack, UPDATE, site.stack.revision, directives
+            )
 
     site.journal.commit(record)
     if site.control.error is not None:
@@ -67,7 +71,9 @@ def _directives(site: Site, policy: Row, reason: str, arrived_at: float) -> Dire
         focus=str(group.address),
         quiet=True,
         timeout=_TIMEOUT_SECONDS,
-        extras={"policy": policy.serial, "reason": reason},
+        groups_before=groups_of(site.ledger),
+        scaling_policy=policy.serial,
+        scaling_reason=reason,
     )
 
 
@@ -80,6 +86,11 @@ def _group(site: Site, adjustment: Adjustment) -> Row:
     if peer is None or peer.host is not site or peer.type.reference.id_of != "heat.scaling_group":
         raise _Dropped(f"the stack has no scaling group {adjustment.group[:80]}")
     group = site.row_behind(peer)
+    operations = site.store.operations(stack.id) if stack.moves.entries else ()
+    for move in unfinished_moves(stack, operations):
+        ends = Address.parse(move.old), Address.parse(move.new)
+        if any(end.contains(group.address) or group.address.contains(end) for end in ends):
+            raise _Dropped(f"{move.new} was moved, and the stack has yet to be updated")
     if group.status != COMPLETE:
         raise _Dropped(
             f"{group.address} is {group.state}; `hotplate up {stack.name} --existing` mends it"
@@ -128,9 +139,9 @@ def _check_cooldown(site: Site, group: Row, arrived_at: float) -> None:
 
 def report_scaling(site: Site, status: str, failure: str) -> None:
     """The policy's event comes with the end of the operation that it began, as in Heat."""
-    extras = site.directives.extras
-    if (policy := site.ledger.rows.get(extras.get("policy", 0))) is not None:
-        site.tell(policy, SIGNAL, status, extras["reason"] if status == COMPLETE else failure)
+    told = site.directives
+    if (policy := site.ledger.rows.get(told.scaling_policy or 0)) is not None:
+        site.tell(policy, SIGNAL, status, told.scaling_reason if status == COMPLETE else failure)
 
 
 def scaling_metadata(store: Store, stack: Stack, group: Row) -> dict[str, Any]:
@@ -141,5 +152,5 @@ def scaling_metadata(store: Store, stack: Stack, group: Row) -> dict[str, Any]:
     if operation.finished_at is None:
         return {"scaling_in_progress": True}
     end = time.gmtime(operation.finished_at + min(last["cooldown"], 10**9))
-    ends = {time.strftime("%Y-%m-%dT%H:%M:%S", end): operation.options["extras"]["reason"]}
+    ends = {time.strftime("%Y-%m-%dT%H:%M:%S", end): operation.options.scaling_reason}
     return {"scaling_in_progress": False, "cooldown_end": ends}

@@ -6,7 +6,6 @@ import asyncio
 import logging
 import time
 import traceback
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -15,22 +14,24 @@ from hotplate.address import ROOT, Address
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.polling import Sleep
 from hotplate.cloud.port import AccessError, CloudError, LostReply, Transport
-from hotplate.drivers.base import Resource, ResourceError
+from hotplate.drivers.base import Resource
 from hotplate.engine.control import Control, Failure, Halted, Stop
 from hotplate.engine.gate import Gate
+from hotplate.engine.guard import Guard
 from hotplate.engine.guests import SiteGuests
 from hotplate.engine.journal import Journal, Listener
 from hotplate.engine.reception import Reception
 from hotplate.engine.redaction import redact, secrets_of
 from hotplate.engine.survey import Survey, load_ledger
+from hotplate.engine.writer import StateWriter
 from hotplate.errors import HotplateError
 from hotplate.language.diagnostics import Span, TemplateError
 from hotplate.language.program import Program
 from hotplate.limits import Limits
 from hotplate.plan.claims import Claims
-from hotplate.plan.directives import Directives
 from hotplate.plan.ledger import Ledger, driver_of
 from hotplate.store.database import StoreError
+from hotplate.store.directives import Directives
 from hotplate.store.lease import Lease
 from hotplate.store.records import (
     COMPLETE,
@@ -44,13 +45,11 @@ from hotplate.store.records import (
 )
 from hotplate.store.rows import Contents, Row
 from hotplate.store.store import Store
-from hotplate.tree.node import NESTED_STACK, Node
+from hotplate.tree.node import Node
 
 logger = logging.getLogger(__name__)
 
 STATE_CHANGED = "state changed"  # the reason that Heat's clients expect on an ordinary event
-FOUNDING = "founding"  # in the handles of a group until its first members are complete
-_LONGEST_NAME = 255
 _LONGEST_REASON = 16_000
 
 
@@ -76,7 +75,7 @@ class Site(Survey):
         self.journal = Journal(store, lease, self.control, listener)
         self.directives = Directives()
         self.claims = Claims(self.ledger)
-        self._last_serial = stack.last_serial
+        self.state = StateWriter(stack, self.ledger, self.journal)
         self.made: list[Row] = []  # whose objects this process has created
         self.doomed: set[Row] = set()  # in a sweep that is under way
         self.cleared_hooks: set[tuple[Address, str]] = set()
@@ -88,80 +87,21 @@ class Site(Survey):
         return Program(self.store.bundle(self.stack.id, self.stack.revision), self.limits)
 
     @cached_property
-    def approved(self) -> frozenset[int]:
-        return frozenset(self.directives.approval.serials if self.directives.approval else ())
-
-    # Rows.
+    def guard(self) -> Guard:
+        return Guard(self, self.directives)
 
     def new_row(self, node: Node, parent: int) -> Row:
-        target = node.target
-        return self.add_row(parent, node.address, node.type_name, target.role, nests=target.nests)
-
-    def add_row(self, parent: int, address: Address, type: str, role: str, *, nests: bool) -> Row:
-        """A blank row, which takes the place of whatever the slot holds."""
-        self._last_serial = self.journal.pending.stack["last_serial"] = self._last_serial + 1
-        token, scope = str(uuid.uuid4()), self.ledger.rows.get(parent) or self.stack
-        row = Row(
-            self._last_serial,
-            parent,
-            address,
-            type,
-            role,
-            nests,
-            token,
-            _shortened(f"{scope.name}-{address.name}-{token[-12:]}"),
-            self.stack.revision,
-            time.time(),
-            current=False,
-            newcomer=self._is_newcomer(parent, address.name),
-        )
-        self.ledger.add(row)
-        self.make_current(row)
-        return row
-
-    def _is_newcomer(self, parent: int, name: str) -> bool:
-        """A replacement stands as its forerunner did."""
-        holder = self.ledger.rows.get(parent)
-        if holder is None or holder.role == NESTED_STACK or FOUNDING in holder.handles:
-            return False
-        forerunner = self.ledger.current(parent, name)
-        return forerunner is None or forerunner.intent == DELETE or forerunner.newcomer
-
-    def make_current(self, row: Row) -> None:
-        if not row.current:
-            for other in self.ledger.slots(row.parent)[row.address.name]:
-                other.current = other is row
-                self.journal.write(other)
-
-    def require(self, row: Row, requires: frozenset[int]) -> None:
-        if requires != row.requires:
-            self.ledger.set_requires(row, frozenset(s for s in requires if s in self.ledger.rows))
-            self.journal.write(row)
+        role, nests = node.target.role, node.target.nests
+        return self.state.add_row(parent, node.address, node.type_name, role, nests=nests)
 
     def drop(self, row: Row) -> None:
-        """Forget a row that holds no others."""
-        for dependent in self.ledger.dependents(row):
-            self.require(dependent, dependent.requires - {row.serial})
-        if row.current:
-            self.unsettle(row)
-        self.ledger.remove(row)
-        self.journal.erase(row)
+        self.state.drop(row)
         self._lent.pop(row.token, None)
 
-    def unsettle(self, row: Row) -> None:
-        """Make the next update look into every scope above the row."""
-        for each in self.ledger.lineage(row):
-            if each.fingerprint is not None:
-                each.fingerprint = None
-                self.journal.write(each)
-
-    def check_approval(self, row: Row, fate: str) -> None:
-        approval = self.directives.approval
-        if approval and row.serial <= approval.last_serial and row.serial not in self.approved:
-            raise ResourceError(
-                f"{row.address} would be {fate}, which the approved plan did not show",
-                "Nothing unapproved was destroyed. Run the command again, for a new plan.",
-            )
+    def keep_moves(self, moved: Stack) -> None:
+        """Store what moves have changed in the stack's own record."""
+        self.stack = moved
+        self.journal.pending.stack |= {"moves": moved.moves, "protection": moved.protection}
 
     # What drivers may ask.
 
@@ -277,11 +217,6 @@ def _is_final(error: Exception) -> bool:
     if isinstance(error, CloudError):
         return error.status < 500 and error.status not in (401, 408, 429)
     return isinstance(error, HotplateError) and not isinstance(error, LostReply | AccessError)
-
-
-def _shortened(name: str) -> str:
-    """As Heat does it: the end of a generated name is the part that makes it unique."""
-    return name if len(name) <= _LONGEST_NAME else f"{name[:2]}-{name[3 - _LONGEST_NAME :]}"
 
 
 def _storable(text: str) -> str:

@@ -8,9 +8,6 @@ from contextlib import suppress
 
 import sqlalchemy as sa
 
-from hotplate.address import Address
-from hotplate.catalog import resource_type
-from hotplate.drivers.base import Resource, StackIdentity
 from hotplate.engine.control import Halted
 from hotplate.engine.site import Site
 from hotplate.engine.tours import tour
@@ -18,15 +15,14 @@ from hotplate.errors import HotplateError
 from hotplate.plan.ledger import driver_of, driver_of_type
 from hotplate.store.records import SNAPSHOT
 from hotplate.store.rows import Row
-from hotplate.store.snapshots import Part, forget_part, parts_of, save_part
+from hotplate.store.snapshots import Part, forget_part, parts_of, save_part, snapshots_with_data
 
 
 async def take_snapshot(site: Site) -> None:
-    snapshot_id, ledger = site.directives.extras["snapshot"], site.ledger
+    snapshot_id, ledger = site.directives.snapshot_id, site.ledger
 
     async def visit(site: Site, row: Row) -> None:
-        kind = resource_type(row.role)
-        if kind is not None and "snapshot" in kind.actions and not row.external:
+        if driver_of(row).takes_snapshots and not row.external:
             identity = row.role, row.token, row.name, row.physical_id
             part = Part(snapshot_id, row.serial, str(row.address), *identity)
             _commit(site, save_part, part)  # the intent
@@ -37,7 +33,15 @@ async def take_snapshot(site: Site) -> None:
 
 
 async def delete_snapshot(site: Site) -> None:
-    await discard(site, await settled_parts(site, site.directives.extras["snapshot"]))
+    check_deletion(site, site.directives.snapshot_id)
+    await discard(site, await settled_parts(site, site.directives.snapshot_id))
+
+
+def check_deletion(site: Site, snapshot_id: str | None = None) -> None:
+    """Ask the guard about one snapshot or, before the stack is deleted, about all."""
+    for snapshot in snapshots_with_data(site.store, site.stack.id):
+        if snapshot_id in (None, snapshot.id):
+            site.guard.check_snapshot(snapshot)
 
 
 async def settled_parts(site: Site, snapshot_id: str | None = None) -> list[Part]:
@@ -53,14 +57,10 @@ async def settled_parts(site: Site, snapshot_id: str | None = None) -> list[Part
 
 async def discard(site: Site, parts: Sequence[Part]) -> None:
     async def delete(part: Part) -> None:
-        kind, driver, stack = resource_type(part.role), driver_of_type(part.role), site.stack
-        assert kind is not None and driver is not None
+        driver = driver_of_type(part.role)
+        assert driver is not None
         if part.data is not None:
-            owner = StackIdentity(stack.id, stack.name, stack.project_id)
-            address = Address.parse(part.address)
-            resource = Resource(site, kind, address, owner, part.token, part.name, {})
-            resource.id = part.physical_id
-            await driver.delete_snapshot(resource, part.data)
+            await driver.delete_snapshot(site.resource_of_part(part, part.physical_id), part.data)
         _commit(site, forget_part, part)
 
     await asyncio.gather(*map(delete, parts))

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Container, Iterable, Set
 from typing import TypeVar
 
+from hotplate.address import Address
 from hotplate.catalog import resource_type
 from hotplate.cloud.client import Cloud
 from hotplate.drivers.base import Resource, StackIdentity
@@ -17,6 +18,7 @@ from hotplate.plan.ledger import Ledger, driver_of
 from hotplate.plan.recorded import Readings
 from hotplate.store.records import DELETE, FAILED, Stack
 from hotplate.store.rows import Contents, Row
+from hotplate.store.snapshots import Part
 from hotplate.store.software import Software
 from hotplate.store.store import Store
 
@@ -37,6 +39,8 @@ class Survey:
         self.ledger = ledger
         self.cloud = cloud
         self.readings = Readings()
+        self.leaving: Container[int] = ()  # the rows that an operation is certain to remove
+        self._others: dict[str, Survey] = {}  # of the project's other stacks, by id
         self._by_id: dict[str | None, list[Row]] | None = None
 
     def scope_identity(self, row: Row) -> StackIdentity:
@@ -66,6 +70,14 @@ class Survey:
             {} if driver_of(row).outside_effect else dict(contents.attributes),
         )
 
+    def resource_of_part(self, part: Part, id: str | None) -> Resource:
+        """The resource that has saved a part of a snapshot, though its row may be gone."""
+        kind, stack = resource_type(part.role), self.stack
+        assert kind is not None
+        owner = StackIdentity(stack.id, stack.name, stack.project_id)
+        address = Address.parse(part.address)
+        return Resource(self, kind, address, owner, part.token, part.name, {}, id=id)
+
     async def save(self, resource: Resource) -> None:
         raise AssertionError(f"{resource.address} was saved by a call that must only read")
 
@@ -75,12 +87,32 @@ class Survey:
     async def sleep(self, seconds: float) -> None:
         await self.cloud.sleep(seconds)
 
-    def peer(self, reference: str) -> Resource | None:
+    def _rows_with(self, id: str) -> list[Row]:
         if self._by_id is None:
             self._by_id = {}
             for each in self.ledger.rows.values():
                 self.index(each)
-        if row := self._usable(self._by_id.get(reference, ())):
+        return [row for row in self._by_id.get(id, ()) if row in self.ledger]
+
+    def manages(self, id: str) -> bool:
+        return any(driver_of(row).holds_data and not row.external for row in self._rows_with(id))
+
+    def owner_of(self, id: str) -> tuple[Survey, Row] | None:
+        """The resource that a cloud object is, in this stack or in another of the project."""
+        # A volume's attachment has the id of the volume.
+        if rows := sorted(self._rows_with(id), key=lambda row: not driver_of(row).holds_data):
+            return self, rows[0]
+        found = self.store.row_with_id(id, self.stack.project_id) if _is_id(id) else None
+        if found is None or found[0] == self.stack.id:
+            return None
+        if (other := self._others.get(found[0])) is None:
+            stack = self.store.stack(found[0])
+            other = Survey(self.store, stack, load_ledger(self.store, stack), self.cloud)
+            self._others[stack.id] = other
+        return next(((other, row) for row in other._rows_with(id)), None)
+
+    def peer(self, reference: str) -> Resource | None:
+        if row := self._usable(self._rows_with(reference)):
             return self.resource(row)
         found = (
             self.store.row_with_id(reference, self.stack.project_id) if _is_id(reference) else None
@@ -143,7 +175,7 @@ class Survey:
         self.readings.zones = [zone["zoneName"] for zone in zones]
 
     async def health_of_failed(self) -> dict[int, bool]:
-        """Whether each failed row has a sound cloud object, where the cloud will say."""
+        """Whether each failed row has a cloud object worth keeping, where the cloud will say."""
         healthy = {}
 
         async def look(row: Row) -> None:
@@ -151,7 +183,7 @@ class Survey:
                 seen = await driver_of(row).observe(self.resource(row))
             except HotplateError:
                 return
-            healthy[row.serial] = seen is not None and seen.healthy
+            healthy[row.serial] = seen is not None and not seen.is_beyond_repair
 
         failed = (row for row in self.ledger.rows.values() if row.status == FAILED)
         doubted = (row for row in failed if row.physical_id and not (row.intent or row.unhealthy))

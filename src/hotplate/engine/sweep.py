@@ -6,13 +6,15 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from typing import NamedTuple
 
+from hotplate.cloud.port import CloudError
+from hotplate.drivers.base import Resource, ResourceError
 from hotplate.engine.control import Halted
 from hotplate.engine.hooks import pause_at
 from hotplate.engine.intents import declare, settle
 from hotplate.engine.schedule import run_graph
 from hotplate.engine.site import Site
-from hotplate.plan.describe import is_retained
 from hotplate.plan.ledger import Ledger, driver_of
+from hotplate.plan.policies import DELETE_POLICY, SNAPSHOT_POLICY, is_retained
 from hotplate.store.records import CREATE, DELETE
 from hotplate.store.rows import Row
 from hotplate.tree.graph import in_order, reachable, reversed_edges
@@ -122,7 +124,7 @@ class _Sweep:
 
     async def _enter(self, row: Row) -> None:
         if not row.blank and row in self._graph:
-            self._site.check_approval(row, "deleted")
+            self._site.guard.check(row, "deleted")
             await pause_at(self._site, row, "pre", DELETE)
             self._open[row] = ExitStack()
             self._open[row].enter_context(self._site.acting(row, DELETE))
@@ -132,22 +134,40 @@ class _Sweep:
         if row in self._open:
             self._open.pop(row).close()
         elif not row.blank:
-            site.check_approval(row, "deleted")
+            site.guard.check(row, "deleted")
             await pause_at(site, row, "pre", DELETE)
+            unused = row.never_completed
             with site.acting(row, DELETE):
-                if not (site.directives.abandon or any(map(is_retained, site.ledger.lineage(row)))):
-                    await self._destroy(row)
+                if not (site.directives.abandon or is_retained(site.ledger, row)):
+                    await self._destroy(row, unused=unused)
             row.intent = DELETE  # it must never be used again, though a hook keeps it here
         if not row.blank:
             await pause_at(site, row, "post", DELETE)
         site.drop(row)
 
-    async def _destroy(self, row: Row) -> None:
+    async def _destroy(self, row: Row, *, unused: bool) -> None:
+        """The one place where a resource's object is deleted."""
         site, driver = self._site, driver_of(row)
         resource = site.resource(row)
         if row.intent == CREATE and row.physical_id is None:
             await settle(site, row, resource)
+        intent_before = row.intent
         await declare(site, row, DELETE)
-        if row.policy == "Snapshot" and row.physical_id is not None:
-            await driver.back_up(resource)
+        try:
+            await self._save_what_must_stay(row, resource, unused=unused)
+        except (ResourceError, CloudError):
+            row.intent = intent_before  # the object is whole, and the next update may keep it
+            if unused and row.readable:
+                row.contents.unfinished = True
+            raise
         await driver.delete(resource)
+
+    async def _save_what_must_stay(self, row: Row, resource: Resource, *, unused: bool) -> None:
+        driver = driver_of(row)
+        if row.policy == SNAPSHOT_POLICY and resource.id is not None and unused:
+            seen = await driver.observe(resource)
+            if seen is None or seen.is_beyond_repair:  # there never was anything to save
+                row.policy = DELETE_POLICY
+        await self._site.guard.clear_casualties(row, resource, unused=unused)
+        if row.policy == SNAPSHOT_POLICY and resource.id is not None:
+            await driver.back_up(resource)

@@ -1,8 +1,8 @@
 """Takes a stack over from Heat, so that at every moment exactly one of the two may change it.
 
-The stack is stored with the setting `TAKEOVER`, which forbids every change. Its `asked` is made
+The stack is stored with a `PendingImport`, which forbids every change. Its `asked` is made
 durable before Heat is asked to abandon: until then the stored stack can simply be forgotten,
-and from then on it never is, unless Heat has said no. The setting goes once Heat has let go.
+and from then on it never is, unless Heat has said no. That record goes once Heat has let go.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
 import sqlalchemy as sa
+from msgspec.structs import astuple
 
 from hotplate.cloud.port import CloudError, Json, LostReply, Transport
 from hotplate.engine import heat_api
@@ -26,13 +27,12 @@ from hotplate.errors import ConflictError, HotplateError
 from hotplate.plan.changes import Change
 from hotplate.plan.decide import ALWAYS_REPLACED, UNHEALTHY
 from hotplate.store.lease import refuse_if_leased
-from hotplate.store.records import ADOPT, COMPLETE, FAILED, TAKEOVER, Stack
+from hotplate.store.records import ADOPT, COMPLETE, FAILED, PendingImport, Settings, Stack
 from hotplate.store.store import StalePlanError
 from hotplate.store.tables import resources, stacks
 
 T = TypeVar("T")
 
-_IMPORTED_FROM = "imported_from"  # a setting: the name that the stack had in Heat
 _DUE_ANYWAY = (ALWAYS_REPLACED, UNHEALTHY)
 _CALLERS = ("ec2_signed_url", "heat_signal_url", "endpoint")  # in Heat's data on a resource
 
@@ -57,7 +57,7 @@ class Takeover:
             self._source = self._ask(heat_api.find, source)
             if twin := self._store.find(self._source.id):
                 raise ConflictError(f"Heat's stack {source} is already here, as {twin.name}")
-        elif (known := stack.settings.get(_IMPORTED_FROM)) and source in (known, stack.id):
+        elif (known := stack.settings.imported_from) and source in (known, stack.id):
             self._source = HeatStack(known, stack.id)
         else:
             raise ConflictError(f"there is already a stack {name}", "Choose another name.")
@@ -68,11 +68,12 @@ class Takeover:
 
     @property
     def is_done(self) -> bool:
-        return bool(self._stack.version) and TAKEOVER not in self._stack.settings
+        return bool(self._stack.version) and self._stack.settings.pending_import is None
 
     @property
     def _asked(self) -> bool:
-        return bool(self._stack.settings.get(TAKEOVER, {}).get("asked"))
+        pending = self._stack.settings.pending_import
+        return pending is not None and pending.asked
 
     def _ask(self, call: Callable[..., Awaitable[T]], *arguments: Any) -> T:
         async def ask() -> T:
@@ -113,21 +114,23 @@ class Takeover:
 
     def _digest(self, export: Json) -> str:
         """Heat lists resources in no fixed order."""
-        entries = {at: each._replace(members=None) for at, each in entries_of(export).items()}
+        entries = {
+            at: astuple(each.evolve(members=None)) for at, each in entries_of(export).items()
+        }
         made_from = [export.get(part) for part in ("template", "files", "environment")]
         return self._store.vault.key.digest(json.dumps([entries, made_from], sort_keys=True))
 
     def _store_from(self, export: Json) -> None:
         engine, digest, old = self._engine, self._digest(export), self._stack
-        if old.settings.get(TAKEOVER, {}).get("digest") != digest or old.status == FAILED:
+        pending = old.settings.pending_import
+        if pending is None or pending.digest != digest or old.status == FAILED:
             entries = self._ask(heat_api.with_details, entries_of(export, stack_ids=True))
             url = asyncio.run(self._transport.endpoint(heat_api.SERVICE))
-            takeover = {"name": self._source.name, "url": url, "digest": digest}
-            settings: dict[str, Any] = {TAKEOVER: takeover | {"asked": self._asked}}
-            settings |= {
-                _IMPORTED_FROM: self._source.name,
-                "tags": ",".join(export.get("tags") or ()),
-            }
+            settings = Settings(
+                pending_import=PendingImport(self._source.name, url, digest, self._asked),
+                imported_from=self._source.name,
+                tags=",".join(export.get("tags") or ()),
+            )
             stack = new_stack(old.name, self._transport.identity)
             stack = stack._replace(id=self._source.id, settings=settings)
             proposal = engine.propose_adoption(stack, bundle_of(export), entries, self._transport)
@@ -182,7 +185,7 @@ class Takeover:
                 self._store.begin(connection, self._stack, ADOPT, last.revision, last.options)
         self._converge()
         self._ask(heat_api.abandon_leftovers, self._nested_stacks())
-        self._set({name: v for name, v in self._stack.settings.items() if name != TAKEOVER})
+        self._set(self._stack.settings.evolve(pending_import=None))
         return self._stack
 
     def _nested_stacks(self) -> list[list[HeatStack]]:
@@ -196,7 +199,8 @@ class Takeover:
 
     def _abandon(self) -> Json | None:
         settings = self._stack.settings
-        self._set(settings | {TAKEOVER: settings[TAKEOVER] | {"asked": True}})
+        assert settings.pending_import is not None
+        self._set(settings.evolve(pending_import=settings.pending_import.evolve(asked=True)))
         try:
             return self._ask(heat_api.abandon, self._source)
         except LostReply:
@@ -223,7 +227,7 @@ class Takeover:
             self._write(connection, stacks.delete())
         self._stack = new_stack(self._stack.name, self._transport.identity)
 
-    def _set(self, settings: dict[str, Any]) -> None:
+    def _set(self, settings: Settings) -> None:
         stack = self._stack._replace(settings=settings, version=self._stack.version + 1)
         with self._store.database.writing() as connection:
             self._write(

@@ -120,6 +120,8 @@ class _Stops:
         self._site.tell(row, self._action, IN_PROGRESS, STATE_CHANGED)
         try:
             await self._visit(self._site, row)
+        except Halted:
+            self._show(row, FAILED, self._site.why_aborted(row, self._action))
         except Exception as error:
             self._show(row, FAILED, self._site.blame(error, self._action, row, None).message)
         else:

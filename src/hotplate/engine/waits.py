@@ -6,7 +6,7 @@ import asyncio
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from hotplate.drivers.base import Resource
 from hotplate.drivers.guests import Awaited
@@ -15,7 +15,7 @@ from hotplate.drivers.heat.consoles import console_report
 from hotplate.plan.ledger import driver_of
 from hotplate.store.database import StoreError
 from hotplate.store.guest_keys import used_keys
-from hotplate.store.rows import Row
+from hotplate.store.rows import Row, Wait
 from hotplate.tree.graph import reachable
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class WaitBoard:
 
     @contextmanager
     def showing(self, row: Row, awaited: Awaited) -> Iterator[None]:
-        row.waiting = {**_description(awaited, self.servers(awaited)), "since": time.time()}
+        row.waiting = _described(awaited, self.servers(awaited))
         self._site.journal.write(row)
         self._waits[row] = self._unheard[row] = awaited
         if self._watcher is None or self._watcher.done():
@@ -78,7 +78,7 @@ class WaitBoard:
                 for row, awaited in list(self._waits.items())[:_NAMED_SERVERS]:
                     servers, resource = self.servers(awaited), site.resource(row)
                     secrets = secrets_given_out(awaited.handle or resource)
-                    what = _description(awaited, servers)["for"]
+                    what = _described(awaited, servers).what
                     report = await console_report(servers, secrets)
                     site.note(resource, f"Timed out while waiting for {what}{report}")
 
@@ -94,31 +94,31 @@ class WaitBoard:
             servers = self.servers(awaited)
             holders = [awaited.handle] if awaited.handle else servers
             keys = {each.handles["caller"] for each in holders if "caller" in each.handles}
-            seen[row] = _description(awaited, servers), keys
+            seen[row] = _described(awaited, servers), keys
         used = used_keys(self._site.store, {key for _, keys in seen.values() for key in keys})
-        for row, (description, keys) in seen.items():
+        for row, (wait, keys) in seen.items():
             # A guest that calls Swift has no key of ours, and leaves no trace.
-            self._show(row, description | ({"called": bool(keys & used)} if keys else {}))
+            self._show(row, wait.evolve(called=bool(keys & used) if keys else None))
             if keys & used:
                 del self._unheard[row]
 
-    def _show(self, row: Row, description: dict[str, Any]) -> None:
-        site, text = self._site, f"Waiting for {description['for']}"
-        text += f" at {description['url']}" if "url" in description else ""
-        if (called := description.get("called")) is not None:
-            text += "; the server has called" if called else "; no server has called yet"
+    def _show(self, row: Row, wait: Wait) -> None:
+        site, text = self._site, f"Waiting for {wait.what}"
+        text += f" at {wait.url}" if wait.url else ""
+        if wait.called is not None:
+            text += "; the server has called" if wait.called else "; no server has called yet"
         text += f". `hotplate signal {site.stack.name} {row.address}` releases it"
         if row.waiting is not None and self._announced.get(row) != text:
             self._announced[row] = text
-            row.waiting |= description
+            row.waiting = wait.evolve(since=row.waiting.since)
             site.journal.write(row)
             site.tell(row, row.action, row.status, text)
 
 
-def _description(awaited: Awaited, servers: Sequence[Resource]) -> dict[str, Any]:
+def _described(awaited: Awaited, servers: Sequence[Resource]) -> Wait:
     names = [str(server.address) for server in servers[:_NAMED_SERVERS]]
     if len(servers) > len(names):
         names.append(f"{len(servers) - len(names)} more")
     who = ", ".join(names) or awaited.server_id
-    fields = {"for": f"{awaited.what} from {who}" if who else awaited.what, "server": who}
-    return {name: value for name, value in {**fields, "url": awaited.url}.items() if value}
+    what = f"{awaited.what} from {who}" if who else awaited.what
+    return Wait(what, time.time(), server=who or None, url=awaited.url or None)

@@ -10,13 +10,15 @@ from hotplate.engine.apply import Applier, contents_for
 from hotplate.engine.control import Halted
 from hotplate.engine.hooks import pause_at
 from hotplate.engine.schedule import run_graph
-from hotplate.engine.site import FOUNDING, Site
+from hotplate.engine.site import Site
 from hotplate.engine.sweep import sweep
+from hotplate.engine.writer import FOUNDING
 from hotplate.language.diagnostics import TemplateError
 from hotplate.language.values import Value
 from hotplate.plan.decide import Step, restriction
 from hotplate.plan.ledger import SCOPE_DRIVER, driver_of, driver_of_type
 from hotplate.plan.memory import GroupMemory
+from hotplate.plan.policies import RETAIN_POLICY
 from hotplate.plan.recorded import Recorded, identity_of
 from hotplate.plan.shortcuts import MEMBERS_FINGERPRINT, Shortcuts
 from hotplate.plan.steering import circumstances, decide, in_focus
@@ -122,13 +124,15 @@ class Walk:
         step, want, written = decide(node, slot, driver, self._directives, self._around)
         self._check_allowed(node, step)
         is_new = step.action in ("create", "replace")
+        if step.row is not None and step.action == "replace":
+            self._keep_safer_policy(step.row, want)
         row = step.row if step.row and step.action != "replace" else self._blank_row(node, parent)
-        site.make_current(row)
+        site.state.make_current(row)
         self._taken.add(row)
         self._facts.chosen[node] = row
         requires = self._requirements(node, want, parent)
         # Until it has moved, a resource needs both what it used and what it is to use.
-        site.require(row, requires | row.requires)
+        site.state.require(row, requires | row.requires)
         self._describe(row, node, want)
         if is_new:
             await pause_at(site, row, "pre", CREATE)
@@ -136,7 +140,7 @@ class Walk:
         if want is not written:  # so that the next update finds nothing to change
             row.contents.properties = written.properties
             site.journal.write(row)
-        site.require(row, requires)
+        site.state.require(row, requires)
         if acted:
             await pause_at(site, row, "post", CREATE if is_new else UPDATE)
 
@@ -170,7 +174,7 @@ class Walk:
     def _driver(self, node: Node) -> Driver:
         assert node.resolved is not None
         if (embedded := node.target.embedded) is not None:
-            _refuse(embedded.refusals(node.resolved.properties, self._site.stack.cloud))
+            _refuse(embedded.refusals(node.resolved.properties, self._site.stack.cloud.dump()))
         if node.target.nests:
             return SCOPE_DRIVER
         if (driver := driver_of_type(node.target.name)) is None:
@@ -189,7 +193,13 @@ class Walk:
             message = "it has failed before, and the cloud does not say how it is now"
             raise ResourceError(message, "Run the command again.")
         if step.action == "replace" or step.rebuilds:
-            self._site.check_approval(step.row, "rebuilt" if step.rebuilds else "replaced")
+            self._site.guard.check(step.row, "rebuilt" if step.rebuilds else "replaced")
+
+    def _keep_safer_policy(self, replaced: Row, want: Resolved) -> None:
+        """The plan has seen to this, unless the policy was not known yet."""
+        if want.deletion_policy == RETAIN_POLICY != replaced.policy:
+            replaced.policy = RETAIN_POLICY
+            self._site.journal.write(replaced)
 
     def _blank_row(self, node: Node, parent: int) -> Row:
         for row in self._ledger.slots(parent).get(node.name, ()):
@@ -235,10 +245,7 @@ class Walk:
             return False
         memory = layout = None
         if node.target.group is not None:
-            good = site.stack.good_operation
-            memory = GroupMemory(
-                node, None if row.blank else row, self._facts, site.directives, good
-            )
+            memory = GroupMemory(node, None if row.blank else row, self._facts, site.directives)
             layout = await self._lay_out(node, memory)
             settled = self._shortcuts.settled_members(node, row)
             if row.blank:

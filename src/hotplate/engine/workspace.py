@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import platformdirs
 import sqlalchemy as sa
 
-from hotplate.cloud.port import AccessError, CloudIdentity, Transport
+from hotplate.cloud.port import AccessError, Transport
 from hotplate.engine.engine import Engine
-from hotplate.engine.propose import check_cloud
+from hotplate.engine.propose import check_cloud, identity_of
 from hotplate.errors import ConflictError, UsageError
 from hotplate.limits import Limits
 from hotplate.store.opening import open_store
@@ -37,13 +37,13 @@ class Workspace:
 
     def __init__(
         self,
-        home: Path,
+        home: Path | None,
         database_url: str | None = None,
         key_file: Path | None = None,
         limits: Limits | None = None,
         sandbox_latency: float = 0,
     ) -> None:
-        self.home = home
+        self.home, self.home_is_default = home or platformdirs.user_data_path("hotplate"), not home
         self.database_url = database_url
         self.key_file = key_file
         self.limits = limits or Limits()
@@ -52,7 +52,7 @@ class Workspace:
     @classmethod
     def from_environment(cls) -> Self:
         return cls(
-            _path_in("HOTPLATE_HOME") or platformdirs.user_data_path("hotplate"),
+            _path_in("HOTPLATE_HOME"),
             os.environ.get("HOTPLATE_DATABASE_URL") or None,
             _path_in("HOTPLATE_KEY_FILE"),
             Limits.from_environment(),
@@ -84,7 +84,7 @@ class Workspace:
     def cloud(self, stack: Stack | None = None, choice: CloudChoice | None = None) -> Transport:
         """Log in to the stack's own cloud or, with no stack, to the one for a new stack."""
         if choice is not None and (choice.sandbox or choice.name):
-            transport = self.sandbox if choice.sandbox else _log_in(choice.name)
+            transport = self.sandbox if choice.sandbox else self._log_in(choice.name)
             if stack is not None:
                 check_cloud(stack, transport.identity)
             return transport
@@ -101,17 +101,22 @@ class Workspace:
 
     def _default_cloud(self) -> Transport:
         if _environment_names_a_cloud():
-            return _log_in(None)
-        if os.environ.get("CI"):
-            cause = "CI is set"
-        elif path := _clouds_file():
-            cause = f"{path} exists"
-        else:
-            return self.sandbox
+            return self._log_in(None)
         raise UsageError(
-            f"no cloud is named, and the sandbox is no default because {cause}",
-            "Give --os-cloud NAME for a real cloud, or --sandbox to rehearse.",
+            "no cloud is named",
+            "Give --os-cloud NAME or source an openrc for a real cloud, or --sandbox to rehearse.",
         )
+
+    def _log_in(self, name: str | None) -> Transport:
+        from hotplate.cloud.openstack import open_cloud
+
+        if os.environ.get("CI") and self.home_is_default and self.database_url is None:
+            raise UsageError(
+                f"CI is set, and the state would be kept in {self.home}, which a runner forgets",
+                "The next run would then make everything a second time. Name a database in "
+                "HOTPLATE_DATABASE_URL, or a folder that outlives the job in HOTPLATE_HOME.",
+            )
+        return open_cloud(name)
 
     def _remembered_cloud(self, stack: Stack) -> Transport:
         """A colleague may know the same cloud under another name, or through an openrc."""
@@ -124,7 +129,7 @@ class Workspace:
         refusals: list[Exception] = []
         for name in names:
             try:
-                transport = _log_in(name)
+                transport = self._log_in(name)
                 check_cloud(stack, transport.identity)
             except (AccessError, ConflictError) as refusal:
                 refusals.append(refusal)
@@ -138,36 +143,10 @@ class Workspace:
         )
 
 
-def identity_of(stack: Stack) -> CloudIdentity:
-    return CloudIdentity(**stack.cloud)  # type: ignore[arg-type]
-
-
-def _log_in(name: str | None) -> Transport:
-    from hotplate.cloud.openstack import open_cloud
-
-    return open_cloud(name)
-
-
 def _environment_names_a_cloud() -> bool:
-    # Half an openrc counts: it must fail to log in, and not fall back to the sandbox.
+    # Half an openrc counts, so that the error says what it lacks.
     names = ("CLOUD", "AUTH_URL", "USERNAME", "PASSWORD", "TOKEN", "APPLICATION_CREDENTIAL_ID")
     return any(os.environ.get(f"OS_{name}") for name in names)
-
-
-def _clouds_file() -> Path | None:
-    """Looks where the SDK does, which is too slow to import for a run on the sandbox."""
-    sdk = platformdirs.PlatformDirs("openstack", "OpenStack")
-    folders = (".", sdk.user_config_dir, "~/.config/openstack", sdk.site_config_dir)
-    candidates = [
-        os.environ.get("OS_CLIENT_CONFIG_FILE", ""),
-        *(
-            f"{folder}/clouds.{suffix}"
-            for folder in (*folders, "/etc/openstack")
-            for suffix in ("yaml", "yml", "json")
-        ),
-    ]
-    expanded = map(os.path.expanduser, candidates)
-    return next(map(Path, filter(os.path.isfile, expanded)), None)
 
 
 def _path_in(variable: str) -> Path | None:

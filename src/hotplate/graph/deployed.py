@@ -12,7 +12,6 @@ from hotplate.errors import HotplateError
 from hotplate.graph.picture import Box
 from hotplate.language.program import Program
 from hotplate.limits import Limits
-from hotplate.plan.directives import Directives
 from hotplate.plan.ledger import Ledger
 from hotplate.plan.recorded import Readings, Recorded
 from hotplate.store.records import INIT, STACK_TYPE, Stack
@@ -106,4 +105,4 @@ class _Painter:
     @cached_property
     def _implicit_edges(self) -> Mapping[str, Sequence[str]]:
         latest = self._store.operations(self._stack.id, since=self._stack.operation)[0]
-        return Directives.from_json(latest.options).also_after
+        return latest.options.also_after

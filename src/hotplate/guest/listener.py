@@ -12,12 +12,10 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
-from hotplate.engine.reception import URL_SETTING, Reception, is_rehearsal
+from hotplate.engine.reception import Reception, is_rehearsal
 from hotplate.engine.workspace import Workspace
 from hotplate.errors import HotplateError, UsageError
-from hotplate.store.records import Stack
-
-LISTEN_SETTING = "signal_listen"  # HOST:PORT. A stack that `serve` made has none.
+from hotplate.store.records import Settings, Stack
 
 _LOOPBACK = "127.0.0.1"
 # Below the ports that the kernel lends to outgoing connections, so it is free the next time too.
@@ -30,8 +28,8 @@ class ListenError(HotplateError):
     """The address cannot be had."""
 
 
-def signal_settings(url: str, listen: str | None) -> dict[str, str]:
-    """A stack's settings for `--signal-url` and `--signal-listen`, once the port is seen free."""
+def with_signal_url(settings: Settings, url: str, listen: str | None) -> Settings:
+    """The settings with `--signal-url` and `--signal-listen`, once the port is seen free."""
     example = "Give one like http://192.0.2.10:8999, at which the servers reach this machine."
     try:
         parts = urlsplit(url)
@@ -49,7 +47,7 @@ def signal_settings(url: str, listen: str | None) -> dict[str, str]:
             )
         listen = parts.netloc if port else f"{parts.netloc}:80"
     _bind(listen).close()
-    return {URL_SETTING: url.rstrip("/"), LISTEN_SETTING: listen}
+    return settings.evolve(signal_url=url.rstrip("/"), signal_listen=listen)
 
 
 def _bind(address: str) -> socket.socket:
@@ -85,7 +83,7 @@ class LocalReception(Reception):
     def __init__(self, workspace: Workspace, warn: Callable[[str], None]) -> None:
         super().__init__()
         self._workspace, self._warn = workspace, warn
-        self._opened: dict[str, dict[str, str]] = {}
+        self._opened: dict[str, Settings] = {}
         self._lock = threading.Lock()
         self._closing = ExitStack()
 
@@ -98,21 +96,24 @@ class LocalReception(Reception):
     def __exit__(self, *_: object) -> None:
         self._closing.close()
 
-    def open(self, stack: Stack) -> dict[str, str]:
+    def open(self, stack: Stack) -> Settings:
         with self._lock:
             if stack.id not in self._opened:
                 self._opened[stack.id] = self._listen(stack)
-            return self._opened[stack.id]
+            opened = self._opened[stack.id]
+        return stack.settings.evolve(
+            signal_url=opened.signal_url, signal_listen=opened.signal_listen
+        )
 
-    def _listen(self, stack: Stack) -> dict[str, str]:
-        if URL_SETTING not in stack.settings:
+    def _listen(self, stack: Stack) -> Settings:
+        if stack.settings.signal_url is None:
             bound = _bind_any()
             address = f"{_LOOPBACK}:{bound.getsockname()[1]}"
             self._serve(stack, bound)
-            return {URL_SETTING: f"http://{address}", LISTEN_SETTING: address}
-        if LISTEN_SETTING in stack.settings:
+            return Settings(signal_url=f"http://{address}", signal_listen=address)
+        if stack.settings.signal_listen is not None:
             try:
-                self._serve(stack, _bind(stack.settings[LISTEN_SETTING]))
+                self._serve(stack, _bind(stack.settings.signal_listen))
             except ListenError as error:  # no reason to fail: a delete must go on
                 self._warn(f"{error.message}. Only `hotplate signal` can end a wait now.")
         return super().open(stack)

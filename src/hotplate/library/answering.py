@@ -38,8 +38,9 @@ def _answer(
     try:
         while not ended.wait(_LOOK_SECONDS):
             for row in engine.store.rows(stack_id, tables.resources.c.waiting.is_not(None)):
-                wait = row.waiting or {}
-                if "hook" not in wait and (key := (row.serial, wait["since"])) not in answered:
+                assert row.waiting is not None
+                key = row.serial, row.waiting.since
+                if row.waiting.hook is None and key not in answered:
                     answered.add(key)
                     _release(engine, engine.store.stack(stack_id), row, bodies)
     except Exception:

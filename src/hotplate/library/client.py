@@ -15,7 +15,8 @@ from typing import Any, Self, TypeAlias
 from hotplate.check import check, present
 from hotplate.check.project import settings_for
 from hotplate.cloud.port import Transport
-from hotplate.engine.propose import IGNORED_CODES, Proposal, Request
+from hotplate.engine.approval import approved, refuse_if_doomed
+from hotplate.engine.proposal import Proposal, Request
 from hotplate.engine.run import Outcome
 from hotplate.engine.workspace import CloudChoice, Workspace
 from hotplate.errors import UsageError
@@ -25,9 +26,10 @@ from hotplate.language.diagnostics import Diagnostic, TemplateError
 from hotplate.language.program import Program
 from hotplate.library.answering import answering
 from hotplate.library.results import Change, CheckError, Finding, OperationError, Resource, Stack
-from hotplate.plan.directives import Directives
+from hotplate.patterns import parse_pattern
 from hotplate.sources import load_bundle
 from hotplate.store import records
+from hotplate.store.directives import Directives
 
 logger = logging.getLogger("hotplate")
 
@@ -101,6 +103,7 @@ class Hotplate:
         with _refusals():
             bundle = self._bundle(template, environments, parameters)
             proposal, _ = self._propose(name, Request(bundle, only_plan=True))
+            refuse_if_doomed(proposal)
         return [
             Change(
                 address=str(each.address),
@@ -109,6 +112,7 @@ class Hotplate:
                 certain=each.certain,
                 because=each.because,
                 loses_data=each.loses_data,
+                loss=None if each.loss is None else each.loss.value,
             )
             for each in proposal.plan.changes
             if each.action != "keep"
@@ -124,11 +128,15 @@ class Hotplate:
         rollback: bool = False,
         timeout: float | None = None,
         signals: Mapping[str, Any] | None = None,
+        allow_data_loss: Sequence[str] = (),
     ) -> Stack:
         """Create the stack or update it, like `up --yes`. Raises `CheckError` or `OperationError`.
 
         `timeout` is in seconds. On the sandbox each wait for a server gets a signal of success,
         or the body that `signals` has for its address, in which `*` stands for anything.
+
+        It raises `DataLossError`, and changes nothing, if it would lose stored data that no
+        pattern of `allow_data_loss` covers.
         """
         if signals and not self._cloud.sandbox:
             raise UsageError("signals are for the sandbox: on a real cloud, servers send them")
@@ -137,6 +145,7 @@ class Hotplate:
         with _refusals():
             bundle = self._bundle(template, environments, parameters)
             proposal, transport = self._propose(name, Request(bundle, directives=directives))
+            proposal = approved(proposal, _patterns(allow_data_loss))
         return self._described(self._apply(proposal, transport, bodies).stack)
 
     def outputs(self, name: str) -> dict[str, Any]:
@@ -144,13 +153,18 @@ class Hotplate:
         workspace = self._workspace
         return dict(workspace.store.outputs(workspace.engine.stack(name).id).values)
 
-    def down(self, name: str, *, timeout: float | None = None) -> None:
-        """Delete the stack and its resources, from any status. Raises `OperationError`."""
+    def down(
+        self, name: str, *, timeout: float | None = None, allow_data_loss: Sequence[str] = ()
+    ) -> None:
+        """Delete the stack and its resources, from any status. Raises `OperationError`.
+
+        Its snapshots go only if `allow_data_loss` covers them. Else it raises `DataLossError`.
+        """
         engine = self._workspace.engine
         stack = engine.stack(name)
         transport = self._workspace.cloud(stack, self._cloud)
         proposal = engine.propose_delete(stack, transport, timeout=_seconds(timeout))
-        self._apply(proposal, transport, {})
+        self._apply(approved(proposal, _patterns(allow_data_loss)), transport, {})
 
     def _bundle(
         self, template: File, environments: Sequence[File], parameters: Mapping[str, Any] | None
@@ -168,7 +182,8 @@ class Hotplate:
         workspace, ignored = self._workspace, settings_for(request.bundle.origin).ignore
         stack = workspace.store.find(name)
         transport = workspace.cloud(stack, self._cloud)
-        request = request._replace(settings={IGNORED_CODES: list(ignored)})
+        settings = stack.settings if stack else records.Settings()
+        request = request._replace(settings=settings.evolve(ignored_codes=list(ignored)))
         return workspace.engine.propose(stack or name, request, transport), transport
 
     def _apply(self, proposal: Proposal, transport: Transport, bodies: dict[str, Any]) -> Outcome:
@@ -178,7 +193,7 @@ class Hotplate:
             LocalReception(self._workspace, logger.warning),
             answers if self._cloud.sandbox else nullcontext(),
         ):
-            outcome = engine.apply(proposal.approved(), transport)
+            outcome = engine.apply(proposal, transport)
         if not outcome.succeeded:
             raise OperationError(*_cause(outcome), self._described(outcome.stack))
         return outcome
@@ -209,6 +224,12 @@ def _cause(outcome: Outcome) -> tuple[str, str]:
         where = f" ({first.span})" if first.span else ""
         return f"{subject}: {first.address or 'it'}{where} failed: {first.message}", first.advice
     return f"{subject}: the operation ended early ({outcome.stop and outcome.stop.value})", ""
+
+
+def _patterns(given: Sequence[str]) -> list[str]:
+    if isinstance(given, str):
+        raise UsageError("allow_data_loss is a list of patterns", "Put the one in brackets.")
+    return [parse_pattern(each) for each in given]
 
 
 def _seconds(timeout: float | None) -> float | None:

@@ -35,6 +35,7 @@ class Change:
     certain: bool  # false where it hangs on a value that only the deployment will tell
     because: Sequence[str]  # the properties that cause it
     loses_data: bool  # it deletes a volume, say, or rebuilds a server
+    loss: Literal["local", "stored"] | None = None  # only stored data needs `allow_data_loss`
 
 
 @dataclass(frozen=True, kw_only=True)

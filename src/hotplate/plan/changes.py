@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import NamedTuple
 
 from hotplate.address import Address
+from hotplate.drivers.base import Casualty, Loss
 from hotplate.language.diagnostics import Diagnostic, Span
 from hotplate.language.values import Properties, Value
 from hotplate.plan.decide import Action
+from hotplate.store.directives import Directives
+from hotplate.store.snapshots import Snapshot
+from hotplate.tree.groups.layout import Override
 
 MASK = "******"
+SAFEGUARDS = ("deletion_policy", "restricted_actions")  # shown as differences, like properties
 
 
 class Difference(NamedTuple):
@@ -25,6 +30,8 @@ class Difference(NamedTuple):
 
 
 class Change(NamedTuple):
+    """What happens at one address."""
+
     address: Address
     type: str
     action: Action
@@ -32,11 +39,21 @@ class Change(NamedTuple):
     differences: Sequence[Difference] = ()
     reason: str = ""  # a cause that no property shows
     rebuilds: bool = False
-    loses_data: bool = False
+    loss: Loss | None = None
     retained: bool = False  # the object leaves the stack and stays in the cloud
     nests: bool = False
     role: str = ""
     after: Sequence[str] = ()  # the siblings that a new resource waits for
+    serial: int | None = None  # of the row that it deletes, replaces or rebuilds
+    casualties: Sequence[Casualty] = ()  # what the cloud takes along
+    backed_up: bool = False  # its contents are saved first, under deletion_policy Snapshot
+    restored: bool = False  # it gets a snapshot's contents
+    protected: bool = False  # so the operation fails if it comes to that
+    from_fallback: bool = False  # it follows from a parameter that was not given again
+
+    @property
+    def loses_data(self) -> bool:
+        return self.loss is not None
 
     @property
     def because(self) -> list[str]:
@@ -53,15 +70,44 @@ class Named(NamedTuple):
     secret: bool
 
 
+class Obstacle(NamedTuple):
+    """Why an operation is sure to fail, where no line of a template says so."""
+
+    message: str
+    advice: str = ""
+
+
 class Plan(NamedTuple):
+    """All that an operation is expected to do."""
+
     changes: Sequence[Change] = ()
     faults: Sequence[Diagnostic] = ()  # with any of these the operation must not start
     warnings: Sequence[Diagnostic] = ()  # of what will make it fail once it has started
+    obstacles: Sequence[Obstacle] = ()
+    snapshots: Sequence[Snapshot] = ()  # that it deletes
+    skipped: Sequence[
+        Address
+    ] = ()  # whose work on being deleted may be left out, for lack of the key
+    # For each group that it lays out, the size that stands in for the template's, if one does.
+    overrides: Mapping[Address, Override | None] = {}
     # The rest is for the engine, and never shown.
     destroys: frozenset[int] = frozenset()  # rows certainly or possibly deleted or rebuilt
     leaving: frozenset[int] = frozenset()  # those that are certain to be deleted
+    retained: frozenset[int] = frozenset()  # those whose objects stay in the cloud
+    policies: Mapping[int, str] = {}  # of those that go under a safer one than their own
+    claimed: Set[tuple[Value, ...]] = frozenset()  # by the objects that are made or updated
     replace: Mapping[str, int] = {}  # what was asked for, and what is in its way
     also_after: Mapping[str, Sequence[str]] = {}
     named: Sequence[Named] = ()
     wanted: Mapping[Address, Properties] = {}  # of each cloud object that is made or updated
     transports: Mapping[str, Span] = {}  # by which new guests are to call, and a place of each
+
+    def directing(self, directives: Directives) -> Directives:
+        """The directives, with what this plan has worked out for the walk."""
+        return directives.evolve(
+            planned=True,
+            replace=self.replace,
+            also_after=self.also_after,
+            leaving=sorted(self.leaving),
+            policies=sorted(self.policies.items()),
+        )

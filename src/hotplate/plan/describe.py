@@ -5,23 +5,27 @@ from __future__ import annotations
 from collections.abc import Container, Iterable
 
 from hotplate.address import Address
-from hotplate.catalog.identifiers import NOVA_SERVERS
 from hotplate.language.values import Unknown, Value
 from hotplate.plan.changes import MASK, Change, Difference
 from hotplate.plan.decide import Step, before
-from hotplate.plan.ledger import driver_of
+from hotplate.plan.ledger import loss_of
+from hotplate.plan.policies import DELETE_POLICY, RETAIN_POLICY, SNAPSHOT_POLICY
 from hotplate.store.rows import Row
 from hotplate.tree.node import Node
 
 
 def change_of(
-    node: Node, step: Step, parameters: Container[str], resources: Container[Address]
+    node: Node, step: Step, parameters: Container[str], resources: Container[Address], policy: str
 ) -> Change:
-    """`parameters` and `resources` are those that change in this plan."""
+    """`parameters` and `resources` are those that change in this plan.
+
+    `policy` is the deletion policy of the step's row, if it is replaced.
+    """
     want, row = node.resolved, step.row
     assert want is not None
     secret = {*want.secret_names}
-    if row is None or step.action == "create" or row.physical_id is None:
+    # A create that went unanswered may have made an object, which a replacement deletes.
+    if row is None or step.action == "create" or not row.may_exist:
         differences = [
             Difference(name, None, _shown(value, name in secret))
             for name, value in want.properties.items()
@@ -52,8 +56,7 @@ def change_of(
                 sorted(each for each in trace if isinstance(each, Address) and each in resources),
             )
         )
-    replaced = step.action == "replace"
-    return Change(
+    change = Change(
         node.address,
         node.type_name,
         step.action,
@@ -61,24 +64,33 @@ def change_of(
         differences,
         step.reason,
         step.rebuilds,
-        loses_data=step.rebuilds or (replaced and _loses_data(row)),
-        retained=replaced and is_retained(row),
         nests=node.target.nests,
         role=node.target.role,
     )
+    if step.action == "replace":
+        return _removing(change, row, policy)
+    return change._replace(serial=row.serial, loss=loss_of(row)) if step.rebuilds else change
 
 
-def deletion_of(row: Row, *, certain: bool, retained: bool) -> Change:
-    return Change(
+def deletion_of(row: Row, policy: str, *, certain: bool) -> Change:
+    change = Change(
         row.address,
         row.type,
         "delete",
         certain,
         reason="" if row.current else "another resource has taken its place",
-        loses_data=not retained and _loses_data(row),
-        retained=retained,
         nests=row.nests,
         role=row.role,
+    )
+    return _removing(change, row, policy)
+
+
+def _removing(change: Change, row: Row, policy: str) -> Change:
+    return change._replace(
+        serial=row.serial,
+        loss=loss_of(row) if policy == DELETE_POLICY else None,
+        retained=policy == RETAIN_POLICY,
+        backed_up=policy == SNAPSHOT_POLICY,
     )
 
 
@@ -97,22 +109,14 @@ def merged(changes: Iterable[Change]) -> list[Change]:
                 certain=last.certain and change.certain,
                 differences=(),
                 reason=last.reason or "the stack that holds it is replaced",
-                loses_data=change.loses_data,
+                serial=change.serial,
+                loss=change.loss,
                 retained=change.retained,
+                backed_up=change.backed_up,
             )
         else:
             result.append(change)
     return result
-
-
-def is_retained(row: Row) -> bool:
-    return row.external or row.policy == "Retain"
-
-
-def _loses_data(row: Row) -> bool:
-    # A server is deleted early, as rolling updates need, but its disk is lost all the same.
-    holds_data = driver_of(row).holds_data or row.role in NOVA_SERVERS
-    return holds_data and row.policy == "Delete" and not row.external
 
 
 def _shown(value: Value, secret: bool) -> Value:

@@ -7,7 +7,7 @@ from functools import cache
 
 from hotplate.catalog import resource_type
 from hotplate.drivers import driver_for
-from hotplate.drivers.base import Driver
+from hotplate.drivers.base import Driver, Loss
 from hotplate.language.values import Value
 from hotplate.store.records import COMPLETE, INIT
 from hotplate.store.rows import ROOT_SERIAL, Row
@@ -41,6 +41,11 @@ def driver_of(row: Row) -> Driver:
     driver = SCOPE_DRIVER if row.nests else driver_of_type(row.role)
     assert driver is not None, f"no driver for the stored type {row.role}"
     return driver
+
+
+def loss_of(row: Row) -> Loss | None:
+    """What destroying the row's object loses, apart from what the cloud takes along."""
+    return driver_of(row).loss(row.contents.properties if row.readable and not row.nests else {})
 
 
 class Ledger:

@@ -2,47 +2,79 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 
 from hotplate.language.values import Unknown, Value
-from hotplate.plan.directives import Directives
-from hotplate.plan.ledger import is_at_rest
+from hotplate.plan.ledger import Ledger, is_at_rest
 from hotplate.plan.recorded import Recorded
+from hotplate.store.directives import Directives
 from hotplate.store.records import DELETE, FAILED
 from hotplate.store.rows import Row
 from hotplate.tree.expand import count, template_scope_around
-from hotplate.tree.groups import Layout, Resize
+from hotplate.tree.groups import GROUP_KINDS, Layout, Resize
+from hotplate.tree.groups.layout import EXACT
 from hotplate.tree.node import Node
 from hotplate.tree.reader import Reader
 from hotplate.tree.scope import GroupScope
 
 
+def groups_of(ledger: Ledger) -> dict[str, Mapping[str, Value]]:
+    """By address, what each group remembers that its template does not say."""
+    return _remembered(ledger, lambda stored: stored.get("state"))
+
+
+def groups_left_by(ledger: Ledger, operation: int) -> dict[str, Mapping[str, Value]]:
+    """The same, as a good operation left it. In format 0002 only the groups' rows knew that."""
+    return _remembered(
+        ledger, lambda stored: stored.get("good" if stored.get("since") == operation else "state")
+    )
+
+
+def _remembered(
+    ledger: Ledger, state_in: Callable[[Mapping[str, Value]], Value]
+) -> dict[str, Mapping[str, Value]]:
+    found: dict[str, Mapping[str, Value]] = {}
+    for row in ledger.rows.values():
+        if row.nests and (kind := GROUP_KINDS.get(row.role)) and not ledger.is_superseded(row):
+            state = state_in(row.contents.private)
+            if state and (kept := kind.remembered(state)) is not None:
+                found[str(row.address)] = kept
+    return found
+
+
 class GroupMemory:
-    """Its keys: `state` is the last layout's, and `good` is the state as the operation `since`
-    left it. `definition` is a digest of the members' definition, and `lagging` has the digests
-    of the members that are still under another.
+    """What one group is now, and what an operation's directives want of it.
+
+    The keys of its row's private data: `state` is the last layout's. `definition` is a digest of
+    the members' definition, and `lagging` has the digests of the members still under another.
     """
 
-    def __init__(
-        self,
-        node: Node,
-        row: Row | None,
-        facts: Recorded,
-        directives: Directives,
-        good_operation: int,
-    ) -> None:
+    def __init__(self, node: Node, row: Row | None, facts: Recorded, directives: Directives):
         assert node.target.group is not None and node.resolved is not None
         self._node, self._row, self._facts = node, row, facts
         self._group, self._resolved = node.target.group, node.resolved
-        self._stored = stored = row.contents.private if row else {}
-        self._since = good_operation
-        self._good = stored.get("good" if stored.get("since") == good_operation else "state", {})
-        self.state: Mapping[str, Value] = (
-            self._good if directives.going_back else stored.get("state", {})
-        )
+        self._stored = row.contents.private if row else {}
+        self.state: Mapping[str, Value] = self._stored.get("state", {})
+        if (earlier := directives.earlier) and (then := earlier.groups.get(str(node.address))):
+            self._go_back(then, exact=earlier.exact)
         resize = directives.resize.get(str(node.address))
         self.resize = Resize(*resize) if resize else None
+
+    def _go_back(self, then: Mapping[str, Value], *, exact: bool) -> None:
+        if exact or self._row is None:
+            named = max(self.state.get("named", 0), then.get("named", 0))  # no name is used twice
+            self.state = {**self.state, **then, "named": named, EXACT: True}
+        elif self._size_changes(self._row):
+            # Otherwise a size from `scale` lasts, as it does through any update.
+            kept = {key: then[key] for key in ("override", "members") if key in then}
+            self.state = {**self.state, **kept}
+
+    def _size_changes(self, row: Row) -> bool:
+        new = self._resolved
+        if new.opaque or not row.contents.properties:
+            return True
+        return bool(self._group.basis(row.contents.properties) != self._group.basis(new.properties))
 
     def layout(self) -> Layout | None:
         node, properties = self._node, self._resolved.properties
@@ -66,8 +98,13 @@ class GroupMemory:
     def members(self) -> Sequence[str]:
         rows = self._facts.ledger.children(self._row.serial if self._row else None)
         made = [row for row in rows if row.current and not row.blank]
-        made.sort(key=lambda row: (row.status != FAILED and row.action != DELETE, row.serial))
-        return [row.address.name for row in made]
+        wanted = {*self.state.get("members", ())}
+
+        def claim_to_stay(row: Row) -> tuple[bool, bool, int]:
+            is_sound = row.status != FAILED and row.action != DELETE
+            return row.address.name in wanted, is_sound, row.serial
+
+        return [row.address.name for row in sorted(made, key=claim_to_stay)]
 
     @cached_property
     def _definition(self) -> str | None:
@@ -101,8 +138,6 @@ class GroupMemory:
             self._lagging.pop(name, None)
         return {
             "state": layout.state,
-            "good": self._good,
-            "since": self._since,
             "definition": self._definition,
             "lagging": dict(self._lagging),
         }

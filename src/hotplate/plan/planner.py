@@ -12,22 +12,33 @@ from hotplate.drivers.base import Driver
 from hotplate.drivers.lookup import IN_DOMAIN
 from hotplate.language.diagnostics import Diagnostic, Span
 from hotplate.language.program import Program
+from hotplate.language.registry import Registry
 from hotplate.language.types import STRING
-from hotplate.language.values import Properties, Unknown, Value
-from hotplate.plan.changes import Change, Named, Plan
+from hotplate.language.values import Properties, Unknown, Value, has_unknown
+from hotplate.plan.changes import Change, Difference, Named, Obstacle, Plan
 from hotplate.plan.claims import Claim, Claims
 from hotplate.plan.decide import Step, restriction
-from hotplate.plan.describe import change_of, deletion_of, is_retained, merged
-from hotplate.plan.directives import Directives
+from hotplate.plan.describe import change_of, deletion_of, merged
 from hotplate.plan.forecast import Forecast
-from hotplate.plan.ledger import SCOPE_DRIVER, Ledger, driver_of_type
+from hotplate.plan.ledger import SCOPE_DRIVER, Ledger, driver_of, driver_of_type
 from hotplate.plan.memory import GroupMemory
+from hotplate.plan.policies import (
+    DELETE_POLICY,
+    RETAIN_POLICY,
+    has_policies,
+    inherited_policy,
+    is_retained,
+    safest,
+    written_policies,
+)
 from hotplate.plan.recorded import Readings, identity_of
 from hotplate.plan.shortcuts import Shortcuts
 from hotplate.plan.steering import circumstances, decide, in_focus
+from hotplate.store.directives import Directives
 from hotplate.store.records import Stack
 from hotplate.store.rows import ROOT_SERIAL, Row
 from hotplate.tree.expand import add_member, open_group, open_nested, open_root
+from hotplate.tree.groups.layout import Override, override_in
 from hotplate.tree.node import Node
 from hotplate.tree.ordering import NO_TIES, ORDERED_TYPES, Ties, gathered, implicit_edges, ties_of
 from hotplate.tree.resolve import resolve
@@ -45,6 +56,7 @@ class Goal(NamedTuple):
     parameters: Mapping[str, Value]
     directives: Directives = Directives()
     changed_parameters: frozenset[str] = frozenset()
+    previous: Program | None = None  # what it follows now
 
 
 def make_plan(goal: Goal, ledger: Ledger, readings: Readings, healthy: Mapping[int, bool]) -> Plan:
@@ -55,20 +67,46 @@ def make_plan(goal: Goal, ledger: Ledger, readings: Readings, healthy: Mapping[i
         if not (evicted := planner.evictions()):
             return plan
         replace = {**goal.directives.replace, **{str(row.address): row.serial for row in evicted}}
-        goal = goal._replace(directives=goal.directives._replace(replace=replace))
+        goal = goal._replace(directives=goal.directives.evolve(replace=replace))
 
 
-def plan_deletion(ledger: Ledger) -> Plan:
-    changes = _deletions(ledger, ledger.children(ROOT_SERIAL), certain=True)
-    return Plan(merged(changes), destroys=frozenset(ledger.rows), leaving=frozenset(ledger.rows))
+def plan_deletion(ledger: Ledger, stack: Stack, directives: Directives) -> Plan:
+    """The plan that leaves a stack with no resources."""
+    policies = {row: _stored_policy(ledger, row, directives) for row in ledger.rows.values()}
+    made = (row for row in ledger.rows.values() if row.may_exist)
+    changes = [deletion_of(row, policies[row], certain=True) for row in made]
+    return Plan(
+        _with_protection(merged(changes), stack),
+        destroys=frozenset(ledger.rows),
+        leaving=frozenset(ledger.rows),
+        retained=_retained(policies),
+        policies=_unlike_stored(policies),
+    )
 
 
-def _deletions(ledger: Ledger, tops: Iterable[Row], *, certain: bool) -> list[Change]:
+def _stored_policy(ledger: Ledger, row: Row, directives: Directives) -> str:
+    earlier = directives.earlier
+    # To go back to before an adoption is to let the object go, as it was found.
+    adopted_since = row.adopted and earlier is not None and row.made_by > earlier.operation
+    return RETAIN_POLICY if adopted_since or is_retained(ledger, row) else row.policy
+
+
+def _retained(policies: Mapping[Row, str]) -> frozenset[int]:
+    return frozenset(row.serial for row, policy in policies.items() if policy == RETAIN_POLICY)
+
+
+def _unlike_stored(policies: Mapping[Row, str]) -> dict[int, str]:
+    # A scope's policy would pass to all that is in it, and an external object needs none.
+    own = ((row, policy) for row, policy in policies.items() if not (row.nests or row.external))
+    return {row.serial: policy for row, policy in own if policy != row.policy}
+
+
+def _with_protection(changes: list[Change], stack: Stack) -> list[Change]:
+    if not (protection := stack.protection):
+        return changes
     return [
-        deletion_of(row, certain=certain, retained=any(map(is_retained, ledger.lineage(row))))
-        for top in tops
-        for row in ledger.subtree(top)
-        if row.physical_id is not None or row.intent
+        each._replace(protected=each.serial is not None and protection.covers(each.address))
+        for each in changes
     ]
 
 
@@ -84,6 +122,7 @@ class _Planner:
         self._changing: set[Address] = set()
         self._faults: dict[Diagnostic, None] = {}
         self._warnings: list[Diagnostic] = []
+        self._obstacles: list[Obstacle] = []
         self._destroys: set[int] = set()
         self._leaving: set[int] = set()
         self._also_after: dict[str, list[str]] = {}
@@ -92,23 +131,32 @@ class _Planner:
         self._transports: dict[str, Span] = {}
         self._own_names: set[str] = set()  # of objects that the operation itself will make
         self._claimed: set[Claim] = set()
+        self._policies: dict[Row, str] = {}  # under which rows go
+        self._overrides: dict[Address, Override | None] = {}
 
     def plan(self) -> Plan:
         stack = self._goal.stack
         tree = Tree(self._goal.program, self._facts, stack.project_id)
         root = open_root(tree, Identity(stack.id, stack.name), self._goal.parameters)
         self._scope(root, ROOT_SERIAL, certain=True)
+        if _retained(self._policies):
+            self._warn_of_retained_holders()
         return Plan(
-            merged(self._changes),
-            list(self._faults),
-            self._warnings,
-            frozenset(self._destroys),
-            frozenset(self._leaving),
-            self._directives.replace,
-            self._also_after,
-            [each for each in self._named.values() if not self._will_make(each)],
-            self._wanted,
-            self._transports,
+            changes=_with_protection(merged(self._changes), stack),
+            faults=list(self._faults),
+            warnings=self._warnings,
+            obstacles=self._obstacles,
+            overrides=self._overrides,
+            destroys=frozenset(self._destroys),
+            leaving=frozenset(self._leaving),
+            retained=_retained(self._policies),
+            policies=_unlike_stored(self._policies),
+            claimed=self._claimed,
+            replace=self._directives.replace,
+            also_after=self._also_after,
+            named=[each for each in self._named.values() if not self._will_make(each)],
+            wanted=self._wanted,
+            transports=self._transports,
         )
 
     def evictions(self) -> list[Row]:
@@ -132,7 +180,7 @@ class _Planner:
         ties = {name: tied for name, tied in ties.items() if tied != NO_TIES}
         for name, slot in slots.items():
             if name not in scope.nodes and in_focus(slot[0].address, self._directives):
-                self._delete(slot, certain=True)
+                self._delete(scope, slot, certain=True)
         if ties and isinstance(scope, TemplateScope):
             for name, others in implicit_edges(ties, scope.dependencies).items():
                 self._also_after[str(scope.address.child(name))] = others
@@ -144,18 +192,20 @@ class _Planner:
         driver = self._driver(node)
         if driver is None or want.faults:
             self._facts.obscure(node)
-            self._delete(slot, certain=False)
+            self._delete(node.scope, slot, certain=False)
             return NO_TIES
         step, want, _ = decide(node, slot, driver, self._directives, self._around)
         if not certain:
             step = step._replace(certain=False)
             if node.enabled is not True:
-                self._delete([step.row] if step.row else [], certain=False)
+                self._delete(node.scope, [step.row] if step.row else [], certain=False)
         self._facts.expect(node, step, driver)
         self._account_for(node, step, slot)
         if node.target.nests:
             return self._nest(node, step, certain=certain and step.certain)
-        if step.action != "keep":
+        if step.action == "keep":
+            self._record_safeguards(node, step)
+        else:
             self._record(node, step)
             if not want.opaque and want.external_id is None:
                 self._note_transports(node, step, driver)
@@ -167,7 +217,7 @@ class _Planner:
 
     def _driver(self, node: Node) -> Driver | None:
         if node.target.embedded is not None and node.resolved is not None:
-            cloud = self._goal.stack.cloud
+            cloud = self._goal.stack.cloud.dump()
             self._refuse(node, node.target.embedded.refusals(node.resolved.properties, cloud))
         if node.target.nests:
             return SCOPE_DRIVER
@@ -192,17 +242,15 @@ class _Planner:
     def _account_for(self, node: Node, step: Step, slot: Iterable[Row]) -> None:
         """Note what the step destroys, and what will stop it."""
         row = step.row
-        self._delete([each for each in slot if each is not row], certain=step.certain)
+        self._delete(node.scope, [each for each in slot if each is not row], certain=step.certain)
         if row is None:
             return
         restricted = self._goal.program.environment.registry.restricted_actions(node.address)
         if refusal := step.refusal or restriction(step, restricted):
-            self._warn(node, (), refusal)
+            self._warn(node, (), refusal, certain=step.certain)
         if step.action == "replace":
-            self._destroys.add(row.serial)
-            if step.certain:
-                self._leaving.add(row.serial)
-            self._delete(self._ledger.children(row.serial), certain=step.certain)
+            removal = self._removal(node.scope, row, certain=step.certain)
+            self._changes += (each for each in removal if each.serial != row.serial)
         elif step.rebuilds:
             self._destroys.add(row.serial)
 
@@ -218,44 +266,98 @@ class _Planner:
             ties = self._scope(open_nested(node, identity), parent, certain=certain)
         else:  # its template is computed from what does not exist yet
             self._facts.obscure(node)
-            self._delete(self._ledger.children(parent), certain=False)
+            self._delete(None, self._ledger.children(parent), certain=False)
             ties = NO_TIES
         if row is None:
             self._record(node, step)
         elif len(self._changes) > changes_before:
             sure = any(change.certain for change in self._changes[changes_before:])
             self._record(node, step._replace(action="update", certain=sure))
+        else:
+            self._record_safeguards(node, step)
         return ties
 
     def _group(self, node: Node, row: Row | None, identity: Identity, *, certain: bool) -> Ties:
         assert node.target.group is not None and node.resolved is not None
-        parent, good = row.serial if row else None, self._goal.stack.good_operation
-        memory = GroupMemory(node, row, self._facts, self._directives, good)
+        parent = row.serial if row else None
+        memory = GroupMemory(node, row, self._facts, self._directives)
         if (layout := memory.layout()) is not None:
+            self._overrides[node.address] = override_in(layout.state)
             scope = open_group(node, identity, layout.state, layout.names)
             spared = (self._ledger.current(parent, name) for name in layout.spared)
             settled = {each.address.name: each for each in spared if each is not None}
             settled.update(self._shortcuts.settled_members(node, row))
             return self._scope(scope, parent, certain=certain, settled=settled)
         # Any member may go. A new one stands for all that may come.
-        self._delete(self._ledger.children(parent), certain=False)
         scope = open_group(node, identity, {}, None)
+        self._delete(scope, self._ledger.children(parent), certain=False)
         if node.resolved.opaque or not node.target.group.typed(node.resolved.properties):
             return NO_TIES
         add_member(scope, str(len(memory.members)))
         return self._scope(scope, None, certain=False)
 
     def _record(self, node: Node, step: Step) -> None:
-        self._changes.append(change_of(node, step, self._goal.changed_parameters, self._changing))
+        policy = self._policies.get(step.row, DELETE_POLICY) if step.row else DELETE_POLICY
+        change = change_of(node, step, self._goal.changed_parameters, self._changing, policy)
+        if safeguards := self._changed_safeguards(node, step):
+            change = change._replace(differences=[*change.differences, *safeguards])
+        self._changes.append(change)
         self._changing.add(node.address)
 
-    def _delete(self, tops: Iterable[Row], *, certain: bool) -> None:
+    def _record_safeguards(self, node: Node, step: Step) -> None:
+        """For a resource that is kept: a change in what guards it calls no cloud, yet matters."""
+        if safeguards := self._changed_safeguards(node, step):
+            target = node.target
+            change = Change(node.address, node.type_name, "update", step.certain, safeguards)
+            self._changes.append(change._replace(nests=target.nests, role=target.role))
+
+    def _changed_safeguards(self, node: Node, step: Step) -> list[Difference]:
+        row, want, found = step.row, node.resolved, []
+        if row is None or want is None or not row.may_exist:
+            return []
+        if row.policy != want.deletion_policy:
+            found.append(Difference("deletion_policy", row.policy, want.deletion_policy))
+        if self._registries is not None:
+            old, new = (sorted(each.restricted_actions(node.address)) for each in self._registries)
+            if old != new:
+                found.append(Difference("restricted_actions", old, new))
+        return found
+
+    @cached_property
+    def _registries(self) -> list[Registry] | None:
+        """The previous and the new one, if either says anything about single resources."""
+        programs = self._goal.previous or self._goal.program, self._goal.program
+        registries = [each.environment.registry for each in programs]
+        return registries if any(each.has_resource_entries for each in registries) else None
+
+    def _delete(self, scope: Scope | None, tops: Iterable[Row], *, certain: bool) -> None:
         for top in tops:
-            serials = [row.serial for row in self._ledger.subtree(top)]
-            self._destroys.update(serials)
+            self._changes += self._removal(scope, top, certain=certain)
+
+    def _removal(self, scope: Scope | None, top: Row, *, certain: bool) -> list[Change]:
+        """Note that a row of the scope goes, with all below it. Gives their deletions."""
+        ledger, changes = self._ledger, []
+        written: dict[Row, str] = {}
+        inherited = DELETE_POLICY
+        if scope is not None and self._has_policies:
+            written, inherited = dict(written_policies(ledger, scope, top)), inherited_policy(scope)
+        for row in ledger.subtree(top):
+            above = any(written.get(each) == RETAIN_POLICY for each in ledger.lineage(row))
+            policy = self._policies[row] = safest(
+                _stored_policy(ledger, row, self._directives),
+                RETAIN_POLICY if above else written.get(row, DELETE_POLICY),
+                inherited,
+            )
+            self._destroys.add(row.serial)
             if certain:
-                self._leaving.update(serials)
-            self._changes += _deletions(self._ledger, [top], certain=certain)
+                self._leaving.add(row.serial)
+            if row.may_exist:
+                changes.append(deletion_of(row, policy, certain=certain))
+        return changes
+
+    @cached_property
+    def _has_policies(self) -> bool:
+        return has_policies(self._goal.program)
 
     def _note_transports(self, node: Node, step: Step, driver: Driver) -> None:
         assert node.resolved is not None
@@ -276,7 +378,9 @@ class _Planner:
             objections = driver.objections(step.row.contents.properties, want.properties)
             for name, reason in objections.items():
                 secret = name in (*want.secret_names, *step.row.contents.secret)
-                self._warn(node, (name,), f"the cloud will refuse {name}" if secret else reason)
+                message = f"the cloud will refuse {name}" if secret else reason
+                known = not has_unknown(want.properties.get(name))
+                self._warn(node, (name,), message, certain=step.certain and known)
         for id_kind, value, path in named_objects(kind, want.properties) if step.certain else ():
             trace = want.trace_at(tuple(path))
             asked = not in_place or path[0] in step.changed
@@ -293,9 +397,18 @@ class _Planner:
         if certain:
             self._faults.update(dict.fromkeys(faults))
 
-    def _warn(self, node: Node, path: tuple[str, ...], message: str) -> None:
-        message, span = f"{node.address} will fail: {message}", node.span_at(path)
-        self._warnings.append(Diagnostic("will-fail", message, span, severity="warning"))
+    def _warn(self, node: Node, path: tuple[str, ...], message: str, *, certain: bool) -> None:
+        message = f"{node.address} {'will' if certain else 'may'} fail: {message}"
+        found = Diagnostic("will-fail", message, node.span_at(path))
+        self._warnings.append(found if certain else found._replace(severity="warning"))
+
+    def _warn_of_retained_holders(self) -> None:
+        """A retained object that is in its successor's way can neither stay nor go."""
+        for holder in Claims(self._ledger).holders(self._claimed):
+            retained = self._policies.get(holder) == RETAIN_POLICY
+            if retained and holder.serial in self._leaving and driver_of(holder).holds_data:
+                message = f"{holder.address} is to be retained, and a new resource needs its name"
+                self._obstacles.append(Obstacle(message, "Give the new one another name."))
 
     @cached_property
     def _addresses(self) -> dict[str | None, Address]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from hotplate.address import Address
@@ -11,9 +11,11 @@ from hotplate.language.program import Program
 from hotplate.language.values import Value
 from hotplate.plan.changes import MASK, Change, Plan
 from hotplate.plan.decide import differs
+from hotplate.plan.fallback import given_values
 from hotplate.plan.ledger import Ledger, driver_of
 from hotplate.store.rows import Row
 from hotplate.tree.groups import GROUP_KINDS
+from hotplate.tree.groups.layout import Override, override_in
 
 _MOST_PAIRS = 2500  # of one type. Nobody renames so much by hand.
 
@@ -26,6 +28,15 @@ class Fallback(NamedTuple):
     default: Value = None
 
 
+class Size(NamedTuple):
+    """A group's size that `scale` or a scaling policy has set, and what its template says."""
+
+    group: Address
+    size: int
+    written: int
+    ends: bool  # with this plan
+
+
 class Rename(NamedTuple):
     old: Address
     new: Address
@@ -35,8 +46,8 @@ def fallbacks(
     previous: Program, program: Program, old: Mapping[str, Value], new: Mapping[str, Value]
 ) -> Iterator[Fallback]:
     """`old` and `new` are the values of each program's root parameters."""
-    given = _given(program)
-    for name in (each for each in _given(previous) if each not in given):
+    given = given_values(program)
+    for name in (each for each in given_values(previous) if each not in given):
         if name not in new:
             if name in previous.environment.parameter_defaults and program.declared_type(name):
                 yield Fallback(name)
@@ -45,9 +56,22 @@ def fallbacks(
             yield Fallback(name, MASK, MASK) if hidden else Fallback(name, old[name], new[name])
 
 
-def _given(program: Program) -> dict[str, Value]:
-    sections = program.environment.parameter_defaults, program.environment.parameters
-    return {name: value for each in sections for name, value in each.items() if value is not None}
+def scaled_groups(rows: Iterable[Row]) -> dict[Address, Override]:
+    """The groups among the rows whose size was set from outside their template."""
+    groups = (row for row in rows if row.role in GROUP_KINDS and row.current)
+    found = {row.address: override_in(row.contents.private.get("state", {})) for row in groups}
+    return {address: override for address, override in found.items() if override is not None}
+
+
+def sizes(plan: Plan, ledger: Ledger) -> list[Size]:
+    """The sizes from outside that stand after the plan, and those that it ends."""
+    before = scaled_groups(row for row in ledger.rows.values() if row.serial not in plan.leaving)
+    after = {**before, **plan.overrides}
+    return [
+        Size(address, *override, ends=False) if override else Size(address, *before[address], True)
+        for address, override in sorted(after.items())
+        if override or address in before
+    ]
 
 
 def renames(plan: Plan, ledger: Ledger) -> list[Rename]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from hotplate.address import Address
 from hotplate.language.program import Program
 from hotplate.language.values import Value
-from hotplate.plan.directives import Directives
 from hotplate.plan.recorded import Recorded
+from hotplate.store.directives import Directives
 from hotplate.store.rows import Row
 from hotplate.tree.node import Node
 from hotplate.tree.trace import Mark
@@ -19,7 +19,9 @@ class Shortcuts:
         ledger, bundle = facts.ledger, program.bundle
         self._facts = facts
         self._files = ledger.digest([dict(bundle.files), list(bundle.environments)])
-        addresses = map(Address.parse, (*directives.resize, *directives.restore, *directives.adopt))
+        earlier = directives.earlier.groups if directives.earlier else ()
+        texts = (*directives.resize, *directives.restore, *directives.adopt, *earlier)
+        addresses = map(Address.parse, texts)
         named = (ledger.at(each) or ledger.at(each.parent) for each in addresses)
         singled_out = [*directives.singled_out, *(row.serial for row in named if row)]
         self._restless = ledger.restless(singled_out)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from hotplate.address import Address
 from hotplate.drivers.base import Driver
 from hotplate.plan.decide import Circumstances, Step, choose, short_of_refusal
-from hotplate.plan.directives import Directives
+from hotplate.store.directives import Directives
 from hotplate.store.rows import Row
 from hotplate.tree.node import Node, Resolved
 

@@ -12,7 +12,8 @@ import sqlalchemy as sa
 
 from hotplate.cloud.port import Transport
 from hotplate.engine.engine import Engine
-from hotplate.engine.propose import Proposal, check_cloud
+from hotplate.engine.proposal import Proposal
+from hotplate.engine.propose import check_cloud
 from hotplate.server.chores import Housekeeping
 from hotplate.server.config import Config
 from hotplate.server.credentials import Credentials

@@ -39,6 +39,10 @@ class StoreError(HotplateError):
     """The database cannot be read or written."""
 
 
+class DamagedStoreError(StoreError):
+    """The database has lost what it held, and trying again will not bring that back."""
+
+
 class Database:
     def __init__(self, engine: sa.Engine, label: str) -> None:
         self.engine = engine
@@ -106,6 +110,12 @@ class Database:
             raise
         except (DBAPIError, PoolTimeoutError) as error:
             cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
+            if self.is_sqlite and _is_damage(getattr(error, "orig", None)):
+                raise DamagedStoreError(
+                    f"the state {self.label} is damaged: {cause}",
+                    "Its stacks may still be in the cloud: restore it from a backup. Do not "
+                    "delete it, or `up` would make everything a second time.",
+                ) from error
             raise StoreError(
                 f"cannot use the database {self.label}: {cause}",
                 "Nothing is lost: once that is mended, run the same command again.",
@@ -138,6 +148,11 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+
+def _is_damage(error: object) -> bool:
+    name = getattr(error, "sqlite_errorname", "")
+    return name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or "no such table" in str(error)
 
 
 def after_commit(connection: sa.Connection, follow: Callable[[], None]) -> None:

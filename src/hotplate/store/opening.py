@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
+import tempfile
+from contextlib import closing, suppress
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from hotplate.errors import UsageError
 from hotplate.store import tables
-from hotplate.store.database import Database, StoreError
+from hotplate.store.database import DamagedStoreError, Database, StoreError
 from hotplate.store.store import Store
 from hotplate.store.vault import (
     KEY_BYTES,
@@ -22,6 +24,9 @@ from hotplate.store.vault import (
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 _DATA_KEY = "data key"
+_FIRST_RELEASED = "0002"
+_RESTORE = "Its stacks may still be in the cloud: restore it from a backup."
+_START_AGAIN = "To start again with no stacks, name another place in HOTPLATE_HOME."
 
 _versions = sa.Table(
     "alembic_version", sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True)
@@ -30,26 +35,55 @@ _versions = sa.Table(
 
 def open_store(home: Path, database_url: str | None = None, key_file: Path | None = None) -> Store:
     """Without the right key the store still opens, and refuses only what is encrypted."""
-    if database_url:
-        database = Database.postgresql(database_url)
-    else:
-        path = home / "state.db"
-        try:
-            home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if not path.exists():
-                path.touch(mode=0o600)
-        except OSError as error:
-            raise StoreError(
-                f"cannot keep state in {home}: {error.strerror}",
-                "Name a folder that you can write to in HOTPLATE_HOME.",
-            ) from None
-        database = Database.sqlite(path)
+    database = Database.postgresql(database_url) if database_url else _open_sqlite(home, key_file)
     try:
         _bring_up_to_date(database)
         return Store(database, _unlock(database, home, key_file))
     except BaseException:
         database.close()
         raise
+
+
+def _open_sqlite(home: Path, key_file: Path | None) -> Database:
+    """A state that was lost must not pass for a new one, or `up` would make everything again."""
+    path, key = home / "state.db", home / "key"
+    # The key is made after the state, so it is looked for first.
+    traces = [home / "state.db-wal", *([key] if key_file is None else [])]
+    trace = next(filter(Path.exists, traces), None)
+    try:
+        if not path.exists():
+            if trace is not None:
+                raise DamagedStoreError(
+                    f"the state {path} is missing, though {trace.name} beside it shows that there "
+                    "was one",
+                    f"{_RESTORE} If the stacks are in PostgreSQL, set HOTPLATE_DATABASE_URL. "
+                    f"{_START_AGAIN}",
+                )
+            _create_sqlite(path)
+        elif path.stat().st_size == 0:  # SQLite would take it for new, and drop the log beside it
+            raise DamagedStoreError(f"the state {path} is empty", f"{_RESTORE} {_START_AGAIN}")
+    except OSError as error:
+        raise StoreError(
+            f"cannot keep state in {home}: {error.strerror}",
+            "Name a folder that you can write to in HOTPLATE_HOME.",
+        ) from None
+    return Database.sqlite(path)
+
+
+def _create_sqlite(path: Path) -> None:
+    """Make the file whole before it gets its name. Of two makers, the first wins."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=path.parent) as draft:
+        with closing(Database.sqlite(Path(draft.name))) as database, database.writing() as to:
+            _create_tables(to)
+        with suppress(FileExistsError):
+            os.link(draft.name, path)
+
+
+def _create_tables(connection: sa.Connection) -> None:
+    tables.metadata.create_all(connection, checkfirst=False)
+    _versions.create(connection)
+    connection.execute(_versions.insert().values(version_num=tables.VERSION))
 
 
 def _version(connection: sa.Connection) -> str | None:
@@ -66,14 +100,19 @@ def _bring_up_to_date(database: Database) -> None:
     with database.writing() as connection:
         database.lock(connection, "tables")
         if (version := _version(connection)) is None:
-            tables.metadata.create_all(connection, checkfirst=False)
-            _versions.create(connection)
-            connection.execute(_versions.insert().values(version_num=tables.VERSION))
+            if database.is_sqlite or sa.inspect(connection).has_table(tables.stacks.name):
+                message = (
+                    f"the database {database.label} has lost hotplate's tables, or their format"
+                )
+                raise DamagedStoreError(message, f"{_RESTORE} {_START_AGAIN}")
+            _create_tables(connection)
         elif version > tables.VERSION:
             raise StoreError(
                 f"the database {database.label} has format {version}, from a newer hotplate",
                 "Upgrade hotplate.",
             )
+        elif version < _FIRST_RELEASED:
+            raise StoreError(f"the database {database.label} has format {version}, of no release")
         elif version < tables.VERSION:
             migrate(connection)
 
@@ -89,7 +128,12 @@ def migrate(connection: sa.Connection) -> None:
 
 def _unlock(database: Database, home: Path, key_file: Path | None) -> Vault:
     with database.reading() as connection:
+        # A stack is stored only after the data key, so stacks are looked for first.
+        has_stacks = connection.execute(sa.select(tables.stacks.c.id).limit(1)).first()
         stored = connection.execute(sa.select(tables.keys)).first()
+    if has_stacks and stored is None:
+        message = f"the database {database.label} has stacks, and has lost its data key"
+        raise DamagedStoreError(message, _RESTORE)
     if key_file is None:
         if not database.is_sqlite:
             return Vault(

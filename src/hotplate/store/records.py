@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Final, NamedTuple
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Final, Literal, NamedTuple
+
+from msgspec import field
 
 from hotplate.address import Address
+from hotplate.store.directives import Directives
+from hotplate.store.forms import Form
+from hotplate.store.protection import Protection
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -41,16 +46,62 @@ def storable(text: str) -> str:
     return text.replace("\0", "").encode(errors="replace").decode()
 
 
-# Keys of a stack's settings.
-MOVED_AFTER: Final = "moved_after"  # the good operation at the time of the latest move
-TAKEOVER: Final = "takeover"  # there for as long as Heat may still own the stack
+class StackCloud(Form):
+    """The cloud and the project that a stack lives in."""
+
+    kind: Literal["sandbox", "openstack"] = field(name="kind")
+    name: str = field(name="name")
+    auth_url: str = field(name="auth_url")
+    region: str = field(name="region")
+    project_id: str = field(name="project_id")
+
+
+class PendingImport(Form):
+    """An import that is not finished, so that Heat may still own the stack."""
+
+    name: str = field(name="name")  # in Heat
+    url: str = field(name="url")  # of Heat
+    digest: str = field(name="digest")  # of the export that was stored
+    asked: bool = field(name="asked", default=False)  # Heat has been asked to let go
+
+
+class Settings(Form):
+    """What a stack keeps from one operation to the next, beside its revision."""
+
+    ignored_codes: Sequence[str] = field(name="ignored_codes", default=())  # of check
+    signal_url: str | None = field(name="signal_url", default=None)  # as last given to guests
+    # HOST:PORT. A stack that `serve` made has none.
+    signal_listen: str | None = field(name="signal_listen", default=None)
+    pending_import: PendingImport | None = field(name="takeover", default=None)
+    imported_from: str | None = field(name="imported_from", default=None)  # its name in Heat
+    # What clients of the API have said. Lists of stacks filter on the first two, in SQL.
+    owner: str | None = field(name="owner", default=None)
+    tags: str = field(name="tags", default="")  # joined by commas
+    disable_rollback: bool = field(name="disable_rollback", default=True)
+    timeout_minutes: int | None = field(name="timeout_mins", default=None)
+
+
+class Move(Form):
+    """A change of address."""
+
+    old: str = field(name="old")
+    new: str = field(name="new")
+    after: int = field(name="after")  # the number of the last operation that did not see it
+    revision: int = field(name="revision")  # the stack's at the time
+    automatic: bool = field(name="automatic", default=False)  # an operation made it, not a user
+
+
+class MoveLog(Form):
+    """All the moves of a stack, oldest first."""
+
+    entries: Sequence[Move] = field(name="entries", default=())
 
 
 class Stack(NamedTuple):
     id: str
     name: str
     project_id: str
-    cloud: dict[str, str]  # the fields of a `CloudIdentity`
+    cloud: StackCloud
     action: str = INIT
     status: str = COMPLETE
     reason: str = ""
@@ -60,7 +111,9 @@ class Stack(NamedTuple):
     good_revision: int | None = None
     good_operation: int = 0
     last_serial: int = 0
-    settings: dict[str, Any] = {}
+    settings: Settings = Settings()
+    protection: Protection = Protection()
+    moves: MoveLog = MoveLog()
     created_at: float = 0
     updated_at: float | None = None
     deleted_at: float | None = None
@@ -71,28 +124,39 @@ class Stack(NamedTuple):
     def state(self) -> str:
         return f"{self.action}_{self.status}"
 
-    @property
-    def has_moved(self) -> bool:
-        """Whether resources stand where the last good revision does not look for them."""
-        return self.settings.get(MOVED_AFTER) == self.good_operation
+
+class Outputs(Form, array_like=True):
+    """A stack's outputs. One that has an error is null. It is stored as a list, in order."""
+
+    values: dict[Any, Any] = field(name="values", default={})
+    errors: dict[Any, str] = field(name="errors", default={})
+    # The names of the values that are made from secrets.
+    secret: Sequence[Any] = field(name="secret", default=())
 
 
-class Outputs(NamedTuple):
-    values: dict[str, Any] = {}
-    errors: dict[str, str] = {}
-    secret: list[str] = []  # the names of the values that are made from secrets
+class StoredFailure(Form):
+    """What made an operation fail, and where."""
+
+    address: str = field(name="address")
+    type: str = field(name="type")
+    action: str = field(name="action")
+    message: str = field(name="message")
+    advice: str = field(name="advice", default="")
+    # The file, then the line and the column of the start and of the end.
+    span: tuple[str, int, int, int, int] | None = field(name="span", default=None)
+    source: str = field(name="source", default="")
 
 
 class Operation(NamedTuple):
     number: int
     action: str
     revision: int
-    options: dict[str, Any]
+    options: Directives
     status: str
     reason: str
     started_at: float
     finished_at: float | None = None
-    failures: list[dict[str, Any]] = []  # the first few, the root cause first
+    failures: Sequence[StoredFailure] = ()  # the first few, the root cause first
 
 
 class Event(NamedTuple):
@@ -118,18 +182,20 @@ class Message(NamedTuple):
     payload: Any
 
 
-@dataclass(slots=True)
+@dataclasses.dataclass(slots=True)
 class Changes:
     """Writes to one stack that become durable together."""
 
-    rows: dict[int, Row] = field(default_factory=dict)
-    removed: set[int] = field(default_factory=set)
-    events: list[Event] = field(default_factory=list)
-    consumed: list[int] = field(default_factory=list)  # messages of the inbox
-    stack: dict[str, Any] = field(default_factory=dict)  # columns
+    rows: dict[int, Row] = dataclasses.field(default_factory=dict)
+    removed: set[int] = dataclasses.field(default_factory=set)
+    events: list[Event] = dataclasses.field(default_factory=list)
+    consumed: list[int] = dataclasses.field(default_factory=list)  # messages of the inbox
+    stack: dict[str, Any] = dataclasses.field(default_factory=dict)  # columns
     outputs: Outputs | None = None
     # Writes to other tables, each on behalf of the row with this serial.
-    attached: list[tuple[int, Callable[[Connection], None]]] = field(default_factory=list)
+    attached: list[tuple[int, Callable[[Connection], None]]] = dataclasses.field(
+        default_factory=list
+    )
 
     def __bool__(self) -> bool:
         return any(getattr(self, name) for name in self.__slots__)

@@ -3,17 +3,31 @@
 from __future__ import annotations
 
 import time
+from typing import Any
 
 import sqlalchemy as sa
+from msgspec import field
 
 from hotplate.errors import NotFoundError
 from hotplate.language.bundle import Bundle
 from hotplate.store import statements as sql
 from hotplate.store.database import Database
+from hotplate.store.forms import Form
 from hotplate.store.tables import file_uses, files
 from hotplate.store.vault import Key
 
 FILES_LOCK = "files"  # keeps a purge from a file that is found, and not yet marked as used
+
+
+class Manifest(Form):
+    """A bundle as it is stored, with a digest in the place of each file."""
+
+    template: str = field(name="template")
+    files: dict[str, str] = field(name="files")
+    environments: tuple[str, ...] = field(name="environments")
+    parameters: dict[Any, Any] = field(name="parameters")
+    parameters_win: bool = field(name="parameters_win")
+    origin: str = field(name="origin")
 
 
 def add(
@@ -21,11 +35,14 @@ def add(
 ) -> int:
     """The number of a revision that holds the bundle: the newest, if that already does."""
     digests = {name: key.digest(text) for name, text in bundle.files.items()}
-    manifest = bundle._asdict() | {
-        "files": digests,
-        "environments": list(bundle.environments),
-        "parameters": dict(bundle.parameters),
-    }
+    manifest = Manifest(
+        bundle.template,
+        digests,
+        bundle.environments,
+        dict(bundle.parameters),
+        bundle.parameters_win,
+        bundle.origin,
+    ).dump()
     newest = connection.execute(sql.NEWEST_REVISION, {"stack": stack_id}).first()
     if newest and key.digest(key.open(newest.manifest, stack_id)) == key.digest(manifest):
         return int(newest.number)
@@ -57,10 +74,14 @@ def read(connection: sa.Connection, key: Key, stack_id: str, number: int) -> Bun
     revision = connection.execute(sql.REVISION, {"stack": stack_id, "nth": number}).first()
     if revision is None:
         raise NotFoundError(f"the stack has no revision {number}", "`hotplate history` lists them.")
-    manifest = key.open(revision.manifest, stack_id)
-    digests = manifest["files"]
-    found = connection.execute(sql.FILES, {"digests": [*{*digests.values()}]})
+    manifest = Manifest.load(key.open(revision.manifest, stack_id))
+    found = connection.execute(sql.FILES, {"digests": [*{*manifest.files.values()}]})
     texts = {digest: key.open(content, digest) for digest, content in found}
-    manifest["files"] = {name: texts[digest] for name, digest in digests.items()}
-    manifest["environments"] = tuple(manifest["environments"])
-    return Bundle(**manifest)
+    return Bundle(
+        manifest.template,
+        {name: texts[digest] for name, digest in manifest.files.items()},
+        manifest.environments,
+        manifest.parameters,
+        manifest.parameters_win,
+        manifest.origin,
+    )

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from msgspec import field
+
 from hotplate.address import Address
-from hotplate.language.values import Properties, Value
-from hotplate.store.records import COMPLETE, INIT
+from hotplate.store.forms import Form
+from hotplate.store.records import COMPLETE, CREATE, INIT
 
 if TYPE_CHECKING:
     from hotplate.store.vault import Vault
@@ -18,23 +20,39 @@ UNDEFINED = ""  # the role of a scope that a move has made, until a template def
 ROOT_SERIAL = 0  # the parent of the rows of the root stack
 
 
-@dataclass(slots=True)
-class Contents:
+class Contents(Form):
     """The part of a row that is encrypted."""
 
-    properties: Properties = field(default_factory=dict)  # as written: names are not looked up
-    metadata: Value = field(default_factory=dict)
-    update_policy: Properties = field(default_factory=dict)
-    secret: Sequence[str] = ()  # the properties that are made from secrets
-    attempted: Properties = field(default_factory=dict)  # by an update that did not finish
-    unfinished: bool = False  # its create failed, and an update has taken over from that
-    reference: str | None = None
-    private: dict[str, Any] = field(default_factory=dict)  # the driver's, or a group's state
-    attributes: dict[str, Value] = field(default_factory=dict)  # as properties were fed them
-    observed: dict[str, Value] = field(default_factory=dict)  # as outputs last saw them
+    # As written: names are not looked up.
+    properties: dict[Any, Any] = field(name="properties", default={})
+    metadata: Any = field(name="metadata", default={})
+    update_policy: dict[Any, Any] = field(name="update_policy", default={})
+    # The properties that are made from secrets.
+    secret: Sequence[Any] = field(name="secret", default=())
+    # The properties of an update that did not finish.
+    attempted: dict[Any, Any] = field(name="attempted", default={})
+    # Its create failed, and an update has taken over from that.
+    unfinished: bool = field(name="unfinished", default=False)
+    reference: Any = field(name="reference", default=None)
+    private: dict[str, Any] = field(name="private", default={})  # the driver's, or a group's state
+    # Attributes as properties were fed them, and as outputs last saw them.
+    attributes: dict[Any, Any] = field(name="attributes", default={})
+    observed: dict[Any, Any] = field(name="observed", default={})
 
 
-@dataclass(slots=True, eq=False)
+class Wait(Form):
+    """What a resource is waiting for."""
+
+    what: str = field(name="for")
+    since: float = field(name="since")
+    hook: str | None = field(name="hook", default=None)
+    server: str | None = field(name="server", default=None)
+    url: str | None = field(name="url", default=None)
+    # Whether a guest has called yet, where that can be known.
+    called: bool | None = field(name="called", default=None)
+
+
+@dataclasses.dataclass(slots=True, eq=False)
 class Row:
     serial: int  # never used twice in one root stack
     parent: int  # the serial of the row whose scope holds this one
@@ -60,10 +78,12 @@ class Row:
     volatile: bool = False  # an update can change it though its inputs stay the same
     newcomer: bool = False  # a member added to an existing group, until a user accepts it
     policy: str = "Delete"
+    made_by: int = 0  # the number of the operation that brought its object into the stack
+    adopted: bool = False  # its object was there before that
     fingerprint: str | None = None  # of the inputs with which its whole scope completed
     requires: frozenset[int] = frozenset()  # rows that must outlive it
-    handles: dict[str, Any] = field(default_factory=dict)
-    waiting: dict[str, Any] | None = None  # "for", "since", and what else helps a user
+    handles: dict[str, Any] = dataclasses.field(default_factory=dict)
+    waiting: Wait | None = None
     _contents: Contents | None = None
     _sealed: bytes | None = None
     _vault: Vault | None = None
@@ -83,6 +103,18 @@ class Row:
         return self.physical_id is None and self.intent_at is None
 
     @property
+    def may_exist(self) -> bool:
+        """There is an object, or there may be one because a call for it went unanswered."""
+        return self.physical_id is not None or self.intent is not None
+
+    @property
+    def never_completed(self) -> bool:
+        """Its create has failed or was cut short, so nothing in the stack has used it."""
+        if self.action == CREATE:
+            return self.status != COMPLETE
+        return self.status != COMPLETE and self.readable and self.contents.unfinished
+
+    @property
     def readable(self) -> bool:
         return self._vault is None or self._vault.is_open
 
@@ -93,7 +125,7 @@ class Row:
             if self._sealed is None or self._vault is None:
                 self._contents = Contents()
             else:
-                self._contents = Contents(**self._vault.key.open(self._sealed, self.token))
+                self._contents = Contents.load(self._vault.key.open(self._sealed, self.token))
         return self._contents
 
     @contents.setter
@@ -107,21 +139,45 @@ class Row:
 def to_columns(row: Row, stack_id: str, vault: Vault) -> dict[str, Any]:
     sealed = row._sealed
     if (contents := row._contents) is not None and vault.is_open:
-        filled = {name: value for name in contents.__slots__ if (value := getattr(contents, name))}
-        sealed = vault.key.seal(filled, row.token)
+        sealed = vault.key.seal(contents.dump(), row.token)
     return {
         "stack_id": stack_id,
-        **{name: getattr(row, name) for name in _PLAIN},
+        "serial": row.serial,
+        "parent": row.parent,
         "address": str(row.address),
+        "type": row.type,
+        "role": row.role,
+        "nests": row.nests,
+        "token": row.token,
+        "name": row.name,
+        "revision": row.revision,
+        "created_at": row.created_at,
+        "updated_at": row.updated_at,
+        "physical_id": row.physical_id,
+        "action": row.action,
+        "status": row.status,
+        "reason": row.reason,
+        "current": row.current,
+        "intent": row.intent,
+        "intent_at": row.intent_at,
+        "unhealthy": row.unhealthy,
+        "external": row.external,
+        "released": row.released,
+        "volatile": row.volatile,
+        "newcomer": row.newcomer,
+        "policy": row.policy,
+        "made_by": row.made_by,
+        "adopted": row.adopted,
+        "fingerprint": row.fingerprint,
         "requires": " ".join(map(str, row.requires)),
         "handles": json.dumps(row.handles) if row.handles else None,
-        "waiting": json.dumps(row.waiting) if row.waiting else None,
+        "waiting": json.dumps(row.waiting.dump()) if row.waiting else None,
         "contents": sealed,
     }
 
 
 def from_columns(columns: Sequence[Any], vault: Vault) -> Row:
-    """The columns come in the table's order, which is the order of `Row`'s fields."""
+    """The columns come in the order in which `tables` declares them, which is that of `Row`."""
     _, serial, parent, address, *plain, requires, handles, waiting, sealed = columns
     row = Row(serial, parent, Address(address.split("/")), *plain)
     if requires:
@@ -129,13 +185,6 @@ def from_columns(columns: Sequence[Any], vault: Vault) -> Row:
     if handles:
         row.handles = json.loads(handles)
     if waiting:
-        row.waiting = json.loads(waiting)
+        row.waiting = Wait.load(json.loads(waiting))
     row._sealed, row._vault = sealed, vault
     return row
-
-
-_PLAIN = [
-    name
-    for name in Row.__slots__
-    if not name.startswith("_") and name not in ("address", "requires", "handles", "waiting")
-]

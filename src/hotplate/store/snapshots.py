@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from hotplate.errors import NotFoundError
+from hotplate.patterns import SNAPSHOT_PREFIX
 from hotplate.store.records import COMPLETE, CREATE, DELETE, DELETE_SNAPSHOT, SNAPSHOT, Stack
 from hotplate.store.store import Store
 from hotplate.store.tables import operations, snapshot_parts
@@ -15,15 +16,21 @@ from hotplate.store.tables import operations, snapshot_parts
 class Snapshot(NamedTuple):
     id: str
     name: str | None
+    operation: int  # the number of the one that took it
     revision: int
     created_at: float
-    action: str  # CREATE or DELETE
-    status: str
-    reason: str
+    action: str = CREATE  # or DELETE
+    status: str = COMPLETE
+    reason: str = ""
 
     @property
     def state(self) -> str:
         return f"{self.action}_{self.status}"
+
+    @property
+    def address(self) -> str:
+        """As a plan names it, and a pattern does."""
+        return f"{SNAPSHOT_PREFIX}{self.name or self.id}"
 
 
 class Part(NamedTuple):
@@ -43,8 +50,8 @@ def snapshots_of(store: Store, stack_id: str) -> list[Snapshot]:
     """Oldest first."""
     found: dict[str, Snapshot] = {}
     for each in store.operations(stack_id, operations.c.action.in_((SNAPSHOT, DELETE_SNAPSHOT))):
-        id, name = (each.options["extras"].get(key) for key in ("snapshot", "name"))
-        first = found.get(id) or Snapshot(id, name, each.revision, each.started_at, "", "", "")
+        id, name = each.options.snapshot_id, each.options.snapshot_name
+        first = found.get(id) or Snapshot(id, name, each.number, each.revision, each.started_at)
         action = CREATE if each.action == SNAPSHOT else DELETE
         found[id] = first._replace(action=action, status=each.status, reason=each.reason)
     return [each for each in found.values() if (each.action, each.status) != (DELETE, COMPLETE)]
@@ -75,6 +82,12 @@ def parts_of(store: Store, stack_id: str, snapshot_id: str | None = None) -> lis
         query = query.where(snapshot_parts.c.snapshot_id == snapshot_id)
     with store.database.reading() as connection:
         return [Part(*found) for found in connection.execute(query, {"stack": stack_id})]
+
+
+def snapshots_with_data(store: Store, stack_id: str) -> list[Snapshot]:
+    """Those that have an image or a backup in the cloud, or may have one."""
+    holding = {part.snapshot_id for part in parts_of(store, stack_id)}
+    return [each for each in snapshots_of(store, stack_id) if each.id in holding] if holding else []
 
 
 def save_part(connection: sa.Connection, stack_id: str, part: Part) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import sqlalchemy as sa
@@ -15,6 +15,7 @@ from hotplate.language.bundle import Bundle
 from hotplate.store import revisions
 from hotplate.store import statements as sql
 from hotplate.store.database import Database
+from hotplate.store.directives import Directives
 from hotplate.store.lease import Lease
 from hotplate.store.records import (
     COMPLETE,
@@ -86,7 +87,7 @@ class Store:
 
     def outputs(self, stack_id: str) -> Outputs:
         [(sealed,)] = self._all(sql.OUTPUTS, stack=stack_id)
-        return Outputs(*self.vault.key.open(sealed, stack_id)) if sealed else Outputs()
+        return Outputs.load(self.vault.key.open(sealed, stack_id)) if sealed else Outputs()
 
     def bundle(self, stack_id: str, revision: int) -> Bundle:
         with self.database.reading() as connection:
@@ -114,6 +115,9 @@ class Store:
 
     def rows_at(self, stack_id: str, address: Address) -> list[Row]:
         return self.rows(stack_id, resources.c.address == str(address))
+
+    def rows_with_roles(self, stack_id: str, roles: Iterable[str]) -> list[Row]:
+        return self.rows(stack_id, resources.c.role.in_(list(roles)))
 
     def row_with_id(self, physical_id: str, project_id: str | None) -> tuple[str, Row] | None:
         """A row of any stack, in one project or in all, with the id of its root stack."""
@@ -164,15 +168,13 @@ class Store:
         stack: Stack,
         action: str,
         source: Bundle | int,
-        options: Mapping[str, Any],
-        *,
-        quiet: bool = False,
+        options: Directives,
     ) -> Stack:
         """Record an operation on the stack as it was read, superseding any that is unfinished.
 
         `source` is a bundle, or the number of a revision. A quiet operation leaves the status.
         """
-        now = time.time()
+        now, quiet = time.time(), options.quiet
         if not stack.version:
             stack = stack._replace(created_at=now)
             try:
@@ -195,7 +197,7 @@ class Store:
             columns |= {"updated_at": now} if stack.version else {}
         stack = stack._replace(**columns)
         connection.execute(sql.UPDATE_STACK, {"stack": stack.id, **columns})
-        operation = Operation(stack.operation, action, source, dict(options), IN_PROGRESS, "", now)
+        operation = Operation(stack.operation, action, source, options, IN_PROGRESS, "", now)
         connection.execute(sql.ADD_OPERATION, {"stack_id": stack.id, **operation._asdict()})
         if not quiet:
             _add_events(connection, stack.id, [stack_event(stack, now)])
@@ -213,7 +215,7 @@ class Store:
     def commit(self, connection: sa.Connection, lease: Lease, changes: Changes) -> None:
         stack_id, columns = lease.stack_id, dict(changes.stack)
         if changes.outputs is not None:
-            columns["outputs"] = self.vault.key.seal(list(changes.outputs), stack_id)
+            columns["outputs"] = self.vault.key.seal(changes.outputs.dump(), stack_id)
         lease.write(connection, **columns)
         if changes.removed:
             gone = [{"stack": stack_id, "nth": serial} for serial in changes.removed]
@@ -241,11 +243,9 @@ class Store:
         mine = stacks.c.id == stack_id
         connection.execute(stacks.update().where(mine).values(version=stacks.c.version + 1))
 
-    def finish(
-        self, connection: sa.Connection, stack: Stack, ended: Operation, *, quiet: bool = False
-    ) -> Stack | None:
+    def finish(self, connection: sa.Connection, stack: Stack, ended: Operation) -> Stack | None:
         """End an operation. Gives the stack as it then is, or None if a newer one has begun."""
-        which = {"stack": stack.id, "nth": ended.number}
+        which, quiet = {"stack": stack.id, "nth": ended.number}, ended.options.quiet
         columns: dict[str, Any] = {}
         if not quiet:
             columns |= {"action": ended.action, "status": ended.status, "reason": ended.reason}

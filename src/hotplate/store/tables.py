@@ -6,6 +6,8 @@ needs stands in the clear. A change here needs a migration, and a new `VERSION`.
 
 from __future__ import annotations
 
+from typing import Any
+
 from sqlalchemy import (
     JSON,
     BigInteger,
@@ -20,16 +22,51 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    TypeDecorator,
     text,
 )
 from sqlalchemy.schema import SchemaItem
 
-VERSION = "0002"
+from hotplate.store.directives import Directives
+from hotplate.store.forms import Form
+from hotplate.store.protection import Protection
+from hotplate.store.records import MoveLog, Settings, StackCloud, StoredFailure
+
+VERSION = "0003"
 
 metadata = MetaData()
 
 _Serial = BigInteger().with_variant(Integer, "sqlite")
 _LIVE = text("deleted_at IS NULL")
+
+
+class _Document(TypeDecorator[Any]):
+    """A JSON column that holds one record."""
+
+    impl = JSON
+    cache_ok = True
+
+    def __init__(self, form: type[Form]) -> None:
+        super().__init__()
+        self.form = form
+
+    def process_bind_param(self, value: Any, dialect: object) -> Any:
+        return value.dump()
+
+    def process_result_value(self, value: Any, dialect: object) -> Any:
+        return self.form.load(value)
+
+
+class _Documents(_Document):
+    """A JSON column that holds a list of records."""
+
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: object) -> Any:
+        return [each.dump() for each in value]
+
+    def process_result_value(self, value: Any, dialect: object) -> Any:
+        return [self.form.load(each) for each in value]
 
 
 def _stack_id(*, primary_key: bool) -> Column[str]:
@@ -63,7 +100,7 @@ stacks = Table(
     Column("id", Text, primary_key=True),
     Column("name", Text, nullable=False),
     Column("project_id", Text, nullable=False),
-    Column("cloud", JSON, nullable=False),
+    Column("cloud", _Document(StackCloud), nullable=False),
     Column("action", Text, nullable=False),
     Column("status", Text, nullable=False),
     Column("reason", Text, nullable=False),
@@ -73,7 +110,9 @@ stacks = Table(
     Column("good_revision", Integer),  # the last that completed
     Column("good_operation", Integer, nullable=False),  # the one that completed it
     Column("last_serial", Integer, nullable=False),
-    Column("settings", JSON, nullable=False),
+    Column("settings", _Document(Settings), nullable=False),
+    Column("protection", _Document(Protection), nullable=False),
+    Column("moves", _Document(MoveLog), nullable=False),
     Column("outputs", LargeBinary),
     Column("credentials", LargeBinary),
     Column("created_at", Double, nullable=False),
@@ -124,12 +163,12 @@ operations = Table(
     Column("number", Integer, primary_key=True, autoincrement=False),
     Column("action", Text, nullable=False),
     Column("revision", Integer, nullable=False),
-    Column("options", JSON, nullable=False),
+    Column("options", _Document(Directives), nullable=False),
     Column("status", Text, nullable=False),
     Column("reason", Text, nullable=False),
     Column("started_at", Double, nullable=False),
     Column("finished_at", Double),
-    Column("failures", JSON, nullable=False, default=[]),
+    Column("failures", _Documents(StoredFailure), nullable=False, default=[]),
     Index("operations_by_status", "status"),
 )
 
@@ -162,6 +201,8 @@ resources = Table(
     Column("volatile", Boolean, nullable=False),
     Column("newcomer", Boolean, nullable=False),
     Column("policy", Text, nullable=False),
+    Column("made_by", Integer, nullable=False),
+    Column("adopted", Boolean, nullable=False),
     Column("fingerprint", Text),
     Column("requires", Text, nullable=False),
     Column("handles", Text),

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hotplate.engine.propose import RefusedError
+from hotplate.engine.proposal import RefusedError
 from tests.support.guests import Stage
 
 

@@ -23,6 +23,7 @@ CREATE TABLE IF NOT EXISTS pending (
 CREATE INDEX IF NOT EXISTS pending_by_time ON pending (due);
 CREATE INDEX IF NOT EXISTS pending_by_object ON pending (id);
 CREATE TABLE IF NOT EXISTS removed (id TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS losses (project TEXT, kind TEXT, id TEXT, fate TEXT);
 CREATE TABLE IF NOT EXISTS seeded (name TEXT, project TEXT, PRIMARY KEY (name, project));
 """
 _VISIBLE = "(public OR project = ?)"
@@ -162,6 +163,12 @@ class Objects:
             self.db.execute("DELETE FROM keys WHERE number = ?", (row[0],))
             self.db.execute("DELETE FROM pending WHERE id = ? AND kind = ?", (id, table.kind))
             self.db.execute("INSERT OR IGNORE INTO removed VALUES (?)", (id,))
+            self.record_loss(table, id, "deleted")
+
+    def record_loss(self, table: Table, id: str, fate: str) -> None:
+        if table.listed:
+            loss = (self.project_id, table.kind, id, fate)
+            self.db.execute("INSERT INTO losses VALUES (?, ?, ?, ?)", loss)
 
     def was_removed(self, id: str) -> bool:
         return bool(self.db.execute("SELECT 1 FROM removed WHERE id = ?", (id,)).fetchone())

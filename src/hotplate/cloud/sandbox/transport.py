@@ -27,6 +27,12 @@ class SandboxObject(NamedTuple):
     name: str
 
 
+class SandboxLoss(NamedTuple):
+    kind: str
+    id: str
+    fate: str  # "deleted" or "overwritten"
+
+
 def open_sandbox(
     home: Path,
     latency: float = 0,
@@ -102,6 +108,12 @@ class Sandbox:
         return [
             SandboxObject(kind, id, name or "") for kind, id, name in rows if TABLES[kind].listed
         ]
+
+    def losses(self) -> list[SandboxLoss]:
+        """Every object of the project that was destroyed, by whatever call, oldest first."""
+        query = "SELECT kind, id, fate FROM losses WHERE project = ? ORDER BY rowid"
+        with self._transaction() as call:
+            return [SandboxLoss(*row) for row in call.db.execute(query, (call.project_id,))]
 
     def take_notes(self) -> list[str]:
         """The foreign names that were accepted since the last time, and never before."""

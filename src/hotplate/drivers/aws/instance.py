@@ -17,6 +17,7 @@ _NETWORKS = ("NetworkInterfaces", "SubnetId")
 
 class Instance(Translated):
     original = "OS::Nova::Server"
+    takes_snapshots = True
     renamed: ClassVar = {
         "AvailabilityZone": "availability_zone",
         "ImageId": "image",

@@ -15,6 +15,7 @@ _ANYONE = ".r:*"
 class Volume(Translated):
     original = "OS::Cinder::Volume"
     holds_data = True
+    takes_snapshots = True
     renamed: ClassVar = {
         "AvailabilityZone": "availability_zone",
         "Size": "size",

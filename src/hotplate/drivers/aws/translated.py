@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from hotplate.catalog import ResourceType, check_properties, resource_type
 from hotplate.drivers import driver_for
-from hotplate.drivers.base import Driver, Observation, Resource
+from hotplate.drivers.base import Casualty, Driver, Effect, Loss, Observation, Resource
 from hotplate.drivers.neutron.common import maps_in
 from hotplate.language.values import Properties, Value
+
+_SNAPSHOT = "snapshot"  # the property that holds what a restore starts from
 
 
 def tags_of(properties: Properties) -> dict[str, Value]:
@@ -52,7 +54,8 @@ class Translated(Driver):
     def _translate(self, given: Properties) -> Properties:
         theirs = {new: given.get(old) for old, new in self.renamed.items()} | self.restated(given)
         theirs = {name: value for name, value in theirs.items() if value not in (None, "")}
-        return check_properties(self._kind, theirs).properties
+        checked = check_properties(self._kind, theirs).properties
+        return self._driver.restored(checked, given[_SNAPSHOT]) if _SNAPSHOT in given else checked
 
     @property
     def _sources(self) -> Mapping[str, tuple[str, ...]]:
@@ -68,6 +71,14 @@ class Translated(Driver):
             yield view
         finally:
             resource.id, resource.handles, resource.private = view.id, view.handles, view.private
+
+    def effect(self, kind: ResourceType, name: str, old: Properties, new: Properties) -> Effect:
+        if name == _SNAPSHOT:
+            return Effect.REBUILD if name in new else Effect.UPDATE
+        return super().effect(kind, name, old, new)
+
+    def loss(self, properties: Properties) -> Loss | None:
+        return self._driver.loss(self._translate(properties) if properties else {})
 
     def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
         return self._driver.claims(self._translate(properties))
@@ -99,8 +110,20 @@ class Translated(Driver):
 
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
         theirs = {name for name, ours in self._sources.items() if not changed.isdisjoint(ours)}
+        if _SNAPSHOT in changed and _SNAPSHOT in resource.properties:
+            written = {name: v for name, v in resource.properties.items() if name != _SNAPSHOT}
+            plain, restored = self._translate(written), self._translate(resource.properties)
+            theirs |= {name for name in restored if restored[name] != plain.get(name)}
         with self._view(resource) as view:
             await self._driver.update(view, self._translate(previous), theirs)
+
+    async def casualties(self, resource: Resource) -> Sequence[Casualty]:
+        with self._view(resource) as view:
+            return await self._driver.casualties(view)
+
+    async def spare(self, resource: Resource, casualty: Casualty) -> None:
+        with self._view(resource) as view:
+            await self._driver.spare(view, casualty)
 
     async def delete(self, resource: Resource) -> None:
         with self._view(resource) as view:
@@ -137,6 +160,25 @@ class Translated(Driver):
     async def resume(self, resource: Resource) -> None:
         with self._view(resource) as view:
             await self._driver.resume(view)
+
+    async def snapshot(self, resource: Resource, label: str) -> dict[str, Any] | None:
+        with self._view(resource) as view:
+            return await self._driver.snapshot(view, label)
+
+    def restored(self, properties: Properties, snapshot: Mapping[str, Any]) -> Properties:
+        return properties | {_SNAPSHOT: dict(snapshot)}
+
+    async def restore_effect(self, resource: Resource, snapshot: Mapping[str, Any]) -> Effect:
+        with self._view(resource) as view:
+            return await self._driver.restore_effect(view, snapshot)
+
+    async def holders(self, resource: Resource) -> Sequence[str]:
+        with self._view(resource) as view:
+            return await self._driver.holders(view)
+
+    async def delete_snapshot(self, resource: Resource, snapshot: Mapping[str, Any]) -> None:
+        with self._view(resource) as view:
+            await self._driver.delete_snapshot(view, snapshot)
 
     async def back_up(self, resource: Resource) -> None:
         with self._view(resource) as view:

@@ -15,7 +15,7 @@ from hotplate.drivers.barbican.common import (
     references_in,
     uuid_in,
 )
-from hotplate.drivers.base import Resource
+from hotplate.drivers.base import Loss, Resource
 from hotplate.language.values import Properties, Value
 
 _FOR_CERTIFICATES = (
@@ -35,6 +35,9 @@ class Order(BarbicanDriver):
     holds_data = True
     secret_attributes = frozenset({"private_key"})
     ready = frozenset({"ACTIVE"})
+
+    def loss(self, properties: Properties) -> Loss:
+        return Loss.STORED
 
     def refusals(self, properties: Properties) -> Mapping[str, str]:
         names = [name for name in _FOR_CERTIFICATES if properties.get(name)]

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Set
 
 from hotplate.cloud.port import Json
 from hotplate.drivers.barbican.common import SECRETS, BarbicanDriver, as_text, created, payload_of
-from hotplate.drivers.base import Resource
-from hotplate.language.values import Value
+from hotplate.drivers.base import Loss, Resource
+from hotplate.language.values import Properties, Value
 
 
 class Secret(BarbicanDriver):
@@ -16,6 +16,9 @@ class Secret(BarbicanDriver):
     reference_field = "secret_ref"
     holds_data = True
     secret_attributes = frozenset({"decrypted_payload"})
+
+    def loss(self, properties: Properties) -> Loss:
+        return Loss.LOCAL if properties.get("payload") else Loss.STORED
 
     async def create_body(self, resource: Resource) -> Json:
         body = {key: value for key, value in (await super().create_body(resource)).items() if value}

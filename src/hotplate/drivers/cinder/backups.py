@@ -10,14 +10,14 @@ from hotplate.drivers.rest import marker
 BACKUPS = KINDS["cinder.backup"].collection
 
 
-async def save(resource: Resource, label: str) -> str:
-    """The id of a finished backup. One label makes one backup."""
+async def save(resource: Resource, label: str, volume_id: str) -> str:
+    """The id of a finished backup of a volume of the resource. One label makes one backup."""
     cloud, mark = resource.host.cloud, f"{marker(resource)}:{label}"
-    listed = await cloud.search(BACKUPS, {"volume_id": resource.id})
+    listed = await cloud.search(BACKUPS, {"volume_id": volume_id})
     ours = (each for each in listed if each["description"] == mark and each["status"] != "error")
     backup_id = next((backup["id"] for backup in ours), None)
     if backup_id is None:
-        fields = {"volume_id": resource.id, "name": resource.name, "description": mark}
+        fields = {"volume_id": volume_id, "name": resource.name, "description": mark}
         body = BACKUPS.wrap(fields | {"force": True})
         backup_id = BACKUPS.unwrap(await cloud.post(BACKUPS.service, BACKUPS.path, body))["id"]
     backup = await cloud.watch(BACKUPS, backup_id, lambda now: now["status"] != "creating")
@@ -26,6 +26,14 @@ async def save(resource: Resource, label: str) -> str:
         reason = (backup or {}).get("fail_reason") or "Cinder gave no reason"
         raise ResourceError(f"Backup {backup_id} of the volume failed: {reason}")
     return str(backup_id)
+
+
+async def check(cloud: Cloud, backup_id: str) -> None:
+    """Raise unless the backup can be restored."""
+    if (backup := await cloud.fetch(BACKUPS, backup_id)) is None:
+        raise ResourceError(f"its backup {backup_id} no longer exists")
+    if backup["status"] not in ("available", "restoring"):
+        raise ResourceError(f"its backup {backup_id} is {backup['status']}")
 
 
 async def start_restoring(cloud: Cloud, backup_id: str, volume_id: str) -> None:

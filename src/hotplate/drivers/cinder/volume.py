@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from hotplate.cloud.port import BadRequest, Json
 from hotplate.drivers import compute
-from hotplate.drivers.base import Effect, Observation, Resource, ResourceError
+from hotplate.drivers.base import Effect, Loss, Observation, Resource, ResourceError
 from hotplate.drivers.cinder import backups
-from hotplate.drivers.compute import VOLUMES, resting_volume, text_values
+from hotplate.drivers.compute import VOLUMES, resting_volume, text_values, unsaved
 from hotplate.drivers.lookup import look_up, resolve
 from hotplate.drivers.persistence import persists
 from hotplate.drivers.rest import APART, Field, RestDriver, marker
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _SHOWN_MICROVERSION = "3.71"  # the one at which Heat reads `show`
 _CINDERS_OWN_METADATA = ("readonly", "attached_mode", "src_backup_id")
 _BEYOND_USE = ("error", "error_deleting", "deleting")
+_CAN_DETACH = ("ACTIVE", "PAUSED", "SHUTOFF", "VERIFY_RESIZE", "SHELVED", "SHELVED_OFFLOADED")
 _SHRINKING = "Shrinking volume is not supported"
 
 # The properties whose update in place can change each attribute.
@@ -58,6 +59,7 @@ class Volume(RestDriver):
         "scheduler_hints": APART,
     }
     holds_data = True
+    takes_snapshots = True
     filters_by_description = False
     ready = frozenset({"available", "in-use"})
 
@@ -70,6 +72,9 @@ class Volume(RestDriver):
         if name == "backup_id" and new.get(name):
             return Effect.REBUILD
         return super().effect(kind, name, old, new)
+
+    def loss(self, properties: Properties) -> Loss:
+        return Loss.STORED
 
     def objections(self, old: Properties, new: Properties) -> Mapping[str, str]:
         before, after = old.get("size"), new.get("size")
@@ -268,10 +273,31 @@ class Volume(RestDriver):
 
     @persists
     async def snapshot(self, resource: Resource, label: str) -> dict[str, Any] | None:
-        return {"backup_id": await backups.save(resource, label)}
+        return {"backup_id": await backups.save(resource, label, self.object_id(resource))}
 
     def restored(self, properties: Properties, snapshot: Mapping[str, Any]) -> Properties:
         return properties | {"backup_id": snapshot["backup_id"]}
+
+    async def restore_effect(self, resource: Resource, snapshot: Mapping[str, Any]) -> Effect:
+        """Cinder restores only to a free volume, and Nova never frees a boot volume."""
+        cloud = resource.host.cloud
+        await backups.check(cloud, snapshot["backup_id"])
+        volume = resource.id and await self.fetch(resource)
+        if not volume or self.has_failed(volume):
+            return Effect.REPLACE
+        effect = Effect.REBUILD
+        for attachment in volume["attachments"]:
+            if (server := await cloud.fetch(compute.SERVERS, attachment["server_id"])) is None:
+                raise ResourceError(f"it is in use by {attachment['server_id']}, which is unknown")
+            if await compute.boots_from(cloud, server, volume["id"]):
+                effect = Effect.REPLACE
+            elif server["status"] not in _CAN_DETACH:
+                raise ResourceError(f"it cannot leave a server that is {server['status']}")
+        return effect
+
+    async def holders(self, resource: Resource) -> Sequence[str]:
+        volume = await self.fetch(resource) or {"attachments": []}
+        return [each["server_id"] for each in volume["attachments"]]
 
     async def delete_snapshot(self, resource: Resource, snapshot: Mapping[str, Any]) -> None:
         await backups.delete(resource.host.cloud, snapshot["backup_id"])
@@ -279,8 +305,10 @@ class Volume(RestDriver):
     @persists
     async def back_up(self, resource: Resource) -> None:
         volume = resource.id and await self.fetch(resource)
-        if volume and volume["status"] not in ("error", "deleting"):
-            backup_id = await backups.save(resource, "deleted")
+        if volume and volume["status"] == "error":
+            raise unsaved("volume", volume["status"])
+        if volume and volume["status"] != "deleting":
+            backup_id = await backups.save(resource, "deleted", volume["id"])
             resource.host.note(resource, f"Its contents are kept as backup {backup_id}")
 
 

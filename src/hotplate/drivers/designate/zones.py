@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from typing import ClassVar
 
-from hotplate.cloud.port import Collection, Json
-from hotplate.drivers.base import Resource
+from hotplate.cloud.port import Collection, Json, NotFound
+from hotplate.drivers.base import Casualty, Resource
 from hotplate.drivers.lookup import KINDS, look_up
 from hotplate.drivers.rest import Field, RestDriver, claims_of
 from hotplate.language.values import Properties, Value
+
+_RECORD_SETS = Collection("dns", "/zones/{zone}/recordsets", None, "recordsets")
 
 
 class _DnsDriver(RestDriver):
     generates_name = False
     description_field = None
     ready = frozenset({"ACTIVE"})
+    recovers = True  # ERROR says that a name server lags, and Designate keeps pushing to it
     deletes_slowly = True
 
     def key_of(self, resource: Resource, fields: Json) -> object:
@@ -33,11 +36,26 @@ class _DnsDriver(RestDriver):
 
 class Zone(_DnsDriver):
     collection = KINDS["designate.zone"].collection
+    holds_data = True
     update_method = "PATCH"
     fields: ClassVar[Mapping[str, Field]] = {"primaries": Field("masters")}
 
     def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
         return claims_of(("zone", properties.get("name")))
+
+    async def casualties(self, resource: Resource) -> Sequence[Casualty]:
+        zone = await self.fetch(resource)
+        if zone is None or zone["type"] == "SECONDARY":  # whose records are copies
+            return ()
+        try:
+            listed = await resource.host.cloud.search(_RECORD_SETS.under({"zone": zone["id"]}))
+        except NotFound:
+            return ()
+        return [
+            Casualty(each["id"], f"record set {each['name']} {each['type']}")
+            for each in listed
+            if each.get("action") != "DELETE" and not _comes_with(zone, each)
+        ]
 
     async def update_body(
         self, resource: Resource, previous: Properties, changed: Set[str]
@@ -47,8 +65,12 @@ class Zone(_DnsDriver):
         return {name: value for name, value in body.items() if value or name == "description"}
 
 
+def _comes_with(zone: Json, record_set: Json) -> bool:
+    return record_set["type"] in ("SOA", "NS") and record_set["name"] == zone["name"]
+
+
 class RecordSet(_DnsDriver):
-    collection = Collection("dns", "/zones/{zone}/recordsets", None, "recordsets")
+    collection = _RECORD_SETS
     parents: ClassVar = {"zone": "designate.zone"}
 
     def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:

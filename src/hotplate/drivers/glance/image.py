@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.port import Forbidden, Json
-from hotplate.drivers.base import Resource, ResourceError
+from hotplate.drivers.base import Loss, Resource, ResourceError
 from hotplate.drivers.compute import text_values
 from hotplate.drivers.lookup import KINDS
 from hotplate.drivers.parts import Assembled, Members
@@ -57,6 +57,9 @@ class WebImage(Assembled):
     natural_key = key_filters = ("id",)
     unique = (("id",),)
     ready = frozenset({"active", "deactivated"})
+
+    def loss(self, properties: Properties) -> Loss:
+        return Loss.LOCAL
 
     def predict_reference(self, properties: Properties) -> Value:
         return properties.get("id") or None

@@ -16,6 +16,7 @@ from hotplate.language.values import Properties, Value
 
 IN_PROGRESS, COMPLETE, FAILED = "IN_PROGRESS", "COMPLETE", "FAILED"
 
+_RUNS_ON_DELETE = "runs_on_delete"  # in the handles, which need no key. Absent if not known.
 _STANDARD_OUTPUTS = ("deploy_stdout", "deploy_stderr", "deploy_status_code")
 
 
@@ -63,6 +64,9 @@ class Deployment(Signalled):
     async def resume(self, resource: Resource) -> None:
         await self._run(resource, "RESUME", _source(resource))
 
+    def delete_needs_key(self, resource: Resource) -> bool:
+        return bool(resource.handles.get(_RUNS_ON_DELETE, True))
+
     async def delete(self, resource: Resource) -> None:
         source = config_with_id(resource.host, resource.properties.get("config")) or {}
         if resource.id and _runs_on(resource, source, "DELETE") and await _server_exists(resource):
@@ -72,6 +76,7 @@ class Deployment(Signalled):
         await self.close_transport(resource)
 
     async def _run(self, resource: Resource, action: str, source: Properties) -> None:
+        resource.handles[_RUNS_ON_DELETE] = _runs_on(resource, source, "DELETE")
         if not _runs_on(resource, source, action):
             return
         private, guests = resource.private, resource.host.guests

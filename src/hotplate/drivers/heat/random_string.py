@@ -6,7 +6,7 @@ import string
 from collections.abc import Mapping, Set
 from random import SystemRandom
 
-from hotplate.drivers.base import Driver, Legacy, Resource, ResourceError
+from hotplate.drivers.base import Driver, Legacy, Loss, Resource, ResourceError
 from hotplate.language.values import Properties, Value
 
 _CLASSES = {
@@ -26,6 +26,9 @@ class RandomString(Driver):
     outside_effect = False
     holds_data = True
     secret_attributes = frozenset({"value"})
+
+    def loss(self, properties: Properties) -> Loss:
+        return Loss.LOCAL
 
     async def prepare(self, resource: Resource) -> None:
         if "value" not in resource.private:

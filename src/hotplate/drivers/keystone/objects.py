@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from typing import ClassVar
 from urllib.parse import quote
 
 from hotplate.cloud.port import Collection, Json, NoSuchService, NotFound
-from hotplate.drivers.base import Resource
+from hotplate.drivers.base import Casualty, Resource
 from hotplate.drivers.keystone.roles import Memberships, Roles
 from hotplate.drivers.lookup import KINDS
 from hotplate.drivers.parts import Assembled
@@ -46,7 +46,16 @@ class Domain(_Keystone):
     collection = KINDS["keystone.domain"].collection
     fields: ClassVar = _DESCRIBED
     unique = (("name",),)
-    holds_data = True  # all its projects and users go with it
+    holds_data = True
+
+    async def casualties(self, resource: Resource) -> Sequence[Casualty]:
+        found = []
+        for kind in ("project", "user", "group"):
+            collection = KINDS[f"keystone.{kind}"].collection
+            listed = await resource.host.cloud.search(collection, {"domain_id": resource.id})
+            inside = (each for each in listed if each.get("domain_id") == resource.id)
+            found += [Casualty(each["id"], f"{kind} {each['name']}") for each in inside]
+        return found
 
     async def delete(self, resource: Resource) -> None:
         if resource.id is not None:

@@ -32,6 +32,7 @@ _BLOCKERS_SHOWN = 5
 class NeutronDriver(RestDriver):
     allows_empty_name = True
     failed = frozenset({"ERROR", "DEGRADED"})
+    recovers = True  # a status is an agent's last report, and agents synchronise again
 
     # For each attribute that can be stable, the properties whose update changes it.
     changed_by: ClassVar[Mapping[str, tuple[str, ...]]] = {}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from base64 import b64encode
+from collections.abc import Mapping
 from hashlib import sha256
 
 from hotplate.catalog.limits import LONGEST_ENCODED_USER_DATA
@@ -41,9 +42,10 @@ def microversion(properties: Properties) -> str | None:
     return "2.67" if typed else SERVERS.microversion
 
 
-async def create_request(resource: Resource) -> Json:
-    """All of it but `networks`, which takes changes to the cloud."""
-    cloud, properties = resource.host.cloud, resource.properties
+async def create_request(resource: Resource, volume_ids: Mapping[int, str]) -> Json:
+    """All of it but `networks`. `volume_ids` stand in for the disks at those places."""
+    cloud = resource.host.cloud
+    properties = disks.with_sources(resource.properties, "volume_id", volume_ids)
     image = properties.get("image")
     image_id = await resolve(cloud, "glance.image", image) if image else ""
     # Named by its id, the default group would be refused on a network without port security.

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Mapping, Set
 
 from hotplate.catalog.relations import maps_in
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import Json
+from hotplate.cloud.port import CloudError, Json, NotFound
 from hotplate.drivers import compute
-from hotplate.drivers.base import Resource
+from hotplate.drivers.base import Casualty, Resource
+from hotplate.drivers.compute import SERVERS
 from hotplate.drivers.lookup import resolve
 from hotplate.drivers.rest import claims_of
 from hotplate.language.values import Properties, Value
@@ -41,13 +42,37 @@ def claims(properties: Properties) -> set[tuple[Value, ...]]:
 
 def new_volume_sizes(properties: Properties) -> list[Value]:
     """The size of each volume that Nova makes for the server, or 0 where its source decides."""
-    made = (disk for disk in disks(properties) if disk.get("snapshot_id") or disk.get("image"))
-    return [disk.get("volume_size") or 0 for disk in made]
+    return [disk.get("volume_size") or 0 for disk in disks(properties) if is_made(disk)]
+
+
+def is_made(disk: Properties) -> bool:
+    """Whether the disk's volume is made along with the server."""
+    return bool(disk.get("snapshot_id") or disk.get("image") or disk.get("backup_id"))
+
+
+def is_given(properties: Properties, volume: Json) -> bool:
+    """Whether the mapping names this volume, which was there before the server."""
+    given = {disk["volume_id"] for disk in disks(properties) if disk.get("volume_id")}
+    return not given.isdisjoint((volume["id"], volume["name"]))
+
+
+def with_sources(properties: Properties, key: str, ids: Mapping[int, str]) -> Properties:
+    """The properties, with a `volume_id` or a `backup_id` as the source of the disks at places."""
+    if not ids:
+        return properties
+    name = "block_device_mapping" + ("" if properties.get("block_device_mapping") else "_v2")
+    # Nova takes a size and a type only for a volume that it makes.
+    dropped = {*_SOURCES, "backup_id", *(("volume_size", "volume_type") * (key == "volume_id"))}
+    mapping = list(properties[name])
+    for place, id in ids.items():
+        mapping[place] = {k: v for k, v in mapping[place].items() if k not in dropped} | {key: id}
+    return properties | {name: mapping}
 
 
 async def boot_fields(cloud: Cloud, properties: Properties, image_id: str) -> Json:
     if old := properties.get("block_device_mapping"):
-        return {"block_device_mapping": [await _old_mapping(cloud, disk) for disk in old]}
+        ready = (disk for disk in old if "backup_id" not in disk)  # the others have no volume yet
+        return {"block_device_mapping": [await _old_mapping(cloud, disk) for disk in ready]}
     mappings = [await _mapping(cloud, disk) for disk in disks(properties)]
     if mappings and image_id:
         root = {"source_type": "image", "destination_type": "local", "uuid": image_id}
@@ -91,7 +116,7 @@ async def release(resource: Resource, server: Json, claimed: Set[tuple[Value, ..
         for disk in disks(resource.properties)
         if ("volume", disk.get("volume_id")) in claimed
     }
-    if server["status"] == "ERROR" or any(_boots(resource, disk) for disk in wanted.values()):
+    if server["status"] == "ERROR" or any(boots(resource.properties, d) for d in wanted.values()):
         for volume_id, dies_with_server in compute.volumes_on(server).items():
             if dies_with_server and volume_id in wanted:
                 await _keep(cloud, server["id"], volume_id)
@@ -101,17 +126,47 @@ async def release(resource: Resource, server: Json, claimed: Set[tuple[Value, ..
     return True
 
 
-def _boots(resource: Resource, disk: Properties) -> bool:
-    if resource.properties.get("block_device_mapping"):
+def boots(properties: Properties, disk: Properties) -> bool:
+    if properties.get("block_device_mapping"):
         return str(disk["device_name"]).removeprefix("/dev/") == "vda"
     return bool(disk.get("boot_index", 0) == 0)
 
 
 async def _keep(cloud: Cloud, server_id: str, volume_id: str) -> None:
-    """Deleting the server must not take along the volume that its successor is waiting for."""
+    """Have Nova leave the volume alone when the server is deleted. It takes Ussuri or later."""
     attachments = compute.attachments_of(server_id)
     fields = attachments.wrap({"volumeId": volume_id, "delete_on_termination": False})
     await cloud.put("compute", attachments.path_to(volume_id), fields, microversion="2.85")
+
+
+async def casualties(resource: Resource) -> list[Casualty]:
+    """The volumes that Nova deletes with the server, whoever attached them."""
+    cloud, id = resource.host.cloud, str(resource.id)
+    try:
+        # This list costs Nova far less than the server does, and is empty for most.
+        server = await cloud.search(compute.attachments_of(id)) and await cloud.fetch(SERVERS, id)
+    except NotFound:
+        return []
+    dying = [each for each, dies in compute.volumes_on(server or {}).items() if dies]
+    makes_some = any(map(is_made, disks(resource.properties)))
+    found = []
+    for volume_id in dying:
+        if volume := await cloud.fetch(compute.VOLUMES, volume_id):
+            own = makes_some and not is_given(resource.properties, volume)
+            claims = claims_of(("volume", volume_id), ("volume", volume["name"] or None))
+            label = f"volume {volume_id} ({volume['size']} GiB)"
+            found.append(Casualty(volume_id, label, own, separable=True, claims=claims))
+    return found
+
+
+async def spare(resource: Resource, volume_id: str) -> None:
+    cloud, server_id = resource.host.cloud, str(resource.id)
+    try:
+        await _keep(cloud, server_id, volume_id)
+    except NotFound:
+        return
+    except CloudError:  # an older Nova can still detach any volume but the root device
+        await compute.detach(cloud, server_id, volume_id)
 
 
 async def reattach(resource: Resource, server_id: str) -> None:

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from hotplate.cloud.port import Json, NotFound
-from hotplate.drivers.base import Driver, Legacy, Observation, Resource, ResourceError
+from hotplate.drivers.base import Driver, Legacy, Loss, Observation, Resource, ResourceError
 from hotplate.drivers.lookup import KINDS, resolve
 from hotplate.drivers.rest import claims_of
 from hotplate.language.values import Properties, Value
@@ -23,6 +23,9 @@ KEYPAIRS = KINDS["nova.keypair"].collection
 class KeyPair(Driver):
     holds_data = True
     secret_attributes = frozenset({"private_key"})
+
+    def loss(self, properties: Properties) -> Loss | None:
+        return None if properties.get("public_key") else Loss.LOCAL
 
     def predict(self, properties: Properties) -> Mapping[str, Value]:
         if isinstance(key := properties.get("public_key"), str) and key:
@@ -51,6 +54,7 @@ class KeyPair(Driver):
         await _find_user(resource)
         if found := await _fetch(resource, str(resource.id)):
             resource.private["public_key"] = found["public_key"]
+            _note_as_ours(resource, found["name"], found["public_key"], found.get("user_id"))
 
     async def inherit(self, resource: Resource, legacy: Legacy) -> None:
         await self.adopt(resource)
@@ -60,7 +64,7 @@ class KeyPair(Driver):
     async def find(self, resource: Resource) -> str | None:
         sent = resource.handles.get("sent", {})
         found = sent and await _fetch(resource, sent["name"])
-        return found["name"] if found and _digest(found["public_key"]) == sent["key"] else None
+        return found["name"] if found and _is_ours(resource, found) else None
 
     async def create(self, resource: Resource) -> None:
         name, key = resource.properties["name"], resource.private["public_key"]
@@ -69,7 +73,8 @@ class KeyPair(Driver):
                 f"Key pair {name!r} already exists", "Choose another name, or delete that key pair."
             )
         resource.handles.pop("released", None)
-        resource.handles["sent"] = {"name": name, "key": _digest(key)}
+        user_id = resource.handles.get("user_id") or resource.host.cloud.transport.user_id
+        _note_as_ours(resource, name, key, user_id)
         await resource.host.save(resource)
         fields = {"name": name, "public_key": key, "type": resource.properties.get("type") or "ssh"}
         await resource.host.cloud.post(
@@ -82,15 +87,24 @@ class KeyPair(Driver):
         resource.id = name
 
     async def delete(self, resource: Resource) -> None:
-        if resource.id is not None and not resource.handles.get("released"):
-            await resource.host.cloud.delete(
+        if resource.id is None or resource.handles.get("released"):
+            return
+        cloud, found = resource.host.cloud, await _fetch(resource, resource.id)
+        if found and _is_ours(resource, found):
+            await cloud.delete(
                 "compute",
                 KEYPAIRS.path_to(resource.id),
                 params=_owner(resource),
                 microversion=KEYPAIRS.microversion,
             )
+        elif owner := _other_owner(resource):
+            resource.host.note(resource, f"It stays in the cloud: only user {owner} can delete it")
+        elif found:
+            resource.host.note(resource, "Another key pair has its name now, and is left alone")
 
     async def observe(self, resource: Resource) -> Observation | None:
+        if _other_owner(resource) and not resource.handles.get("released"):
+            return Observation()  # Nova shows a key pair to its owner alone
         found = await _fetch(resource, str(resource.id))
         if found is None:
             return None
@@ -113,6 +127,24 @@ class KeyPair(Driver):
     async def reclaim(self, resource: Resource) -> None:
         if resource.handles.get("released") or not await _fetch(resource, str(resource.id)):
             await self.create(resource)
+
+
+def _note_as_ours(resource: Resource, name: str, public_key: str, user_id: str | None) -> None:
+    resource.handles["sent"] = {"name": name, "key": _digest(public_key), "user": user_id}
+
+
+def _is_ours(resource: Resource, found: Json) -> bool:
+    """Each user has names of their own, and a team may share one public key."""
+    sent = resource.handles.get("sent", {})
+    key = sent.get("key") or _digest(resource.private.get("public_key", ""))
+    return key == _digest(found["public_key"]) and not _other_owner(resource)
+
+
+def _other_owner(resource: Resource) -> str | None:
+    """The user whose key pair it is, if that is not the one whose key pairs are being looked at."""
+    owner: str | None = resource.handles.get("sent", {}).get("user")
+    viewed = resource.handles.get("user_id") or resource.host.cloud.transport.user_id
+    return owner if owner != viewed else None
 
 
 async def _find_user(resource: Resource) -> None:

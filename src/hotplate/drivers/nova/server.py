@@ -2,12 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from hotplate.cloud.port import Json
-from hotplate.drivers.base import Driver, Effect, Legacy, Observation, Resource, ResourceError
+from hotplate.drivers.base import (
+    Casualty,
+    Driver,
+    Effect,
+    Legacy,
+    Loss,
+    Observation,
+    Resource,
+    ResourceError,
+)
+from hotplate.drivers.cinder.backups import delete as delete_backup
 from hotplate.drivers.compute import (
     SERVERS,
     built_server,
@@ -15,10 +25,11 @@ from hotplate.drivers.compute import (
     is_idle,
     remains_of,
     text_values,
+    unsaved,
 )
 from hotplate.drivers.heat import agents, inheritance
 from hotplate.drivers.lookup import look_up, resolve
-from hotplate.drivers.nova import actions, boot, disks, nics, user_data
+from hotplate.drivers.nova import actions, backups, boot, disks, nics, user_data
 from hotplate.drivers.nova.attributes import all_attributes, basic_attributes
 from hotplate.drivers.nova.interfaces import Interfaces
 from hotplate.drivers.persistence import persists
@@ -31,6 +42,8 @@ if TYPE_CHECKING:
 _SHOWN_MICROVERSION = "2.96"  # the one at which Heat reads `show`
 _OTHER_COLLECTORS = ("ec2",)  # images expect their agent to read Nova's metadata too
 _GONE = ("DELETED", "SOFT_DELETED")
+_CAN_REBUILD = ("ACTIVE", "SHUTOFF", "ERROR", "REBUILD")
+_IMAGE = "snapshot_image_id"  # in a snapshot's data
 
 # What each update policy makes of a change to its property.
 _POLICIES: Mapping[str, Mapping[str, Effect]] = {
@@ -53,6 +66,7 @@ _SOURCES: Mapping[str, Set[str]] = {
 
 class Server(Driver):
     secret_attributes = frozenset({"console_urls", "os_collect_config"})
+    takes_snapshots = True
 
     def refusals(self, properties: Properties) -> Mapping[str, str]:
         refused = {}
@@ -76,6 +90,9 @@ class Server(Driver):
         if name in _POLICIES:
             return _POLICIES[name].get(new.get(f"{name}_update_policy", ""), Effect.REPLACE)
         return super().effect(kind, name, old, new)
+
+    def loss(self, properties: Properties) -> Loss:
+        return Loss.LOCAL
 
     def predict(self, properties: Properties) -> Mapping[str, Value]:
         return {"name": properties["name"]} if properties.get("name") else {}
@@ -105,7 +122,7 @@ class Server(Driver):
         return {key: count for key, count in usage.items() if count}
 
     async def prepare(self, resource: Resource) -> None:
-        request = await boot.create_request(resource)
+        request = await boot.create_request(resource, {})
         resource.handles["image"] = request["server"]["imageRef"]
         await Interfaces(resource).prepare()
         resource.private["user_data"] = boot.user_data_digest(resource.properties)
@@ -128,12 +145,16 @@ class Server(Driver):
     async def create(self, resource: Resource) -> None:
         if user_data.has_agent(resource.properties):
             await agents.enrol(resource, _OTHER_COLLECTORS)
-        request = await boot.create_request(resource)
+        request = await boot.create_request(resource, await self._restored_volumes(resource))
         request["server"]["networks"] = await self._networks(resource)
         reply = await resource.host.cloud.post(
             "compute", SERVERS.path, request, microversion=boot.microversion(resource.properties)
         )
         resource.id = reply["server"]["id"]
+
+    @persists
+    async def _restored_volumes(self, resource: Resource) -> Mapping[int, str]:
+        return await backups.restore(resource)
 
     @persists
     async def _networks(self, resource: Resource) -> str | list[Json]:
@@ -175,9 +196,17 @@ class Server(Driver):
         if "admin_pass" in changed and properties.get("admin_pass") and not rebuilt:
             await actions.act(cloud, id, "changePassword", {"adminPass": properties["admin_pass"]})
 
+    async def casualties(self, resource: Resource) -> Sequence[Casualty]:
+        return await disks.casualties(resource)
+
+    async def spare(self, resource: Resource, casualty: Casualty) -> None:
+        await disks.spare(resource, casualty.id)
+
     @persists
     async def delete(self, resource: Resource) -> None:
         cloud, id = resource.host.cloud, resource.id
+        if id is None:
+            await backups.delete_unused(resource)
         if id and await cloud.delete("compute", SERVERS.path_to(id)):
             left = await remains_of(cloud, id, _will_not_go)
             if left and left["status"] == "SOFT_DELETED":  # it still holds its ports and volumes
@@ -228,24 +257,47 @@ class Server(Driver):
 
     @persists
     async def snapshot(self, resource: Resource, label: str) -> dict[str, Any] | None:
-        if not resource.properties.get("image"):
-            resource.host.note(resource, "It boots from a volume, so no image of it is saved")
-            return None
-        return {"snapshot_image_id": await actions.save_image(resource, _id(resource), label)}
+        saved = await backups.save(resource, label)
+        if resource.properties.get("image"):
+            saved[_IMAGE] = await actions.save_image(resource, _id(resource), label)
+        return saved or None  # all its disks are volumes that the stack saves by themselves
 
     def restored(self, properties: Properties, snapshot: Mapping[str, Any]) -> Properties:
-        return properties | {"image": snapshot["snapshot_image_id"]}
+        properties = disks.with_sources(properties, "backup_id", backups.in_snapshot(snapshot))
+        return properties | {"image": snapshot[_IMAGE]} if _IMAGE in snapshot else properties
+
+    async def restore_effect(self, resource: Resource, snapshot: Mapping[str, Any]) -> Effect:
+        cloud = resource.host.cloud
+        await backups.check(resource, snapshot)
+        if image_id := snapshot.get(_IMAGE):
+            image = await cloud.fetch(actions.IMAGES, image_id)
+            if image is None or image["status"] != "active":
+                raise ResourceError(
+                    f"its image {image_id} is {image['status'] if image else 'gone'}"
+                )
+        server = resource.id and await cloud.fetch(SERVERS, resource.id)
+        if not server or server["status"] in _GONE or backups.in_snapshot(snapshot):
+            return Effect.REPLACE
+        if server["status"] not in _CAN_REBUILD:
+            raise ResourceError(f"Nova does not rebuild a server that is {server['status']}")
+        return Effect.REBUILD
 
     async def delete_snapshot(self, resource: Resource, snapshot: Mapping[str, Any]) -> None:
-        path = actions.IMAGES.path_to(snapshot["snapshot_image_id"])
-        await resource.host.cloud.delete("image", path)
+        cloud = resource.host.cloud
+        if image_id := snapshot.get(_IMAGE):
+            await cloud.delete("image", actions.IMAGES.path_to(image_id))
+        for backup_id in backups.ids_in(snapshot):
+            await delete_backup(cloud, backup_id)
 
     @persists
     async def back_up(self, resource: Resource) -> None:
         server = resource.id and await resource.host.cloud.fetch(SERVERS, resource.id)
-        if server and server["status"] != "ERROR" and not _is_going(server):
-            image_id = await actions.save_image(resource, server["id"], "deleted")
-            resource.host.note(resource, f"Its disk is kept as image {image_id}")
+        if not server or _is_going(server):
+            return
+        if server["status"] == "ERROR":
+            raise unsaved("server", server["status"])
+        image_id = await actions.save_image(resource, server["id"], "deleted")
+        resource.host.note(resource, f"Its disk is kept as image {image_id}")
 
 
 def _id(resource: Resource) -> str:

@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.port import Conflict, NotFound, path_of
-from hotplate.drivers.base import Driver, Effect, Observation, Resource, ResourceError
+from hotplate.drivers.base import (
+    Casualty,
+    Driver,
+    Effect,
+    Loss,
+    Observation,
+    Resource,
+    ResourceError,
+)
 from hotplate.drivers.compute import text_values
 from hotplate.drivers.rest import claims_of
 from hotplate.language.values import Properties, Value
@@ -21,6 +29,8 @@ SWIFT = "object-store"
 
 _ACLS = ("X-Container-Read", "X-Container-Write")
 _OWN_META, _ACCOUNT_META = "X-Container-Meta", "X-Account-Meta"
+# Swift drops it with the container, so a later one of the same name does not have it.
+_TOKEN = "x-container-meta-hotplate-token"
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
@@ -30,6 +40,9 @@ class Container(Driver):
     def effect(self, kind: ResourceType, name: str, old: Properties, new: Properties) -> Effect:
         """Heat replaces it for any change, and so deletes the very container that it kept."""
         return Effect.REPLACE if name == "name" else Effect.UPDATE
+
+    def loss(self, properties: Properties) -> Loss:
+        return Loss.STORED
 
     def predict_reference(self, properties: Properties) -> Value:
         return properties.get("name") or None
@@ -51,7 +64,7 @@ class Container(Driver):
 
     async def find(self, resource: Resource) -> str | None:
         name: str | None = resource.handles.get("name")
-        return name if name and await head(resource.host.cloud, path_of(name)) else None
+        return name if name and await _ours(resource, name) is not None else None
 
     async def create(self, resource: Resource) -> None:
         cloud, name = resource.host.cloud, resource.properties.get("name") or resource.name
@@ -60,9 +73,9 @@ class Container(Driver):
                 f"Container {name!r} already exists",
                 "Choose another name, or refer to that container with `external_id`.",
             )
-        resource.handles["name"] = name
+        resource.handles |= {"name": name, "marked": True}
         await resource.host.save(resource)
-        headers = _headers(resource.properties, *_ACLS, _OWN_META)
+        headers = _headers(resource.properties, *_ACLS, _OWN_META) | {_TOKEN: resource.token}
         await cloud.put(SWIFT, path_of(name), headers=headers)
         resource.id = name
 
@@ -72,7 +85,11 @@ class Container(Driver):
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
         await self.prepare(resource)
         cloud, path, properties = resource.host.cloud, path_of(resource.id), resource.properties
-        live = await head(cloud, path) or {}
+        if (live := await _ours(resource, str(resource.id))) is None:
+            raise ResourceError(
+                f"Container {resource.id!r} no longer exists, or is another one of that name",
+                "Run `hotplate up` with `--repair` to make it again.",
+            )
         stale = [name for name in live if name.startswith(_prefix(_OWN_META))]
         cleared = dict.fromkeys([*stale, *map(str.lower, _ACLS)], "")
         await _post(cloud, path, cleared | _headers(properties, *_ACLS, _OWN_META))
@@ -80,13 +97,19 @@ class Container(Driver):
         cleared = dict.fromkeys(_headers(previous, _ACCOUNT_META), "")
         await _post(cloud, "", cleared | _headers(properties, _ACCOUNT_META))
 
+    async def casualties(self, resource: Resource) -> Sequence[Casualty]:
+        """Its objects count as one, since they come and go while a user reads the plan."""
+        if not resource.handles.get("purge"):
+            return ()
+        return [Casualty(f"{resource.id}/", "all the objects in it", own=True)]
+
     async def delete(self, resource: Resource) -> None:
-        if resource.id is not None:
+        if resource.id is not None and await _ours(resource, resource.id) is not None:
             await resource.host.cloud.wait(lambda: _try_deleting(resource, str(resource.id)))
 
     async def observe(self, resource: Resource) -> Observation | None:
         cloud, properties = resource.host.cloud, resource.properties
-        live = await head(cloud, path_of(resource.id))
+        live = await _ours(resource, str(resource.id))
         if live is None:
             return None
         drift: dict[str, Value] = {}
@@ -104,7 +127,7 @@ class Container(Driver):
 
     async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:
         root = await resource.host.cloud.transport.endpoint(SWIFT)
-        live = await head(resource.host.cloud, path_of(resource.id))
+        live = await _ours(resource, str(resource.id))
         return {
             "DomainName": urlsplit(root).hostname,
             "RootURL": root,
@@ -122,6 +145,17 @@ async def head(cloud: Cloud, path: str) -> dict[str, str] | None:
         return dict((await cloud.request(SWIFT, "HEAD", path)).headers)
     except NotFound:
         return None
+
+
+async def _ours(resource: Resource, name: str) -> dict[str, str] | None:
+    """The container's headers, without the token. None if it is gone, or is not the one we made.
+
+    One that was adopted has no token of ours. It is ours on its user's word.
+    """
+    if (live := await head(resource.host.cloud, path_of(name))) is None:
+        return None
+    token = live.pop(_TOKEN, None)
+    return None if resource.handles.get("marked") and token != resource.token else live
 
 
 async def _post(cloud: Cloud, path: str, headers: dict[str, str]) -> None:

@@ -21,7 +21,7 @@ import sqlalchemy as sa
 from hotplate.catalog.identifiers import NOVA_SERVERS
 from hotplate.cloud.port import Request
 from hotplate.drivers.compute import SERVERS
-from hotplate.engine.reception import URL_SETTING, is_rehearsal
+from hotplate.engine.reception import is_rehearsal
 from hotplate.engine.workspace import Workspace
 from hotplate.errors import HotplateError, UsageError
 from hotplate.guest.boot.jobs import boot_jobs, deployment_job
@@ -46,7 +46,7 @@ _DEPLOYMENTS = ("OS::Heat::SoftwareDeployment", "OS::Heat::StructuredDeployment"
 def _check_place(stack: Stack) -> None:
     if not is_rehearsal(stack):
         raise UsageError("--boot is for the sandbox: a real cloud boots its own servers")
-    url = urlsplit(stack.settings.get(URL_SETTING, "http://localhost:1024"))
+    url = urlsplit(stack.settings.signal_url or "http://localhost:1024")
     if url.scheme != "http" or not _is_loopback(url.hostname or "") or (url.port or 0) < 1024:
         raise UsageError(
             "under --boot a script has no network, so its signal URL must be on loopback",
@@ -213,7 +213,7 @@ class Rehearsal:
             return Result()
         if server.machine is None or not server.machine.is_up:
             server.shut_down()
-            url = urlsplit(self._reception.open(self._stack)[URL_SETTING])
+            url = urlsplit(self._reception.open(self._stack).signal_url or "")
             place = self._socket, url.hostname or "", url.port or 0
             server.machine = Machine(self._bubblewrap, server.name, *place)
         return server.machine.run(job, partial(self._echo, server))

@@ -8,7 +8,9 @@ from typing import Any
 
 from hotplate.check import as_json, present
 from hotplate.cloud.port import AccessError, CloudError, LostReply
-from hotplate.engine.propose import RefusedError, SuspendedError
+from hotplate.engine.approval import ProtectedError
+from hotplate.engine.proposal import RefusedError
+from hotplate.engine.propose import SuspendedError
 from hotplate.errors import ConflictError, HotplateError, NotFoundError
 from hotplate.language.diagnostics import Diagnostic, TemplateError
 from hotplate.language.program import Program
@@ -60,6 +62,7 @@ _STATUSES: Sequence[tuple[type[HotplateError], int, str]] = (
     (NotFoundError, 404, "EntityNotFound"),
     (StackExistsError, 409, "StackExists"),
     (SuspendedError, 400, "NotSupported"),
+    (ProtectedError, 409, "StackProtected"),
     (ConflictError, 409, "ActionInProgress"),
     (QuotaError, 400, "RequestLimitExceeded"),
     (StoreError, 503, "ServiceUnavailable"),

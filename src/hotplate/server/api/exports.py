@@ -6,7 +6,7 @@ from hotplate.address import ROOT
 from hotplate.cloud.port import Transport
 from hotplate.engine import legacy
 from hotplate.engine.lifecycle import InProgressError
-from hotplate.engine.propose import Proposal
+from hotplate.engine.proposal import Proposal
 from hotplate.language.document import parse_document
 from hotplate.server.api.call import Call, Json
 from hotplate.server.api.errors import not_supported

@@ -22,7 +22,7 @@ _MOST_TAGS = 200  # in one filter
 
 
 def _setting(name: str) -> Column:
-    setting: Column = stacks.c.settings[name].as_string()
+    setting: Column = sa.type_coerce(stacks.c.settings, sa.JSON)[name].as_string()
     return setting
 
 

@@ -8,9 +8,9 @@ import sqlalchemy as sa
 from starlette.responses import Response
 
 from hotplate.cloud.port import Transport
-from hotplate.engine.lifecycle import propose_action
-from hotplate.engine.propose import Proposal, Request, new_stack
-from hotplate.plan.directives import Directives
+from hotplate.engine.lifecycle import propose_action, propose_unattended_delete
+from hotplate.engine.proposal import Proposal, Request
+from hotplate.engine.propose import new_stack
 from hotplate.server.api.call import Call, as_flag
 from hotplate.server.api.errors import ApiError, bad_request, forbidden, not_supported
 from hotplate.server.api.exports import propose_adoption
@@ -24,15 +24,16 @@ from hotplate.server.api.submissions import (
     timeout_of,
 )
 from hotplate.server.api.type_policy import hold_to_policy
+from hotplate.store.directives import Directives
 from hotplate.store.records import (
     CHECK,
     COMPLETE,
     CREATE,
-    DELETE,
     IN_PROGRESS,
     RESUME,
     SUSPEND,
     UPDATE,
+    Settings,
     Stack,
 )
 from hotplate.store.tables import stacks
@@ -47,7 +48,7 @@ def propose_create(call: Call, _: None, transport: Transport) -> Proposal:
         raise bad_request(
             "converge flag only supported in stack update (or update preview) request."
         )
-    settings = settings_of(call, {})
+    settings = settings_of(call, Settings())
     if call.store.stacks(stacks.c.name == name, stacks.c.project_id == call.caller.project_id):
         raise ApiError(409, "StackExists", f"The Stack ({name}) already exists.")
     if call.field("adopt_stack_data", str, dict):
@@ -72,6 +73,7 @@ def propose_update(call: Call, stack: Stack, transport: Transport) -> Proposal:
         settings=settings,
         ignore=call.config.ignore,
         repair=as_flag("converge", call.body.get("converge") or False),
+        unattended=True,
     )
     proposal = hold_to_policy(call, call.service.engine.propose(stack, request, transport))
     # The engine takes the same files for a create's second try. A client waits for UPDATE_*.
@@ -93,11 +95,10 @@ def update_stack(call: Call) -> Response:
 
 @routes.add("DELETE", STACK, Role.MEMBER)
 def delete_stack(call: Call) -> Response:
-    """Nobody is shown the plan of it, so no row is read."""
     stack = addressed_root(call).root
     told = Directives(timeout=timeout_of(call, stack.settings))
     call.service.operate(
-        call.caller, stack, lambda now, _: Proposal(now, DELETE, now.revision, told)
+        call.caller, stack, lambda now, _: propose_unattended_delete(call.store, now, told)
     )
     return Response(status_code=204)
 

@@ -29,7 +29,7 @@ from hotplate.server.api.stack_views import (
     timestamp,
 )
 from hotplate.server.api.wording import reworded, stack_reason
-from hotplate.store.records import Outputs
+from hotplate.store.records import Outputs, Settings
 from hotplate.store.store import Store
 from hotplate.tree.reader import AWS_REGION
 from hotplate.tree.scope import Scope, TemplateScope
@@ -97,7 +97,7 @@ def _output(face: Face, outputs: Outputs, name: str) -> Json:
     return {**shown, "output_value": outputs.values.get(name)}
 
 
-def described(face: Face, stack_id: str, name: str, project_id: str, settings: Json) -> Json:
+def described(face: Face, stack_id: str, name: str, project_id: str, settings: Settings) -> Json:
     """What a stack and the preview of one have in common."""
     pseudo = {"OS::stack_id": stack_id, "OS::stack_name": name, "OS::project_id": project_id}
     if not face.is_hot:
@@ -111,16 +111,16 @@ def described(face: Face, stack_id: str, name: str, project_id: str, settings: J
         "parameters": {**pseudo, **face.parameters},
         "capabilities": [],
         "notification_topics": [],
-        "disable_rollback": settings.get("disable_rollback", True),
-        "timeout_mins": settings.get("timeout_mins"),
-        "stack_owner": settings.get("owner"),
+        "disable_rollback": settings.disable_rollback,
+        "timeout_mins": settings.timeout_minutes,
+        "stack_owner": settings.owner,
         "stack_user_project_id": None,
         "tags": tags_of(settings),
     }
 
 
-def tags_of(settings: Json) -> list[str]:
-    return settings["tags"].split(",") if settings.get("tags") else []
+def tags_of(settings: Settings) -> list[str]:
+    return settings.tags.split(",") if settings.tags else []
 
 
 def stack_details(view: StackView, *, with_outputs: bool) -> Json:

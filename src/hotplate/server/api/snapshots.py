@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from starlette.responses import Response
 
-from hotplate.engine.lifecycle import propose_restore, propose_snapshot, propose_snapshot_deletion
+from hotplate.cloud.port import Transport
+from hotplate.engine.approval import refuse_if_doomed
+from hotplate.engine.lifecycle import propose_snapshot, propose_snapshot_deletion
+from hotplate.engine.proposal import Proposal
 from hotplate.language.program import Program
 from hotplate.server.api.call import Call, Json
 from hotplate.server.api.errors import not_found, not_supported
@@ -28,7 +31,7 @@ def take_snapshot(call: Call) -> Json:
     stack = call.service.operate(
         call.caller, stack, lambda now, _: propose_snapshot(engine, now, name, timeout=timeout)
     )
-    taken = call.store.operations(stack.id, since=stack.operation)[0].options["extras"]["snapshot"]
+    taken = call.store.operations(stack.id, since=stack.operation)[0].options.snapshot_id
     return _shown(call, stack, _find(call, stack, taken))
 
 
@@ -62,13 +65,13 @@ def restore_snapshot(call: Call) -> Response:
     snapshot, timeout = _find(call, stack, call["snapshot_id"]), timeout_of(call, stack.settings)
     if (snapshot.action, snapshot.status) != (CREATE, COMPLETE):
         raise not_supported("Restoring incomplete snapshot")
-    call.service.operate(
-        call.caller,
-        stack,
-        lambda now, transport: hold_to_policy(
-            call, propose_restore(engine, now, transport, snapshot, timeout=timeout)
-        ),
-    )
+
+    def propose(now: Stack, transport: Transport) -> Proposal:
+        proposal = engine.propose_restore(now, transport, snapshot, timeout=timeout)
+        refuse_if_doomed(proposal)  # half a restore is worse than none
+        return hold_to_policy(call, proposal)
+
+    call.service.operate(call.caller, stack, propose)
     return Response(status_code=202)
 
 

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
 from typing import Any
 
 from hotplate.engine import legacy
 from hotplate.engine.legacy import ENVIRONMENT_NAME, TEMPLATE_NAME
-from hotplate.engine.propose import RefusedError
-from hotplate.engine.reception import URL_SETTING
+from hotplate.engine.proposal import RefusedError
 from hotplate.language.bundle import Bundle
 from hotplate.language.program import Program
-from hotplate.plan.directives import Directives
 from hotplate.server.api.call import Call, Json, as_flag, as_number, storable
 from hotplate.server.api.errors import bad_request, not_supported
 from hotplate.sources import fetch_missing
+from hotplate.store.directives import Directives
+from hotplate.store.records import Settings
 
 _LONGEST_TAG = 80
 _SECTIONS = ("parameters", "parameter_defaults", "resource_registry")
@@ -102,15 +101,17 @@ def _text(document: Any) -> str:
         raise bad_request("A document is nested too deeply.") from None
 
 
-def settings_of(call: Call, earlier: Mapping[str, Any], *, keeps_tags: bool = False) -> Json:
+def settings_of(call: Call, earlier: Settings, *, keeps_tags: bool = False) -> Settings:
     # Without a `public_url`, guests are told to call where the stack's maker did.
-    settings = {"owner": call.caller.user_name, URL_SETTING: call.root_url, **earlier}
+    settings = earlier.evolve(
+        owner=earlier.owner or call.caller.user_name, signal_url=earlier.signal_url or call.root_url
+    )
     if (given := call.body.get("disable_rollback")) is not None:
-        settings["disable_rollback"] = as_flag("disable_rollback", given)
+        settings = settings.evolve(disable_rollback=as_flag("disable_rollback", given))
     if minutes := as_number("timeout_mins", call.body.get("timeout_mins") or 0):
-        settings["timeout_mins"] = minutes
+        settings = settings.evolve(timeout_minutes=minutes)
     if (tags := call.field("tags", str, list)) is not None or not keeps_tags:
-        settings["tags"] = _tags(tags or [])
+        settings = settings.evolve(tags=_tags(tags or []))
     return settings
 
 
@@ -124,10 +125,10 @@ def _tags(given: str | list[Any]) -> str:
     return storable("tags", ",".join(dict.fromkeys(filter(None, tags))))
 
 
-def directives_of(call: Call, settings: Mapping[str, Any]) -> Directives:
-    rolls_back = not settings.get("disable_rollback", True)
+def directives_of(call: Call, settings: Settings) -> Directives:
+    rolls_back = not settings.disable_rollback
     return Directives(roll_back_on_failure=rolls_back, timeout=timeout_of(call, settings))
 
 
-def timeout_of(call: Call, settings: Mapping[str, Any]) -> float | None:
-    return 60 * (settings.get("timeout_mins") or call.config.default_timeout_minutes) or None
+def timeout_of(call: Call, settings: Settings) -> float | None:
+    return 60 * (settings.timeout_minutes or call.config.default_timeout_minutes) or None

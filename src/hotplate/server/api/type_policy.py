@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from hotplate.catalog import ResourceType, resource_type, type_names
 from hotplate.cloud.port import NoSuchService, Transport
-from hotplate.engine.propose import Proposal
+from hotplate.engine.proposal import Proposal
 from hotplate.plan.ledger import is_deployable
 from hotplate.server.api.call import Call
 from hotplate.server.api.errors import ApiError

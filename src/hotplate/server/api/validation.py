@@ -7,7 +7,7 @@ from typing import Any
 
 from hotplate.check import check
 from hotplate.check.walk import survey_of
-from hotplate.engine.propose import RefusedError
+from hotplate.engine.proposal import RefusedError
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.parameters import Parameter
 from hotplate.language.program import Program

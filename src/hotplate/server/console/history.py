@@ -34,7 +34,7 @@ def operations(store: Store, stack: Stack) -> list[dict[str, Any]]:
             "previous": previous,
             "started": each.started_at,
             "finished": each.finished_at,
-            "cause": each.failures[0]["address"] if each.failures else None,
+            "cause": each.failures[0].address if each.failures else None,
         }
         for each, previous in zip(done, [0, *(each.revision for each in done)], strict=False)
     ][::-1]

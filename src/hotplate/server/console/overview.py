@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from hotplate.engine.control import Failure
-from hotplate.engine.workspace import identity_of
+from hotplate.engine.propose import identity_of
 from hotplate.graph.picture import condition_of
 from hotplate.store import tables
 from hotplate.store.lease import is_leased
@@ -85,8 +85,8 @@ def _waits(store: Store, stack: Stack) -> list[dict[str, Any]]:
         {
             "address": str(row.address),
             "condition": condition_of(row.state, row.waiting is not None),
-            "for": row.waiting["for"] if row.waiting else f"its {row.action.lower()} to finish",
-            "since": row.waiting["since"] if row.waiting else _since(row),
+            "for": row.waiting.what if row.waiting else f"its {row.action.lower()} to finish",
+            "since": row.waiting.since if row.waiting else _since(row),
         }
         for row in [*held, *store.rows(stack.id, _first(stack, at_work))][:_SHOWN]
     ]
@@ -98,7 +98,7 @@ def _failures(store: Store, stack: Stack) -> list[dict[str, Any]]:
     found = [
         {"address": str(failure.address), "message": failure.message, "operation": each.number}
         for each in reversed(recent)
-        for failure in map(Failure.from_json, each.failures)
+        for failure in map(Failure.from_stored, each.failures)
     ]
     if not found and stack.status == IN_PROGRESS:  # an operation records them only as it ends
         is_new = sa.func.coalesce(_rows.updated_at, _rows.created_at) >= recent[-1].started_at

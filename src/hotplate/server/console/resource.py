@@ -64,7 +64,7 @@ def _failure(
         has_failed = row is not None and row.status == FAILED
         candidates = store.operations(stack.id, since=0 if has_failed else stack.operation)
     for operation in reversed(candidates):
-        for failure in map(Failure.from_json, operation.failures):
+        for failure in map(Failure.from_stored, operation.failures):
             if address.contains(failure.address):
                 return operation, failure
         # Only a few failures are kept, so an older one of the same resource may be out of date.
@@ -81,7 +81,7 @@ def _described(store: Store, stack: Stack, row: Row) -> dict[str, Any]:
         "condition": condition_of(row.state, row.waiting is not None),
         "reason": row.reason,
         "id": row.physical_id,
-        "waiting": row.waiting and row.waiting["for"],
+        "waiting": row.waiting and row.waiting.what,
         "after": sorted({str(each.address) for each in required}),
         "properties": _properties(row),
     }

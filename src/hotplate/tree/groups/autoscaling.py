@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 from hotplate.language.diagnostics import Span
@@ -11,7 +11,7 @@ from hotplate.language.types import NUMBER
 from hotplate.language.values import Properties, Unknown, Value, has_unknown
 from hotplate.tree.groups.answers import listed, mapped
 from hotplate.tree.groups.kind import GroupKind, names_a_type
-from hotplate.tree.groups.layout import Layout, Memory, Resize, overridden
+from hotplate.tree.groups.layout import EXACT, Layout, Memory, Resize, overridden
 from hotplate.tree.node import Node, Resolved
 from hotplate.tree.rolling import Pace, roll
 
@@ -40,6 +40,12 @@ class AutoScalingGroup(GroupKind):
         size: int | Unknown = properties[name]
         return size
 
+    def basis(self, properties: Properties) -> Value:
+        return properties.get("desired_capacity")
+
+    def remembered(self, state: Mapping[str, Value]) -> Mapping[str, Value]:
+        return state
+
     def layout(self, node: Node, resolved: Resolved, memory: Memory) -> Layout | None:
         properties = resolved.properties
         low, high = properties["min_size"], properties["max_size"]
@@ -50,7 +56,8 @@ class AutoScalingGroup(GroupKind):
         size, override = overridden(present if desired is None else desired, desired, memory)
         size = min(max(size, low), high)
         serials = itertools.count(memory.state.get("named", 0))
-        taken = {*memory.members}  # an adopted or moved group may have had these names before
+        # An adopted or moved group may have had these names before.
+        taken = {*memory.members, *memory.state.get("members", ())}
         fresh = (name for n in serials if (name := _member_name(node, n)) not in taken)
 
         def arrange(members: Sequence[str], capacity: int) -> list[str]:
@@ -60,6 +67,9 @@ class AutoScalingGroup(GroupKind):
         leaving = {*(memory.resize or Resize(0)).remove}
         members = [name for name in memory.members if name not in leaving]
         pace, batches = Pace(**properties["rolling_updates"]), []
+        if memory.state.get(EXACT):
+            # A spare would take the place of a member that is to come back.
+            members, pace = list(memory.state["members"]), pace._replace(min_in_service=0)
         if properties["rolling_updates"] and (outdated := memory.outdated().intersection(members)):
             target = min(size, len(members))
             batches = list(roll(members, outdated, target, pace, arrange, keeps_spares=True))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 from hotplate.language.diagnostics import Diagnostic, Span
@@ -50,6 +50,14 @@ class GroupKind:
     def size(self, properties: Properties) -> int | Unknown:
         """The size that the template asks for."""
         raise NotImplementedError
+
+    def basis(self, properties: Properties) -> Value:
+        """The part of the properties whose change ends a size that was set from outside."""
+        return None
+
+    def remembered(self, state: Mapping[str, Value]) -> Mapping[str, Value] | None:
+        """The part of a layout's state that no template gives. None if the kind has none."""
+        return None
 
     def layout(self, node: Node, resolved: Resolved, memory: Memory) -> Layout | None:
         """The members to have, or None while that hangs on an unknown value."""

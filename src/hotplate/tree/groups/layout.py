@@ -8,12 +8,28 @@ from typing import NamedTuple, Protocol
 from hotplate.language.values import Properties, Value, has_unknown
 from hotplate.tree.rolling import Batch, Pace, roll
 
+EXACT = "exact"  # in the state of a group that is to have the very members of an earlier moment
+
 
 class Resize(NamedTuple):
     """A size asked for from outside the template, and members that must be among those to go."""
 
     size: int
     remove: Sequence[str] = ()
+
+
+class Override(NamedTuple):
+    """A size from outside that is in force, and the one that the template computes."""
+
+    size: int
+    written: int
+
+
+def override_in(state: Mapping[str, Value]) -> Override | None:
+    stored = state.get("override")
+    if not stored or len(state["members"]) == stored["basis"]:
+        return None
+    return Override(len(state["members"]), stored["basis"])
 
 
 class Memory(Protocol):
@@ -25,7 +41,7 @@ class Memory(Protocol):
 
     @property
     def members(self) -> Sequence[str]:
-        """Failed members first, then from the oldest to the newest."""
+        """In the order in which they leave: those that `state` lacks, the failed, the oldest."""
 
     @property
     def resize(self) -> Resize | None: ...

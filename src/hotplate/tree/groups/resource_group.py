@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from hotplate.language.diagnostics import Span
@@ -40,6 +40,12 @@ class ResourceGroup(GroupKind):
     def size(self, properties: Properties) -> int | Unknown:
         size: int | Unknown = properties["count"]
         return size
+
+    def basis(self, properties: Properties) -> Value:
+        return properties.get("count")
+
+    def remembered(self, state: Mapping[str, Value]) -> Mapping[str, Value]:
+        return {key: state.get(key) for key in ("skipped", "removed", "override")}
 
     def layout(self, node: Node, resolved: Resolved, memory: Memory) -> Layout | None:
         properties = resolved.properties

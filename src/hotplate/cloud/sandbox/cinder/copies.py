@@ -62,5 +62,6 @@ def _restore(call: Call, id: str) -> Response:
     if backup["size"] > volume["size"]:
         raise Refusal(400, "Invalid volume: it is too small to restore the backup to.")
     metadata = volume["metadata"] | {"src_backup_id": id}
+    call.record_loss(VOLUME, volume["id"], "overwritten")
     pass_through(call, volume, "restoring-backup", {"metadata": metadata})
     return Response(202, {"restore": {"backup_id": id, "volume_id": volume["id"]}})

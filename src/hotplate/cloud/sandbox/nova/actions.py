@@ -63,6 +63,7 @@ def _rebuild(call: Call, server: Json, fields: Json) -> None:
     guest = call.need(GUEST, server["id"])
     user_data = fields.get("user_data", guest["user_data"])
     call.save(GUEST, {"id": guest["id"], "user_data": user_data, "console": ""})
+    call.record_loss(SERVER, server["id"], "overwritten")
     status = "SHUTOFF" if server["status"] == "SHUTOFF" else "ACTIVE"
     _work(call, server, "rebuilding", state(status), "REBUILD")
 

@@ -1,9 +1,9 @@
-"""The first tables."""
+"""The tables of the first release."""
 
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0001"
+revision = "0002"
 down_revision = None
 
 
@@ -248,4 +248,11 @@ def upgrade() -> None:
     )
     op.create_index(
         "software_deployments_by_row", "software_deployments", ["stack_id", "serial"], unique=False
+    )
+    op.create_table(
+        "workers",
+        sa.Column("id", sa.Text(), primary_key=True),
+        sa.Column("host", sa.Text(), nullable=False),
+        sa.Column("started_at", sa.Double(), nullable=False),
+        sa.Column("seen_at", sa.Double(), nullable=False),
     )
