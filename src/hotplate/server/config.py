@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
 
-from hotplate.errors import UsageError
+from hotplate.catalog import type_names
+from hotplate.check.project import hold_to_known_codes
 from hotplate.language.spelling import suggestion
+from hotplate.toml_file import Key, TomlFile
 
 
 @dataclass(frozen=True)
@@ -57,32 +58,42 @@ class Config:
 def load_config(path: Path | None) -> Config:
     if path is None:
         return Config()
-    try:
-        given = tomllib.loads(path.read_text(encoding="utf-8"))
-    except OSError as error:
-        raise UsageError(f"cannot read the configuration {path}: {error.strerror}") from None
-    except ValueError as error:
-        raise UsageError(f"{path} is not valid TOML: {error}") from None
-    config = Config(**{key: _setting(path, key, value) for key, value in given.items()})
-    domain = (config.stack_domain, config.stack_domain_admin, config.stack_domain_admin_password)
-    if any(domain) and not all(domain):
-        raise UsageError(
-            f"{path}: stack_domain, stack_domain_admin and stack_domain_admin_password go together"
-        )
+    file = TomlFile(path)
+    config = Config(**{key: _setting(file, key, value) for key, value in file.table.items()})
+    if 0 < len(given := [key for key in _DOMAIN if getattr(config, key)]) < len(_DOMAIN):
+        raise file.error((given[0],), f"{', '.join(_DOMAIN[:-1])} and {_DOMAIN[-1]} go together")
     if config.public_url and not config.public_url.startswith(("http://", "https://")):
-        raise UsageError(f"{path}: public_url must start with http:// or https://")
+        raise file.error(("public_url",), "public_url must start with http:// or https://")
+    if config.port > _HIGHEST_PORT:
+        raise file.error(("port",), f"port must be at most {_HIGHEST_PORT}")
     if not config.jobs_at_once:
-        raise UsageError(f"{path}: jobs_at_once must be 1 or more")
-    for network in (*config.trusted_proxies, *config.metrics_clients):
-        try:
-            ip_network(network)
-        except ValueError:
-            raise UsageError(
-                f"{path}: {network!r} is neither an IP address nor a network"
-            ) from None
+        raise file.error(("jobs_at_once",), "jobs_at_once must be 1 or more")
+    _check_names(file, config)
     return config
 
 
+def _check_names(file: TomlFile, config: Config) -> None:
+    """Refuse an entry of a list that names nothing, and so would never apply."""
+    if config.ignore:
+        hold_to_known_codes(config.ignore, file.place(("ignore",)))
+    for name in config.types_for_members:
+        if name not in type_names():
+            advice = suggestion(name, type_names(), "`hotplate types` lists the types.")
+            raise file.error(("types_for_members",), f"there is no type {name}", advice)
+    for host in config.template_hosts:
+        if not host or not set(host).isdisjoint("/* "):
+            raise file.error(("template_hosts",), f"{host!r} is neither `host` nor `host:port`")
+    for key in ("trusted_proxies", "metrics_clients"):
+        for network in getattr(config, key):
+            try:
+                ip_network(network)
+            except ValueError:
+                message = f"{network!r} is neither an IP address nor a network"
+                raise file.error((key,), message) from None
+
+
+_HIGHEST_PORT = 65535
+_DOMAIN = ("stack_domain", "stack_domain_admin", "stack_domain_admin_password")
 _DEFAULTS: dict[str, Any] = asdict(Config())
 _CHOICES = {
     "log_level": ("debug", "info", "warning", "error"),
@@ -91,30 +102,32 @@ _CHOICES = {
 _KINDS = {str: "text", bool: "true or false", int: "a whole number, 0 or more"}
 
 
-def _setting(path: Path, key: str, value: Any) -> Any:
-    """A setting has the type of its default."""
+def _setting(file: TomlFile, key: str, value: Any, within: Key = ()) -> Any:
+    """A setting's value, which must have the type of its default."""
+    at = (*within, key)
     if key not in _DEFAULTS:
-        raise UsageError(f"{path}: there is no setting {key!r}", suggestion(key, _DEFAULTS))
+        raise file.error(at, f"there is no setting {key!r}", suggestion(key, _DEFAULTS))
     kind = type(_DEFAULTS[key])
+    if within and not key.endswith("_per_project"):
+        raise file.error(at, f"{key} cannot be set for the project {within[-1]} alone")
     if key in _CHOICES and value not in _CHOICES[key]:
-        raise UsageError(f"{path}: {key} must be one of {', '.join(_CHOICES[key])}")
+        raise file.error(at, f"{key} must be one of {', '.join(_CHOICES[key])}")
     if kind is dict:
-        return _project_limits(path, value)
+        return _project_limits(file, value)
     if kind is tuple:
         if not (isinstance(value, list) and all(isinstance(each, str) for each in value)):
-            raise UsageError(f"{path}: {key} must be a list of texts")
+            raise file.error(at, f"{key} must be a list of texts")
         return tuple(value)
     if type(value) is not kind or (kind is int and value < 0):
-        raise UsageError(f"{path}: {key} must be {_KINDS[kind]}")
+        raise file.error(at, f"{key} must be {_KINDS[kind]}")
     return value
 
 
-def _project_limits(path: Path, projects: Any) -> Any:
+def _project_limits(file: TomlFile, projects: Any) -> Any:
     if not (isinstance(projects, dict) and all(isinstance(x, dict) for x in projects.values())):
-        raise UsageError(f"{path}: projects must hold a table for each project, as [projects.ID]")
+        message = "projects must hold a table for each project, as [projects.ID]"
+        raise file.error(("projects",), message)
     for project_id, limits in projects.items():
         for key, value in limits.items():
-            _setting(path, key, value)
-            if not key.endswith("_per_project"):
-                raise UsageError(f"{path}: {key} cannot be set for the project {project_id} alone")
+            _setting(file, key, value, ("projects", project_id))
     return projects
