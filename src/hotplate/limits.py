@@ -19,7 +19,9 @@ class Limits(NamedTuple):
     nesting_depth: int = 20
     resources: int = 200_000
     yaql_items: int = 10_000
-    yaql_seconds: int = 5
+    yaql_seconds: int = 5  # of CPU time
+    request_bytes: int = 384 * MIB  # the memory that one request takes from a server
+    request_seconds: int = 120  # and its CPU time
     boot_seconds: int = 300  # one script under --boot
     boot_bytes: int = 1024 * MIB  # each of its processes, and its files
 

@@ -152,6 +152,8 @@ def test_malformed_calls_are_refused_and_become_events(tmp_path):
             reply = call("POST", url, body, headers=headers)
             assert (reply.status_code, complaint in reply.text) == (400, True), reply.text
         assert call("POST", url, b" " * 2**23 + b"{}", headers=headers).status_code == 413
+        crowded = b'{"data": [' + b"{}," * 2**18 + b"{}]}"
+        assert call("POST", url, crowded, headers=headers).status_code == 413
         until(lambda: waiting("ready")["called"])
         [shown] = hotplate_json("show", "demo")["waiting"]
         assert (shown["address"], shown["for"], shown["url"]) == ("ready", "a signal", url)

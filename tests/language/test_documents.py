@@ -1,5 +1,6 @@
 import json
 import random
+import tracemalloc
 
 import pytest
 
@@ -154,3 +155,19 @@ def test_any_document_gives_diagnostics_with_places_and_never_raises():
         program = Program(Bundle("t", files, ("e", "e")), Limits())
         assert all(each.span.file == "t" for each in program.root.diagnostics)
         assert all(each.span.file == "e" for each in program.environment.diagnostics)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a: [\n" + "1, " * 50_000 + "]", '{"a": [\n' + "1, " * 50_000 + "1]}"],
+    ids=["YAML", "JSON"],
+)
+def test_too_many_nodes_are_refused_before_any_is_made(text):
+    tracemalloc.start()
+    try:
+        with pytest.raises(TemplateError, match=r"^big:2:\d+: the document has too many nodes: "):
+            parse_document("big", text, Limits(document_nodes=50_000))
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 10 * len(text)

@@ -1,9 +1,11 @@
 """What the recorded cases cannot show: unknown values, warnings, help and limits."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from hotplate.language import yaql_runner
 from hotplate.language.types import (
     ANY,
     BOOLEAN,
@@ -192,3 +194,13 @@ def test_yaql_refuses_endless_numbers(text):
 def test_guarded_yaql_functions_give_their_usual_results(text, expected):
     outcome = Outcome(yaql(text), x="a-b")
     assert (outcome.faults, outcome.value) == ([], expected)
+
+
+def test_yaql_is_not_charged_for_time_in_which_it_does_not_run():
+    def kept_waiting():
+        time.sleep(1.1)
+        yield 1
+
+    limits = Limits(yaql_seconds=1)
+    statement = yaql_runner.parse("$.data.select($ + 1)", limits)
+    assert yaql_runner.run(statement, kept_waiting(), limits) == [2]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from hotplate.budget import counted, spend
 from hotplate.catalog.conversion import EMPTY, convert, wrong_type
 from hotplate.catalog.problems import Problem, Rename, spell
 from hotplate.catalog.relations import is_set
@@ -51,6 +52,9 @@ def default_of(prop: Property) -> Value:
     return _Walk("", "").value(prop._replace(constraints=()), prop.default, ())
 
 
+_ITEM_BYTES = 100  # in a list that is copied, with a share for the problems found in it
+
+
 class _Walk:
     """One pass over values and their schema."""
 
@@ -91,8 +95,9 @@ class _Walk:
         if isinstance(value, Unknown):
             return value
         if prop.schema is not None:
-            value = self.map(prop.schema, value, at)
+            value = counted(self.map(prop.schema, value, at))
         elif (items := prop.items) is not None:
+            spend(len(value) * _ITEM_BYTES)
             value = [
                 self.value(items, EMPTY[items.kind] if item is None else item, (*at, index))
                 for index, item in enumerate(value)

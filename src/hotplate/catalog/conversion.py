@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 
 from hotplate.catalog.problems import Problem, spell
 from hotplate.catalog.schema import Property, PropertyPath
+from hotplate.language.sizing import split_text
 from hotplate.language.types import Type, describe, type_of
 from hotplate.language.values import Unknown, Value, has_unknown, show, to_number
 
@@ -37,7 +38,7 @@ def convert(prop: Property, value: Value) -> Value:
     if isinstance(value, Unknown):
         return value if _could_convert(prop, value.type) else None
     if prop.splits_text and isinstance(value, str):
-        return value.split(",") if value else []
+        return split_text(value, ",") if value else []
     try:
         return _CONVERTERS[prop.kind](value)
     except (ValueError, TypeError, OverflowError):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from hotplate.budget import spend
 from hotplate.check.lines import BREAKS, lines_of
 from hotplate.check.secrecy import Secrets
 from hotplate.language.bundle import Bundle
@@ -14,6 +15,7 @@ from hotplate.limits import Limits
 MASK = "******"
 _WIDTH = 120  # of an excerpt; a JSON template may be one line of megabytes
 _LEAD = 40
+_FINDING_BYTES = 4096  # with its JSON
 
 
 class Excerpt(NamedTuple):
@@ -85,6 +87,7 @@ class _Quoter:
         return self._lines[file]
 
     def quote(self, span: Span) -> Excerpt | None:
+        spend(_FINDING_BYTES)
         excerpt = self.whole_line(span)
         return _clipped(excerpt) if excerpt.text else None
 

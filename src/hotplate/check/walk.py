@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from hotplate.budget import spend
 from hotplate.check.branches import faults_of, with_all_on
 from hotplate.check.facts import TypedFacts
 from hotplate.check.sampling import open_sampled
@@ -28,6 +29,7 @@ from hotplate.tree.scope import Identity, TemplateScope, Tree
 _SOME_STACK = Identity(Unknown(STRING), Unknown(STRING))
 # Past this many resources, a template that has been checked once is not opened again.
 _THOROUGH_UP_TO = 10_000
+_RESOURCE_BYTES = 2048
 _REFUSED_IN_OUTPUTS = {SYNTAX, "cycle", "invalid-condition", "limit-exceeded", "unknown-condition"}
 
 
@@ -105,13 +107,14 @@ class _Walk:
             else:
                 self._suppose(node, place)
         for name in template.outputs:
+            spend()
             for fault in output(scope, name).faults:
                 self._report([fault], place.branch or not self._refused_in_output(fault, scope))
         self._branches(scope, place)
         return size
 
     def _written_faults(self, scope: TemplateScope) -> Iterable[Diagnostic]:
-        own = scope.template.diagnostics
+        own = dict.fromkeys(scope.template.diagnostics)
         yield from (each._replace(chain=scope.chain) for each in own)
         unread = scope.owner is not None and scope.owner.author.malformed
         for fault in scope.faults:
@@ -167,6 +170,7 @@ class _Walk:
             self.give_up(error.diagnostics, True)
 
     def _node(self, node: Node, place: _Place) -> float:
+        spend(_RESOURCE_BYTES)
         resolved = resolve(node)
         self.survey.resources[node.address] = Resource(node, resolved, *place)
         if not node.author.malformed:

@@ -68,7 +68,7 @@ class Server(LanguageServer):
 
 def serve(limits: Limits) -> None:
     """On standard input and output, until the editor leaves."""
-    remember_parses_up_to(2 * MIB)
+    remember_parses_up_to(128 * MIB)
     server = Server(limits)
     _follow_files(server)
     _answer_questions(server)

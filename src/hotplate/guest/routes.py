@@ -8,6 +8,7 @@ import json
 import logging
 import time
 from collections.abc import Callable, Mapping
+from itertools import islice
 from typing import NamedTuple, TypeVar, TypeVarTuple
 from xml.etree import ElementTree
 
@@ -23,6 +24,7 @@ from hotplate.guest import signals
 from hotplate.guest.access_keys import ACCESS_KEY, opened_by
 from hotplate.guest.callers import Call, names_in, objection
 from hotplate.guest.metadata import metadata_of, row_numbered
+from hotplate.language.sizing import json_nodes
 from hotplate.store.guest_keys import GuestKey, find_key, note_call
 from hotplate.store.records import Stack
 from hotplate.store.rows import Row
@@ -34,6 +36,7 @@ Given = TypeVarTuple("Given")
 
 _QUIET_SECONDS = 60  # after a refusal's event, so that a guest which retries cannot fill the log
 _REMEMBERED_REFUSALS = 10_000
+_MOST_NODES = 200_000  # in a signal; parsed, a body of tiny maps takes 25 times its size
 
 
 def routes(engine: Engine, enqueue: signals.Enqueue | None = None) -> list[Route]:
@@ -125,6 +128,10 @@ class _Desk:
             too_big = f"it is cut short, or larger than {self._engine.limits.file_bytes:,} bytes"
             self._note(caller, f"Signal refused: {too_big}")
             raise _Refusal(413, "RequestLimitExceeded", too_big)
+        if next(islice(json_nodes(body.decode("latin-1")), _MOST_NODES, None), None):
+            too_many = f"it holds more than {_MOST_NODES:,} values"
+            self._note(caller, f"Signal refused: {too_many}")
+            raise _Refusal(413, "RequestLimitExceeded", too_many)
         try:
             details = signals.parse_details(body)
         except SignalError as error:

@@ -7,9 +7,11 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, ClassVar
 
+from hotplate.budget import spend
 from hotplate.language.values import Unknown, Value, has_unknown, show, to_boolean, to_number
 
-PATTERN_SECONDS = 2
+PATTERN_SECONDS = 2  # of CPU time, which is what `regex` counts
+_PATTERN_BYTES = 300  # for each character, while it is compiled
 
 
 class Constraint:
@@ -143,6 +145,7 @@ class AllowedPattern(Constraint):
         super().__init__(definition, description)
         if not isinstance(definition, str):
             raise ValueError("allowed_pattern takes a string")
+        spend(len(definition) * _PATTERN_BYTES)
         try:
             re.compile(definition)
         except (re.error, OverflowError, RecursionError) as error:
@@ -150,10 +153,13 @@ class AllowedPattern(Constraint):
         self.pattern = definition
 
     def _broken(self, value: Value) -> str | None:
-        import regex  # unlike re, it can give up on a pattern that backtracks without end
+        import regex  # slow to load
 
+        from hotplate.language.patterns import compile_pattern
+
+        spend()
         try:
-            match = regex.match(self.pattern, str(value), timeout=PATTERN_SECONDS)
+            match = compile_pattern(self.pattern).match(str(value), timeout=PATTERN_SECONDS)
         except TimeoutError:
             return f"takes over {PATTERN_SECONDS} seconds to match the pattern {self.pattern}"
         except regex.error as error:

@@ -8,19 +8,27 @@ from __future__ import annotations
 
 import json
 import re
+import sys
 import threading
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 import yaml
 
+from hotplate.budget import counted, is_budgeted, spend
 from hotplate.language.diagnostics import Diagnostic, Span, TemplateError, over_limit
 from hotplate.language.nodes import ListNode, MapNode, Mark, Node, ScalarNode
 from hotplate.language.scalars import MERGE, TAG, key_text, scalar_value
+from hotplate.language.sizing import YamlParser, json_nodes, yaml_nodes
 from hotplate.limits import MIB, Limits
 
-_Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_JSON_TOKEN = r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}\n]|[^\s,:\[\]{}"]+'
+_JSON_START = re.compile(r"\ufeff?\s*{")
+_JSON_TOKEN = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"|[\[\]{}\n]|[^\s,:\[\]{}"]+'
 _TOO_DEEP = "the document is nested too deeply"
+_TOO_MANY = "the document has too many nodes"
+_NODE_BYTES = 600  # a node with its marks, its expression, and its entries in check's indexes
+_COUNTED_FROM = 32 * 1024  # characters; a request pays for a shorter document afterwards
 _COLLECTION_TAGS = {
     False: (None, "!", TAG + "seq", TAG + "omap", TAG + "pairs"),
     True: (None, "!", TAG + "map", TAG + "set"),
@@ -40,44 +48,76 @@ def parse_document(name: str, text: str, limits: Limits) -> Node:
     return parsed
 
 
-class _Recent:
-    """The latest parses, bounded by the length of their texts so that a server does not swell."""
+class _Parsed(NamedTuple):
+    result: Node | Diagnostic
+    size: int  # about how many bytes it keeps alive
 
-    def __init__(self, characters: int) -> None:
-        self._room = characters
-        self._parsed: dict[tuple[str, str, Limits], Node | Diagnostic] = {}
+
+class _Recent:
+    """The latest parses, bounded by their memory so that a server does not swell."""
+
+    def __init__(self, room: int) -> None:
+        self._room = room
+        self._parsed: dict[tuple[str, str, Limits], _Parsed] = {}
         self._lock = threading.Lock()
 
     def parse(self, name: str, text: str, limits: Limits) -> Node | Diagnostic:
         key = name, text, limits
         parsed = self._parsed.get(key) or _parse(*key)
+        spend(parsed.size, once_for=(name, text))
         with self._lock:
             if self._parsed.pop(key, None) is None:
-                self._room -= len(name) + len(text)
+                self._room -= parsed.size
             self._parsed[key] = parsed
             while self._room < 0:
-                oldest = next(iter(self._parsed))
-                del self._parsed[oldest]
-                self._room += len(oldest[0]) + len(oldest[1])
-        return parsed
+                self._room += self._parsed.pop(next(iter(self._parsed))).size
+        return parsed.result
 
 
-_recent = _Recent(12 * MIB)
+_recent = _Recent(1024 * MIB)
 
 
-def remember_parses_up_to(characters: int) -> None:
-    """For a process that reads one version of a file after another, and none of them twice."""
+def remember_parses_up_to(size: int) -> None:
+    """Bound the bytes that are kept, in a process that runs for long."""
     global _recent
-    _recent = _Recent(characters)
+    _recent = _Recent(size)
 
 
-def _parse(name: str, text: str, limits: Limits) -> Node | Diagnostic:
+def _size(name: str, text: str, nodes: int) -> int:
+    # The text is held once whole, and once more in its scalars.
+    return len(name) + 2 * sys.getsizeof(text) + nodes * _NODE_BYTES
+
+
+def _parse(name: str, text: str, limits: Limits) -> _Parsed:
+    builder = _Builder(name, limits)
+    result = _refusal_by_size(name, text, limits) or _build(name, text, builder)
+    nodes = 0 if isinstance(result, Diagnostic) else builder.nodes - builder.aliased
+    return _Parsed(result, _size(name, text, nodes))
+
+
+def _refusal_by_size(name: str, text: str, limits: Limits) -> Diagnostic | None:
+    """Refuse a large document before any node is made. One that passes is paid for."""
     if len(text) > limits.file_bytes:
         return over_limit("the file is too large", "file_bytes", limits, Span(name))
+    if len(text) <= (_COUNTED_FROM if is_budgeted() else limits.document_nodes):
+        return None
+    spend(len(text))
+    starts: Iterator[re.Match[str] | Mark] = yaml_nodes(text, limits.document_depth)
+    if _JSON_START.match(text):  # the YAML parser gives up on some JSON, such as an escaped emoji
+        starts = json_nodes(text)
+    count = sum(1 for _ in islice(starts, limits.document_nodes))
+    if (extra := next(starts, None)) is not None:
+        mark = _position(text, extra.start()) if isinstance(extra, re.Match) else extra
+        return over_limit(_TOO_MANY, "document_nodes", limits, _point(name, mark))
+    spend(_size(name, text, count), once_for=(name, text))
+    return None
+
+
+def _build(name: str, text: str, builder: _Builder) -> Node | Diagnostic:
+    limits = builder.limits
     text = text.removeprefix("\ufeff")
-    builder = _Builder(name, limits)
     try:
-        (_read_json if _is_json(text) else _read_yaml)(text, builder)
+        (_read_json if is_json(text) else _read_yaml)(text, builder)
     except TemplateError as error:
         return error.diagnostics[0]
     except yaml.MarkedYAMLError as error:
@@ -112,6 +152,7 @@ class _Builder:
         self.open: list[_Open] = []
         self.anchors: dict[str, tuple[Node, _Extent]] = {}
         self.nodes = self.characters = self.deepest = 0
+        self.aliased = 0  # those of `nodes` that only aliases add
 
     def root(self) -> Node:
         if self.children and self.children[0].value is not None:
@@ -134,6 +175,7 @@ class _Builder:
             raise self.error(f"the alias *{anchor} {cause}", mark)
         node, extent = self.anchors[anchor]
         self.nodes += extent.nodes
+        self.aliased += extent.nodes
         self.characters += extent.characters
         self.deepest = max(self.deepest, len(self.open) + extent.height)
         self._hold_limits(mark)
@@ -189,8 +231,8 @@ class _Builder:
             keys[name] = key
             entries[name] = entry
         for source in reversed(merged):
-            entries = source.entries | entries
-            keys = source.keys | keys
+            entries = counted(source.entries | entries)
+            keys = counted(source.keys | keys)
         return MapNode(self.file, start, end, entries, keys, duplicates)
 
     def _merged(self, node: Node) -> list[MapNode]:
@@ -219,7 +261,7 @@ class _Builder:
         if self.deepest > limits.document_depth:
             what, limit = _TOO_DEEP, "document_depth"
         elif self.nodes > limits.document_nodes:
-            what, limit = "the document has too many nodes once aliases expand", "document_nodes"
+            what, limit = _TOO_MANY + " once aliases expand" * bool(self.aliased), "document_nodes"
         elif self.characters > max(limits.value_bytes, limits.file_bytes):
             what, limit = "the document is too large once aliases expand", "value_bytes"
         else:
@@ -232,7 +274,7 @@ class _Builder:
 
 def _read_yaml(text: str, builder: _Builder) -> None:
     in_flow = []
-    for event in iter(_Parser(text).get_event, None):
+    for event in iter(YamlParser(text).get_event, None):
         kind = type(event)
         if kind is yaml.ScalarEvent:
             start = event.start_mark
@@ -258,7 +300,7 @@ def _read_yaml(text: str, builder: _Builder) -> None:
             raise builder.error(message, event.start_mark, "Remove this ---, or split the file.")
 
 
-def _is_json(text: str) -> bool:
+def is_json(text: str) -> bool:
     if not text.lstrip().startswith("{"):
         return False
     try:
@@ -288,20 +330,24 @@ def _read_json(text: str, builder: _Builder) -> None:
             builder.scalar(ScalarNode(builder.file, start, end, value, written, style))
 
 
+def _position(text: str, offset: int) -> Position:
+    return Position(text.count("\n", 0, offset), offset - text.rfind("\n", 0, offset) - 1)
+
+
 def _point(file: str, mark: Mark) -> Span:
     return Span(file, mark.line + 1, mark.column + 1, mark.line + 1, mark.column + 2)
 
 
 def _syntax_error(name: str, text: str, error: yaml.MarkedYAMLError, limits: Limits) -> Diagnostic:
     mark: Mark = error.problem_mark or Position(0, 0)
-    line = "".join(text.splitlines()[mark.line : mark.line + 1])
+    above, line = ["", *text.splitlines(), "", ""][mark.line : mark.line + 2]
     problem = error.problem or "cannot be read"
     if "nesting depth" in problem:  # the scanner reads ahead, and may meet its own limit first
         return over_limit(_TOO_DEEP, "document_depth", limits, _point(name, mark))
     advice = ""
     if line[mark.column : mark.column + 1] == "\t" or "tab character" in problem:
         problem, advice = "a tab is used for indentation", "Indent with spaces."
-    elif "\xa0" in "".join(text.splitlines()[max(mark.line - 1, 0) : mark.line + 1]):
+    elif "\xa0" in above + line:
         advice = "This line or the one above has a no-break space. Type a plain one."
     elif "cannot start any token" in problem:
         problem = f"a plain value cannot start with {line[mark.column : mark.column + 1]!r}"
@@ -316,6 +362,7 @@ def _syntax_error(name: str, text: str, error: yaml.MarkedYAMLError, limits: Lim
 def _unprintable(name: str, text: str) -> Diagnostic:
     match = yaml.reader.Reader.NON_PRINTABLE.search(text)
     at = match.start() if match else 0
-    mark = Position(text.count("\n", 0, at), at - text.rfind("\n", 0, at) - 1)
     message = f"not valid YAML: the character U+{ord(text[at]):04X} is not allowed"
-    return Diagnostic("syntax", message, _point(name, mark), "Save the file as UTF-8 text.")
+    return Diagnostic(
+        "syntax", message, _point(name, _position(text, at)), "Save the file as UTF-8 text."
+    )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable
 from typing import Any
 
@@ -13,6 +12,7 @@ from hotplate.language.nodes import MapNode, Node
 from hotplate.language.parameters import LIST_PARAMETER
 from hotplate.language.reading import Reader
 from hotplate.language.registry import Registry, missing_file, pairs, read_level
+from hotplate.language.sizing import load_json
 from hotplate.language.spelling import choices
 from hotplate.language.values import Value
 from hotplate.language.versions import VERSION_KEYS
@@ -165,7 +165,7 @@ class Environment:
 def _merged(old: Value, new: Value, kind: str, deep: bool) -> Value:
     """Raises ValueError or TypeError where Heat cannot merge the two."""
     if kind == "json":
-        return _merged_maps(old, json.loads(new) if new and isinstance(new, str) else new, deep)
+        return _merged_maps(old, load_json(new) if new and isinstance(new, str) else new, deep)
     if kind == LIST_PARAMETER and isinstance(new, (str, list)):
         return _merged_lists(old, new)
     if kind == "string" and isinstance(new, str):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import ipaddress
-import json
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime
 
+from hotplate.language.sizing import load_json
 from hotplate.language.spelling import nearest
 from hotplate.language.values import Value
 
@@ -83,7 +83,7 @@ def _timezone(text: str) -> bool:
 
 
 def _json(text: str) -> bool:
-    json.loads(text)
+    load_json(text)
     return True
 
 

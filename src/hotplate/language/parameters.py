@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping, Sequence
+from json import JSONDecodeError
 from typing import TYPE_CHECKING, NamedTuple
 
+from hotplate.budget import counted
 from hotplate.language.constraints import Constraint, CustomConstraint
 from hotplate.language.diagnostics import Diagnostic, Span, TemplateError, over_limit
+from hotplate.language.sizing import load_json, split_text
 from hotplate.language.spelling import suggestion
 from hotplate.language.types import (
     ANY,
@@ -93,8 +95,13 @@ class Parameter(NamedTuple):
         self._hold_limits(raw)
         try:
             value = self.converted(raw)
-        except (ValueError, RecursionError):
-            raise self._refusal(f"must be {_INTAKES[self.type].wanted}", raw) from None
+        except (ValueError, RecursionError) as error:
+            advice = ""
+            if isinstance(error, JSONDecodeError):
+                advice = (
+                    f"As JSON, it fails at line {error.lineno}, column {error.colno}: {error.msg}."
+                )
+            raise self._refusal(f"must be {_INTAKES[self.type].wanted}", raw, advice) from None
         if value is not raw:
             self._hold_limits(value)
         for constraint in self.constraints:
@@ -129,14 +136,14 @@ class Parameter(NamedTuple):
             return self._unknown(raw)
         if self.type == "json":
             if isinstance(raw, str):
-                return json.loads(raw) if raw else raw
+                return load_json(raw) if raw else raw
             return raw
         if self.type == LIST_PARAMETER:
             if isinstance(raw, list):
                 return [_text(item) for item in raw]
             if not isinstance(raw, str):
                 raise ValueError("not a list")
-            return raw.split(",") if raw else []
+            return split_text(raw, ",") if raw else []
         if self.type == "string":
             return _text(raw)
         return to_number(raw) if self.type == "number" else to_boolean(raw)
@@ -206,9 +213,9 @@ _UNDECIDED = ("any", "error", "null")
 
 
 def _text(value: Value) -> str | Unknown:
-    if isinstance(value, Unknown) and value.type.kind == "string":
+    if isinstance(value, str) or (isinstance(value, Unknown) and value.type.kind == "string"):
         return value
-    return Unknown(STRING) if has_unknown(value) else str(value)
+    return Unknown(STRING) if has_unknown(value) else counted(str(value))
 
 
 def bind_parameters(

@@ -7,28 +7,36 @@ raises TimeoutError or MemoryError beforehand.
 from __future__ import annotations
 
 import re
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
+from hotplate.budget import counted, spend
+from hotplate.language.patterns import compile_pattern
 from hotplate.limits import Limits
 
 NUMBER_BITS = 10_000
+_SMALL_BYTES = 1024
 
 Function = Callable[..., Any]
 
 
 class _Budget(threading.local):
-    """What the expression that runs on this thread may still spend."""
+    """What the expression that runs on this thread may still spend.
+
+    Time is this thread's CPU time, so that a busy machine refuses no sound template.
+    """
 
     def start(self, limits: Limits) -> None:
-        self.deadline = time.monotonic() + limits.yaql_seconds
+        self.deadline = time.thread_time() + limits.yaql_seconds
         self.bytes = limits.value_bytes
 
     def seconds_left(self) -> float:
-        left = self.deadline - time.monotonic()
+        spend()
+        left = self.deadline - time.thread_time()
         if left <= 0:
             raise TimeoutError
         return left
@@ -47,10 +55,8 @@ budget = _Budget()
 
 class _TimedPattern:
     def __init__(self, pattern: re.Pattern[str]) -> None:
-        import regex  # unlike re, it can give up on a pattern that backtracks without end
-
         flags = pattern.flags & (re.IGNORECASE | re.MULTILINE | re.DOTALL)
-        self._compiled = regex.compile(pattern.pattern, flags)
+        self._compiled = compile_pattern(pattern.pattern, flags)
 
     def __getattr__(self, method: str) -> Function:
         return partial(getattr(self._compiled, method), timeout=budget.seconds_left())
@@ -135,4 +141,12 @@ def guarded(function: Function) -> Function:
     guard = _GUARDS.get(f"{module}.{getattr(function, '__name__', '')}")
     if guard is None and module == "regex":
         guard = _with_timed_patterns
-    return function if guard is None else partial(guard, function)
+    if guard is not None:
+        function = partial(guard, function)
+    # yaql weighs each result alone, however many are kept. Those of `system` are never new.
+    return function if module == "system" else partial(_counting, function)
+
+
+def _counting(function: Function, /, *args: Any, **kwargs: Any) -> Any:
+    result = function(*args, **kwargs)
+    return counted(result) if sys.getsizeof(result) > _SMALL_BYTES else result

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections.abc  # yaql uses it without importing it
 import threading
+from copy import copy
 from datetime import datetime
 from functools import cache, lru_cache
 from itertools import count
@@ -11,14 +12,17 @@ from string import Formatter
 from typing import Any
 
 import yaql
-from yaql.language import contexts, conventions, exceptions, specs, utils
+from yaql.language import contexts, conventions, exceptions, expressions, specs, utils
 
+from hotplate.budget import OverBudgetError, counted, spend
 from hotplate.language.scalars import key_text
 from hotplate.language.values import NODE_BYTES, Value
 from hotplate.language.yaql_guards import NUMBER_BITS, budget, guarded
 from hotplate.limits import Limits
 
-_lock = threading.Lock()  # an engine has one lexer and one parser
+_BYTES_PER_CHARACTER = 300  # of an expression, once it is parsed
+_LONGEST_REMEMBERED = 1000
+_lock = threading.Lock()  # ply builds an engine through globals
 
 
 class Failed(Exception):
@@ -53,7 +57,8 @@ def _engine(items: int, memory: int) -> Any:
         "yaql.memoryQuota": memory,
         "yaql.convertOutputData": False,  # `_plain` does that, within the limits
     }
-    return yaql.YaqlFactory().create(options)
+    with _lock:
+        return yaql.YaqlFactory().create(options)
 
 
 @cache
@@ -77,13 +82,33 @@ def _format(text: str, *values: Any) -> str:
     return "".join(pieces)
 
 
-@lru_cache(maxsize=1024)
 def parse(text: str, limits: Limits) -> Any:
+    spend(len(text) * _BYTES_PER_CHARACTER, once_for=("yaql", text))
+    return (_parse if len(text) > _LONGEST_REMEMBERED else _remembered)(text, limits)
+
+
+def _parse(text: str, limits: Limits) -> Any:
+    engine = _engine(limits.yaql_items, limits.value_bytes)
+    # An engine's lexer and parser hold state. Behind a lock, one long text would stall all threads.
+    lexer, parser = engine.lexer.clone(), copy(engine.parser)
+    next_token = lexer.token
+
+    def timed_token() -> Any:
+        budget.seconds_left()  # the time to parse a list grows with the square of its length
+        return next_token()
+
+    lexer.token = timed_token
+    budget.start(limits)
     try:
-        with _lock:
-            return _engine(limits.yaql_items, limits.value_bytes)(text)
+        tree = parser.parse(text, lexer=lexer)
+    except TimeoutError:
+        raise Exceeded("takes too long", "yaql_seconds") from None
     except (exceptions.YaqlException, ValueError) as error:
         raise Failed(error) from None
+    return expressions.Statement(tree, engine)
+
+
+_remembered = lru_cache(maxsize=1024)(_parse)
 
 
 def run(statement: Any, data: Value, limits: Limits) -> Value:
@@ -91,6 +116,8 @@ def run(statement: Any, data: Value, limits: Limits) -> Value:
     budget.start(limits)
     try:
         return _plain(statement.evaluate({"data": data}, context), limits.yaql_items)
+    except OverBudgetError:
+        raise
     except TimeoutError:
         raise Exceeded("takes too long", "yaql_seconds") from None
     except exceptions.CollectionTooLargeException:
@@ -111,13 +138,17 @@ def _plain(value: Any, most_items: int) -> Value:
     if value is None or isinstance(value, (str, int, float)):
         return value
     if isinstance(value, collections.abc.Mapping):
-        return {
-            key_text(_plain(key, most_items)): _plain(item, most_items)
-            for key, item in value.items()
-        }
+        return counted(
+            {
+                key_text(_plain(key, most_items)): _plain(item, most_items)
+                for key, item in value.items()
+            }
+        )
     if isinstance(value, collections.abc.Iterable):
         budget.seconds_left()
-        items = [_plain(item, most_items) for item in utils.limit_iterable(value, most_items)]
+        items = counted(
+            [_plain(item, most_items) for item in utils.limit_iterable(value, most_items)]
+        )
         # A set comes in one order, so that plans are stable.
         return sorted(items, key=repr) if isinstance(value, (set, frozenset)) else items
     if isinstance(value, datetime):

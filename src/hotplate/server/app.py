@@ -16,12 +16,16 @@ from starlette.routing import BaseRoute, Match, Route
 
 from hotplate.guest.routes import routes as guest_routes
 from hotplate.guest.sandbox_swift import sandbox_routes
+from hotplate.language.document import remember_parses_up_to
+from hotplate.limits import MIB
 from hotplate.server.api.errors import ApiError
 from hotplate.server.api.routing import Dispatcher, reply
 from hotplate.server.api.table import ROUTES
 from hotplate.server.identity import SandboxAuthority
 from hotplate.server.monitoring import Monitor
 from hotplate.server.service import Service
+
+_REMEMBERED_PARSES = 128 * MIB
 
 
 def create_app(service: Service) -> Starlette:
@@ -48,6 +52,8 @@ def create_worker_app(service: Service) -> Starlette:
 
 
 def _application(service: Service, routes: list[BaseRoute]) -> Starlette:
+    remember_parses_up_to(_REMEMBERED_PARSES)
+
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
         work = ExitStack()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 
 from hotplate.language.context import Context
@@ -12,6 +11,7 @@ from hotplate.language.functions.references import GetAttr
 from hotplate.language.functions.replace import StrReplace
 from hotplate.language.functions.strings import split
 from hotplate.language.paths import step
+from hotplate.language.sizing import load_json
 from hotplate.language.spelling import suggestion
 from hotplate.language.types import STRING, kind_of, map_of
 from hotplate.language.values import OMITTED, Unknown, Value, has_unknown, show
@@ -90,7 +90,7 @@ class Select(Call):
         key, among = self.key.resolve(context), self.among.resolve(context)
         if among and isinstance(among, str):
             try:
-                among = json.loads(among)
+                among = load_json(among)
             except (ValueError, RecursionError):
                 raise Fault("needs its text to be JSON", self.among, show(among)) from None
         elif among == "":

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from itertools import chain
 
+from hotplate.budget import counted
 from hotplate.language.context import Context
 from hotplate.language.functions.base import Call, Fault, expect
 from hotplate.language.spelling import choices
@@ -40,7 +41,7 @@ class ListConcat(Call):
         if any(isinstance(each, Unknown) for each in lists):
             return _some_list(lists)
         self.hold_size(size_of(lists), context)
-        return list(chain.from_iterable(each or () for each in lists))
+        return counted(list(chain.from_iterable(each or () for each in lists)))
 
 
 class ListConcatUnique(ListConcat):
@@ -51,7 +52,7 @@ class ListConcatUnique(ListConcat):
         first: dict[Hashable, Value] = {}
         for item in items:
             first.setdefault(_hashable(item), item)
-        return list(first.values())
+        return counted(list(first.values()))
 
 
 class Filter(Call):
@@ -73,7 +74,7 @@ class Filter(Call):
         if has_unknown([items, dropped]):
             return _some_list([items])
         unwanted = set(map(_hashable, dropped))
-        return [item for item in items if _hashable(item) not in unwanted]
+        return counted([item for item in items if _hashable(item) not in unwanted])
 
 
 class MapMerge(Call):
@@ -93,7 +94,7 @@ class MapMerge(Call):
         merged: dict[str, Value] = {}
         for each in maps:
             merged.update(each or {})
-        return merged
+        return counted(merged)
 
 
 def _merged_type(types: list[Type]) -> Type:
@@ -134,7 +135,7 @@ class MapReplace(Call):
         if isinstance(source, Unknown) or has_unknown(keys):
             return Unknown(MAP)
         renamed = self._renamed(source or {}, keys)
-        return {key: _replaced(value, values) for key, value in renamed.items()}
+        return counted({key: _replaced(value, values) for key, value in renamed.items()})
 
     def _renamed(self, source: dict[str, Value], keys: dict[str, Value]) -> dict[str, Value]:
         renamed = {}

@@ -33,6 +33,8 @@ class Yaql(Call):
             return Unknown()
         try:
             statement = yaql_runner.parse(text, context.limits)
+        except yaql_runner.Exceeded as error:
+            raise self.exceeded(error.what, error.limit, context) from None
         except yaql_runner.Failed as error:
             code = SYNTAX if self.expression.constant else None
             advice = "Mend the expression."

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from itertools import product
 
+from hotplate.budget import counted
 from hotplate.language.context import Context
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.expressions import MapExpr
@@ -54,7 +55,7 @@ class Repeat(Call):
             count = min(map(len, lists))
         filler = _Filler(self, list(for_each), count * size_of(template), context)
         rows = product(*lists) if self.permutations else zip(*lists, strict=False)
-        return [filler.fill(template, row) for row in rows]
+        return counted([filler.fill(template, row) for row in rows])
 
     def _check_items(self, key: str, items: Value) -> None:
         at = self.for_each.part(key) or self.for_each
@@ -99,10 +100,10 @@ class _Filler:
         if isinstance(template, str):
             return self._text(template, row)
         if isinstance(template, list):
-            return [self.fill(item, row) for item in template]
+            return counted([self.fill(item, row) for item in template])
         if isinstance(template, dict):
             filled = {self.fill(key, row): self.fill(item, row) for key, item in template.items()}
-            return Unknown(MAP) if has_unknown(list(filled)) else filled
+            return Unknown(MAP) if has_unknown(list(filled)) else counted(filled)
         if isinstance(template, Unknown) and template.type.keys:
             return Unknown(MAP)  # its keys may hold placeholders
         return template
@@ -112,7 +113,7 @@ class _Filler:
             if isinstance(item, str):
                 self.size += text.count(key) * (len(item) - len(key))
                 self.call.hold_size(self.size, self.context)
-                text = text.replace(key, item)
+                text = counted(text.replace(key, item)) if key in text else text
                 continue
             at = self.call.for_each.part(key) or self.call.for_each
             expect(item, ("string",), "as each item", at)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from hotplate.budget import counted
 from hotplate.language.context import Context
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.expressions import Expr, MapExpr
 from hotplate.language.functions.base import Call, Fault, expect, is_written_as
 from hotplate.language.functions.references import GetFile
 from hotplate.language.functions.strings import json_text
+from hotplate.language.sizing import split_text
 from hotplate.language.spelling import suggestion
 from hotplate.language.types import STRING, kind_of
 from hotplate.language.values import Unknown, Value, show
@@ -50,7 +52,7 @@ class StrReplace(Call):
         if any(isinstance(part, Unknown) for part in filled):
             return Unknown(STRING)
         self.hold_size(sum(map(len, filled)), context)
-        return "".join(filled)
+        return counted("".join(filled))
 
     def _text(self, key: Value, value: Value, context: Context) -> str | Unknown:
         if not key or not isinstance(key, str):
@@ -101,7 +103,7 @@ def cut(template: str, keys: Iterable[str]) -> list[str]:
             if index % 2 or key not in part:
                 finer.append(part)
             else:
-                pieces = part.split(key)
+                pieces = split_text(part, key)
                 woven = [key] * (2 * len(pieces) - 1)
                 woven[::2] = pieces
                 finer += woven

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 
+from hotplate.budget import counted
 from hotplate.language.context import Context
 from hotplate.language.expressions import Expr
 from hotplate.language.functions.base import Call, Fault, expect, is_written_as
+from hotplate.language.sizing import split_text
 from hotplate.language.types import ANY, STRING, kind_of, list_of
 from hotplate.language.values import NODE_BYTES, Unknown, Value, has_unknown, show, size_of
 
@@ -17,7 +19,7 @@ def json_text(call: Call, value: Value, context: Context) -> str | Unknown:
     if has_unknown(value):
         return Unknown(STRING)
     try:
-        return json.dumps(value, sort_keys=True)
+        return counted(json.dumps(value, sort_keys=True))
     except TypeError:
         raise Fault("cannot write a map whose keys are of several types") from None
 
@@ -45,7 +47,7 @@ class ListJoin(Call):
         if has_unknown([separator, texts]):
             return Unknown(STRING)
         self.hold_size(size + len(separator) * (len(texts) - 1), context)
-        return separator.join(texts)
+        return counted(separator.join(texts))
 
     def _items(self, written: Expr, context: Context) -> list[Value]:
         items = written.resolve(context)
@@ -73,7 +75,7 @@ def split(call: Call, text: Value, separator: Value, context: Context) -> Value:
     if isinstance(text, Unknown) or isinstance(separator, Unknown):
         return Unknown(list_of(STRING))
     call.hold_size(text.count(separator or " ") * NODE_BYTES, context)
-    return text.split(separator)
+    return split_text(text, separator)
 
 
 class StrSplit(Call):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hotplate.budget import counted
 from hotplate.language.context import Context
 from hotplate.language.functions.base import Call, Fault, expect
 from hotplate.language.spelling import choices
@@ -46,7 +47,7 @@ class MakeUrl(Call):
         if has_unknown(parts):
             return Unknown(STRING)
         try:
-            return _url(parts)
+            return counted(_url(parts))
         except UnicodeError:
             raise Fault("needs text that can be written as UTF-8") from None
 

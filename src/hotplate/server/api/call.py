@@ -10,6 +10,9 @@ from urllib.parse import quote, urlencode
 
 from starlette.requests import Request
 
+from hotplate.budget import spend
+from hotplate.language.sizing import pay_for_json
+from hotplate.language.text import encoding_of
 from hotplate.server.api.errors import bad_request
 from hotplate.server.config import Config
 from hotplate.server.identity import Caller
@@ -19,6 +22,7 @@ from hotplate.store.store import Store
 Json = dict[str, Any]
 
 _LARGEST_NUMBER = 2**31 - 1
+_INDENT_COPIES = 4  # two lines for a list or map, first in pieces and then joined
 
 
 @dataclass
@@ -52,12 +56,23 @@ class Call:
 
     # The body.
 
+    def pay_for_body(self) -> None:
+        """Count the memory that the body will take, before it is parsed. Raises OverBudgetError."""
+        spend(2 * len(self.content))
+        text = self.content.decode(encoding_of(self.content), "replace")
+        # One character beyond Latin-1 makes Python store a whole string two or four times as wide.
+        is_wide = not text.isascii() or "\\u" in text
+        spend(len(text) * (4 if is_wide else 1))
+        pay_for_json(text)
+
     @cached_property
     def json(self) -> Any:
         try:
-            return json.loads(self.content, parse_constant=_refuse) if self.content else None
+            body = json.loads(self.content, parse_constant=_refuse) if self.content else None
         except (ValueError, RecursionError) as error:
             raise bad_request(f"The body is not valid JSON: {error}") from None
+        _pay_for_indentation(body)
+        return body
 
     @property
     def body(self) -> Json:
@@ -136,6 +151,18 @@ def as_number(name: str, value: Any) -> int:
     if not (text.isascii() and text.isdecimal() and len(text) < 20):
         raise bad_request(f"Only an integer that is not negative is acceptable by '{name}'.")
     return min(int(text), _LARGEST_NUMBER)
+
+
+def _pay_for_indentation(body: Any) -> None:
+    """A template is written out again with a line for each value, indented by its depth."""
+    level, depth = [body], 0
+    while level:
+        spend(len(level) * depth * _INDENT_COPIES)
+        containers = (each for each in level if isinstance(each, dict | list))
+        level = [
+            v for each in containers for v in (each.values() if isinstance(each, dict) else each)
+        ]
+        depth += 1
 
 
 def _refuse(constant: str) -> NoReturn:

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import json
+import threading
 from collections.abc import Callable, Mapping
+from contextlib import AsyncExitStack, ExitStack, nullcontext
 from enum import Enum
+from functools import partial
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -13,7 +16,9 @@ from anyio import CapacityLimiter, to_thread
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
+from hotplate.budget import OverBudgetError, budgeted
 from hotplate.errors import HotplateError
+from hotplate.limits import MIB
 from hotplate.server import logs
 from hotplate.server.api.call import Call, storable
 from hotplate.server.api.errors import ApiError, bad_request, forbidden, translated
@@ -25,6 +30,9 @@ Handler = Callable[[Call], Any]  # gives a `Response`, or the JSON of a 200
 
 STACK = "/stacks/{stack_name}/{stack_id}"
 RESOURCE = f"{STACK}/resources/{{resource_name}}"
+
+_LARGE_BODY = MIB
+_UPLOAD_SECONDS = 300  # so that a client that stalls gives up its project's turn
 
 
 class Role(Enum):
@@ -60,27 +68,40 @@ def reply(body: Any, status: int = 200, headers: Mapping[str, str] | None = None
     return Response(content, status, headers, "application/json")
 
 
+class _Share:
+    """What one project's requests may take at a time. The others wait, and take nothing."""
+
+    def __init__(self) -> None:
+        self.slow = asyncio.Semaphore(6)
+        self.large_body = asyncio.Lock()
+        self.heavy = threading.Lock()
+
+
 class Dispatcher:
     """Handlers block, so they run in threads. Slow ones have their own, and starve no others.
 
-    One project gets only a share of those.
+    One project gets only a share of those. Python runs one thread at a time, so a project also
+    gets only one request that is heavy on memory or CPU.
     """
 
     def __init__(self, service: Service) -> None:
         self._service = service
         self._quick, self._slow = CapacityLimiter(24), CapacityLimiter(24)
-        self._shares = WeakValueDictionary[str, asyncio.Semaphore]()
+        self._shares = WeakValueDictionary[str, _Share]()
 
     async def dispatch(self, route: Route, request: Request) -> Response:
         try:
             caller = await self._authenticate(request)
             logs.bind(user_id=caller.user_id, project_id=caller.project_id)
             self._authorize(route, caller, request.path_params["project_id"])
-            call = Call(self._service, caller, request, await self._read(request))
-            if not route.slow:
-                return await to_thread.run_sync(_handle, route, call, limiter=self._quick)
-            async with self._shares.setdefault(caller.project_id, asyncio.Semaphore(6)):
-                return await to_thread.run_sync(_handle, route, call, limiter=self._slow)
+            share = self._shares.setdefault(caller.project_id, _Share())
+            async with AsyncExitStack() as held:
+                content = await self._read(request, share, held)
+                if route.slow:
+                    await held.enter_async_context(share.slow)
+                call = Call(self._service, caller, request, content)
+                threads = self._slow if route.slow else self._quick
+                return await to_thread.run_sync(_handle, route, call, share, limiter=threads)
         except HotplateError as error:
             if isinstance(cause := error.__cause__, StoreError):
                 logs.bind(cause=cause.message)
@@ -107,28 +128,52 @@ class Dispatcher:
         if not (caller.project_id == project_id or caller.is_admin) or not admitted & caller.roles:
             raise forbidden()
 
-    async def _read(self, request: Request) -> bytes:
+    async def _read(self, request: Request, share: _Share, held: AsyncExitStack) -> bytes:
+        """The body. A large one waits for its project's turn, which then stays in `held`."""
         if request.method in ("GET", "HEAD"):
             return b""
         most, content = self._service.engine.limits.total_bytes, bytearray()
-        too_large = ApiError(
-            413, "RequestLimitExceeded", f"The body is too large: the limit total_bytes is {most:,}"
-        )
+        too_large = _too_large(f"The body is too large: the limit total_bytes is {most:,}")
         if int(request.headers.get("content-length", 0)) > most:
             raise too_large
         try:
-            async for chunk in request.stream():
-                content += chunk
-                if len(content) > most:
-                    raise too_large
-        except ClientDisconnect:
+            async with asyncio.timeout(None) as upload:
+                async for chunk in request.stream():
+                    if len(content) <= _LARGE_BODY < len(content) + len(chunk):
+                        await held.enter_async_context(share.large_body)
+                        upload.reschedule(asyncio.get_running_loop().time() + _UPLOAD_SECONDS)
+                    content += chunk
+                    if len(content) > most:
+                        raise too_large
+        except (ClientDisconnect, TimeoutError):
             raise bad_request("The body is incomplete.") from None
         return bytes(content)
 
 
-def _handle(route: Route, call: Call) -> Response:
+def _too_large(message: str) -> ApiError:
+    return ApiError(413, "RequestLimitExceeded", message)
+
+
+def _handle(route: Route, call: Call, share: _Share) -> Response:
+    if not call.content:  # it brings nothing of its own, and a stored stack must stay readable
+        return _respond(route, call)
+    with ExitStack() as held:
+        # A quick route's threads serve all projects, so none of them waits for one project.
+        on_heavy = partial(held.enter_context, share.heavy if route.slow else nullcontext())
+        try:
+            with budgeted(call.service.engine.limits, on_heavy):
+                call.pay_for_body()
+                return _respond(route, call)
+        except OverBudgetError as error:
+            message = error.message
+    raise _too_large(message)  # not from the error, whose frames hold all that the request made
+
+
+def _respond(route: Route, call: Call) -> Response:
     try:
         result = route.handler(call)
+    except OverBudgetError:
+        raise
     except HotplateError as error:
         # In this thread, since quoting a template's lines takes time.
         raise translated(error, call.service.authority.region) from error

@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from hotplate.budget import counted, spend
 from hotplate.language.diagnostics import Span
 from hotplate.language.types import STRING, list_of
 from hotplate.language.values import Properties, Unknown, Value, has_unknown
@@ -17,6 +18,8 @@ from hotplate.tree.node import Node, Resolved
 if TYPE_CHECKING:
     from hotplate.tree.reader import Reader
     from hotplate.tree.scope import GroupScope
+
+_MEMBER_BYTES = 2048  # its node and its change in a plan
 
 
 class ResourceGroup(GroupKind):
@@ -31,6 +34,7 @@ class ResourceGroup(GroupKind):
         return str(properties["resource_def"]["type"])
 
     def member(self, properties: Properties, name: str) -> tuple[Value, Value]:
+        spend(_MEMBER_BYTES)
         definition = properties["resource_def"]
         given = definition.get("properties") or {}
         if isinstance(given, dict):
@@ -111,11 +115,11 @@ class ResourceGroup(GroupKind):
 
 def _with_index(value: Value, placeholder: Value, index: str) -> Value:
     if isinstance(value, str):
-        return (
-            value.replace(placeholder, index) if isinstance(placeholder, str) else Unknown(STRING)
-        )
+        if not isinstance(placeholder, str):
+            return Unknown(STRING)
+        return counted(value.replace(placeholder, index)) if placeholder in value else value
     if isinstance(value, dict):
-        return {key: _with_index(item, placeholder, index) for key, item in value.items()}
+        return counted({key: _with_index(item, placeholder, index) for key, item in value.items()})
     if isinstance(value, list):
-        return [_with_index(item, placeholder, index) for item in value]
+        return counted([_with_index(item, placeholder, index) for item in value])
     return value
