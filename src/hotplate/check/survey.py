@@ -239,7 +239,7 @@ class Survey:
 
     def outline(self, template: Template) -> Outline:
         if template.file not in self._outlines:
-            self._outlines[template.file] = outline_of(_fields(template))
+            self._outlines[template.file] = outline_of(template.fields())
         return self._outlines[template.file]
 
     def calls(self) -> Iterator[tuple[Template, Call]]:
@@ -284,12 +284,6 @@ def outline_of(roots: Iterable[Expr]) -> Outline:
             elif isinstance(expr, Call):
                 outline.calls.append(expr)
     return outline
-
-
-def _fields(template: Template) -> Iterator[Expr]:
-    yield from template.conditions.values()
-    for definition in (*template.resources.values(), *template.outputs.values()):
-        yield from (field for field in definition if isinstance(field, Expr))
 
 
 def warning(code: str, message: str, span: Span, advice: str = "") -> Diagnostic:

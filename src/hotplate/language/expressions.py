@@ -36,6 +36,10 @@ class Expr:
     def children(self) -> Sequence[Expr]:
         return ()
 
+    def conditions(self) -> Sequence[Expr]:
+        """The arguments that it takes as conditions, where a string names one."""
+        return ()
+
     def references(self, context: Context) -> Iterator[Reference]:
         """The sibling resources that must exist before this can be evaluated."""
         if self.refers:

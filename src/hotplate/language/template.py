@@ -93,6 +93,12 @@ class Template:
     def data(self) -> Any:
         return self.document.value
 
+    def fields(self) -> Iterator[Expr]:
+        """Each expression that stands in no other."""
+        yield from self.conditions.values()
+        for definition in (*self.resources.values(), *self.outputs.values()):
+            yield from (field for field in definition if isinstance(field, Expr))
+
 
 def _read_version(root: MapNode, reader: Reader) -> Version | None:
     """The version, or the likeliest one if it is wrong. None if this is no template at all."""

@@ -70,7 +70,8 @@ def _shadowed(group: Resource) -> Iterator[Diagnostic]:
 
 def _unfilled(survey: Survey, resource: Resource) -> Iterator[Diagnostic]:
     target, written = resource.node.target, resource.written
-    if target.group or (target.kind and target.kind.accepts_anything):
+    # An embedded stack's template and arguments are judged where its resources use them.
+    if target.nests or (target.kind and target.kind.accepts_anything):
         return
     # A value is often kept for a group to fill in later.
     if resource.type == "OS::Heat::Value" and (

@@ -66,6 +66,9 @@ class If(Call):
         self.condition = Condition(test, self.around.version)
         self.otherwise = rest[0] if rest else None
 
+    def conditions(self) -> Sequence[Expr]:
+        return (self.condition,)
+
     def compute(self, context: Context) -> Value:
         holds = self.condition.evaluate(context)
         if not isinstance(holds, Unknown):
@@ -147,6 +150,9 @@ class Not(Call):
             raise Fault("needs a condition")
         self.operand = Condition(self.args, self.around.version)
 
+    def conditions(self) -> Sequence[Expr]:
+        return (self.operand,)
+
     def compute(self, context: Context) -> Value:
         holds = self.operand.evaluate(context)
         return holds if isinstance(holds, Unknown) else not holds
@@ -167,6 +173,9 @@ class And(Call):
         self.operands = [
             Condition(each, self.around.version) for each in self.written_list(2, None)
         ]
+
+    def conditions(self) -> Sequence[Expr]:
+        return self.operands
 
     def compute(self, context: Context) -> Value:
         result: Value = not self.deciding
