@@ -10,7 +10,7 @@ WORKERS ?= $(if $(filter 1,$(CORES)),0,auto)
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: suite-api suite-all suite-integration replay parity
-.PHONY: install demo test test-install soak chaos snapshots check-trees rehearse rehearse-trees lint format lock vendor
+.PHONY: install demo test test-install test-lowest soak chaos snapshots check-trees rehearse rehearse-trees lint format lock vendor
 
 install: $(INSTALLED)
 
@@ -84,6 +84,19 @@ bench: $(INSTALLED)
 
 test-install: $(INSTALLED)
 	$(BIN)/pytest tests/installation.py
+
+# A few tests for each dependency, at the lowest version that pyproject.toml allows.
+LOWEST_TESTS := tests/test_dependencies.py tests/ansible/test_inventory.py tests/cli/test_inputs.py \
+	tests/cloud/test_openstack.py tests/editor tests/language/test_functions.py \
+	tests/server/api/test_questions.py tests/store \
+	tests/server/workers/test_queue.py::test_processes_that_start_together_make_the_queue_once
+test-lowest: $(INSTALLED)
+	@set -e; venv=$$(mktemp -d); trap 'rm -rf "$$venv"' EXIT; \
+	$(BIN)/uv venv -q --python $(BIN)/python $$venv; \
+	$(BIN)/uv pip install -q --python $$venv --resolution lowest-direct --all-extras -r pyproject.toml; \
+	$(BIN)/uv pip install -q --python $$venv --no-deps -e .; \
+	$(BIN)/uv pip install -q --python $$venv httpx hypothesis pytest pytest-timeout; \
+	$$venv/bin/pytest -q -m "not lab and not lab_extras" $(or $(ARGS),$(LOWEST_TESTS))
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
