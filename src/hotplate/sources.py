@@ -2,60 +2,87 @@
 
 from __future__ import annotations
 
-import codecs
+import base64
 import os
 import stat
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any
+from typing import Any, NamedTuple
 
 from hotplate.errors import HotplateError, UsageError
 from hotplate.language.bundle import TEMPLATE_SUFFIXES, Bundle, is_url, resolve_name
-from hotplate.language.diagnostics import Diagnostic, Span, TemplateError, over_limit
+from hotplate.language.diagnostics import Span, TemplateError, over_limit
 from hotplate.language.document import parse_document
 from hotplate.language.nodes import MapNode, walk
 from hotplate.language.registry import based
+from hotplate.language.text import decode, encoding_of
 from hotplate.language.values import Value
+from hotplate.language.versions import VERSION_KEYS
 from hotplate.limits import Limits
 
 FETCH_SECONDS = 30
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+
+Pipes = dict[tuple[int, int], bytes]  # what each has given, by its device and inode
 
 
 class UnreadableError(UsageError):
     """A file cannot be read. If a template names it, it is left out and reported at that line."""
 
 
+class Sources(NamedTuple):
+    """A bundle, and what its texts no longer show of how its files were saved."""
+
+    bundle: Bundle
+    encodings: Mapping[str, str]  # of each template and environment, by its name in the bundle
+    parameter_encodings: Mapping[str, str | None]  # by parameter; None if its file is not text
+
+
 def load_bundle(
     template: str | None,
     environments: Sequence[str] = (),
     parameters: Mapping[str, Value] = MappingProxyType({}),
-    parameter_files: Mapping[str, str] = MappingProxyType({}),
-    allow_remote: bool = False,
     limits: Limits = Limits(),  # noqa: B008 (immutable)
     overrides: Mapping[Path, str] = MappingProxyType({}),
 ) -> Bundle:
+    """The bundle of a root template and its environments, from local files alone."""
+    loaded = load_sources(template, environments, parameters, limits=limits, overrides=overrides)
+    return loaded.bundle
+
+
+def load_sources(
+    template: str | None,
+    environments: Sequence[str] = (),
+    parameters: Mapping[str, Value] = MappingProxyType({}),
+    parameter_files: Mapping[str, str] = MappingProxyType({}),
+    *,
+    allow_remote: bool = False,
+    limits: Limits = Limits(),  # noqa: B008 (immutable)
+    overrides: Mapping[Path, str] = MappingProxyType({}),
+    pipes: Pipes | None = None,
+) -> Sources:
     """Read a root template, its environments, and every file that they name.
 
     `overrides` are texts that stand in for files on disk, such as an editor's unsaved ones.
+    A pipe can be read only once, so a caller that loads twice passes the same `pipes` both times.
     """
     is_local = template and not is_url(template)
-    origin = _absolute(template).parent if template and is_local else Path.cwd()
-    loader = _Loader(origin, allow_remote, limits, overrides)
+    origin = absolute(template).parent if template and is_local else Path.cwd()
+    loader = _Loader(origin, allow_remote, limits, overrides, {} if pipes is None else pipes)
     root = loader.add_given(template, "template") if template else ""
     names = [loader.add_given(each, "environment") for each in environments]
     loader.follow([root] if root else [], names)
     given = dict(parameters)
+    encodings: dict[str, str | None] = {}
     for key, path in parameter_files.items():
-        given[key] = _content(loader.read(loader.name_of(path), f"parameter file {path}", True))
-    return Bundle(root, loader.files, tuple(names), given, origin=str(origin))
+        data = loader.read(loader.name_of(path), f"parameter file {path}", True)
+        try:
+            given[key], encodings[key] = decode(path, data), encoding_of(data)
+        except TemplateError:
+            given[key], encodings[key] = base64.encodebytes(data).decode(), None
+    bundle = Bundle(root, loader.files, tuple(names), given, origin=str(origin))
+    return Sources(bundle, loader.encodings, encodings)
 
 
 def fetch_missing(bundle: Bundle, hosts: Collection[str], limits: Limits) -> Bundle:
@@ -63,36 +90,46 @@ def fetch_missing(bundle: Bundle, hosts: Collection[str], limits: Limits) -> Bun
     loader = _CallersLoader(hosts, limits)
     loader.files.update(bundle.files)
     if (root := bundle.template) not in loader.files:
-        loader.files[root] = _document(root, loader.read(root, f"template {root}", True))
+        loader.add_document(root, loader.read(root, f"template {root}", True))
     loader.follow([root], [name for name in bundle.environments if name in loader.files])
     return bundle._replace(files=loader.files)
 
 
-def _absolute(path: str | Path) -> Path:
-    """Symbolic links are kept: a reference starts from where its file was named."""
+def absolute(path: str | Path) -> Path:
+    """A path from the root. Links are kept: a reference starts from where its file was named."""
     return Path(os.path.normpath(Path(path).absolute()))
 
 
 class _Loader:
     def __init__(
-        self, origin: Path, allow_remote: bool, limits: Limits, overrides: Mapping[Path, str]
+        self,
+        origin: Path,
+        allow_remote: bool,
+        limits: Limits,
+        overrides: Mapping[Path, str],
+        pipes: Pipes,
     ) -> None:
         self.origin = origin
         self.allow_remote = allow_remote
         self.limits = limits
-        self.overrides = {_absolute(path): text for path, text in overrides.items()}
+        self.overrides = {absolute(path): text for path, text in overrides.items()}
         self.files: dict[str, str] = {}
+        self.encodings: dict[str, str] = {}
+        self.pipes = pipes
         self.total = 0
 
     def name_of(self, given: str) -> str:
         if given.startswith("file:///"):
             given = resolve_name(given, "")
-        return given if is_url(given) else os.path.relpath(_absolute(given), self.origin)
+        return given if is_url(given) else os.path.relpath(absolute(given), self.origin)
 
     def add_given(self, given: str, role: str) -> str:
         name = self.name_of(given)
-        self.files[name] = _document(name, self.read(name, f"{role} {given}", True))
+        self.add_document(name, self.read(name, f"{role} {given}", True))
         return name
+
+    def add_document(self, name: str, data: bytes) -> None:
+        self.files[name], self.encodings[name] = decode(name, data), encoding_of(data)
 
     def follow(self, templates: list[str], environments: list[str]) -> None:
         pending = [(name, True) for name in templates]
@@ -109,9 +146,17 @@ class _Loader:
                     data = self.read(name, f"file {name}", False)
                 except UnreadableError:
                     continue
-                self.files[name] = _document(name, data) if is_template else _content(data)
-            if is_template:
+                if is_template:
+                    self.add_document(name, data)
+                else:
+                    self.files[name] = _content(data)
+            if is_template or self._holds_template(name):
                 pending += self._template_files(name)
+
+    def _holds_template(self, name: str) -> bool:
+        """Whether a file of `get_file` is a template, whose files Heat's client gathers too."""
+        root = self._root(name) if any(key in self.files[name] for key in VERSION_KEYS) else None
+        return root is not None and any(key in root.entries for key in VERSION_KEYS)
 
     def _root(self, name: str) -> MapNode | None:
         try:
@@ -170,23 +215,33 @@ class _Loader:
         return data
 
     def _open(self, name: str, what: str, given: bool) -> bytes:
-        path = _absolute(self.origin / name)
+        path = absolute(self.origin / name)
         if path in self.overrides:
             return self.overrides[path].encode(errors="replace")
         try:
-            mode = path.stat().st_mode
-            if not stat.S_ISREG(mode) and not (given and stat.S_ISFIFO(mode)):
-                kind = "a folder" if stat.S_ISDIR(mode) else "not a regular file"
+            status = path.stat()
+            if given and stat.S_ISFIFO(status.st_mode):
+                return self._drain(path, status, what)
+            if not stat.S_ISREG(status.st_mode):
+                kind = "a folder" if stat.S_ISDIR(status.st_mode) else "not a regular file"
                 raise UnreadableError(f"cannot read the {what}: it is {kind}")
-            # Opened without blocking, a pipe that nobody writes to is simply empty.
-            with open(
-                path, "rb", opener=lambda at, flags: os.open(at, flags | os.O_NONBLOCK)
-            ) as file:
-                os.set_blocking(file.fileno(), True)
-                return file.read(self.limits.file_bytes + 1)
+            return self._head(path)
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", None) or str(error)
             raise UnreadableError(f"cannot read the {what}: {cause.lower()}") from None
+
+    def _head(self, path: Path) -> bytes:
+        with path.open("rb") as file:
+            return file.read(self.limits.file_bytes + 1)
+
+    def _drain(self, path: Path, status: os.stat_result, what: str) -> bytes:
+        """All that is written to a pipe. It waits for a writer, as any reader of a pipe does."""
+        if (pipe := (status.st_dev, status.st_ino)) not in self.pipes:
+            self.pipes[pipe] = self._head(path)
+        if not self.pipes[pipe]:
+            advice = "The command that writes it may have failed."
+            raise UnreadableError(f"cannot read the {what}: the pipe was closed empty", advice)
+        return self.pipes[pipe]
 
     def _fetch(self, url: str, what: str) -> bytes:
         if not url.startswith(("http://", "https://")):
@@ -204,6 +259,8 @@ class _Loader:
                     data += chunk
                     if time.monotonic() > deadline:
                         raise TimeoutError(f"it takes over {FETCH_SECONDS} seconds")
+                if response.length and len(data) <= self.limits.file_bytes:
+                    raise ConnectionError("the reply is cut short")
         except (OSError, ValueError, HTTPException) as error:
             raise HotplateError(f"cannot fetch the {what}: {error}") from None
         return bytes(data)
@@ -216,7 +273,7 @@ class _Loader:
 
 class _CallersLoader(_Loader):
     def __init__(self, hosts: Collection[str], limits: Limits) -> None:
-        super().__init__(Path(), True, limits, {})
+        super().__init__(Path(), True, limits, {}, {})
         self._hosts = {host.lower() for host in hosts}
 
     def _open(self, name: str, what: str, given: bool) -> bytes:
@@ -253,24 +310,9 @@ def _names_template(value: Value) -> bool:
     return isinstance(value, str) and value.endswith(TEMPLATE_SUFFIXES)
 
 
-def _document(name: str, data: bytes) -> str:
-    """The text of a template or environment, however an editor saved it."""
-    encoding = next((each for mark, each in _MARKS if data.startswith(mark)), "utf-8-sig")
-    if encoding == "utf-8-sig" and data[:2].count(0) == 1:
-        encoding = "utf-16-le" if data[0] else "utf-16-be"
-    try:
-        return data.decode(encoding).replace("\r\n", "\n")
-    except UnicodeDecodeError as error:
-        span = Span(name, line := data.count(b"\n", 0, error.start) + 1, 1, line, 1)
-        advice = "Save the file as UTF-8."
-        raise TemplateError(
-            Diagnostic("syntax", "this line is not UTF-8 text", span, advice)
-        ) from None
-
-
 def _content(data: bytes) -> str:
     """A file for `get_file`, byte for byte. As in Heat's client, a binary one becomes base64."""
     try:
         return data.decode()
     except UnicodeDecodeError:
-        return codecs.encode(data, "base64").decode()
+        return base64.encodebytes(data).decode()

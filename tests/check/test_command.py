@@ -25,6 +25,7 @@ SAVED_AS = {
     "UTF-8": str.encode,
     "a byte order mark": lambda text: text.encode("utf-8-sig"),
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
+    "CR": lambda text: text.replace("\n", "\r").encode(),
     "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "UTF-16, big-endian": lambda text: ("\ufeff" + text).encode("utf-16-be"),
     "document markers": lambda text: f"%YAML 1.1\n---\n{text}...\n".encode(),
@@ -104,8 +105,9 @@ def test_a_template_cannot_steer_the_terminal():
 def test_a_file_is_checked_and_fixed_in_the_form_that_it_was_saved_in(form):
     Path("main.yaml").write_bytes(SAVED_AS[form](RETIRED))
     Path("main.yaml").chmod(0o640)
-    assert reported(".") == [("main.yaml", "retired-property")] * 2
-    assert reported("main.yaml", "--fix") == []
+    refused = [("main.yaml", "heat-cannot-read")] if form.startswith("UTF-16") else []
+    assert reported(".") == refused + [("main.yaml", "retired-property")] * 2
+    assert reported("main.yaml", "--fix") == refused
     assert Path("main.yaml").read_bytes() == SAVED_AS[form](RETIRED.replace("_id", ""))
     assert Path("main.yaml").stat().st_mode & 0o777 == 0o640
 
@@ -193,11 +195,122 @@ def test_the_project_file_ignores_excludes_and_lists_stacks():
 
 
 @pytest.mark.parametrize(
-    "text", ["[check", "check = 1", "[check]\nignor = []", "[check]\nignore = ['nothing']"]
+    ("text", "said"),
+    [
+        ("\n[check\n", "line 2"),
+        ("\ncheck = 1", ":2: check must be a table"),
+        ("\n[chek]\nignore = []", ":2: the file has no key 'chek'"),
+        ("ignore = []", "Write it under [check]"),
+        ("[check]\n\nignor = []", ":3: [check] has no key 'ignor'"),
+        ("[check]\n# why\nignore = [\n  'nothing',\n]", ":3: no rule has the code 'nothing'"),
+        ("[[check.stacks]]\ntemplate = 'a'\n[[check.stacks]]\n", ":3: each of"),
+        ("[[check.stacks]]\ntemplate = 'a'\n[[check.stacks]]\ntemplate = 1", ":4: template must"),
+    ],
 )
-def test_a_broken_project_file_is_named(text):
+def test_a_broken_project_file_is_named(text, said):
     write(main_yaml=RETIRED, hotplate_toml=text)
-    assert "hotplate.toml" in hotplate("check", "main.yaml", status=2).stderr
+    result = hotplate("check", "main.yaml", status=2)
+    assert "hotplate.toml" in result.stderr
+    assert said in result.stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-32"])
+def test_the_project_file_reads_the_same_however_it_was_saved(encoding):
+    write(main_yaml=RETIRED, drafts__broken_yaml=HEAD + "]")
+    text = "[check]  # é\r\nignore = ['retired-property']\r\nexclude = ['./drafts/']\r\n"
+    Path("hotplate.toml").write_bytes(text.encode(encoding))
+    assert reported(".") == []
+
+
+@pytest.mark.parametrize(
+    ("text", "is_refused"),
+    [
+        ("{heat_template_version: rocky}", True),
+        ('{"heat_template_version": "rocky",}', True),
+        ("\n  heat_template_version: rocky\n  resources: {}\n", True),
+        ("---\n{heat_template_version: rocky}", False),
+        ("# why\n  heat_template_version: rocky\n  resources: {}\n", False),
+        ('  {"heat_template_version": "rocky", "resources": {}}', False),
+    ],
+)
+def test_a_template_that_heats_client_refuses_draws_a_warning(text, is_refused):
+    write(main_yaml=text)
+    assert reported("main.yaml") == [("main.yaml", "heat-cannot-read")] * is_refused
+
+
+@pytest.mark.parametrize(
+    ("spare", "code"),
+    [
+        (HEAD + "]", "syntax"),
+        (HEAD + "resources: {a: {type: Site::Value, properties: {valeu: 1}}}", "unknown-property"),
+        ("heat_template_verison: rocky\nresources: {}", "invalid-template"),
+    ],
+)
+def test_a_template_that_is_mapped_and_never_used_is_checked(spare, code):
+    registry = "resource_registry: {Site::Spare: spare.yaml, Site::Value: OS::Heat::Value}\n"
+    write(main_yaml=HEAD, main_env=registry, spare_yaml=spare)
+    assert reported(".", status=1) == [("spare.yaml", code)]
+    assert reported("main.yaml", "-e", "main.env") == []
+    write(other_env="parameter_defaults: {}")
+    assert "spare.yaml" in dict(reported(".", "-e", "other.env", status=1))
+
+
+def test_a_spare_template_is_not_blamed_for_having_no_parent_and_is_fixed():
+    write(
+        main_yaml=HEAD + "parameters: {size: {type: number}}",
+        main_env="parameters: {size: 1}\nresource_registry: {Site::Spare: spare.yaml}\n",
+        spare_yaml=RETIRED + "outputs: {it: {value: {resource_facade: metadata}}}\n",
+    )
+    assert reported(".") == [("spare.yaml", "retired-property")] * 2
+    assert reported(".", "--fix") == []
+
+
+def test_a_template_is_found_by_its_resources_or_through_get_file():
+    write(
+        main_yaml=HEAD + "outputs: {it: {value: {get_file: given.yaml}}}",
+        given_yaml=HEAD + "resources: {a: {type: OS::Heat::Valeu}}",
+        lost_YAML="resources:\n  a: {type: OS::Heat::None}\n",
+    )
+    assert reported(".", status=1) == [
+        ("given.yaml", "unknown-type"),
+        ("lost.YAML", "invalid-template"),
+    ]
+
+
+def test_a_missing_environment_is_reported_once():
+    uses = "".join(f"  r{n}: {{type: Site::Kind{n % 2}}}\n" for n in range(20))
+    write(a_yaml=f"{HEAD}resources:\n{uses}", b_yaml=f"{HEAD}resources:\n{uses}")
+    (found,) = hotplate_json("check", ".", status=1)["diagnostics"]
+    assert "40 places need Site::Kind0, Site::Kind1" in found["message"]
+    write(
+        c_yaml=HEAD + "resources: {a: {type: lib/sized.yaml}, b: {type: OS::Heat::Valeu}}",
+        lib__sized_yaml=HEAD + "parameters: {size: {type: number}}",
+        site__live_yaml="resource_registry: {'Site::*': OS::Heat::None}\n"
+        "parameter_defaults: {size: 1}",
+    )
+    found, slip = hotplate_json("check", ".", status=1)["diagnostics"]
+    assert "41 places need Site::Kind0, Site::Kind1, size" in found["message"]
+    assert "-e site/live.yaml" in found["help"]
+    assert slip["help"] == "Did you mean 'OS::Heat::Value'?"
+
+
+@pytest.mark.parametrize("child", ["child.yaml", "child.yml"])
+def test_an_embedded_stack_fills_in_its_own_index_and_finds_its_own_files(child):
+    write(
+        main_yaml=HEAD + "resources:\n  it:\n    type: OS::Heat::Stack\n    properties:\n"
+        f"      template: {{get_file: {child}}}\n      parameters: {{name: 'node-%index%'}}\n",
+        member_yaml=HEAD + "parameters: {a: {type: string}, b: {type: string}}",
+    )
+    text = (
+        HEAD + "parameters: {name: {type: string}}\n"
+        "resources:\n  all:\n    type: OS::Heat::ResourceGroup\n    properties:\n"
+        "      resource_def:\n"
+        "        {type: member.yaml, properties: {a: '%index%', b: {get_param: name}}}\n"
+    )
+    Path(child).write_text(text)
+    assert reported("main.yaml") == []
+    Path(child).write_text(text + "  one: {type: OS::Heat::Value, properties: {value: '%index%'}}")
+    assert reported("main.yaml") == [(child, "index-not-filled")]
 
 
 def test_a_cloud_is_asked_for_names_at_every_depth(lab):

@@ -6,17 +6,17 @@ read its survey for the mistakes that evaluation lets pass.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable
 
 from hotplate.check.advice import advised
 from hotplate.check.findings import Finding, distinct, merged, present
 from hotplate.check.formats import FORMATS, as_json, render, summary
-from hotplate.check.rules import apply_rules, cloud_objects
+from hotplate.check.rules import apply_rules
 from hotplate.check.rules.cloud_objects import CloudName
 from hotplate.check.scrubbing import scrubbed
 from hotplate.check.suppression import Suppression
+from hotplate.check.survey import Survey
 from hotplate.check.walk import survey_of
-from hotplate.errors import HotplateError
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.program import Program
 
@@ -26,7 +26,7 @@ __all__ = [
     "Finding",
     "as_json",
     "check",
-    "cloud_names",
+    "check_survey",
     "merged",
     "present",
     "render",
@@ -35,25 +35,21 @@ __all__ = [
 
 
 def check(
-    program: Program,
-    *,
-    ignore: Collection[str] = (),
-    complete: bool = False,
-    absent: Mapping[CloudName, HotplateError] | None = None,
+    program: Program, *, ignore: Collection[str] = (), complete: bool = False
 ) -> list[Diagnostic]:
     """Every finding that is not silenced, once, in the order of the files.
 
     With `complete`, a parameter of the root that has no value is an error, as it is in a create.
-    `absent` has the cloud's refusal of each of the `cloud_names` that it could not resolve.
     """
-    survey = survey_of(program, complete)
-    suppression = Suppression(program.bundle.files, ignore)
-    found = [*apply_rules(survey), *cloud_objects.check(survey, absent or {})]
+    return check_survey(survey_of(program, complete), ignore)
+
+
+def check_survey(
+    survey: Survey, ignore: Collection[str], others: Iterable[Diagnostic] = ()
+) -> list[Diagnostic]:
+    """The findings of a walk and of the rules. `others` come from looking beyond the bundle."""
+    suppression = Suppression(survey.program.bundle.files, ignore)
+    found = [*apply_rules(survey), *others]
     found = list(advised(survey, dict.fromkeys([*survey.diagnostics, *found])))
     found += suppression.mistakes()
     return scrubbed(survey, distinct(each for each in found if not suppression.silences(each)))
-
-
-def cloud_names(program: Program) -> set[CloudName]:
-    """The objects that the stack names, at any depth, and does not make."""
-    return cloud_objects.names_in(survey_of(program, complete=False))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,8 +10,7 @@ from hotplate.check.lines import lines_of
 from hotplate.errors import HotplateError
 from hotplate.language.bundle import Bundle, is_url
 from hotplate.language.diagnostics import Diagnostic, Edit
-
-_ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
+from hotplate.language.text import decode, encoding_of
 
 
 def apply_edits(text: str, edits: Iterable[Edit]) -> str:
@@ -23,18 +23,25 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
     return mark + "".join(lines)
 
 
-def fix_files(bundle: Bundle, diagnostics: Iterable[Diagnostic]) -> dict[str, int]:
-    """Make the diagnostics' edits on disk. Returns how many each file got."""
-    edits: dict[str, set[Edit]] = {}
-    for edit in (edit for each in diagnostics for edit in each.edits):
-        if not is_url(edit.span.file):
-            edits.setdefault(edit.span.file, set()).add(edit)
-    for name, made in edits.items():
+def fix_files(results: Iterable[tuple[Bundle, Iterable[Diagnostic]]]) -> dict[str, int]:
+    """Make the edits of some stacks' findings on disk. Returns how many each file got."""
+    edits: dict[Path, set[Edit]] = {}
+    origins: dict[Path, tuple[Bundle, str]] = {}
+    for bundle, diagnostics in results:
+        for span, text in (edit for each in diagnostics for edit in each.edits):
+            if not is_url(span.file):
+                # Stacks may share a file, and know it by different names.
+                path = Path(bundle.origin, span.file).resolve()
+                origins[path] = bundle, span.file
+                edits.setdefault(path, set()).add(Edit(span._replace(file=""), text))
+    counts = {}
+    for path, (bundle, name) in origins.items():
         try:
-            _rewrite(Path(bundle.origin, name).resolve(), bundle.files[name], made)
+            _rewrite(path, bundle.files[name], edits[path])
         except OSError as error:
             raise HotplateError(f"cannot fix {bundle.display(name)}: {error.strerror}") from None
-    return {name: len(made) for name, made in edits.items()}
+        counts[bundle.display(name)] = len(edits[path])
+    return counts
 
 
 def _rewrite(path: Path, checked: str, edits: set[Edit]) -> None:
@@ -44,13 +51,14 @@ def _rewrite(path: Path, checked: str, edits: set[Edit]) -> None:
 
     with path.open("r+b") as file:  # a file that may not be written is not replaced either
         data = file.read()
-    for encoding in _ENCODINGS:
-        text = data.decode(encoding, "replace")
-        if text.removeprefix("\ufeff").replace("\r\n", "\n") == checked:
-            with tempfile.TemporaryDirectory(dir=path.parent, prefix=".fix") as folder:
-                draft = Path(folder, path.name)
-                draft.write_bytes(apply_edits(text, edits).encode(encoding))
-                shutil.copymode(path, draft)
-                draft.replace(path)
-            return
-    raise HotplateError(f"{path} has changed since it was checked", "Run the command again.")
+    # A template that `get_file` gave was checked byte for byte.
+    if data != checked.encode() and decode(str(path), data) != checked:
+        raise HotplateError(f"{path} has changed since it was checked", "Run the command again.")
+    encoding: str = encoding_of(data)
+    if data.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
+        encoding += "-be"  # the plain codec would write it back in this machine's byte order
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".fix") as folder:
+        draft = Path(folder, path.name)
+        draft.write_bytes(apply_edits(data.decode(encoding), edits).encode(encoding))
+        shutil.copymode(path, draft)
+        draft.replace(path)

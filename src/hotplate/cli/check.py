@@ -4,29 +4,36 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import click
 
-import hotplate.check as checker
-from hotplate.check import FORMATS, CloudName, Finding, present, render, summary
+from hotplate.check import FORMATS, CloudName, Finding, merged, present, render, summary
+from hotplate.check.discovery import Folder, discover
 from hotplate.check.explanations import Explanation, codes, explanation
-from hotplate.check.project import hold_to_known_codes, settings_for, stacks_in
+from hotplate.check.folders import FolderCheck, LookUp
+from hotplate.check.project import hold_to_known_codes, settings_for
 from hotplate.cli.options import FILE, Inputs, format_option, formats, ignore_option, input_options
 from hotplate.cli.terminal import counted, has_colour, note, paint, plain, say, say_json, table
 from hotplate.errors import HotplateError, UsageError
 from hotplate.language.bundle import Bundle, is_url
 from hotplate.language.diagnostics import TemplateError
-from hotplate.language.program import Program
 from hotplate.limits import Limits
-
-LookUp = Callable[[Set[CloudName]], Mapping[CloudName, HotplateError]]
 
 
 class _Job(NamedTuple):
     template: str
+    inputs: Inputs
+
+
+class _Target(NamedTuple):
+    """What one argument asks to be checked."""
+
+    jobs: Sequence[_Job]
+    folder: Folder
     inputs: Inputs
     ignore: Sequence[str]
 
@@ -50,45 +57,62 @@ def check(
 ) -> None:
     """Find mistakes in templates, and in all that they include.
 
-    In a folder, it checks each template that no other includes. Parameters need no values.
+    In a folder, it checks every template. Parameters need no values.
     """
     limits = Limits.from_environment()
-    jobs = [job for path in paths for job in _jobs(path, inputs, ignore, limits)]
+    targets = [_target(path, inputs, ignore, limits) for path in paths]
     look_up = None if os_cloud is None else _cloud_look_up(os_cloud)
-    for job in jobs if fix else ():
-        _fix(job, limits)
-    findings = checker.merged(each for job in jobs for each in _findings(job, limits, look_up))
+    for target in targets if fix else ():
+        _fix(target, limits)
+    findings: list[Finding] = []
+    for target in targets:
+        run, unreadable = _run(target, limits, look_up)
+        findings += (*unreadable, *run.findings())
+    findings = merged(findings)
     if report := render(findings, format, colour=has_colour(sys.stdout)):
         say(report + "\n" * (format == "text"))
-    _conclude(findings, len(jobs))
+    _conclude(findings, sum(len(target.jobs) for target in targets))
     if any(strict or each.diagnostic.severity == "error" for each in findings):
         raise click.exceptions.Exit(1)
 
 
-def _jobs(path: str, inputs: Inputs, ignore: Sequence[str], limits: Limits) -> Iterator[_Job]:
+def _target(path: str, inputs: Inputs, ignore: Sequence[str], limits: Limits) -> _Target:
     settings = settings_for(Path() if is_url(path) else path)
     ignore = (*ignore, *settings.ignore)
+    folder = Folder()
     if os.path.isdir(path):  # noqa: PTH112 (it never raises)
-        if not (stacks := stacks_in(Path(path), settings, limits)):
+        folder = discover(Path(path), settings, limits)
+        if not (stacks := folder.stacks):
             raise UsageError(f"there is no template in {path}")
     elif not (stacks := settings.stacks_of(Path(path))):
-        yield _Job(path, inputs, ignore)
+        return _Target([_Job(path, inputs)], folder, inputs, ignore)
+    jobs = []
     for template, environments, parameters in stacks:
-        own = inputs._replace(parameters={**parameters, **inputs.parameters})
+        listed = {key: [value] for key, value in parameters.items()}
+        own = inputs._replace(parameters={**listed, **inputs.parameters})
         if environments and not inputs.environments:
             own = own._replace(environments=[os.path.relpath(each) for each in environments])
             note(plain(f"{os.path.relpath(template)}: with {', '.join(own.environments)}"))
-        yield _Job(str(template), own, ignore)
+        jobs.append(_Job(str(template), own))
+    return _Target(jobs, folder, inputs, ignore)
 
 
-def _findings(job: _Job, limits: Limits, look_up: LookUp | None) -> list[Finding]:
-    try:
-        program = Program(job.inputs.bundle(job.template, limits), limits)
-    except TemplateError as error:
-        return present(error.diagnostics, _bundle_without_files(job.template))
-    absent = look_up(checker.cloud_names(program)) if look_up else None
-    found = checker.check(program, ignore=job.ignore, absent=absent)
-    return present(found, program.bundle, limits)
+def _run(
+    target: _Target, limits: Limits, look_up: LookUp | None = None
+) -> tuple[FolderCheck, list[Finding]]:
+    """The finished check, and the findings on files that could not even be loaded."""
+    run = FolderCheck(target.folder, target.ignore, limits, look_up)
+    unreadable = []
+    rest = (
+        _Job(str(path), target.inputs._replace(parameters={}, parameter_files={}))
+        for path in run.check_the_rest()
+    )
+    for template, inputs in chain(target.jobs, rest):
+        try:
+            run.add(inputs.sources(template, limits))
+        except TemplateError as error:
+            unreadable += present(error.diagnostics, _bundle_without_files(template))
+    return run, unreadable
 
 
 def _bundle_without_files(template: str) -> Bundle:
@@ -98,16 +122,12 @@ def _bundle_without_files(template: str) -> Bundle:
     )
 
 
-def _fix(job: _Job, limits: Limits) -> None:
+def _fix(target: _Target, limits: Limits) -> None:
     from hotplate.check.fixing import fix_files
 
-    try:
-        bundle = job.inputs.bundle(job.template, limits)
-    except TemplateError:
-        return  # it is reported by the check that follows
-    found = checker.check(Program(bundle, limits), ignore=job.ignore)
-    for name, count in fix_files(bundle, found).items():
-        note(plain(f"{bundle.display(name)}: made {counted(count, 'edit')}"))
+    run, _ = _run(target, limits)  # what cannot be read is reported by the check that follows
+    for name, count in fix_files(run.results).items():
+        note(plain(f"{name}: made {counted(count, 'edit')}"))
 
 
 def _cloud_look_up(name: str) -> LookUp:

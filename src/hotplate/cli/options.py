@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable
 from functools import wraps
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from hotplate.cli.boundary import FORMAT_KEY
+from hotplate.cli.inputs import Inputs as Inputs
 from hotplate.errors import HotplateError, UsageError
 
 if TYPE_CHECKING:
     from hotplate.engine.workspace import Workspace
-    from hotplate.language.bundle import Bundle
-    from hotplate.limits import Limits
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -22,28 +21,18 @@ Decorator = Callable[[Command], Command]
 FILE = click.Path(readable=False)  # for completion alone: whoever reads it reports what is wrong
 
 
-class Inputs(NamedTuple):
-    environments: Sequence[str] = ()
-    parameters: Mapping[str, str] = {}
-    parameter_files: Mapping[str, str] = {}
-    allow_remote: bool = False
-
-    def bundle(self, template: str | None, limits: Limits) -> Bundle:
-        from hotplate.sources import load_bundle
-
-        return load_bundle(template, *self, limits)
-
-
-def _pairs(ctx: click.Context, option: click.Parameter, given: Iterable[str]) -> dict[str, str]:
-    """The messages quote no value, which may be a secret."""
-    pairs = {}
+def _pairs(
+    ctx: click.Context, option: click.Parameter, given: Iterable[str]
+) -> dict[str, list[str]]:
+    """Every value of each key. The messages quote no value, which may be a secret."""
+    pairs: dict[str, list[str]] = {}
     for text in given:
         key, equals, value = text.partition("=")
         if not key or not equals:
             raise click.BadParameter(f"write it as {option.metavar}")
         if text != text.encode(errors="replace").decode():
             raise click.BadParameter(f"what is given for {key!r} is not UTF-8 text")
-        pairs[key] = value
+        pairs.setdefault(key, []).append(value)
     return pairs
 
 
@@ -58,7 +47,8 @@ def input_options(command: Command) -> Command:
 
     @wraps(command)
     def gather(*args: Any, **options: Any) -> Any:
-        inputs = Inputs(*(options.pop(name) for name in Inputs._fields))
+        names = ("environments", "parameters", "parameter_files", "allow_remote")
+        inputs = Inputs(**{name: options.pop(name) for name in names}, pipes={}, noted=set())
         if twice := sorted(inputs.parameters.keys() & inputs.parameter_files.keys()):
             raise UsageError(f"{twice[0]} is given both with -P and with --parameter-file")
         return command(*args, inputs=inputs, **options)
@@ -81,7 +71,7 @@ def input_options(command: Command) -> Command:
             metavar="KEY=VALUE",
             multiple=True,
             callback=_pairs,
-            help="A parameter's value. It beats every environment.",
+            help="A parameter's value. It beats every environment. Repeat a key to make a list.",
         ),
         click.option(
             "--parameter-file",

@@ -12,7 +12,8 @@ from pygls.uris import to_fs_path
 from pygls.workspace import Workspace
 
 from hotplate.editor.positions import Positions
-from hotplate.language.diagnostics import Diagnostic, Edit, Span
+from hotplate.language.diagnostics import Diagnostic, Edit, Span, TemplateError
+from hotplate.language.text import decode
 
 _SEVERITIES = {"error": types.DiagnosticSeverity.Error, "warning": types.DiagnosticSeverity.Warning}
 
@@ -72,6 +73,6 @@ class Files:
 
 def _read(path: Path) -> str:
     try:
-        return path.read_bytes().decode("utf-8-sig", "replace")
-    except OSError:
+        return decode(str(path), path.read_bytes())
+    except (OSError, TemplateError):
         return ""

@@ -9,8 +9,9 @@ from functools import cached_property
 from pathlib import Path
 
 from hotplate.check import check
+from hotplate.check.discovery import discover
 from hotplate.check.findings import distinct
-from hotplate.check.project import Stack, settings_for, stacks_in
+from hotplate.check.project import Stack, settings_for
 from hotplate.check.survey import Survey
 from hotplate.check.walk import survey_of
 from hotplate.editor.mending import Mended, mended
@@ -143,7 +144,7 @@ class Project:
         if folder not in self._on_disk:
             self._on_disk[folder] = []
             with suppress(HotplateError):  # an unreadable neighbour costs the file only its context
-                for stack in stacks_in(folder, settings_for(folder), self.limits):
+                for stack in discover(folder, settings_for(folder), self.limits).stacks:
                     with suppress(HotplateError):
                         self._on_disk[folder].append(Analysis(stack, {}, self.limits))
         return self._on_disk[folder]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from functools import cached_property
 
 from hotplate.language.bundle import Bundle
@@ -24,6 +25,15 @@ class Program:
             self.root.diagnostics.append(
                 over_limit(what, "total_bytes", limits, Span(self.root.file))
             )
+
+    def rooted_at(self, name: str) -> Program:
+        """The same files with another template as the root, and no values for its parameters."""
+        other = copy(self)
+        other.bundle = self.bundle._replace(template=name, parameters={})
+        other.root = self.template(name)
+        other.environment = copy(self.environment)
+        other.environment.parameters = {}
+        return other
 
     def template(self, name: str) -> Template:
         """The template with this name in the bundle's files."""
