@@ -294,6 +294,18 @@ def test_a_missing_environment_is_reported_once():
     assert slip["help"] == "Did you mean 'OS::Heat::Value'?"
 
 
+def test_a_default_that_spare_templates_all_lack_is_reported_once():
+    user = HEAD + "resources: {base: {type: base.yaml}}"
+    write(
+        base_yaml=HEAD + "parameters: {password: {type: string}}",
+        one_yaml=user,
+        two_yaml=user,
+        site__env_yaml="resource_registry: {Site::One: ../one.yaml, Site::Two: ../two.yaml}",
+    )
+    (found,) = hotplate_json("check", ".", status=1)["diagnostics"]
+    assert "2 places need password" in found["message"]
+
+
 @pytest.mark.parametrize("child", ["child.yaml", "child.yml"])
 def test_an_embedded_stack_fills_in_its_own_index_and_finds_its_own_files(child):
     write(

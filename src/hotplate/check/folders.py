@@ -79,7 +79,7 @@ class FolderCheck:
         if is_nested:
             found = [each for each in found if not _is_for_want_of_a_parent(survey, each)]
         self.results.append((bundle, found))
-        self._missing.look_at(survey, found)
+        self._missing.look_at(survey, found, is_nested)
         # A template that cannot be read is reported at its user, and has no scope in the survey.
         used = filter(None, (each.node.template for each in survey.resources.values()))
         names = {*survey.templates, *(template.file for template in used)}

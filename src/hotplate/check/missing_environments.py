@@ -41,8 +41,11 @@ class MissingEnvironments:
         # By the environment of the folder that would serve them, or None if there is none.
         self._uses: dict[Path | None, list[_Use]] = {}
 
-    def look_at(self, survey: Survey, findings: Sequence[Diagnostic]) -> None:
-        """Note which of a stack's findings an environment would remove."""
+    def look_at(self, survey: Survey, findings: Sequence[Diagnostic], is_nested: bool) -> None:
+        """Note which of a stack's findings an environment would remove.
+
+        A root that `is_nested` counts on the parameter_defaults of whichever stack uses it.
+        """
         bundle = survey.program.bundle
         needs = _needs(survey) if self._folder.stacks else {}
         taken = {absolute(Path(bundle.origin, name)) for name in bundle.environments}
@@ -54,7 +57,9 @@ class MissingEnvironments:
             givers = [path for path in self._givers(found.code, names) if path not in taken]
             if givers:
                 giver = max(givers, key=lambda path: self._fitness(path, bundle))
-            elif found.code == "unknown-type" and not taken and _is_custom(names[0]):
+            elif not taken and (
+                _is_custom(names[0]) if found.code == "unknown-type" else is_nested
+            ):
                 giver = None
             else:
                 continue
@@ -131,8 +136,12 @@ def _summary(giver: Path | None, uses: list[_Use]) -> tuple[Bundle, list[Diagnos
             listed += f" and {len(names) - _MOST_NAMED} more"
         where = f"{len(places)} places need" if len(places) > 1 else "this needs"
         found = found._replace(message=f"an environment is missing: {where} {listed}")
+    elif giver is None:
+        return bundle, [found]
     if giver is None:
-        advice = "Map each type in an environment's resource_registry, and pass that with -e."
+        advice = (
+            "Pass one with -e, with types in resource_registry and values in parameter_defaults."
+        )
     else:
         advice = f"Pass -e {os.path.relpath(giver)}, or list it with the stack in hotplate.toml."
     return bundle, [found._replace(help=advice)]
