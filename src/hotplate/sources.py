@@ -81,7 +81,12 @@ def load_sources(
             given[key], encodings[key] = decode(path, data), encoding_of(data)
         except TemplateError:
             given[key], encodings[key] = base64.encodebytes(data).decode(), None
+    project = project_folder(origin)
+    local = (name for name in loader.files if not is_url(name))
+    outside = (name for name in local if is_outside(origin / name, project))
+    from_outside = (key for key, path in parameter_files.items() if is_outside(Path(path), project))
     bundle = Bundle(root, loader.files, tuple(names), given, origin=str(origin))
+    bundle = bundle._replace(outside=tuple(sorted(outside)), outside_parameters=tuple(from_outside))
     return Sources(bundle, loader.encodings, encodings)
 
 
@@ -93,6 +98,20 @@ def fetch_missing(bundle: Bundle, hosts: Collection[str], limits: Limits) -> Bun
         loader.add_document(root, loader.read(root, f"template {root}", True))
     loader.follow([root], [name for name in bundle.environments if name in loader.files])
     return bundle._replace(files=loader.files)
+
+
+def project_folder(origin: Path) -> Path:
+    """The git work tree that holds a root template's folder, or else that folder."""
+    folder = origin.resolve()
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+
+
+def is_outside(path: Path, project: Path) -> bool:
+    """Whether a file, once links are followed, is not among those that the project shows."""
+    real = absolute(path).resolve()
+    if not real.is_relative_to(project):
+        return True
+    return any(part.startswith(".") for part in real.relative_to(project).parts)
 
 
 def absolute(path: str | Path) -> Path:

@@ -38,10 +38,10 @@ def test_drift_is_reported_without_secrets_and_repaired(world):
     metadata = {"metadata": {"password": password, "a": "b"}}
     world.ask("put", "compute", f"/servers/{before['host/server']}/metadata", metadata)
     world.ask("delete", "block-storage", f"/volumes/{before['disk']}")
-    found = hotplate_json("drift", "demo", status=1)["drift"]
+    found, masked = hotplate_json("drift", "demo", status=1)["drift"], {"password": "******"}
     assert [(each["address"], each["kind"], each["properties"]) for each in found] == [
         ("disk", "missing", {}),
-        ("host/server", "changed", {"metadata": {"expected": "******", "actual": "******"}}),
+        ("host/server", "changed", {"metadata": {"expected": masked, "actual": "******"}}),
         ("network", "changed", {"name": {"expected": "first", "actual": "mine"}}),
     ]
     shown = hotplate("drift", "demo", status=1).output

@@ -224,7 +224,8 @@ class Operator:
             if change.serial is not None and not change.role.endswith("Attachment"):
                 id = self.id_of(proposal.ledger.rows[change.serial])
                 licence.shown |= dict.fromkeys([id], str(change.address))
-                licence.shown |= {each.id: str(change.address) for each in change.casualties}
+                along = (f"{id}/" if "objects" in c.label else c.id for c in change.casualties)
+                licence.shown |= dict.fromkeys(along, str(change.address))
                 licence.kept |= {id} if change.retained else set()
         if retains and (row := proposal.ledger.at(Address.parse(self.shape["home"]))):
             # A delete that has begun cannot be called back.
@@ -239,8 +240,10 @@ class Operator:
         known = {each.physical_id for each in self.world.store.rows(self.stack.id)} | self.by_hand
         kind = row.role.rpartition("::")[2].lower()
         for id, (its_kind, body, _) in sorted(self.look().items(), key=lambda each: -each[1][2]):
+            if its_kind != kind or id in known:
+                continue
             named = kind in ("zone", "recordset") and body["name"].startswith(marks[1])
-            if its_kind == kind and id not in known and (named or marks[0] in json.dumps(body)):
+            if named or marks[0] in json.dumps(body):
                 return id
         return None
 

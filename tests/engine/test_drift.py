@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from hotplate.engine.drift import find_drift
-from hotplate.plan.changes import MASK
+from hotplate.masking import MASK
 from tests.support.hosts import deploy_host, server_of
 from tests.support.world import World
 

@@ -154,7 +154,7 @@ def test_malformed_calls_are_refused_and_become_events(tmp_path):
         assert call("POST", url, b" " * 2**23 + b"{}", headers=headers).status_code == 413
         crowded = b'{"data": [' + b"{}," * 2**18 + b"{}]}"
         assert call("POST", url, crowded, headers=headers).status_code == 413
-        until(lambda: waiting("ready")["called"])
+        until(lambda: waiting("ready").called)
         [shown] = hotplate_json("show", "demo")["waiting"]
         assert (shown["address"], shown["for"], shown["url"]) == ("ready", "a signal", url)
         odd = b'{"reason": "\\u0000\\ud800", "data": 123456789012345678901234567890}'

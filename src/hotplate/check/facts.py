@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from hotplate.address import Address
 from hotplate.catalog import derived_attributes
@@ -28,7 +28,7 @@ class TypedFacts:
             trace.update(node.resolved.trace & self._handles)
         return Unknown(kind.reference, node.address)
 
-    def attribute(self, node: Node, name: str, trace: set[Source]) -> Value:
+    def attribute(self, node: Node, name: str, path: Sequence[Value], trace: set[Source]) -> Value:
         kind, resolved = node.target.kind, node.resolved
         assert kind is not None
         self._note(node, trace)

@@ -11,8 +11,8 @@ from hotplate.check.secrecy import Secrets
 from hotplate.language.bundle import Bundle
 from hotplate.language.diagnostics import Diagnostic, Span
 from hotplate.limits import Limits
+from hotplate.masking import MASK
 
-MASK = "******"
 _WIDTH = 120  # of an excerpt; a JSON template may be one line of megabytes
 _LEAD = 40
 _FINDING_BYTES = 4096  # with its JSON
@@ -69,16 +69,18 @@ def _renamed(diagnostic: Diagnostic, bundle: Bundle) -> Diagnostic:
     )
 
 
-def masked_lines(bundle: Bundle, name: str, limits: Limits) -> list[str]:
-    """A file's lines without their breaks, and without the values of hidden parameters."""
-    quoter = _Quoter(bundle, limits)
+def masked_lines(
+    bundle: Bundle, name: str, limits: Limits, secrets: Secrets | None = None
+) -> list[str]:
+    """A file's lines without their breaks, and without its secrets."""
+    quoter = _Quoter(bundle, limits, secrets)
     return [quoter.whole_line(Span(name, n)).text for n in range(1, len(quoter.lines(name)) + 1)]
 
 
 class _Quoter:
-    def __init__(self, bundle: Bundle, limits: Limits) -> None:
+    def __init__(self, bundle: Bundle, limits: Limits, secrets: Secrets | None = None) -> None:
         self._files = bundle.files
-        self._secrets = Secrets(bundle, limits)
+        self._secrets = secrets or Secrets(bundle, limits)
         self._lines: dict[str, list[str]] = {}
 
     def lines(self, file: str) -> list[str]:

@@ -24,12 +24,15 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
 
 
 def fix_files(results: Iterable[tuple[Bundle, Iterable[Diagnostic]]]) -> dict[str, int]:
-    """Make the edits of some stacks' findings on disk. Returns how many each file got."""
+    """Make the edits of some stacks' findings on disk. Returns how many each file got.
+
+    A file from outside the project is never edited.
+    """
     edits: dict[Path, set[Edit]] = {}
     origins: dict[Path, tuple[Bundle, str]] = {}
     for bundle, diagnostics in results:
         for span, text in (edit for each in diagnostics for edit in each.edits):
-            if not is_url(span.file):
+            if not is_url(span.file) and span.file not in bundle.outside:
                 # Stacks may share a file, and know it by different names.
                 path = Path(bundle.origin, span.file).resolve()
                 origins[path] = bundle, span.file

@@ -1,13 +1,15 @@
-"""Masks a hidden value that a message holds because the template uses it as a name or a key."""
+"""Masks a secret that a message holds because a template uses it as a name, a key or a template."""
 
 from __future__ import annotations
 
 from functools import cache
 
-from hotplate.check.findings import MASK, masked_lines
+from hotplate.check.findings import distinct, masked_lines
 from hotplate.check.survey import Survey
-from hotplate.language.diagnostics import Diagnostic
+from hotplate.language.diagnostics import Diagnostic, Span
 from hotplate.language.values import texts_in
+from hotplate.masking import Masker, leaves
+from hotplate.tree.secrecy import secrecy_of
 
 _SHORTEST = 4  # masking a shorter one in ordinary words would give it away
 
@@ -15,30 +17,32 @@ _SHORTEST = 4  # masking a shorter one in ordinary words would give it away
 def scrubbed(survey: Survey, diagnostics: list[Diagnostic]) -> list[Diagnostic]:
     if not diagnostics:
         return diagnostics
-    secrets = {
-        text
+    program = survey.program
+    secrecy, unquoted = secrecy_of(program), {*program.bundle.secret_files}
+    computed = [
+        value
         for scope in survey.scopes
-        for name, parameter in scope.template.parameters.items()
-        if parameter.hidden
-        for text in texts_in(scope.parameters[name])
-        if len(text) >= _SHORTEST
-    }
-    spellings = sorted({*secrets, *(repr(each)[1:-1] for each in secrets)}, key=len, reverse=True)
+        for name, value in scope.parameters.items()
+        if secrecy.hides(scope.template, name)
+    ]
+    given = [*secrecy.values, *computed]
+    secrets = {text for text in (*leaves(given), *texts_in(given)) if len(text) >= _SHORTEST}
 
     @cache
-    def public_text(file: str) -> str:
-        return "\n".join(masked_lines(survey.program.bundle, file, survey.program.limits))
+    def masker_for(file: str) -> Masker:
+        # A default such as "password" may also be a name, which is there for all to read.
+        public = "\n".join(masked_lines(program.bundle, file, program.limits))
+        return Masker(each for each in secrets if each not in public)
 
-    def scrub(text: str, file: str) -> str:
-        for secret in spellings:
-            # A default such as "password" may also be a name, which is there for all to read.
-            if secret in text and secret not in public_text(file):
-                text = text.replace(secret, MASK)
-        return text
+    def scrub(found: Diagnostic) -> Diagnostic:
+        if found.span.file in unquoted:
+            message = "this file is not a template"
+            advice = "It is outside the project, so nothing in it is quoted."
+            refusal = Diagnostic("invalid-template", message, Span(found.span.file), advice)
+            return refusal._replace(severity=found.severity, chain=found.chain)
+        if not secrets:
+            return found
+        mask = masker_for(found.span.file).mask
+        return found._replace(message=mask(found.message), help=mask(found.help))
 
-    return [
-        each._replace(
-            message=scrub(each.message, each.span.file), help=scrub(each.help, each.span.file)
-        )
-        for each in diagnostics
-    ]
+    return distinct(map(scrub, diagnostics))

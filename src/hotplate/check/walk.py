@@ -20,6 +20,7 @@ from hotplate.language.program import Program
 from hotplate.language.template import Template
 from hotplate.language.types import STRING
 from hotplate.language.values import Unknown
+from hotplate.masking import Masker
 from hotplate.tree.expand import hold_size, open_nested, open_root
 from hotplate.tree.node import Node, Resolved
 from hotplate.tree.reader import Reader, output
@@ -69,6 +70,8 @@ class _Walk:
         values, faults, missing = bind_parameters(
             template, environment.parameters, environment.parameter_defaults, environment.spans
         )
+        secrets = Masker(self.tree.secrecy.values if faults else ())
+        faults = [each.masked() if secrets.finds(each.value or "") else each for each in faults]
         self._report([*environment.diagnostics, *faults])
         for parameter in missing if complete else ():
             message = f"the parameter {parameter.name!r} has no value"

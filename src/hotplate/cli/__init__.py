@@ -16,6 +16,8 @@ from hotplate.cli.terminal import prepare_streams
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
+# An output is evaluated through every nested stack at once, each as deep as the limits allow.
+_RECURSION_LIMIT = 20_000
 _LONG_LIVED = frozenset({"serve", "worker", "ui", "lsp"})
 
 # By heading of --help: each command's name, its `module:attribute` in this package, its summary.
@@ -134,6 +136,7 @@ def hotplate() -> None:
 
 def main() -> None:
     prepare_streams()
+    sys.setrecursionlimit(_RECURSION_LIMIT)
     if _LONG_LIVED.isdisjoint(sys.argv[1:2]):
         # What it loads lives to the end, so looking there for garbage, also at exit, is waste.
         gc.set_threshold(2_000_000)

@@ -114,15 +114,19 @@ def _propose(
     ignore: Sequence[str],
     signal_url: str | None = None,
     signal_listen: str | None = None,
+    signal_insecure: bool = False,
     only_plan: bool = False,
 ) -> tuple[Proposal, Transport]:
     if not template and not existing:
         raise UsageError("no template is given", "Give one with -t, or use --existing.")
-    bundle = inputs.bundle(template, workspace.limits)
     stack = workspace.engine.stack(name) if existing else workspace.store.find(name)
+    stored = workspace.store.bundle(stack.id, stack.revision) if existing and stack else None
+    bundle = inputs.bundle(template, workspace.limits, stored)
     settings = stack.settings if stack else Settings()
     if signal_url:
         settings = with_signal_url(settings, signal_url, signal_listen)
+    if signal_insecure:
+        settings = settings.evolve(signal_insecure=True)
     transport = workspace.cloud(stack, cloud)
     announce(stack.name if stack else name, transport)
     request = Request(bundle, existing, [Address.parse(each) for each in replace], directives)
@@ -172,6 +176,11 @@ def plan(workspace: Workspace, full: bool, format: str, **request: Any) -> None:
 @click.option(
     "--signal-listen", metavar="HOST:PORT", help="Listen here, and not at that URL's address."
 )
+@click.option(
+    "--signal-insecure",
+    is_flag=True,
+    help="Serve secrets to the servers over plain HTTP. The stack remembers this.",
+)
 @boot_option
 @consent_options
 @format_option
@@ -212,7 +221,7 @@ def up(
         stack = proposal.stack
         for old in urls_given_out(workspace.store, stack.id) - {stack.settings.signal_url}:
             note(plain(f"Resources that were given {old} keep it, until they are replaced."))
-    operate(workspace, transport, proposal, consent, format=format, boot=boot)
+    operate(workspace, transport, proposal, consent, format=format, boot=boot, secrets=True)
 
 
 @click.command()
@@ -279,7 +288,7 @@ def down(
     transport = workspace.cloud(stack, cloud)
     announce(stack.name, transport)
     proposal = workspace.engine.propose_delete(stack, transport, timeout=timeout)
-    operate(workspace, transport, proposal, consent, format=format, boot=boot)
+    operate(workspace, transport, proposal, consent, format=format, boot=boot, secrets=True)
 
 
 @click.command()
@@ -310,7 +319,7 @@ def rollback(
     proposal = workspace.engine.propose_rollback(stack, transport, revision, timeout=timeout)
     goal = "an empty stack" if proposal.directives.empty else f"revision {proposal.source}"
     note(f"Back from revision {stack.revision} to {goal}")
-    operate(workspace, transport, proposal, consent, format=format)
+    operate(workspace, transport, proposal, consent, format=format, secrets=True)
 
 
 @click.command()

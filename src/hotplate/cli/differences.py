@@ -9,7 +9,8 @@ from itertools import takewhile
 
 from hotplate.cli.terminal import counted, paint, plain
 from hotplate.language.values import Unknown, Value
-from hotplate.plan.changes import MASK, Difference
+from hotplate.masking import MASK
+from hotplate.plan.changes import Difference
 
 NOT_KNOWN = "(not known yet)"
 
@@ -47,8 +48,8 @@ def value_line(difference: Difference, *, full: bool) -> str:
 
 def change_lines(difference: Difference, mark: str, *, full: bool) -> Iterator[str]:
     name, old, new = plain(difference.name), difference.old, difference.new
-    if old == new == MASK:
-        yield f"{name}: {MASK} (a secret changes){mark}"
+    if old == new and MASK in inline(new):
+        yield f"{name}: {clipped(inline(new))} (a secret changes){mark}"
         return
     left, right = inline(old), inline(new)
     has_lines = any(isinstance(each, str) and "\n" in each.strip() for each in (old, new))

@@ -87,6 +87,7 @@ class Inputs(NamedTuple):
         """The lists that repeated keys make. A parameter of another type keeps its last value."""
         from hotplate.language.parameters import LIST_PARAMETER
         from hotplate.language.values import show
+        from hotplate.tree.secrecy import secrecy_of
 
         lists: dict[str, Value] = {}
         for key, (*earlier, last) in self.parameters.items():
@@ -94,7 +95,7 @@ class Inputs(NamedTuple):
             if earlier and declared and declared.type == LIST_PARAMETER:
                 lists[key] = [*earlier, last]
             elif dropped := [each for each in earlier if each != last]:
-                is_public = declared and not _is_secret(program, key)
+                is_public = declared and not secrecy_of(program).hides(program.root, key)
                 shown = ", ".join(map(show, dropped)) if is_public else "all but the last"
                 self._note(f"{key} is given several values, and takes one: dropped {shown}")
         return lists
@@ -110,14 +111,3 @@ class Inputs(NamedTuple):
         if text not in self.noted:
             self.noted.add(text)
             note(plain(f"note: {text}"))
-
-
-def _is_secret(program: Program, parameter: str) -> bool:
-    """Whether a parameter of the root is hidden, or may go into something that is."""
-    from hotplate.check.walk import survey_of
-    from hotplate.tree.trace import Mark
-
-    survey = survey_of(program, complete=False)
-    traces = [trace for scope in survey.scopes for trace in scope.parameter_traces.values()]
-    traces += (t for each in survey.resources.values() for t in each.resolved.traces.values())
-    return not survey.whole or any(parameter in each and Mark.SECRET in each for each in traces)

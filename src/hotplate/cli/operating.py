@@ -35,12 +35,15 @@ from hotplate.engine.proposal import Proposal
 from hotplate.engine.propose import check_owned, identity_of
 from hotplate.engine.review import review
 from hotplate.engine.run import Outcome
+from hotplate.engine.secrets import StackSecrets
 from hotplate.engine.workspace import Workspace
 from hotplate.guest.listener import LocalReception
+from hotplate.language.program import Program
 from hotplate.plan.changes import Change
 from hotplate.store.lease import refuse_if_leased
 from hotplate.store.records import Stack
 from hotplate.store.store import stack_event
+from hotplate.tree.secrecy import secrecy_of
 
 if TYPE_CHECKING:
     from hotplate.guest.boot.rehearsal import Rehearsal
@@ -56,15 +59,22 @@ def operate(
     *,
     format: str,
     boot: bool = False,
+    secrets: bool = False,
 ) -> None:
-    """Exits with status 1 unless the operation succeeds."""
+    """Exits with status 1 unless the operation succeeds. `secrets` is as for `conclude`."""
     rehearsal = None
     if boot:
         from hotplate.guest.boot.rehearsal import Rehearsal
 
         rehearsal = Rehearsal(workspace, proposal.stack)
     proposal, started = approve(workspace, transport, proposal, consent), time.monotonic()
-    conclude(workspace, apply(workspace, transport, proposal, rehearsal), format, started)
+    conclude(
+        workspace,
+        apply(workspace, transport, proposal, rehearsal),
+        format,
+        started,
+        secrets=secrets,
+    )
 
 
 def announce(name: str, transport: Transport) -> None:
@@ -87,7 +97,7 @@ def approve(
 
 def note_warnings(workspace: Workspace, transport: Transport, proposal: Proposal) -> None:
     note_findings(warnings_of(proposal))
-    _note_stand_ins(workspace, transport)
+    _note_stand_ins(workspace, transport, proposal.stack, proposal.program)
 
 
 def warnings_of(proposal: Proposal) -> list[Finding]:
@@ -95,10 +105,13 @@ def warnings_of(proposal: Proposal) -> list[Finding]:
     return present(proposal.warnings, program.bundle, program.limits) if program else []
 
 
-def _note_stand_ins(workspace: Workspace, transport: Transport) -> None:
-    if transport.identity.kind == "sandbox":
-        for text in workspace.sandbox.take_notes():
-            note(f"{paint('note', 'cyan')}: {plain(text)}")
+def _note_stand_ins(
+    workspace: Workspace, transport: Transport, stack: Stack, program: Program | None = None
+) -> None:
+    if transport.identity.kind == "sandbox" and (notes := workspace.sandbox.take_notes()):
+        secrets = StackSecrets(workspace.store.rows(stack.id))
+        secrets.note_values(secrecy_of(program).values if program else ())
+        note(*(f"{paint('note', 'cyan')}: {plain(secrets.mask(text))}" for text in notes))
 
 
 def apply(
@@ -133,7 +146,7 @@ def watch(
             listener([stack_event(outcome.stack, time.time())])
         if rehearsal and outcome.succeeded:
             rehearsal.finish()
-    _note_stand_ins(workspace, transport)
+    _note_stand_ins(workspace, transport, outcome.stack)
     return outcome
 
 
@@ -175,11 +188,14 @@ def _write_from_handler(text: bytes) -> None:
         os.write(2, text)
 
 
-def conclude(workspace: Workspace, outcome: Outcome, format: str, started: float) -> None:
+def conclude(
+    workspace: Workspace, outcome: Outcome, format: str, started: float, *, secrets: bool = False
+) -> None:
+    """Report how an operation ended. With `secrets`, its JSON keeps the secret outputs."""
     stack = outcome.stack
     if not outcome.succeeded:
         note("", *failure_lines(outcome), "")
-    report = stack_json(workspace, stack)
+    report = stack_json(workspace, stack, secrets=secrets and format == "json")
     if format == "json":
         failures = [
             {
@@ -199,5 +215,7 @@ def conclude(workspace: Workspace, outcome: Outcome, format: str, started: float
         say(f"{stack.name}: {state} on {where}, after {took}")
         if outcome.succeeded and report["outputs"]:
             say("", *output_lines(report["outputs"], report["output_errors"]))
+            if report["secret_outputs"]:
+                note(f"`hotplate outputs {stack.name}` prints the secret ones.")
     if not outcome.succeeded:
         raise click.exceptions.Exit(FAILURE)

@@ -47,6 +47,7 @@ def plan_json(proposal: Proposal, review: Review) -> dict[str, Any]:
         "fallbacks": [each._asdict() for each in review.fallbacks],
         "renames": [{"old": str(old), "new": str(new)} for old, new in review.renames],
         "quotas": [each._asdict() for each in review.quotas],
+        "outside_files": _outside_files(proposal),
         "moves": [{"old": old, "new": new} for old, new in proposal.directives.moves],
         "scaled": [
             {"address": str(group), "size": size, "template_size": written, "ends": ends}
@@ -90,6 +91,7 @@ def plan_lines(proposal: Proposal, review: Review, *, full: bool = False) -> Ite
     by_address = {change.address: change for change in changes}
     sections = [
         [line for entry in shown for line in _entry_lines(entry, by_address, full)],
+        list(_outside_lines(proposal)),
         list(_move_lines(proposal)),
         list(_size_lines(review)),
         list(_quota_lines(review.quotas)),
@@ -217,6 +219,17 @@ def _fallback_lines(review: Review) -> Iterator[str]:
         yield paint(text, "yellow")
     if review.fallbacks:
         yield "Give --existing to keep the values that the stack has."
+
+
+def _outside_files(proposal: Proposal) -> list[str]:
+    bundle = proposal.program and proposal.program.bundle
+    return [bundle.display(name) for name in bundle.outside] if bundle else []
+
+
+def _outside_lines(proposal: Proposal) -> Iterator[str]:
+    if names := _outside_files(proposal):
+        yield paint("These files are read from outside the project:", "yellow")
+        yield from (f"  {plain(name)}" for name in names)
 
 
 def _move_lines(proposal: Proposal) -> Iterator[str]:

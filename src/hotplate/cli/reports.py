@@ -32,8 +32,8 @@ def cloud_name(cloud: CloudIdentity) -> str:
     return f"cloud {cloud.name} ({cloud.auth_url}{region}, project {cloud.project_id})"
 
 
-def stack_json(workspace: Workspace, stack: Stack) -> dict[str, Any]:
-    """Without the key there are no outputs."""
+def stack_json(workspace: Workspace, stack: Stack, *, secrets: bool = False) -> dict[str, Any]:
+    """Secret outputs are masked, unless `secrets` asks for them. Without the key there are none."""
     store = workspace.store
     outputs = store.outputs(stack.id) if store.vault.is_open else Outputs()
     # A killed process leaves its waits in the rows, and they end with its operation.
@@ -50,7 +50,8 @@ def stack_json(workspace: Workspace, stack: Stack) -> dict[str, Any]:
         "revision": stack.revision,
         "created": timestamp(stack.created_at),
         "updated": stack.updated_at and timestamp(stack.updated_at),
-        "outputs": outputs.values,
+        "outputs": outputs.values if secrets else outputs.masked,
+        "secret_outputs": list(outputs.secret),
         "output_errors": outputs.errors,
         **({"waiting": waiting} if waiting else {}),
     }

@@ -89,7 +89,7 @@ def scale(
         outcome = apply(workspace, transport, proposal)
     else:
         outcome = _apply_with(book, workspace, transport, proposal, address)
-    conclude(workspace, outcome, format, started)
+    conclude(workspace, outcome, format, started, secrets=True)
 
 
 def _apply_with(

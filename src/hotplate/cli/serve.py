@@ -29,6 +29,7 @@ _host_option = click.option(
 @cloud_options
 @_host_option
 @click.option("--port", type=_PORT, metavar="PORT", help="0 takes any.  [default: 8004]")
+@click.option("--signal-insecure", is_flag=True, help="Serve secrets to servers over plain HTTP.")
 @_config_option
 @pass_workspace
 def serve(
@@ -36,6 +37,7 @@ def serve(
     cloud: CloudChoice,
     host: str | None,
     port: int | None,
+    signal_insecure: bool,
     config_file: str | None,
 ) -> None:
     """Serve Heat's API, and work its jobs.
@@ -50,6 +52,7 @@ def serve(
     if not config.work_jobs:
         _need_postgresql(workspace, "work_jobs = false")
     config = replace(config, host=host or config.host, port=config.port if port is None else port)
+    config = replace(config, signal_insecure=signal_insecure or config.signal_insecure)
     listener, config = listen(config, loopback_only=cloud.sandbox)
     logs.configure(config)
     with listener:

@@ -78,9 +78,9 @@ def list_stacks(workspace: Workspace, format: str) -> None:
 @format_option
 @pass_workspace
 def show(workspace: Workspace, name: str, format: str) -> None:
-    """Show a stack's status, what it waits for, and its outputs."""
+    """Show a stack's status, what it waits for, and its outputs. Text masks the secret ones."""
     stack = workspace.engine.stack(name)
-    report = stack_json(workspace, stack)
+    report = stack_json(workspace, stack, secrets=format == "json")
     report["interrupted"] = _is_interrupted(workspace, stack)
     report["protection"] = protection_json(stack.protection)
     report["scaled"] = _scaled_json(workspace.store, stack)

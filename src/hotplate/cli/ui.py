@@ -30,12 +30,18 @@ def ui(workspace: Workspace, port: int, no_browser: bool) -> None:
     """Watch the stacks in a browser.
 
     The console only reads. It listens on loopback, and needs the token in the URL that it prints.
+    That works once, and a new URL is printed when it has been used.
     """
     console = Console(workspace, port)
-    say(console.url)
-    note("The console is at that URL. Ctrl-C stops it.")
+
+    def print_url() -> None:
+        with suppress(OSError):  # nobody may be reading any more
+            say(console.new_url(on_use=print_url))
+
+    print_url()
+    note("The console is at that URL, which works once. Ctrl-C stops it.")
     if not no_browser and is_terminal(sys.stdout) and _has_desktop():
-        threading.Thread(target=webbrowser.open, args=[console.url], daemon=True).start()
+        threading.Thread(target=webbrowser.open, args=[console.new_url()], daemon=True).start()
     with suppress(KeyboardInterrupt):
         console.run()
 

@@ -165,7 +165,7 @@ class Conflict(CloudError):
 
 def error_from(service: str, response: Response) -> CloudError:
     kinds = {400: BadRequest, 403: Forbidden, 404: NotFound, 409: Conflict}
-    said = " ".join(_plain_words(response.body).split())[:1000] or "nothing"
+    said = " ".join(_plain_words(response.body).split()) or "nothing"  # clipped once it is masked
     request_id = response.headers.get("x-openstack-request-id", "")
     return kinds.get(response.status, CloudError)(response.status, service, said, request_id)
 

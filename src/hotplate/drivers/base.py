@@ -65,6 +65,9 @@ class Host(Protocol):
     def note(self, resource: Resource, text: str) -> None:
         """Add an event."""
 
+    def mask(self, text: str) -> str:
+        """A guest's or a cloud's text without any secret of the stack. Call it before clipping."""
+
     async def sleep(self, seconds: float) -> None: ...
 
     def peer(self, reference: str) -> Resource | None:
@@ -144,6 +147,8 @@ class Driver:
     holds_data: ClassVar[bool] = False
     # Attributes that are masked like hidden parameters.
     secret_attributes: ClassVar[Set[str]] = frozenset()
+    generated: ClassVar[Sequence[str]] = ()  # the keys of `private` that hold secrets of its making
+    is_served: ClassVar[bool] = False  # a guest fetches its properties from the signal URL
     takes_snapshots: ClassVar[bool] = False  # a stack's snapshot saves its contents
     takes_signals: ClassVar[bool] = False
     # Those of DELETE and SUSPEND during which it still does.

@@ -15,15 +15,13 @@ from hotplate.plan.claims import Claim
 from hotplate.plan.decide import Step, before
 from hotplate.plan.ledger import driver_of
 from hotplate.plan.policies import is_retained
+from hotplate.plan.recorded import contents_for
 from hotplate.store.records import ADOPT, CHECK, CREATE, DELETE, FAILED, UPDATE
-from hotplate.store.rows import Contents, Row
+from hotplate.store.rows import Row
 from hotplate.tree.node import Node, Resolved
+from hotplate.tree.trace import Mark
 
 _HEATS_NAME = r".+-.+-[a-z2-7]{12}"
-
-
-def contents_for(want: Resolved) -> Contents:
-    return Contents(want.properties, want.metadata, want.update_policy, want.secret_names)
 
 
 async def _generated_name(driver: Driver, resource: Resource) -> str | None:
@@ -45,7 +43,7 @@ class Applier:
         """Make the resource of a blank row, or finish the one that a row's intent began."""
         site, driver, resumed = self._site, driver_of(row), row.intent == CREATE
         if not resumed:
-            row.contents, row.handles = contents_for(want), {}
+            row.contents, row.handles = contents_for(node), {}
             row.adopted, row.made_by = False, site.stack.operation
         with site.acting(row, CREATE, node):
             resource = site.resource(row)
@@ -62,8 +60,9 @@ class Applier:
         """Point a row at an object that is somebody else's."""
         site, driver = self._site, driver_of(row)
         if row.blank:
-            row.contents, row.made_by = contents_for(want), site.stack.operation
+            row.contents, row.made_by = contents_for(node), site.stack.operation
         row.external = True
+        row.contents.secret_id |= Mark.SECRET in want.other_trace
         with site.acting(row, CHECK, node):
             resource = site.resource(row)
             resource.id = str(want.external_id)
@@ -78,7 +77,7 @@ class Applier:
     ) -> None:
         """Make a blank row own an existing object. With no `legacy`, it is not one of Heat's."""
         site, driver = self._site, driver_of(row)
-        row.contents, row.handles = contents_for(want), {} if id else {"idless": True}
+        row.contents, row.handles = contents_for(node), {} if id else {"idless": True}
         row.adopted, row.made_by = True, site.stack.operation
         with site.acting(row, ADOPT, node):
             resource = site.resource(row)
@@ -93,7 +92,8 @@ class Applier:
         site, driver, have = self._site, driver_of(row), row.contents
         unfinished = (row.action, row.status) == (CREATE, FAILED) or have.unfinished
         previous, changed = before(row, want.properties), {*step.changed}
-        resumed = row.intent == UPDATE
+        resumed, wanted = row.intent == UPDATE, contents_for(node)
+        site.secrets.note_values(wanted.secret_parts())
         with site.acting(row, UPDATE, node):
             await self._make_room(row, want.properties)
             have.attempted = {name: want.properties.get(name) for name in changed}
@@ -124,7 +124,9 @@ class Applier:
                 # The earlier run's call may have landed between this one's look and its call.
                 await self._drive(resource, driver.update(resource, previous, changed))
             have.properties, have.metadata = want.properties, want.metadata
-            have.attempted, have.secret, have.unfinished = {}, want.secret_names, False
+            have.attempted, have.unfinished = {}, False
+            have.secret, have.masked = wanted.secret, wanted.masked
+            have.public_metadata = wanted.public_metadata
 
     async def _drive(self, resource: Resource, call: Awaitable[None]) -> None:
         site = self._site

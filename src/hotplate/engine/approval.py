@@ -104,7 +104,7 @@ def needs(proposal: Proposal, allow_data_loss: Sequence[str] = ()) -> list[Need]
     for address in plan.skipped:
         # No data of its own is at stake, so only its exact address says that this is understood.
         if str(address) not in allow_data_loss:
-            reason = "may have work to do when it is deleted, which needs the encryption key"
+            reason = "may not be deleted in full without the encryption key"
             found.append(Need(str(address), reason, str(address)))
     for snapshot in plan.snapshots if proposal.action == DELETE else ():
         if not any(covers_snapshot(each, snapshot.id, snapshot.name) for each in allow_data_loss):

@@ -6,10 +6,10 @@ import asyncio
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from hotplate.engine.redaction import redact, secrets_of
 from hotplate.engine.survey import Survey
 from hotplate.errors import HotplateError
-from hotplate.plan.changes import MASK, Change, Difference, Plan
+from hotplate.masking import MASK
+from hotplate.plan.changes import Change, Difference, Plan
 from hotplate.plan.ledger import driver_of
 from hotplate.store.directives import Directives
 from hotplate.store.rows import Row
@@ -43,8 +43,8 @@ async def drift_of(survey: Survey, row: Row) -> Drift | None:
         return Drift(row, "missing")
     have = row.contents
     differences = [
-        Difference(name, MASK, MASK)
-        if name in have.secret
+        Difference(name, have.shown(name), MASK)
+        if name in have.secret and have.shown(name) != have.properties.get(name)
         else Difference(name, have.properties.get(name), live)
         for name, live in sorted(seen.drift.items())
         if not row.external  # its properties are never applied
@@ -62,7 +62,7 @@ async def find_drift(survey: Survey, among: Iterable[Row] | None = None) -> list
         try:
             return await drift_of(survey, row)
         except HotplateError as error:
-            said = redact(error.message, secrets_of(row))
+            said = survey.mask(error.message)
             raise HotplateError(f"cannot look at {row.address}: {said}", error.advice) from None
 
     ledger = survey.ledger

@@ -27,6 +27,7 @@ async def with_losses(survey: Survey, plan: Plan) -> Plan:
         if not change.rebuilds and policies.get(row.serial, row.policy) != SNAPSHOT_POLICY:
             lost = [each for each in await _casualties(survey, row) if _is_lost(survey, plan, each)]
             obstacles.extend(_obstacles(survey, plan, change, lost))
+            lost = [each._replace(label=survey.mask(each.label)) for each in lost]
             change = change._replace(casualties=lost, loss=Loss.STORED if lost else change.loss)
         changes[place] = change
 
@@ -35,7 +36,13 @@ async def with_losses(survey: Survey, plan: Plan) -> Plan:
         for place, change in enumerate(changes)
         if change.serial is not None and not change.retained
     )
-    await asyncio.gather(*(look(n, row) for n, row in destroyed if driver_of(row).outside_effect))
+    await asyncio.gather(
+        *(
+            look(n, row)
+            for n, row in destroyed
+            if driver_of(row).outside_effect and not row.is_locked
+        )
+    )
     return plan._replace(changes=changes, obstacles=obstacles)
 
 

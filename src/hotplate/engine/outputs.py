@@ -55,7 +55,7 @@ def known_outputs(survey: Survey, scope: TemplateScope) -> Outputs:
             values[name] = value
             if Mark.SECRET in trace:
                 secret.append(name)
-    return Outputs(values, errors, secret)
+    return Outputs(values, {name: survey.mask(text) for name, text in errors.items()}, secret)
 
 
 def _account_of(fault: Diagnostic, scope: TemplateScope) -> str:

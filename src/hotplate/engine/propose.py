@@ -193,7 +193,7 @@ class Proposer:
             present = self._ledger.at(Address.parse(text))
             if present and present.may_exist and not await self._is_gone(present):
                 raise ConflictError(
-                    f"{text} already has an object, {present.physical_id or 'unfinished'}",
+                    f"{text} already has an object, {present.masked_id or 'unfinished'}",
                     "To keep that one, `hotplate move` it first. To lose it, take it out of the "
                     "template and run `up` first.",
                 )
@@ -281,11 +281,11 @@ class Proposer:
     def _needing_the_key(self) -> list[Address]:
         """Without the key, the resources whose delete may leave out work of the template's."""
         ledger = self._ledger
-        made = (row for row in ledger.rows.values() if row.physical_id and not row.nests)
+        made = (row for row in ledger.rows.values() if row.may_exist and not row.nests)
         return [
             row.address
             for row in ([] if self._store.vault.is_open else made)
-            if driver_of(row).delete_needs_key(self._survey.resource(row))
+            if row.is_locked or driver_of(row).delete_needs_key(self._survey.resource(row))
             if not is_retained(ledger, row)
         ]
 
@@ -364,6 +364,10 @@ class Proposer:
 
     async def _unserved(self, stack: Stack, plan: Plan) -> list[Diagnostic]:
         found = []
+        if plan.served_secret and (obstacle := self._reception.exposure(stack)):
+            found.append(
+                Diagnostic("insecure-signal-url", obstacle[0], plan.served_secret, obstacle[1])
+            )
         for transport, span in plan.transports.items():
             obstacle = self._reception.obstacle(stack, transport)
             if obstacle := obstacle or await lack_of_swift(self._survey.cloud, transport):

@@ -9,6 +9,7 @@ from hotplate.cloud.client import Cloud
 from hotplate.cloud.port import NoSuchService
 from hotplate.drivers.guests import NEEDS, Need, StackUser
 from hotplate.store.records import Settings, Stack
+from hotplate.urls import is_in_the_clear
 
 _NOWHERE = "http://hotplate.invalid"
 
@@ -33,8 +34,11 @@ class _SandboxUsers:
 
 
 class Reception:
-    def __init__(self, url: str | None = None, users: StackUsers | None = None) -> None:
+    def __init__(
+        self, url: str | None = None, users: StackUsers | None = None, *, insecure: bool = False
+    ) -> None:
         """`url` is the root of the routes for guests, without "/v1"."""
+        self._insecure = insecure  # every stack may be served secrets over plain HTTP
         self._url, self._users = url and url.rstrip("/"), users
 
     def open(self, stack: Stack) -> Settings:
@@ -46,6 +50,14 @@ class Reception:
 
     def users_for(self, stack: Stack) -> StackUsers | None:
         return _SandboxUsers() if is_rehearsal(stack) else self._users
+
+    def exposure(self, stack: Stack) -> tuple[str, str] | None:
+        """Why the stack's guests must not be served secrets, and what to do about it."""
+        url = self.url_for(stack)
+        if self._insecure or stack.settings.signal_insecure or not is_in_the_clear(url):
+            return None
+        advice = "Put a TLS proxy in front and give its https URL, or add --signal-insecure."
+        return f"a guest would fetch this secret from {url}, where others can listen in", advice
 
     def obstacle(self, stack: Stack, transport: str) -> tuple[str, str] | None:
         """Why the transport cannot be served to the stack, and what to do about it."""

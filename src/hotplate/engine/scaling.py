@@ -59,7 +59,7 @@ def _directives(site: Site, policy: Row, reason: str, arrived_at: float) -> Dire
         size = _new_size(group, adjustment)
         _check_cooldown(site, group, arrived_at)
     except _Dropped as dropped:
-        site.tell(policy, SIGNAL, COMPLETE, f"Signal dropped: {dropped.message}")
+        site.tell(policy, SIGNAL, COMPLETE, site.mask(f"Signal dropped: {dropped.message}"))
         return None
     cooldown = adjustment.cooldown
     if cooldown is None:
@@ -73,7 +73,7 @@ def _directives(site: Site, policy: Row, reason: str, arrived_at: float) -> Dire
         timeout=_TIMEOUT_SECONDS,
         groups_before=groups_of(site.ledger),
         scaling_policy=policy.serial,
-        scaling_reason=reason,
+        scaling_reason=site.mask(reason),
     )
 
 

@@ -5,11 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from hotplate.drivers.guests import SignalError
-from hotplate.drivers.heat.access import secrets_given_out
 from hotplate.drivers.heat.details import check_depth, parse_details
-from hotplate.engine.redaction import redact, secrets_of
 from hotplate.language.values import Value
 from hotplate.plan.ledger import driver_of
+from hotplate.plan.recorded import ECHOES_SECRET
 from hotplate.store.rows import Row
 
 if TYPE_CHECKING:
@@ -30,8 +29,9 @@ async def take_signal(site: Site, row: Row, details: Value) -> None:
     for each in (row, *site.ledger.dependents(row)):
         if not driver_of(each).outside_effect:
             site.readings.forget(each)
-    secrets = [*secrets_of(row), *secrets_given_out(resource)]
-    site.tell(row, SIGNAL, row.status, redact(f"Signal: {outcome}", secrets))
+    if site.secrets.are_in(details):  # so that no output shows what the guest has sent back
+        row.handles[ECHOES_SECRET] = True
+    site.tell(row, SIGNAL, row.status, site.mask(f"Signal: {outcome}"))
 
 
 async def take_unchecked(site: Site, row: Row, body: Value) -> None:
@@ -46,4 +46,4 @@ async def take_unchecked(site: Site, row: Row, body: Value) -> None:
 
 
 async def note_refusal(site: Site, row: Row, reason: str) -> None:
-    site.tell(row, row.action, row.status, reason)
+    site.tell(row, row.action, row.status, site.mask(reason))

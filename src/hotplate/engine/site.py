@@ -21,7 +21,7 @@ from hotplate.engine.guard import Guard
 from hotplate.engine.guests import SiteGuests
 from hotplate.engine.journal import Journal, Listener
 from hotplate.engine.reception import Reception
-from hotplate.engine.redaction import redact, secrets_of
+from hotplate.engine.secrets import StackSecrets
 from hotplate.engine.survey import Survey, load_ledger
 from hotplate.engine.writer import StateWriter
 from hotplate.errors import HotplateError
@@ -30,6 +30,7 @@ from hotplate.language.program import Program
 from hotplate.limits import Limits
 from hotplate.plan.claims import Claims
 from hotplate.plan.ledger import Ledger, driver_of
+from hotplate.plan.recorded import contents_for
 from hotplate.store.database import StoreError
 from hotplate.store.directives import Directives
 from hotplate.store.lease import Lease
@@ -46,6 +47,7 @@ from hotplate.store.records import (
 from hotplate.store.rows import Contents, Row
 from hotplate.store.store import Store
 from hotplate.tree.node import Node
+from hotplate.tree.secrecy import secrecy_of
 
 logger = logging.getLogger(__name__)
 
@@ -87,6 +89,13 @@ class Site(Survey):
         return Program(self.store.bundle(self.stack.id, self.stack.revision), self.limits)
 
     @cached_property
+    def secrets(self) -> StackSecrets:
+        secrets = StackSecrets(self.ledger.rows.values())
+        if self.store.vault.is_open:
+            secrets.note_values(secrecy_of(self.program).values)
+        return secrets
+
+    @cached_property
     def guard(self) -> Guard:
         return Guard(self, self.directives)
 
@@ -111,6 +120,7 @@ class Site(Survey):
 
     def resource(self, row: Row) -> Resource:
         self._lent[row.token] = row
+        self.secrets.note_row(row)
         return super().resource(row)
 
     def row_behind(self, resource: Resource) -> Row:
@@ -123,6 +133,7 @@ class Site(Survey):
             row.physical_id = resource.id
             self.index(row)
         row.handles = resource.handles
+        self.secrets.note_row(row)
         contents = row.contents if row.readable else Contents()
         contents.reference, contents.private = resource.reference, resource.private
         if not driver_of(row).outside_effect:
@@ -135,7 +146,7 @@ class Site(Survey):
 
     def note(self, resource: Resource, text: str) -> None:
         row = self._lent[resource.token]
-        self.tell(row, row.action, row.status, redact(text, secrets_of(row)))
+        self.tell(row, row.action, row.status, self.mask(text))
 
     # Status.
 
@@ -144,7 +155,7 @@ class Site(Survey):
         scope_id = self.stack.id if parent is None else parent.physical_id or parent.token
         text = reason if reason is STATE_CHANGED else _storable(reason)
         # Clients learn from a nested stack's first event whose the events inside it are.
-        id = row.physical_id or (row.token if row.nests and status == IN_PROGRESS else None)
+        id = row.masked_id or (row.token if row.nests and status == IN_PROGRESS else None)
         self.journal.tell(
             Event(scope_id, time.time(), row.address, row.type, id, action, status, text)
         )
@@ -199,14 +210,15 @@ class Site(Survey):
             message, advice = f"{type(error).__name__}: {error}", "This is a fault in hotplate."
             frames = "".join(traceback.format_tb(error.__traceback__))
             logger.error("%s in a %s\n%s", type(error).__name__, action, frames)
-        secrets = secrets_of(row, node)
+        if node is not None and node.resolved is not None:  # it may have no row yet
+            self.secrets.note_values(contents_for(node).secret_parts())
         source = span.file if span else ""
         if span is not None and self.control.error is None:
             span = span._replace(file=self.program.bundle.display(span.file))
         where, kind = (row.address, row.type) if row else (ROOT, STACK_TYPE)
         if node is not None:
             where, kind = node.address, node.type_name
-        message, advice = _storable(redact(message, secrets)), redact(advice, secrets)
+        message, advice = _storable(self.mask(message)), self.mask(advice)
         failure = Failure(where, kind, action, message, advice, span, source)
         self.control.fail(failure)
         return failure

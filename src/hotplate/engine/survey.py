@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Container, Iterable, Set
+from functools import cached_property
 from typing import TypeVar
 
 from hotplate.address import Address
@@ -11,7 +12,7 @@ from hotplate.catalog import resource_type
 from hotplate.cloud.client import Cloud
 from hotplate.drivers.base import Resource, StackIdentity
 from hotplate.drivers.guests import Guests
-from hotplate.engine.redaction import redact, secrets_of
+from hotplate.engine.secrets import StackSecrets
 from hotplate.errors import HotplateError, NotFoundError
 from hotplate.language.values import Properties
 from hotplate.plan.ledger import Ledger, driver_of
@@ -83,6 +84,13 @@ class Survey:
 
     def note(self, resource: Resource, text: str) -> None:
         """Looking leaves no events."""
+
+    @cached_property
+    def secrets(self) -> StackSecrets:
+        return StackSecrets(self.ledger.rows.values())
+
+    def mask(self, text: str) -> str:
+        return self.secrets.mask(text)
 
     async def sleep(self, seconds: float) -> None:
         await self.cloud.sleep(seconds)
@@ -165,7 +173,7 @@ class Survey:
         try:
             found = await driver_of(row).read(self.resource(row), names)
         except HotplateError as error:
-            said = redact(error.message, secrets_of(row))
+            said = self.mask(error.message)
             self.readings.errors[row] = f"cannot read the attributes of {row.address}: {said}"
         else:
             self.readings.values.setdefault(row, {}).update({n: found.get(n) for n in names})

@@ -138,7 +138,11 @@ class _Sweep:
             await pause_at(site, row, "pre", DELETE)
             unused = row.never_completed
             with site.acting(row, DELETE):
-                if not (site.directives.abandon or is_retained(site.ledger, row)):
+                if row.is_locked:
+                    site.tell(
+                        row, DELETE, row.status, "It stays in the cloud: its id needs the key"
+                    )
+                elif not (site.directives.abandon or is_retained(site.ledger, row)):
                     await self._destroy(row, unused=unused)
             row.intent = DELETE  # it must never be used again, though a hook keeps it here
         if not row.blank:

@@ -8,9 +8,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from hotplate.drivers.base import Resource
+from hotplate.drivers.base import Host, Resource
 from hotplate.drivers.guests import Awaited
-from hotplate.drivers.heat.access import secrets_given_out
 from hotplate.drivers.heat.consoles import console_report
 from hotplate.plan.ledger import driver_of
 from hotplate.store.database import StoreError
@@ -40,7 +39,7 @@ class WaitBoard:
 
     @contextmanager
     def showing(self, row: Row, awaited: Awaited) -> Iterator[None]:
-        row.waiting = _described(awaited, self.servers(awaited))
+        row.waiting = _described(self._site, awaited, self.servers(awaited))
         self._site.journal.write(row)
         self._waits[row] = self._unheard[row] = awaited
         if self._watcher is None or self._watcher.done():
@@ -77,9 +76,8 @@ class WaitBoard:
             async with asyncio.timeout(_CONSOLE_PATIENCE):
                 for row, awaited in list(self._waits.items())[:_NAMED_SERVERS]:
                     servers, resource = self.servers(awaited), site.resource(row)
-                    secrets = secrets_given_out(awaited.handle or resource)
-                    what = _described(awaited, servers).what
-                    report = await console_report(servers, secrets)
+                    what = _described(site, awaited, servers).what
+                    report = await console_report(servers)
                     site.note(resource, f"Timed out while waiting for {what}{report}")
 
     async def _watch(self) -> None:
@@ -94,7 +92,7 @@ class WaitBoard:
             servers = self.servers(awaited)
             holders = [awaited.handle] if awaited.handle else servers
             keys = {each.handles["caller"] for each in holders if "caller" in each.handles}
-            seen[row] = _described(awaited, servers), keys
+            seen[row] = _described(self._site, awaited, servers), keys
         used = used_keys(self._site.store, {key for _, keys in seen.values() for key in keys})
         for row, (wait, keys) in seen.items():
             # A guest that calls Swift has no key of ours, and leaves no trace.
@@ -115,10 +113,10 @@ class WaitBoard:
             site.tell(row, row.action, row.status, text)
 
 
-def _described(awaited: Awaited, servers: Sequence[Resource]) -> Wait:
+def _described(host: Host, awaited: Awaited, servers: Sequence[Resource]) -> Wait:
     names = [str(server.address) for server in servers[:_NAMED_SERVERS]]
     if len(servers) > len(names):
         names.append(f"{len(servers) - len(names)} more")
-    who = ", ".join(names) or awaited.server_id
+    who = ", ".join(names) or (awaited.server_id and host.mask(awaited.server_id))
     what = f"{awaited.what} from {who}" if who else awaited.what
     return Wait(what, time.time(), server=who or None, url=awaited.url or None)

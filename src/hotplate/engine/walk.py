@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from hotplate.address import Address
 from hotplate.drivers.base import Driver, ResourceError
-from hotplate.engine.apply import Applier, contents_for
+from hotplate.engine.apply import Applier
 from hotplate.engine.control import Halted
 from hotplate.engine.hooks import pause_at
 from hotplate.engine.schedule import run_graph
@@ -19,11 +19,11 @@ from hotplate.plan.decide import Step, restriction
 from hotplate.plan.ledger import SCOPE_DRIVER, driver_of, driver_of_type
 from hotplate.plan.memory import GroupMemory
 from hotplate.plan.policies import RETAIN_POLICY
-from hotplate.plan.recorded import Recorded, identity_of
+from hotplate.plan.recorded import Recorded, contents_for, identity_of
 from hotplate.plan.shortcuts import MEMBERS_FINGERPRINT, Shortcuts
 from hotplate.plan.steering import circumstances, decide, in_focus
 from hotplate.store.records import CREATE, FAILED, UPDATE
-from hotplate.store.rows import ROOT_SERIAL, Row
+from hotplate.store.rows import ROOT_SERIAL, Contents, Row
 from hotplate.tree.expand import add_member, open_group, open_nested, open_root
 from hotplate.tree.groups import Layout
 from hotplate.tree.node import Node, Resolved
@@ -226,11 +226,21 @@ class Walk:
         if facts != (row.type, row.role, row.policy, row.volatile):
             row.type, row.role, row.policy, row.volatile = facts
             self._site.journal.write(row)
-        if not row.nests and not row.blank:
-            have = row.contents
-            if hidden := [name for name in want.secret_names if name not in have.secret]:
-                have.secret = [*have.secret, *hidden]
-                self._site.journal.write(row)
+        if not row.nests and not row.blank and (want.secret_names or want.metadata):
+            self._mask_anew(row, contents_for(node))
+
+    def _mask_anew(self, row: Row, wanted: Contents) -> None:
+        """A value can become a secret, or show its surroundings, though it stays the same."""
+        have = row.contents
+        before = have.secret, have.masked, have.public_metadata
+        same = (
+            name for name in wanted.masked if have.properties.get(name) == wanted.properties[name]
+        )
+        have.masked = have.masked | {name: wanted.masked[name] for name in same}
+        have.secret = list(dict.fromkeys([*have.secret, *wanted.secret]))
+        have.public_metadata = wanted.public_metadata and have.metadata == wanted.metadata
+        if before != (have.secret, have.masked, have.public_metadata):
+            self._site.journal.write(row)
 
     def _save_pinned_attributes(self) -> None:
         while self._facts.touched:
@@ -254,7 +264,7 @@ class Walk:
             row.physical_id = row.physical_id or row.token
             site.index(row)
             row.contents, row.fingerprint, row.revision = (
-                contents_for(want),
+                contents_for(node),
                 None,
                 site.stack.revision,
             )

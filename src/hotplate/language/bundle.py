@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
+import re
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import NamedTuple
@@ -11,8 +12,12 @@ from typing import NamedTuple
 from hotplate.language.diagnostics import TemplateError
 from hotplate.language.document import parse_document
 from hotplate.language.values import Value
+from hotplate.language.versions import VERSION_KEYS
 from hotplate.limits import Limits
 
+_DECLARES_VERSION = re.compile(
+    rf"""(?:^|[{{,])[ \t]*["']?(?:{"|".join(VERSION_KEYS)})["']?[ \t]*:""", re.MULTILINE
+)
 TEMPLATE_SUFFIXES = (".yaml", ".template")
 
 
@@ -23,6 +28,16 @@ class Bundle(NamedTuple):
     parameters: Mapping[str, Value] = MappingProxyType({})
     parameters_win: bool = True  # over the environments' own; in Heat's API they do not
     origin: str = ""  # the local folder that names are relative to; none if a client sent them
+    outside: tuple[
+        str, ...
+    ] = ()  # the files from outside the project, or from a hidden place in it
+    outside_parameters: tuple[str, ...] = ()  # those whose values were read from such files
+
+    @property
+    def secret_files(self) -> list[str]:
+        """The files from outside that are neither templates nor environments."""
+        others = (name for name in self.outside if name not in self.environments)
+        return [name for name in others if not _DECLARES_VERSION.search(self.files[name])]
 
     def locate(self, reference: str, from_file: str) -> str | None:
         """The name in `files` of what `from_file` calls `reference`."""
@@ -44,6 +59,7 @@ class Bundle(NamedTuple):
             newer = newer._seen_from(self.origin)
         superseded = newer._environment_parameters()
         kept = {name: value for name, value in self.parameters.items() if name not in superseded}
+        still = kept.keys() - newer.parameters.keys()
         earlier = (name for name in self.environments if name not in newer.environments)
         return Bundle(
             newer.template or self.template,
@@ -52,6 +68,11 @@ class Bundle(NamedTuple):
             {**kept, **newer.parameters},
             newer.parameters_win,
             newer.origin if newer.template else self.origin,
+            (*(name for name in self.outside if name not in newer.files), *newer.outside),
+            (
+                *(name for name in self.outside_parameters if name in still),
+                *newer.outside_parameters,
+            ),
         )
 
     def _seen_from(self, origin: str) -> Bundle:
@@ -64,6 +85,7 @@ class Bundle(NamedTuple):
             files={renamed(name): text for name, text in self.files.items()},
             environments=tuple(map(renamed, self.environments)),
             origin=origin,
+            outside=tuple(map(renamed, self.outside)),
         )
 
     def _environment_parameters(self) -> set[str]:

@@ -30,6 +30,9 @@ class Context(Protocol):
     def supposing(self) -> AbstractContextManager[None]:
         """Within this, evaluation is in a branch that may never be taken."""
 
+    def as_text(self, unknown: Unknown) -> str | Unknown:
+        """What stands for an unknown value within a text. An unknown makes all of it unknown."""
+
     def parameter(self, name: str, span: Span) -> Value:
         """A parameter or pseudo parameter."""
 

@@ -14,7 +14,6 @@ from hotplate.store.directives import Directives
 from hotplate.store.snapshots import Snapshot
 from hotplate.tree.groups.layout import Override
 
-MASK = "******"
 SAFEGUARDS = ("deletion_policy", "restricted_actions")  # shown as differences, like properties
 
 
@@ -101,6 +100,7 @@ class Plan(NamedTuple):
     named: Sequence[Named] = ()
     wanted: Mapping[Address, Properties] = {}  # of each cloud object that is made or updated
     transports: Mapping[str, Span] = {}  # by which new guests are to call, and a place of each
+    served_secret: Span | None = None  # a place that gives a secret to a guest which polls for it
 
     def directing(self, directives: Directives) -> Directives:
         """The directives, with what this plan has worked out for the walk."""

@@ -5,13 +5,17 @@ from __future__ import annotations
 from collections.abc import Container, Iterable
 
 from hotplate.address import Address
-from hotplate.language.values import Unknown, Value
-from hotplate.plan.changes import MASK, Change, Difference
+from hotplate.language.values import Properties, Value, has_unknown
+from hotplate.masking import MASK, Masker, hidden_parts, leaves
+from hotplate.plan.changes import Change, Difference
 from hotplate.plan.decide import Step, before
 from hotplate.plan.ledger import loss_of
 from hotplate.plan.policies import DELETE_POLICY, RETAIN_POLICY, SNAPSHOT_POLICY
-from hotplate.store.rows import Row
+from hotplate.store.rows import Contents, Row
+from hotplate.tree.masked import masked_properties
 from hotplate.tree.node import Node
+
+_LONG = 4
 
 
 def change_of(
@@ -23,11 +27,11 @@ def change_of(
     """
     want, row = node.resolved, step.row
     assert want is not None
-    secret = {*want.secret_names}
+    masked = masked_properties(node)
     # A create that went unanswered may have made an object, which a replacement deletes.
     if row is None or step.action == "create" or not row.may_exist:
         differences = [
-            Difference(name, None, _shown(value, name in secret))
+            Difference(name, None, masked.get(name, value))
             for name, value in want.properties.items()
         ]
         return Change(
@@ -42,15 +46,13 @@ def change_of(
             after=node.scope.dependencies.get(node.name, ()),
         )
     old = before(row, want.properties)
-    secret.update(row.contents.secret)
     differences = []
     for name in step.changed:
         trace = want.trace_at((name,))
         differences.append(
             Difference(
                 name,
-                _shown(old.get(name), name in secret),
-                _shown(want.properties.get(name), name in secret),
+                *_both_masked(name, row.contents, old.get(name), want.properties.get(name), masked),
                 name in step.forcing,
                 sorted(each for each in trace if isinstance(each, str) and each in parameters),
                 sorted(each for each in trace if isinstance(each, Address) and each in resources),
@@ -119,5 +121,30 @@ def merged(changes: Iterable[Change]) -> list[Change]:
     return result
 
 
-def _shown(value: Value, secret: bool) -> Value:
-    return MASK if secret and value is not None and not isinstance(value, Unknown) else value
+def _both_masked(
+    name: str, have: Contents, old: Value, new: Value, masked: Properties
+) -> tuple[Value, Value]:
+    """A property before and after. What is secret on one side stays secret on the other."""
+    if name not in have.secret and name not in masked:
+        return old, new
+    old_shown = have.shown(name) if name not in have.attempted else old and MASK
+    new_shown = masked.get(name, new)
+    if old_shown == MASK and name not in masked and new is not None and not has_unknown(new):
+        return old_shown, MASK
+    if new_shown == MASK and name not in have.secret and old is not None:
+        return MASK, new_shown
+    was, now = ({*leaves([*hidden_parts(*pair)])} for pair in ((old, old_shown), (new, new_shown)))
+    # A short one would be found by chance, which would give it away.
+    gained, lost = (
+        [each for each in side if len(each) >= _LONG] for side in (now - was, was - now)
+    )
+    return _also_masking(old_shown, Masker(gained)), _also_masking(new_shown, Masker(lost))
+
+
+def _also_masking(shown: Value, masker: Masker) -> Value:
+    """For a value that has only now become a secret, or has ceased to be one."""
+    if isinstance(shown, dict):
+        return {key: _also_masking(item, masker) for key, item in shown.items()}
+    if isinstance(shown, list):
+        return [_also_masking(item, masker) for item in shown]
+    return masker.mask(shown) if isinstance(shown, str) else shown

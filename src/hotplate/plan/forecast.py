@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from hotplate.address import Address
 from hotplate.drivers.base import Driver
 from hotplate.language.types import STRING
-from hotplate.language.values import Unknown, Value
+from hotplate.language.values import Unknown, Value, has_unknown
+from hotplate.masking import hidden_parts
 from hotplate.plan.decide import Step
 from hotplate.plan.ledger import Ledger
-from hotplate.plan.recorded import Readings, Recorded
+from hotplate.plan.recorded import Readings, Recorded, repeats
 from hotplate.store.rows import Row
+from hotplate.tree.masked import masked_properties
 from hotplate.tree.node import Node, Resolved
 from hotplate.tree.scope import Scope
-from hotplate.tree.trace import Mark, Source
+from hotplate.tree.trace import SECRET, Mark, Source
 
 
 class _Coming:
@@ -27,6 +29,15 @@ class _Coming:
     def attributes(self) -> Mapping[str, Value]:
         usable = not self.want.opaque and not self.want.faults and self.want.external_id is None
         return self.driver.predict(self.want.properties) if usable else {}
+
+
+def _secrets_of(node: Node) -> list[Value]:
+    """The secrets in the node's properties, those that are not known yet among them."""
+    assert node.resolved is not None
+    properties = node.resolved.properties
+    masked = masked_properties(node).items()
+    found = [part for name, shown in masked for part in hidden_parts(properties[name], shown)]
+    return found + [Unknown() for _, shown in masked if has_unknown(shown)]
 
 
 class Forecast(Recorded):
@@ -62,24 +73,30 @@ class Forecast(Recorded):
             return super().reference(node, trace)
         trace.add(node.address)
         if coming.want.external_id is not None:
+            trace.update(coming.want.other_trace & SECRET)
             return coming.want.external_id
         if (predicted := coming.driver.predict_reference(coming.want.properties)) is not None:
-            if coming.want.secret_names:
+            if repeats(predicted, _secrets_of(node)):
                 trace.add(Mark.SECRET)
             return predicted
         assert node.target.kind is not None
         return Unknown(node.target.kind.reference, node.address)
 
-    def attribute(self, node: Node, name: str, trace: set[Source]) -> Value:
+    def attribute(self, node: Node, name: str, path: Sequence[Value], trace: set[Source]) -> Value:
         kind = node.target.kind
         if node in self._obscure:
             return Unknown()
         if (coming := self._coming.get(node)) is None or kind is None or kind.accepts_anything:
-            return super().attribute(node, name, trace)
+            return super().attribute(node, name, path, trace)
         if not coming.is_new and name in coming.driver.stable_attributes({*coming.step.changed}):
-            return super().attribute(node, name, trace)
+            return super().attribute(node, name, path, trace)
         trace.add(node.address)
-        if coming.want.secret_names or name in coming.driver.secret_attributes:
+        secrets = _secrets_of(node)
+        if coming.driver.outside_effect:
+            is_secret = bool(secrets) and repeats(coming.attributes.get(name), secrets)
+        else:
+            is_secret = bool(secrets)
+        if is_secret or name in coming.driver.secret_attributes:
             trace.add(Mark.SECRET)
         if name in coming.attributes:
             return coming.attributes[name]

@@ -129,6 +129,8 @@ class _Planner:
         self._named: dict[tuple[str, str], Named] = {}
         self._wanted: dict[Address, Properties] = {}
         self._transports: dict[str, Span] = {}
+        self._served_secret: Span | None = None
+        self._secret_configs: set[Address] = set()
         self._own_names: set[str] = set()  # of objects that the operation itself will make
         self._claimed: set[Claim] = set()
         self._policies: dict[Row, str] = {}  # under which rows go
@@ -157,6 +159,7 @@ class _Planner:
             named=[each for each in self._named.values() if not self._will_make(each)],
             wanted=self._wanted,
             transports=self._transports,
+            served_secret=self._served_secret,
         )
 
     def evictions(self) -> list[Row]:
@@ -203,12 +206,15 @@ class _Planner:
         self._account_for(node, step, slot)
         if node.target.nests:
             return self._nest(node, step, certain=certain and step.certain)
+        if want.secret_names and not driver.outside_effect:
+            self._secret_configs.add(node.address)
         if step.action == "keep":
             self._record_safeguards(node, step)
         else:
             self._record(node, step)
             if not want.opaque and want.external_id is None:
                 self._note_transports(node, step, driver)
+                self._note_served_secret(node, driver)
                 if driver.outside_effect:
                     self._foresee(node, step, driver)
         if node.target.name not in ORDERED_TYPES:
@@ -364,6 +370,22 @@ class _Planner:
         for name, transport in driver.transports(node.resolved.properties).items():
             if isinstance(transport, str) and (step.action != "update" or name in step.changed):
                 self._transports.setdefault(transport, node.span_at((name,)))
+
+    def _note_served_secret(self, node: Node, driver: Driver) -> None:
+        """Guests poll for their deployments, with the configs of those, and for their metadata."""
+        want = node.resolved
+        assert want is not None
+        if driver.is_served:
+            rows = (
+                self._facts.sources.get(each) for each in want.trace if isinstance(each, Address)
+            )
+            stored = (row for row in rows if row and not driver_of(row).outside_effect)
+            is_secret = Mark.SECRET in want.trace or not self._secret_configs.isdisjoint(want.trace)
+            is_secret = is_secret or any(row.contents.secret for row in stored)
+        else:
+            is_secret = Mark.SECRET in want.other_trace and bool(driver.transports(want.properties))
+        if is_secret and self._served_secret is None:
+            self._served_secret = node.span
 
     def _foresee(self, node: Node, step: Step, driver: Driver) -> None:
         """Note what a step will ask of the cloud."""

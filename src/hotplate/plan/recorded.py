@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum, auto
 from typing import Final
 
 from hotplate.address import Address
 from hotplate.catalog import resource_type
+from hotplate.language.paths import step
 from hotplate.language.types import STRING, list_of
 from hotplate.language.values import Unknown, Value
+from hotplate.masking import MASK, Masker, leaves
 from hotplate.plan.ledger import Ledger, driver_of
-from hotplate.store.rows import ROOT_SERIAL, UNDEFINED, Row
+from hotplate.store.rows import ROOT_SERIAL, UNDEFINED, Contents, Row
 from hotplate.tree.expand import open_group, open_nested
+from hotplate.tree.masked import masked_properties
 from hotplate.tree.node import Node, Resolved
 from hotplate.tree.scope import Identity, Scope
 from hotplate.tree.trace import SECRET, Mark, Source
+
+ECHOES_SECRET: Final = "echoes_secret"  # in the handles, once a signal has brought one back
 
 _ABSENT: Final = object()
 
@@ -92,19 +97,25 @@ class Recorded:
             return node.name
         if not row.nests:
             self._note(row, trace)
+        if (
+            row.contents.reference in (None, row.physical_id)
+            and not row.nests
+            and row.masked_id == MASK
+        ):
+            trace.add(Mark.SECRET)
         if (reference := row.contents.reference) is None:
             return row.physical_id
         if driver_of(row).secret_attributes and reference != row.physical_id:
             trace.add(Mark.SECRET)
         return reference
 
-    def attribute(self, node: Node, name: str, trace: set[Source]) -> Value:
+    def attribute(self, node: Node, name: str, path: Sequence[Value], trace: set[Source]) -> Value:
         kind = node.target.kind
         if kind is None or kind.accepts_anything or (row := self.row_of(node)) is None:
             return None
         self._note(row, trace)
         contents, driver = row.contents, driver_of(row)
-        if contents.secret or name in driver.secret_attributes:
+        if name in driver.secret_attributes or (not driver.outside_effect and self._is_secret(row)):
             trace.add(Mark.SECRET)
         attribute = kind.attributes.get(name)
         if driver.outside_effect:
@@ -117,11 +128,20 @@ class Recorded:
             if value is _ABSENT:
                 value = driver.predict(contents.properties).get(name, _ABSENT)
         if value is not _ABSENT:
+            has_secrets = contents.secret or contents.secret_id
+            if has_secrets and repeats(_part_at(value, path), secrets_in(row)):
+                trace.add(Mark.SECRET)
             return value
         trace.add(Mark.MISSING)
         if row not in self.readings.errors:
             self.readings.wanted.setdefault(row, set()).add(name)
         return Unknown() if attribute is None else Unknown(attribute.type)
+
+    def _is_secret(self, row: Row) -> bool:
+        """For a resource that is only in the store: whether its attributes may hold a secret."""
+        behind = (self.ledger.rows.get(serial) for serial in row.requires)
+        echoes = any(each and ECHOES_SECRET in each.handles for each in (row, *behind))
+        return echoes or bool(row.contents.secret and row.contents.secret_parts())
 
     def _note(self, row: Row, trace: set[Source]) -> None:
         trace.add(row.address)
@@ -177,6 +197,45 @@ class Observed(Recorded):
             contents.observed[name] = value
             self.touched.add(row)
         return value
+
+
+def contents_for(node: Node) -> Contents:
+    """What a row stores of a resolved node."""
+    want = node.resolved
+    assert want is not None
+    contents = Contents(want.properties, want.metadata, want.update_policy, want.secret_names)
+    is_secret = Mark.SECRET in want.other_trace
+    contents.masked = masked_properties(node)
+    contents.public_metadata = bool(want.metadata) and not is_secret
+    contents.secret_id = want.external_id is not None and is_secret
+    return contents
+
+
+def secrets_in(row: Row) -> list[Value]:
+    return [*row.contents.secret_parts(), *([row.physical_id] if row.contents.secret_id else ())]
+
+
+def _part_at(value: Value, path: Sequence[Value]) -> Value:
+    """What a path leads to. It stops at text, since one character of a secret is secret."""
+    for key in path:
+        if not isinstance(value, dict | list):
+            break
+        value = step(value, key)
+    return value
+
+
+def repeats(attribute: Value, secrets: Iterable[Value]) -> bool:
+    """Whether a cloud's account of an object holds a secret that the object was given.
+
+    A server's address is not secret for the password in its user data, but its metadata may be.
+    """
+    given = [text.strip() for text in leaves(list(secrets)) if text.strip()]
+    masker = Masker(given)
+    # Services change the case of some names, and a short secret may be part of a word.
+    return any(
+        masker.finds(text) or any(each.lower() in text.lower() for each in given)
+        for text in leaves(attribute)
+    )
 
 
 def identity_of(row: Row) -> Identity:

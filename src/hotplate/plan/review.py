@@ -9,13 +9,15 @@ from typing import NamedTuple
 from hotplate.address import Address
 from hotplate.language.program import Program
 from hotplate.language.values import Value
-from hotplate.plan.changes import MASK, Change, Plan
+from hotplate.masking import MASK
+from hotplate.plan.changes import Change, Plan
 from hotplate.plan.decide import differs
 from hotplate.plan.fallback import given_values
 from hotplate.plan.ledger import Ledger, driver_of
 from hotplate.store.rows import Row
 from hotplate.tree.groups import GROUP_KINDS
 from hotplate.tree.groups.layout import Override, override_in
+from hotplate.tree.secrecy import secrecy_of
 
 _MOST_PAIRS = 2500  # of one type. Nobody renames so much by hand.
 
@@ -52,7 +54,7 @@ def fallbacks(
             if name in previous.environment.parameter_defaults and program.declared_type(name):
                 yield Fallback(name)
         elif name in old and old[name] != new[name]:
-            hidden = previous.root.parameters[name].hidden or program.root.parameters[name].hidden
+            hidden = any(secrecy_of(each).hides(each.root, name) for each in (previous, program))
             yield Fallback(name, MASK, MASK) if hidden else Fallback(name, old[name], new[name])
 
 
@@ -112,7 +114,7 @@ def _likeness(row: Row, create: Change) -> float:
     old, new = row.contents.properties, {each.name: each.new for each in create.differences}
     names = old.keys() | new.keys()
     unlike = sum(
-        new.get(name) != MASK and differs(old.get(name), new.get(name), ()) is True
+        name not in row.contents.secret and differs(old.get(name), new.get(name), ()) is True
         for name in names
     )
     return 1 - unlike / max(len(names), 1) + (row.address.name == create.address.name) / 100

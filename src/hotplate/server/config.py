@@ -19,6 +19,7 @@ class Config:
     host: str = "127.0.0.1"
     port: int = 8004
     public_url: str = ""  # how callers and guests reach the server, if not as they address it
+    signal_insecure: bool = False  # guests may be served secrets over plain HTTP
     trusted_proxies: tuple[str, ...] = ("127.0.0.1", "::1")
     metrics_clients: tuple[str, ...] = ("127.0.0.1", "::1")
     log_level: str = "info"

@@ -31,7 +31,7 @@ _LOOK_SECONDS = 2.0  # at an inbox, for the command line's messages; the API's w
 
 def open_service(workspace: Workspace, cloud: CloudChoice, config: Config) -> Service:
     authority, users = _identities(workspace, cloud, config)
-    reception = Reception(config.public_url, users)
+    reception = Reception(config.public_url, users, insecure=config.signal_insecure)
     engine = Engine(
         workspace.store, workspace.limits, reception=reception, look_seconds=_LOOK_SECONDS
     )

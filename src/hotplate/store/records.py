@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Final, Literal, NamedTuple
 from msgspec import field
 
 from hotplate.address import Address
+from hotplate.masking import MASK
 from hotplate.store.directives import Directives
 from hotplate.store.forms import Form
 from hotplate.store.protection import Protection
@@ -72,6 +73,8 @@ class Settings(Form):
     signal_url: str | None = field(name="signal_url", default=None)  # as last given to guests
     # HOST:PORT. A stack that `serve` made has none.
     signal_listen: str | None = field(name="signal_listen", default=None)
+    # Guests may be served secrets over plain HTTP, beyond loopback.
+    signal_insecure: bool = field(name="signal_insecure", default=False)
     pending_import: PendingImport | None = field(name="takeover", default=None)
     imported_from: str | None = field(name="imported_from", default=None)  # its name in Heat
     # What clients of the API have said. Lists of stacks filter on the first two, in SQL.
@@ -132,6 +135,13 @@ class Outputs(Form, array_like=True):
     errors: dict[Any, str] = field(name="errors", default={})
     # The names of the values that are made from secrets.
     secret: Sequence[Any] = field(name="secret", default=())
+
+    @property
+    def masked(self) -> dict[Any, Any]:
+        return {
+            **self.values,
+            **{name: MASK for name in self.secret if self.values[name] is not None},
+        }
 
 
 class StoredFailure(Form):

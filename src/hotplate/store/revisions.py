@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -28,6 +29,8 @@ class Manifest(Form):
     parameters: dict[Any, Any] = field(name="parameters")
     parameters_win: bool = field(name="parameters_win")
     origin: str = field(name="origin")
+    outside: Sequence[str] = field(name="outside", default=[])
+    outside_parameters: Sequence[str] = field(name="outside_parameters", default=[])
 
 
 def add(
@@ -42,6 +45,8 @@ def add(
         dict(bundle.parameters),
         bundle.parameters_win,
         bundle.origin,
+        list(bundle.outside),
+        list(bundle.outside_parameters),
     ).dump()
     newest = connection.execute(sql.NEWEST_REVISION, {"stack": stack_id}).first()
     if newest and key.digest(key.open(newest.manifest, stack_id)) == key.digest(manifest):
@@ -84,4 +89,6 @@ def read(connection: sa.Connection, key: Key, stack_id: str, number: int) -> Bun
         manifest.parameters,
         manifest.parameters_win,
         manifest.origin,
+        tuple(manifest.outside),
+        tuple(manifest.outside_parameters),
     )

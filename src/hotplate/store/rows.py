@@ -6,10 +6,12 @@ import dataclasses
 import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 from msgspec import field
 
 from hotplate.address import Address
+from hotplate.masking import MASK, hidden_parts, leaves
 from hotplate.store.forms import Form
 from hotplate.store.records import COMPLETE, CREATE, INIT
 
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
     from hotplate.store.vault import Vault
 
 UNDEFINED = ""  # the role of a scope that a move has made, until a template defines it
+_SEALED = "sealed"  # all that the column of handles says, where those are among the contents
+_LONG_SECRET = 6
 ROOT_SERIAL = 0  # the parent of the rows of the root stack
 
 
@@ -29,6 +33,12 @@ class Contents(Form):
     update_policy: dict[Any, Any] = field(name="update_policy", default={})
     # The properties that are made from secrets.
     secret: Sequence[Any] = field(name="secret", default=())
+    # Their masked forms. One that has none here is secret as a whole.
+    masked: dict[Any, Any] = field(name="masked", default={})
+    public_metadata: bool = field(name="public_metadata", default=False)  # it holds no secret
+    secret_id: bool = field(name="secret_id", default=False)  # its external_id is made from one
+    # The row's id and handles, while it is stored and those hold a secret.
+    sealed_columns: tuple[str | None, dict[str, Any]] | None = field(name="columns", default=None)
     # The properties of an update that did not finish.
     attempted: dict[Any, Any] = field(name="attempted", default={})
     # Its create failed, and an update has taken over from that.
@@ -38,6 +48,16 @@ class Contents(Form):
     # Attributes as properties were fed them, and as outputs last saw them.
     attributes: dict[Any, Any] = field(name="attributes", default={})
     observed: dict[Any, Any] = field(name="observed", default={})
+
+    def shown(self, name: str) -> Any:
+        """A property, with its secrets masked."""
+        value = self.properties.get(name)
+        return self.masked.get(name, MASK) if name in self.secret and value is not None else value
+
+    def secret_parts(self) -> list[Any]:
+        """What the masks in its properties stand for."""
+        pairs = ((self.properties.get(name), self.shown(name)) for name in self.secret)
+        return [part for value, shown in pairs for part in hidden_parts(value, shown)]
 
 
 class Wait(Form):
@@ -94,8 +114,22 @@ class Row:
 
     @property
     def shown_id(self) -> str | None:
-        """The id as Heat's clients know it. There, a wait has none."""
-        return None if self.handles.get("idless") else self.physical_id
+        """The masked id as Heat's clients know it. There, a wait has none."""
+        return None if self.handles.get("idless") else self.masked_id
+
+    @property
+    def masked_id(self) -> str | None:
+        """The physical id, unless that is made from a secret, as a key pair's name may be."""
+        opened = self._contents  # a row whose id is secret is opened as it is read
+        if self.physical_id is None or opened is None or not (opened.secret or opened.secret_id):
+            return self.physical_id
+        is_secret = opened.secret_id or _holds(self.physical_id, opened.secret_parts())
+        return MASK if is_secret else self.physical_id
+
+    @property
+    def is_locked(self) -> bool:
+        """Its id and handles are sealed, and the key is not at hand."""
+        return _SEALED in self.handles
 
     @property
     def blank(self) -> bool:
@@ -137,8 +171,13 @@ class Row:
 
 
 def to_columns(row: Row, stack_id: str, vault: Vault) -> dict[str, Any]:
-    sealed = row._sealed
+    sealed, physical_id, handles = row._sealed, row.physical_id, row.handles
     if (contents := row._contents) is not None and vault.is_open:
+        if contents.secret_id or (
+            contents.secret and _holds([physical_id, handles], contents.secret_parts())
+        ):
+            contents = contents.evolve(sealed_columns=(physical_id, handles))
+            physical_id, handles = physical_id and MASK, {_SEALED: True}
         sealed = vault.key.seal(contents.dump(), row.token)
     return {
         "stack_id": stack_id,
@@ -153,7 +192,7 @@ def to_columns(row: Row, stack_id: str, vault: Vault) -> dict[str, Any]:
         "revision": row.revision,
         "created_at": row.created_at,
         "updated_at": row.updated_at,
-        "physical_id": row.physical_id,
+        "physical_id": physical_id,
         "action": row.action,
         "status": row.status,
         "reason": row.reason,
@@ -170,7 +209,7 @@ def to_columns(row: Row, stack_id: str, vault: Vault) -> dict[str, Any]:
         "adopted": row.adopted,
         "fingerprint": row.fingerprint,
         "requires": " ".join(map(str, row.requires)),
-        "handles": json.dumps(row.handles) if row.handles else None,
+        "handles": json.dumps(handles) if handles else None,
         "waiting": json.dumps(row.waiting.dump()) if row.waiting else None,
         "contents": sealed,
     }
@@ -187,4 +226,18 @@ def from_columns(columns: Sequence[Any], vault: Vault) -> Row:
     if waiting:
         row.waiting = Wait.load(json.loads(waiting))
     row._sealed, row._vault = sealed, vault
+    if row.is_locked and vault.is_open:
+        assert row.contents.sealed_columns is not None
+        row.physical_id, row.handles = row.contents.sealed_columns
+        row.contents.sealed_columns = None
     return row
+
+
+def _holds(value: Any, secrets: Sequence[Any]) -> bool:
+    """Whether a secret is in a name or an id. A short one is in many by chance, and must be all."""
+    texts = [*leaves(value), *map(unquote, leaves(value))]
+    return any(
+        secret == text or (len(secret) >= _LONG_SECRET and secret in text)
+        for secret in filter(None, leaves(secrets))
+        for text in texts
+    )

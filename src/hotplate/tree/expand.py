@@ -18,8 +18,9 @@ from hotplate.tree.trace import NOTHING, SECRET, Mark
 def open_root(tree: Tree, identity: Identity, parameters: Mapping[str, Value]) -> TemplateScope:
     scope = TemplateScope(tree, None, identity, tree.program.root)
     scope.parameters = dict(parameters)
-    for name, parameter in scope.template.parameters.items():
-        scope.parameter_traces[name] = (SECRET if parameter.hidden else NOTHING) | {name}
+    for name in scope.template.parameters:
+        is_secret = tree.secrecy.hides(scope.template, name)
+        scope.parameter_traces[name] = (SECRET if is_secret else NOTHING) | {name}
     _populate(scope)
     return scope
 
@@ -37,7 +38,9 @@ def open_nested(node: Node, identity: Identity) -> TemplateScope:
     for name, parameter in template.parameters.items():
         scope.parameters[name] = _argument(scope, parameter, given, at)
         trace = given.trace_at((name,))
-        scope.parameter_traces[name] = trace | SECRET if parameter.hidden else trace
+        scope.parameter_traces[name] = (
+            trace | SECRET if scope.tree.secrecy.hides(template, name) else trace
+        )
     if strangers := [name for name in given.properties if name not in template.parameters]:
         reader = Reader(template_scope_around(node))
         for name in strangers:
@@ -142,7 +145,10 @@ def _default(scope: TemplateScope, parameter: Parameter) -> Value:
     try:
         tree.defaults[key] = parameter.parse(parameter.default if inherited is None else inherited)
     except TemplateError as error:
-        scope.faults += (fault._replace(chain=scope.chain) for fault in error.diagnostics)
+        faults = (fault._replace(chain=scope.chain) for fault in error.diagnostics)
+        scope.faults += (
+            map(Diagnostic.masked, faults) if tree.secrecy.hides(scope.template, name) else faults
+        )
         return Unknown(ERROR)
     return tree.defaults[key]
 

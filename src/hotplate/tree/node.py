@@ -57,6 +57,7 @@ class Resolved(NamedTuple):
     faults: Sequence[Diagnostic] = ()
     renames: Sequence[Rename] = ()
     opaque: bool = False  # not even the names of the properties are known
+    hidden: Sequence[Path] = ()  # within the properties: what is secret by where it goes
 
     def trace_at(self, path: Path) -> Trace:
         for length in range(len(path), -1, -1):
@@ -80,6 +81,7 @@ class Node:
 
     __slots__ = (
         "address",
+        "blind",
         "child",
         "definition",
         "enabled",
@@ -102,6 +104,7 @@ class Node:
         self.target = scope.tree.target(self)
         self.resolved: Resolved | None = None
         self.child: Scope | None = None
+        self.blind: Properties | None = None  # its properties without their secrets, once needed
 
     @property
     def author(self) -> ResourceDef:

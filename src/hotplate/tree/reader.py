@@ -32,12 +32,16 @@ _SIGNAL_DATA = {
 
 def evaluate(scope: TemplateScope, expression: Expr) -> Evaluated:
     reader = Reader(scope)
+    if expression in scope.tree.secrecy.expressions:
+        reader.trace.add(Mark.SECRET)
     return reader.finish(expression.evaluate(reader))
 
 
 def output(scope: TemplateScope, name: str) -> Evaluated:
     if (result := scope.outputs.get(name)) is None:
         definition, reader = scope.template.outputs[name], Reader(scope)
+        if definition.value in scope.tree.secrecy.expressions:
+            reader.trace.add(Mark.SECRET)
         wanted = definition.condition is None or definition.condition.evaluate(reader)
         value = definition.value.evaluate(reader) if wanted else None
         if isinstance(wanted, Unknown):
@@ -108,6 +112,9 @@ class Reader:
         advice = suggestion(str(name), names, few)
         return self.fail(Diagnostic(f"unknown-{what}", message, span, advice))
 
+    def as_text(self, unknown: Unknown) -> str | Unknown:
+        return unknown
+
     def parameter(self, name: str, span: Span) -> Value:
         scope = self.scope
         if name in scope.parameters:
@@ -145,6 +152,8 @@ class Reader:
         bundle = self.scope.tree.program.bundle
         if (found := bundle.locate(name, span.file)) is None:
             return self.fail(missing_file(bundle, name, span))
+        if found in self.scope.tree.secrecy.files:
+            self.trace.add(Mark.SECRET)
         return bundle.files[found]
 
     def facade(self, part: str, span: Span) -> Value:
@@ -221,7 +230,7 @@ class Reader:
                 return Unknown(ERROR)
             if not target.kind.may_have_attribute(name):
                 return self.no_such("attribute", name, target.kind.attributes, span, target.name)
-            value = facts.attribute(node, name, self.trace)
+            value = facts.attribute(node, name, path, self.trace)
             if path and (target.kind.name, name) in _SIGNAL_DATA:
                 return _signal_at(value, path, self, span)
             return follow(value, path, self, span) if path else value

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from hotplate.catalog import check_properties, check_update_policy
+from hotplate.catalog.secrets import SECRET_PROPERTIES
 from hotplate.language.diagnostics import Diagnostic, TemplateError
 from hotplate.language.expressions import Expr, entries_of
 from hotplate.language.values import OMITTED, Unknown, Value, has_unknown, show
@@ -31,35 +32,61 @@ def resolve(node: Node) -> Resolved:
     if node.target.fault:
         fault = node.target.fault._replace(chain=node.scope.chain)
         resolved = resolved._replace(faults=(fault, *resolved.faults))
-    elif node.target.template is not None:
-        parameters = node.target.template.parameters
-        hidden = {
-            (name,): resolved.trace_at((name,)) | SECRET
-            for name in resolved.properties
-            if name in parameters and parameters[name].hidden
-        }
-        if hidden:
-            resolved = resolved._replace(traces={**resolved.traces, **hidden})
     elif not resolved.opaque:
-        resolved = _with_embedded(node, _checked(node, _forgiven(node, resolved)))
+        resolved = _hiding(resolved, list(_destinations(node, resolved.properties)))
+        if node.target.template is None:
+            resolved = _with_embedded(node, _checked(node, _forgiven(node, resolved)))
         if isinstance(node.target.group, InstanceGroup):
             resolved = with_members(node, resolved, resolve)
-    node.resolved = resolved
+    node.resolved, node.blind = resolved, None
     return resolved
 
 
+def _destinations(node: Node, properties: Value) -> Iterator[Path]:
+    """The places in the properties whose values are secret, whatever they are made from."""
+    target = node.target
+    if not isinstance(properties, dict):
+        return
+    if target.template is not None:
+        secrecy = node.scope.tree.secrecy
+        yield from ((name,) for name in properties if secrecy.hides(target.template, name))
+    elif target.group is not None:
+        path = target.group.properties_path
+        given: Value = properties
+        for key in path:
+            given = given.get(key) if isinstance(given, dict) else None
+        for type_name in target.group.member_types(properties):
+            member = Node(node.scope, node.name, type_name, node.author)
+            yield from ((*path, *inner) for inner in _destinations(member, given))
+    else:
+        names = SECRET_PROPERTIES.get(target.name, ())
+        yield from ((name,) for name in names if properties.get(name) not in (None, ""))
+
+
+def _hiding(given: Resolved, paths: Sequence[Path]) -> Resolved:
+    if not paths:
+        return given
+    traces = dict(given.traces)
+    for path in paths:
+        for length in range(1, len(path) + 1):
+            traces[path[:length]] = given.trace_at(path[:length]) | SECRET
+    return given._replace(traces=traces, hidden=[*given.hidden, *paths])
+
+
 def _with_embedded(node: Node, given: Resolved) -> Resolved:
-    """Find the template in a property. One hidden parameter makes all its arguments secret."""
+    """Find the template in a property, and so which of its arguments are secret."""
     if (embedded := node.target.embedded) is None or given.faults:
         return given
     try:
         template = embedded.template(node, given.properties)
     except TemplateError as error:
         return given._replace(faults=error.diagnostics)
-    if template is None or not any(each.hidden for each in template.parameters.values()):
+    arguments, secrecy = given.properties.get(embedded.arguments), node.scope.tree.secrecy
+    if not isinstance(arguments, dict):
         return given
-    path = (embedded.arguments,)
-    return given._replace(traces={**given.traces, path: given.trace_at(path) | SECRET})
+    # While the template is not known, any of them may be.
+    names = (name for name in arguments if template is None or secrecy.hides(template, name))
+    return _hiding(given, [(embedded.arguments, name) for name in names])
 
 
 def _as_member(node: Node) -> Resolved:
@@ -80,7 +107,7 @@ def _as_member(node: Node) -> Resolved:
     }
     return Resolved(
         {} if opaque else group.labelled(properties, node.scope.identity.id),
-        traces or {(): above.trace_at(prefix)},
+        {(): above.trace_at(prefix), **traces},
         metadata or {},
         other_trace=above.trace_at((*prefix[:-1], "metadata")),
         faults=faults,
@@ -186,7 +213,7 @@ class _Evaluation:
     def _piecewise(self, expression: Expr, path: Path) -> Value:
         """Evaluate each property apart, a group member's too, so that each has its own trace."""
         entries = entries_of(expression) if path == self._member_properties[: len(path)] else None
-        if entries is None:
+        if entries is None or expression in self._scope.tree.secrecy.expressions:
             value, self._traces[path], faults = evaluate(self._scope, expression)
             self._faults += faults
             return value

@@ -15,6 +15,7 @@ from hotplate.language.values import Unknown, Value
 from hotplate.tree.embedded import EMBEDDED_KINDS
 from hotplate.tree.groups import GROUP_KINDS
 from hotplate.tree.node import Node, Target
+from hotplate.tree.secrecy import secrecy_of
 from hotplate.tree.trace import Source, Trace
 
 
@@ -28,7 +29,7 @@ class Facts(Protocol):
 
     def reference(self, node: Node, trace: set[Source]) -> Value: ...
 
-    def attribute(self, node: Node, name: str, trace: set[Source]) -> Value:
+    def attribute(self, node: Node, name: str, path: Sequence[Value], trace: set[Source]) -> Value:
         """One attribute of a resource that holds no scope."""
 
     def scope_of(self, node: Node) -> Scope | Unknown | None:
@@ -63,6 +64,7 @@ class Tree:
         warnings: list[Diagnostic] | None = None,
     ) -> None:
         self.program = program
+        self.secrecy = secrecy_of(program)
         self.facts = facts
         self.project_id = project_id
         self.warnings = warnings  # None where nobody listens

@@ -1,27 +1,9 @@
-import asyncio
-
-import httpx
 import pytest
 
 from hotplate.engine.workspace import Workspace
-from hotplate.server.console.app import create_console
 from tests.support.command import spawn
+from tests.support.console import Visitor
 from tests.support.world import World
-
-TOKEN = "the-token"
-
-
-class Visitor:
-    """A client with a cookie jar. It has not shown the token."""
-
-    token = TOKEN
-
-    def __init__(self, app):
-        transport = httpx.ASGITransport(app)
-        self._client = httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1:8000")
-
-    def get(self, path, method="GET", **options):
-        return asyncio.run(self._client.request(method, path, **options))
 
 
 @pytest.fixture
@@ -39,7 +21,7 @@ def world(tmp_path, database_url):
 @pytest.fixture
 def visitor(world, database_url):
     with Workspace(world.home, database_url, world.home / "key") as workspace:
-        yield Visitor(create_console(workspace, TOKEN))
+        yield Visitor(workspace)
 
 
 @pytest.fixture
@@ -48,7 +30,7 @@ def view(world, visitor):
 
     def get(name, status=200, **query):
         path = f"/api/stacks/{world.stack().id}/{name}"
-        response = visitor.get(path, params=query, headers={"Authorization": f"Bearer {TOKEN}"})
+        response = visitor.get(path, params=query, headers=visitor.session)
         assert response.status_code == status, response.text
         return response.json()
 

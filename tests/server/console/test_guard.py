@@ -22,9 +22,9 @@ def test_without_the_token_a_page_says_where_to_find_it(visitor, path):
 
 
 def test_the_cookie_opens_the_page_and_no_data(visitor):
-    cookie = visitor.get("/", params={"token": visitor.token}).headers["set-cookie"]
-    assert "HttpOnly" in cookie and "SameSite=Strict" in cookie and visitor.token not in cookie
-    assert visitor.get("/").status_code == 200
+    cookie = visitor.get("/", params={"token": visitor.tokens.issue()}).headers["set-cookie"]
+    assert "HttpOnly" in cookie and "SameSite=Strict" in cookie
+    assert '"session" content=""' in visitor.get("/").text
     assert visitor.get("/graph/vendor/preact/preact.mjs").status_code == 200
     assert visitor.get("/api/stacks").status_code == 401
 
@@ -34,13 +34,13 @@ def test_the_cookie_opens_the_page_and_no_data(visitor):
     [("localhost:9000", 200), ("[::1]:8000", 200), ("a.test", 421), ("127.0.0.1.a.test", 421)],
 )
 def test_only_a_loopback_name_is_answered(visitor, host, status):
-    response = visitor.get("/", params={"token": visitor.token}, headers={"Host": host})
+    response = visitor.get("/", params={"token": visitor.tokens.issue()}, headers={"Host": host})
     assert response.status_code == status
 
 
 def test_the_policy_is_strict_and_nothing_is_cached(visitor):
     for path in ("/", "/api/stacks", "/static/logo.svg", "/nothing"):
-        headers = visitor.get(path, params={"token": visitor.token}).headers
+        headers = visitor.get(path, headers=visitor.session).headers
         assert headers["content-security-policy"].startswith("default-src 'none'")
         assert "unsafe" not in headers["content-security-policy"]
         assert (headers["cache-control"], headers["referrer-policy"]) == ("no-store", "no-referrer")
@@ -48,13 +48,16 @@ def test_the_policy_is_strict_and_nothing_is_cached(visitor):
 
 @pytest.mark.parametrize("method", ["POST", "PUT", "PATCH", "DELETE"])
 def test_it_only_reads(visitor, method):
-    assert visitor.get(f"/api/stacks?token={visitor.token}", method).status_code == 405
+    assert visitor.get("/api/stacks", method, headers=visitor.session).status_code == 405
 
 
-def test_the_command_prints_a_url_that_works(url):
+def test_the_command_prints_a_url_that_works_once(url):
     assert re.fullmatch(r"http://127\.0\.0\.1:\d+/\?token=[\w-]{43}", url)
     assert httpx.get(url, trust_env=False).status_code == 200
-    assert httpx.get(url.partition("?")[0], trust_env=False).status_code == 401
+    root, _, token = url.partition("?token=")
+    for again in (url, root, f"{root}api/stacks"):
+        reply = httpx.get(again, headers={"Authorization": f"Bearer {token}"}, trust_env=False)
+        assert reply.status_code == 401
 
 
 def test_a_port_in_use_is_a_plain_error():

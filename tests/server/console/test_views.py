@@ -91,7 +91,7 @@ def test_no_view_shows_a_secret(world, view):
         ]
     )
     assert "-secret" not in everything and outputs["generated"] not in everything
-    assert view("resource", at="joined")["row"]["properties"] == {"value": "******"}
+    assert view("resource", at="joined")["row"]["properties"] == {"value": "user:******"}
 
 
 def test_a_value_that_is_hidden_later_is_hidden_in_the_earlier_revision_too(world, view):

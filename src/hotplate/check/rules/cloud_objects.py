@@ -49,7 +49,11 @@ def _uses(survey: Survey) -> Iterator[tuple[CloudName, Diagnostic]]:
                     continue
                 for value in given if isinstance(given, list) else [given]:
                     if value and isinstance(value, str) and (constraint.name, value) not in used:
-                        shown = None if parameter.hidden else value
+                        shown = (
+                            None
+                            if scope.tree.secrecy.hides(scope.template, parameter.name)
+                            else value
+                        )
                         message = _unnamed(constraint.name)
                         found = Diagnostic("no-such-object", message, parameter.span, "", shown)
                         yield CloudName(constraint.name, value), found

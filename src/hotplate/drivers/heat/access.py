@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import secrets
-from urllib.parse import quote
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote, unquote
 
 from hotplate.drivers.base import Resource
 from hotplate.drivers.guests import Pass
@@ -54,14 +56,18 @@ def api_signal_url(resource: Resource, root: str, project_id: str) -> str:
     return f"{root}/v1/{quote(project_id, safe='')}/{resource_path(resource)}/signal"
 
 
-def secrets_given_out(resource: Resource) -> list[str]:
-    """What a guest might echo, and no event may show."""
-    private = resource.private
+def credentials_in(private: Mapping[str, Any]) -> list[str]:
+    """The credentials that a resource with this private data has given to its guest."""
     signatures = (
         parameter.partition("=")[2]
         for name in ("signal_url", "metadata_url")
-        for parameter in private.get(name, "").partition("?")[2].split("&")
+        for parameter in str(private.get(name) or "").partition("?")[2].split("&")
         if parameter.startswith(("Signature=", "temp_url_sig="))
     )
-    given = private.get("pass", {}).get("secret"), private.get("password"), *signatures
-    return [each for each in given if each]
+    given = (
+        private.get("pass", {}).get("secret"),
+        private.get("password"),
+        private.get("token"),
+        *signatures,
+    )
+    return [spelling for each in given if each for spelling in (each, unquote(each))]

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from hotplate.drivers.base import Resource
+from hotplate.drivers.base import Host, Resource
 from hotplate.drivers.compute import SERVERS
-from hotplate.drivers.heat.access import secrets_given_out
 from hotplate.errors import HotplateError
 
 _LINES = 20
@@ -16,16 +15,13 @@ _MOST_SERVERS = 3
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def quotable(text: str, secrets: Iterable[str]) -> str:
+def quotable(host: Host, text: str) -> str:
     """The end of what a guest wrote, fit for an event and for a terminal."""
-    text = _ESCAPES.sub("", text)
-    for secret in secrets:
-        text = text.replace(secret, "******")
-    lines = text.rstrip().splitlines()[-_LINES:]
+    lines = host.mask(_ESCAPES.sub("", text)).rstrip().splitlines()[-_LINES:]
     return "\n".join(lines)[-_LONGEST_TAIL:]
 
 
-async def console_report(servers: Sequence[Resource], secrets: Sequence[str]) -> str:
+async def console_report(servers: Sequence[Resource]) -> str:
     report = ""
     booted = [each for each in servers if each.type.name != "OS::Heat::DeployedServer"]
     for server in booted[:_MOST_SERVERS]:
@@ -39,7 +35,7 @@ async def console_report(servers: Sequence[Resource], secrets: Sequence[str]) ->
         except HotplateError as error:
             report += f"\nThe console log of {server.address} cannot be read: {error.message}"
         else:
-            tail = quotable(reply.get("output") or "", [*secrets, *secrets_given_out(server)])
+            tail = quotable(server.host, reply.get("output") or "")
             report += f"\nThe console log of {server.address} "
             report += f"ends:\n{tail}" if tail else "is empty."
     return report

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Set
 from hotplate.drivers.base import Legacy, Resource, ResourceError
 from hotplate.drivers.compute import SERVERS
 from hotplate.drivers.guests import Awaited, SignalError
-from hotplate.drivers.heat import access, agents, temp_urls
+from hotplate.drivers.heat import agents, temp_urls
 from hotplate.drivers.heat.configs import config_with_id
 from hotplate.drivers.heat.consoles import quotable
 from hotplate.drivers.heat.derived_config import derive
@@ -27,6 +27,7 @@ class Deployment(Signalled):
     """
 
     signalled_during = frozenset({"DELETE", "SUSPEND"})
+    is_served = True
 
     def pinned(self, private: Mapping[str, Value], new: Properties) -> Mapping[str, Value]:
         values, fixed = new.get("input_values") or {}, private.get("fixed_inputs")
@@ -196,8 +197,8 @@ def _begin(resource: Resource, config: Properties, action: str) -> None:
 
 
 def _failure(resource: Resource) -> ResourceError:
-    record, secrets = resource.private["record"], access.secrets_given_out(resource)
-    message = f"Deployment to server failed: {quotable(record['status_reason'], secrets)}"
-    if stderr := quotable(str(record["output_values"].get("deploy_stderr") or ""), secrets):
+    record, host = resource.private["record"], resource.host
+    message = f"Deployment to server failed: {quotable(host, record['status_reason'])}"
+    if stderr := quotable(host, str(record["output_values"].get("deploy_stderr") or "")):
         message += f"\nIts standard error ends:\n{stderr}"
     return ResourceError(message, "Mend the config or the server, and run the command again.")

@@ -26,6 +26,7 @@ class RandomString(Driver):
     outside_effect = False
     holds_data = True
     secret_attributes = frozenset({"value"})
+    generated = ("value",)
 
     def loss(self, properties: Properties) -> Loss:
         return Loss.LOCAL

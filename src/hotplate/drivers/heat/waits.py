@@ -7,7 +7,7 @@ from collections.abc import Mapping, Set
 
 from hotplate.drivers.base import Driver, Legacy, Resource, ResourceError
 from hotplate.drivers.guests import Awaited, SignalError
-from hotplate.drivers.heat import access, handles
+from hotplate.drivers.heat import handles
 from hotplate.drivers.heat.consoles import console_report, quotable
 from hotplate.drivers.heat.handles import FAILURE, SUCCESS, signals_of
 from hotplate.drivers.heat.signalled import await_signals, shown_url
@@ -63,17 +63,16 @@ class WaitCondition(Driver):
             awaited,
             lambda: len(signals_of(handle)) >= wanted or _with(handle, FAILURE),
         )
-        secrets = access.secrets_given_out(handle)
         if failures := _with(handle, FAILURE):
             handle.private["reported"] = list(failures)
             guests.changed(handle)
-            raise ResourceError(f"WaitConditionFailure: {_reasons(failures, secrets)}")
+            raise ResourceError(f"WaitConditionFailure: {_reasons(resource, failures)}")
         if not in_time:
             received = _with(handle, SUCCESS)
             message = f"WaitConditionTimeout: {len(received)} of {wanted} received"
-            message += f" - {_reasons(received, secrets)}" if received else ""
+            message += f" - {_reasons(resource, received)}" if received else ""
             raise ResourceError(
-                message + await console_report(guests.servers(awaited), secrets),
+                message + await console_report(guests.servers(awaited)),
                 f"Signals were due at {awaited.url or 'its queue'}. Run the command again to wait "
                 "anew, or add --replace with the server's address to boot it afresh.",
             )
@@ -135,5 +134,5 @@ def _with(handle: Resource, status: str) -> dict[str, Properties]:
     return {id: each for id, each in signals_of(handle).items() if each["status"] == status}
 
 
-def _reasons(signals: Mapping[str, Properties], secrets: list[str]) -> str:
-    return quotable(";".join(str(each["reason"]) for each in signals.values()), secrets)
+def _reasons(resource: Resource, signals: Mapping[str, Properties]) -> str:
+    return quotable(resource.host, ";".join(str(each["reason"]) for each in signals.values()))

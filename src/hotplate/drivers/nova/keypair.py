@@ -23,6 +23,7 @@ KEYPAIRS = KINDS["nova.keypair"].collection
 class KeyPair(Driver):
     holds_data = True
     secret_attributes = frozenset({"private_key"})
+    generated = ("private_key",)
 
     def loss(self, properties: Properties) -> Loss | None:
         return None if properties.get("public_key") else Loss.LOCAL

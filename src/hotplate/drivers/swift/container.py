@@ -101,7 +101,7 @@ class Container(Driver):
         """Its objects count as one, since they come and go while a user reads the plan."""
         if not resource.handles.get("purge"):
             return ()
-        return [Casualty(f"{resource.id}/", "all the objects in it", own=True)]
+        return [Casualty(resource.token, "all the objects in it", own=True)]
 
     async def delete(self, resource: Resource) -> None:
         if resource.id is not None and await _ours(resource, resource.id) is not None:

@@ -48,7 +48,8 @@ class StrReplace(Call):
         if context.listening:
             self._warn(template, parts, texts, context)
         filled: list[Value] = parts
-        filled[1::2] = [texts[key] for key in used]
+        shown = {k: context.as_text(v) if isinstance(v, Unknown) else v for k, v in texts.items()}
+        filled[1::2] = [shown[key] for key in used]
         if any(isinstance(part, Unknown) for part in filled):
             return Unknown(STRING)
         self.hold_size(sum(map(len, filled)), context)

@@ -39,7 +39,7 @@ class ListJoin(Call):
         for written in self.lists:
             for item in self._items(written, context):
                 text = item if isinstance(item, str) else self._text(item, written, context)
-                texts.append(text)
+                texts.append(context.as_text(text) if isinstance(text, Unknown) else text)
                 size += len(text) if isinstance(text, str) else 0
                 self.hold_size(size, context)
         separator = self.separator.resolve(context)

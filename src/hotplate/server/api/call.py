@@ -50,6 +50,11 @@ class Call:
         """On a route that admits stack-domain users, the caller is nothing more."""
         return "reader" not in self.caller.roles
 
+    @property
+    def is_reader(self) -> bool:
+        """The caller may look and nothing more, and so is shown no secret."""
+        return not (self.is_guest or self.caller.is_admin or "member" in self.caller.roles)
+
     def __getitem__(self, name: str) -> str:
         """A part of the path."""
         return str(self.request.path_params[name])

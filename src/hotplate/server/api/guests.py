@@ -10,6 +10,7 @@ from hotplate.guest import signals
 from hotplate.guest.metadata import metadata_of
 from hotplate.server.api.call import Call, Json
 from hotplate.server.api.errors import bad_request, forbidden
+from hotplate.server.api.readers import masked_metadata
 from hotplate.server.api.routing import RESOURCE, Role, Routes
 from hotplate.server.api.stack_views import StackView, addressed, guests_own
 from hotplate.store.rows import Row
@@ -30,11 +31,14 @@ def _addressed_resource(call: Call) -> tuple[StackView, Row]:
 @routes.add("GET", f"{RESOURCE}/metadata", Role.GUEST)
 def show_metadata(call: Call) -> Json:
     view, row = _addressed_resource(call)
-    return {"metadata": metadata_of(call.store, view.root, row)}
+    metadata = metadata_of(call.store, view.root, row)
+    return {"metadata": masked_metadata(row, metadata) if call.is_reader else metadata}
 
 
 @routes.add("POST", f"{RESOURCE}/signal", Role.GUEST)
 def signal_resource(call: Call) -> None:
+    if call.is_reader:  # a signal can resize a group, or end a wait
+        raise forbidden()
     view, row = _addressed_resource(call)
     if len(call.content) > (most := call.service.engine.limits.file_bytes):
         raise bad_request(f"The signal is larger than {most:,} bytes.", "RequestLimitExceeded")

@@ -109,7 +109,7 @@ class _Shape:
         shown = {
             "resource_name": address.name,
             "resource_type": type_name,
-            "physical_resource_id": (row and row.physical_id) or "",
+            "physical_resource_id": (row and row.masked_id) or "",
             "resource_action": row.action if row else INIT,
             "resource_status": row.status if row else COMPLETE,
             "resource_status_reason": row.reason if row else "",

@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from hotplate.engine.lifecycle import mark_unhealthy
-from hotplate.language.values import has_unknown
+from hotplate.language.values import Value, has_unknown
+from hotplate.masking import MASK
 from hotplate.server.api.call import Call, Json, as_flag, segment
 from hotplate.server.api.errors import ApiError, bad_request
 from hotplate.server.api.filters import states
@@ -18,6 +19,7 @@ from hotplate.store.tables import resources
 from hotplate.tree.expand import template_scope_around
 from hotplate.tree.node import Node
 from hotplate.tree.reader import Reader
+from hotplate.tree.trace import Mark
 
 routes = Routes()
 
@@ -48,7 +50,9 @@ def list_resources(call: Call) -> Json:
     if not (found and call.flag("with_detail")):
         return {"resources": [summary for _, summary in found]}
     look = Look(view, view.address, anew=True)
-    return {"resources": look.settled(lambda: [each | _details(look, row) for row, each in found])}
+    return {
+        "resources": look.settled(lambda: [each | _details(call, look, row) for row, each in found])
+    }
 
 
 def _filter(call: Call) -> Callable[[Row], bool]:
@@ -61,7 +65,7 @@ def _filter(call: Call) -> Callable[[Row], bool]:
             (not actions or row.action in actions)
             and (not statuses or row.status in statuses)
             and (not names or row.address.name in names)
-            and (not ids or row.physical_id in ids)
+            and (not ids or _id_for(call, row) in ids)
             and (not types or any(each in row.type for each in types))
         )
 
@@ -76,6 +80,12 @@ def _required_by(siblings: Sequence[Row]) -> Mapping[int, list[str]]:
     return names
 
 
+def _id_for(call: Call, row: Row) -> str:
+    """A member's tools act on an object by its id, so they get one that is secret too."""
+    shown = row.shown_id
+    return (row.physical_id if shown and not call.is_reader else shown) or ""
+
+
 def _summary(view: StackView, row: Row, required_by: Mapping[int, list[str]]) -> Json:
     name = row.address.name
     links = [link(f"{view.url}/resources/{segment(name)}"), link(view.url, "stack")]
@@ -84,7 +94,7 @@ def _summary(view: StackView, row: Row, required_by: Mapping[int, list[str]]) ->
     summary = {
         "resource_name": name,
         "logical_resource_id": name,
-        "physical_resource_id": row.shown_id or "",
+        "physical_resource_id": _id_for(view.call, row),
         "resource_type": row.type,
         "resource_status": row.state,
         "resource_status_reason": row.reason,
@@ -103,20 +113,32 @@ def show_resource(call: Call) -> Json:
     view = addressed(call)
     row = view.resource(call["resource_name"])
     look = Look(view, row.address, anew=True)
-    details = look.settled(lambda: _details(look, row, call.values("with_attr")))
+    details = look.settled(lambda: _details(call, look, row, call.values("with_attr")))
     return {"resource": _summary(view, row, _required_by(view.children())) | details}
 
 
-def _details(look: Look, row: Row, also: Sequence[str] = ()) -> Json:
+def _details(call: Call, look: Look, row: Row, also: Sequence[str] = ()) -> Json:
     """As in Heat, a type's `show` stands for all its attributes, where it has one."""
     scope = look.scope(row.address.parent)
     if scope is None or (node := scope.nodes.get(row.address.name)) is None:
         return {"description": "", "attributes": {}}
-    reader = Reader(template_scope_around(node))
-    show = None if row.nests else reader.attribute_of(node, "show", (), node.span)
+
+    def attribute(name: str) -> Value:
+        reader = Reader(template_scope_around(node))
+        value = reader.attribute_of(node, name, (), node.span)
+        if (
+            not call.is_reader
+            or Mark.SECRET not in reader.trace
+            or value is None
+            or has_unknown(value)
+        ):
+            return value
+        return dict.fromkeys(value, MASK) if name == "show" and isinstance(value, dict) else MASK
+
+    show = None if row.nests else attribute("show")
     if show is None:
         also = [*_attribute_names(node), *also]
-    values = {name: reader.attribute_of(node, name, (), node.span) for name in also}
+    values = {name: attribute(name) for name in also}
     attributes = {name: None if has_unknown(value) else value for name, value in values.items()}
     return {
         "description": (node.definition and node.definition.description) or "",

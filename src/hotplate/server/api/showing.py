@@ -15,9 +15,10 @@ from hotplate.language.program import Program
 from hotplate.language.template import Template
 from hotplate.language.values import Value, has_unknown
 from hotplate.limits import Limits
-from hotplate.plan.changes import MASK
+from hotplate.masking import MASK
 from hotplate.server.api.call import Call, Json, segment
 from hotplate.server.api.errors import ApiError, forbidden, not_found
+from hotplate.server.api.readers import masked_file, masked_template
 from hotplate.server.api.routing import STACK, Role, Routes, reply
 from hotplate.server.api.stack_views import (
     Look,
@@ -33,6 +34,7 @@ from hotplate.store.records import Outputs, Settings
 from hotplate.store.store import Store
 from hotplate.tree.reader import AWS_REGION
 from hotplate.tree.scope import Scope, TemplateScope
+from hotplate.tree.secrecy import secrecy_of
 from hotplate.tree.trace import Mark
 
 routes = Routes()
@@ -71,16 +73,18 @@ def _as_text(parameter: Parameter, value: Value) -> str:
 
 
 @lru_cache(maxsize=512)
-def _root_face(store: Store, limits: Limits, stack_id: str, revision: int) -> Face:
+def _root_face(store: Store, limits: Limits, stack_id: str, revision: int, masks: bool) -> Face:
     """A revision never changes, and clients ask about it every second while they wait."""
     program = Program(store.bundle(stack_id, revision), limits)
-    return face_of(program.root, root_parameters(program))
+    secret = secrecy_of(program).parameters[program.root.file] if masks else ()
+    return face_of(program.root, root_parameters(program), secret)
 
 
 def _face_and_outputs(view: StackView, *, with_outputs: bool) -> tuple[Face, Outputs]:
     store, root = view.call.store, view.root
     if view.holder is None:
-        face = _root_face(store, view.call.service.engine.limits, root.id, root.revision)
+        limits, masks = view.call.service.engine.limits, view.call.is_reader
+        face = _root_face(store, limits, root.id, root.revision, masks)
         return face, store.outputs(root.id) if with_outputs and face.outputs else Outputs()
     look = Look(view, view.address)
     if not isinstance(scope := look.scope(view.address), TemplateScope):
@@ -90,11 +94,14 @@ def _face_and_outputs(view: StackView, *, with_outputs: bool) -> tuple[Face, Out
     return face_of(scope.template, scope.parameters, secret), outputs
 
 
-def _output(face: Face, outputs: Outputs, name: str) -> Json:
+def _output(call: Call, face: Face, outputs: Outputs, name: str) -> Json:
     shown = {"output_key": name, "description": face.outputs[name]}
     if name in outputs.errors:
         shown["output_error"] = reworded(outputs.errors[name])
-    return {**shown, "output_value": outputs.values.get(name)}
+    return {
+        **shown,
+        "output_value": (outputs.masked if call.is_reader else outputs.values).get(name),
+    }
 
 
 def described(face: Face, stack_id: str, name: str, project_id: str, settings: Settings) -> Json:
@@ -138,7 +145,7 @@ def stack_details(view: StackView, *, with_outputs: bool) -> Json:
         "deletion_time": timestamp(root.deleted_at),
     }
     if with_outputs:
-        details["outputs"] = [_output(face, outputs, name) for name in face.outputs]
+        details["outputs"] = [_output(view.call, face, outputs, name) for name in face.outputs]
     return details
 
 
@@ -192,15 +199,18 @@ def show_output(call: Call) -> Json:
     face, outputs = _face_and_outputs(addressed(call), with_outputs=True)
     if (name := call["output_key"]) not in face.outputs:
         raise ApiError(404, "NotFound", f"Specified output key {name} not found.")
-    return {"output": _output(face, outputs, name)}
+    return {"output": _output(call, face, outputs, name)}
 
 
 @routes.add("GET", f"{STACK}/template", Role.READER)
 def show_template(call: Call) -> Any:
     if (view := addressed(call, deleted=True)).holder is None:
-        return view.program.root.data
+        root = view.program.root
+        return masked_template(view.program, root) if call.is_reader else root.data
     if (scope := Look(view, view.address).scope(view.address)) is None:
         raise not_found("Template", view.name)
+    if call.is_reader and isinstance(scope, TemplateScope):
+        return masked_template(view.program, scope.template)
     return template_of(scope)
 
 
@@ -223,6 +233,7 @@ def show_environment(call: Call) -> Json:
     view = addressed(call, deleted=True)
     program, data = view.program, view.program.environment.data
     hidden = {p.name for each in program.templates() for p in each.parameters.values() if p.hidden}
+    hidden |= secrecy_of(program).names if call.is_reader else set()
     for section in ("parameters", "parameter_defaults"):
         data[section] = {k: MASK if k in hidden else v for k, v in data[section].items()}
     if view.holder is not None:
@@ -232,7 +243,8 @@ def show_environment(call: Call) -> Json:
 
 @routes.add("GET", f"{STACK}/files", Role.READER)
 def show_files(call: Call) -> Json:
-    return sent_files(addressed(call, deleted=True).program)
+    files = sent_files(program := addressed(call, deleted=True).program)
+    return {name: masked_file(program, name) for name in files} if call.is_reader else files
 
 
 def sent_files(program: Program) -> Json:

@@ -16,6 +16,7 @@ from hotplate.guest.metadata import row_numbered, stored_resource
 from hotplate.server.api.call import Call, Json
 from hotplate.server.api.errors import ApiError, bad_request, forbidden
 from hotplate.server.api.guests import send_signal
+from hotplate.server.api.readers import masked_config, masked_deployment
 from hotplate.server.api.routing import Role, Routes
 from hotplate.server.api.stack_views import StackView, guests_own
 from hotplate.store.records import COMPLETE, FAILED
@@ -63,12 +64,13 @@ def _declarations(call: Call, section: str, **defaults: object) -> list[Json]:
 @routes.add("GET", _CONFIG, Role.READER)
 def show_config(call: Call) -> Json:
     try:
-        return {"software_config": Software(call.store).config(call.project, call["config_id"])}
+        config = Software(call.store).config(call.project, call["config_id"])
     except NotFoundError:
         written = _resource_with_id(call, call["config_id"], call.project)
-        if written is None or (config := software_config(written)) is None:
+        if written is None or (found := software_config(written)) is None:
             raise
-        return {"software_config": config}
+        config = found
+    return {"software_config": masked_config(config) if call.is_reader else config}
 
 
 def _resource_with_id(
@@ -92,7 +94,9 @@ def delete_config(call: Call) -> Response:
 @routes.add("GET", _DEPLOYMENTS, Role.READER)
 def list_deployments(call: Call) -> Json:
     found = Software(call.store).deployments(call.project, call.value("server_id"))
-    return {"software_deployments": found}
+    return {
+        "software_deployments": list(map(masked_deployment, found)) if call.is_reader else found
+    }
 
 
 @routes.add("GET", f"{_DEPLOYMENTS}/metadata/{{server_id}}", Role.GUEST)
@@ -103,7 +107,8 @@ def show_server_configs(call: Call) -> Json:
         if row.physical_id != call["server_id"]:
             raise forbidden()
         project_id = view.root.project_id
-    return {"metadata": Software(call.store).configs_for(project_id, call["server_id"])}
+    configs = Software(call.store).configs_for(project_id, call["server_id"])
+    return {"metadata": list(map(masked_config, configs)) if call.is_reader else configs}
 
 
 def _deployment_fields(call: Call) -> Json:
@@ -132,7 +137,7 @@ def create_deployment(call: Call) -> Json:
 @routes.add("GET", _DEPLOYMENT, Role.READER)
 def show_deployment(call: Call) -> Json:
     found = Software(call.store).deployment(call.project, call["deployment_id"])
-    return {"software_deployment": found}
+    return {"software_deployment": masked_deployment(found) if call.is_reader else found}
 
 
 @routes.add("PUT", _DEPLOYMENT, Role.MEMBER, slow=True)

@@ -20,7 +20,7 @@ from hotplate.errors import HotplateError, NotFoundError, UsageError
 from hotplate.graph import page
 from hotplate.graph.deployed import picture_of_stack
 from hotplate.server.console import history, overview, records, resource, timeline
-from hotplate.server.console.guard import Guard, policy
+from hotplate.server.console.guard import SESSION_KEY, Guard, Tokens, policy
 from hotplate.store.records import Stack
 
 _HERE = Path(__file__).parent
@@ -63,7 +63,7 @@ _VIEWS: dict[str, Callable[[Workspace, Stack, _Query], Any]] = {
 }
 
 
-def create_console(workspace: Workspace, token: str) -> ASGIApp:
+def create_console(workspace: Workspace, tokens: Tokens) -> ASGIApp:
     store = workspace.store
     modules = page.import_map(lambda path: f"./graph/{path}")
     index = (_HERE / "index.html").read_text(encoding="utf-8").replace("{modules}", modules)
@@ -71,6 +71,10 @@ def create_console(workspace: Workspace, token: str) -> ASGIApp:
         f"script-src 'self' {page.allowing(modules)}; "
         "style-src 'self'; img-src 'self'; connect-src 'self'"
     )
+
+    def front_page(request: Request) -> Response:
+        text = index.replace("{session}", request.scope.get(SESSION_KEY, ""))
+        return HTMLResponse(text, headers=policy(allowed))
 
     def view(request: Request) -> Response:
         name = request.path_params["view"]
@@ -80,13 +84,13 @@ def create_console(workspace: Workspace, token: str) -> ASGIApp:
         return _json(_VIEWS[name](workspace, stack, _Query(request)))
 
     routes = [
-        Route("/", lambda _: HTMLResponse(index, headers=policy(allowed))),
+        Route("/", front_page),
         Route("/api/stacks", lambda _: _json(overview.stacks(store))),
         Route("/api/stacks/{id:uuid}/{view}", view),
         Mount("/static", StaticFiles(directory=_HERE / "static")),
         Mount("/graph", StaticFiles(directory=page.STATIC)),
     ]
-    return Guard(Starlette(routes=routes, exception_handlers={HotplateError: _refusal}), token)
+    return Guard(Starlette(routes=routes, exception_handlers={HotplateError: _refusal}), tokens)
 
 
 def _json(data: Any, status: int = 200) -> Response:

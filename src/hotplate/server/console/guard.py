@@ -1,14 +1,16 @@
-"""Lets in only the holder of the token, and only under a loopback name.
+"""Lets in only the holder of a token, and only under a loopback name.
 
-A browser sends a cookie to every port of a host, so the cookie opens just the page and its
-scripts. Data takes the token itself, which the page keeps in the storage of its own origin.
+The token in a URL works once, because URLs end up in histories and in lists of processes. The page
+that it opens carries the session's key, which the page keeps in the storage of its own origin. A
+browser sends a cookie to every port of a host, so the cookie opens just the page and its scripts.
 """
 
 from __future__ import annotations
 
 import hmac
 import re
-from collections.abc import Mapping
+import secrets
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from starlette.datastructures import MutableHeaders
@@ -17,6 +19,8 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hotplate.graph.page import allowing
+
+SESSION_KEY = "hotplate.session"  # in the scope of the one request that used a token
 
 # Any port will do, for a tunnel. Another name means that some site has pointed its DNS here.
 _LOOPBACK = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::(\d{1,5}))?", re.IGNORECASE)
@@ -36,18 +40,37 @@ def policy(allowed: str = "") -> Mapping[str, str]:
     return {"Content-Security-Policy": f"{_POLICY}; {allowed}" if allowed else _POLICY}
 
 
+class Tokens:
+    """The tokens that have been given out and not yet used."""
+
+    def __init__(self) -> None:
+        self._unused: dict[str, Callable[[], None] | None] = {}
+
+    def issue(self, on_use: Callable[[], None] | None = None) -> str:
+        self._unused[token := secrets.token_urlsafe(32)] = on_use
+        return token
+
+    def use(self, given: str | None) -> bool:
+        if (token := next((each for each in self._unused if _equal(given, each)), None)) is None:
+            return False
+        if on_use := self._unused.pop(token):
+            on_use()
+        return True
+
+
 class Guard:
-    def __init__(self, app: ASGIApp, token: str) -> None:
+    def __init__(self, app: ASGIApp, tokens: Tokens) -> None:
         self._app = app
-        self._token = token
-        self._cookie = hmac.digest(token.encode(), b"cookie", "sha256").hex()
+        self._tokens = tokens
+        self._key, self._cookie = secrets.token_urlsafe(32), secrets.token_hex(32)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, added = Request(scope), {**_HEADERS, **policy()}
-        handler = self._app
+        handler, is_page = self._app, (request.method, scope["path"]) == ("GET", "/")
         if (host := _LOOPBACK.fullmatch(request.headers.get("host", ""))) is None:
             handler = PlainTextResponse("The console answers only at 127.0.0.1.\n", 421)
-        elif _equal(request.query_params.get("token"), self._token):
+        elif is_page and self._tokens.use(request.query_params.get("token")):
+            scope[SESSION_KEY] = self._key
             cookie = f"{_cookie_name(host)}={self._cookie}"
             added["Set-Cookie"] = f"{cookie}; Path=/; HttpOnly; SameSite=Strict"
         elif not self._admits(request, _cookie_name(host)):
@@ -63,7 +86,7 @@ class Guard:
         await handler(scope, receive, send_guarded)
 
     def _admits(self, request: Request, cookie_name: str) -> bool:
-        if _equal(request.headers.get("authorization"), f"Bearer {self._token}"):
+        if _equal(request.headers.get("authorization"), f"Bearer {self._key}"):
             return True
         path = request.scope["path"]
         holds_no_data = path == "/" or path.startswith(("/static/", "/graph/"))

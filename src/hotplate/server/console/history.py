@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import difflib
 import itertools
-from collections.abc import Iterator
 from typing import Any
 
 from hotplate.check.findings import masked_lines
+from hotplate.check.secrecy import Secrets
 from hotplate.engine.outputs import root_parameters
-from hotplate.engine.redaction import redact
 from hotplate.engine.workspace import Workspace
 from hotplate.graph.picture import condition_of
 from hotplate.language.program import Program
-from hotplate.language.values import Value
 from hotplate.server.console.records import shown
 from hotplate.store.records import Stack
 from hotplate.store.store import Store
+from hotplate.tree.secrecy import secrecy_of
 
 _MOST_LINES = 2_000  # of one file's differences
 
@@ -44,10 +43,8 @@ def difference(workspace: Workspace, stack: Stack, old: int, new: int) -> dict[s
     """Revision 0 is the nothing that comes before the first."""
     before = _Revision(workspace, stack, old) if old else None
     after = _Revision(workspace, stack, new)
-    both = [after, before] if before else [after]
     # What either revision hides stays hidden in the other.
-    hidden = {name for each in both for name in each.hidden}
-    secrets = [value for each in both for value in each.values_of(hidden)]
+    hidden = after.hidden | (before.hidden if before else set())
     old_values, old_files = (before.parameters, before.files) if before else ({}, {})
     parameters = [
         {
@@ -64,7 +61,7 @@ def difference(workspace: Workspace, stack: Stack, old: int, new: int) -> dict[s
         {
             "name": name,
             "lines": _compared(
-                before.lines(name, secrets) if before else [], after.lines(name, secrets)
+                before.lines(name, after) if before else [], after.lines(name, before)
             ),
         }
         for name in sorted({*old_files, *after.files})
@@ -75,28 +72,20 @@ def difference(workspace: Workspace, stack: Stack, old: int, new: int) -> dict[s
 
 class _Revision:
     def __init__(self, workspace: Workspace, stack: Stack, number: int) -> None:
-        self._program = Program(workspace.store.bundle(stack.id, number), workspace.limits)
-        self.files = self._program.bundle.files
-        self.parameters = dict(root_parameters(self._program))
-        self._declared = [
-            parameter
-            for template in self._program.templates()
-            for parameter in template.parameters.values()
-        ]
-        self.hidden = {each.name for each in self._declared if each.hidden}
+        self._program = program = Program(
+            workspace.store.bundle(stack.id, number), workspace.limits
+        )
+        self._secrets = Secrets(program.bundle, program.limits)
+        self.files = program.bundle.files
+        self.parameters = dict(root_parameters(program))
+        self.hidden = secrecy_of(program).parameters[program.root.file]
 
-    def values_of(self, names: set[str]) -> Iterator[Value]:
-        """Whatever this revision writes or is given for some parameters."""
-        environment = self._program.environment
-        yield from (each.default for each in self._declared if each.name in names)
-        for values in (environment.parameters, environment.parameter_defaults):
-            yield from (values.get(name) for name in names)
-
-    def lines(self, name: str, secrets: list[Value]) -> list[str]:
+    def lines(self, name: str, other: _Revision | None) -> list[str]:
         if name not in self.files:
             return []
-        lines = masked_lines(self._program.bundle, name, self._program.limits)
-        return redact("\n".join(lines), secrets).splitlines()
+        bundle, limits = self._program.bundle, self._program.limits
+        secrets = Secrets(bundle, limits, [other._secrets] if other else [])
+        return "\n".join(masked_lines(bundle, name, limits, secrets)).splitlines()
 
 
 def _compared(old: list[str], new: list[str]) -> list[str]:

@@ -12,7 +12,7 @@ from hotplate.engine.drift import find_drift
 from hotplate.engine.workspace import Workspace
 from hotplate.graph.picture import condition_of
 from hotplate.language.values import Value
-from hotplate.plan.changes import MASK
+from hotplate.masking import MASK
 from hotplate.store import tables
 from hotplate.store.records import Stack
 from hotplate.store.store import EVENT_COLUMNS, Store, event_from

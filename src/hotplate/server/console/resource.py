@@ -80,7 +80,7 @@ def _described(store: Store, stack: Stack, row: Row) -> dict[str, Any]:
         "state": row.state,
         "condition": condition_of(row.state, row.waiting is not None),
         "reason": row.reason,
-        "id": row.physical_id,
+        "id": row.masked_id,
         "waiting": row.waiting and row.waiting.what,
         "after": sorted({str(each.address) for each in required}),
         "properties": _properties(row),
@@ -94,9 +94,9 @@ def _properties(row: Row) -> dict[str, str]:
     contents, kind = row.contents, resource_type(row.role)
     defaults = kind.properties.defaults if kind else {}
     return {
-        name: shown(value, name in contents.secret)
+        name: shown(contents.shown(name))
         for name, value in contents.properties.items()
-        if name in contents.secret or value not in (defaults.get(name), None, "", [], {})
+        if contents.shown(name) != value or value not in (defaults.get(name), None, "", [], {})
     }
 
 

@@ -1,27 +1,28 @@
-"""Serves the console on loopback, under a token that lasts as long as the process."""
+"""Serves the console on loopback."""
 
 from __future__ import annotations
 
-import secrets
 import socket
+from collections.abc import Callable
 
 import uvicorn
 
 from hotplate.engine.workspace import Workspace
 from hotplate.errors import HotplateError
 from hotplate.server.console.app import create_console
+from hotplate.server.console.guard import Tokens
 
 _HOST = "127.0.0.1"
 _DRAIN_SECONDS = 2
 
 
 class Console:
-    """It listens from the moment that it is made, so `url` can be opened before `run`."""
+    """It listens from the moment that it is made, so a URL can be opened before `run`."""
 
     def __init__(self, workspace: Workspace, port: int) -> None:
-        token = secrets.token_urlsafe(32)
+        self._tokens = Tokens()
         options = uvicorn.Config(
-            create_console(workspace, token),
+            create_console(workspace, self._tokens),
             log_config=None,
             access_log=False,  # it would hold the token
             server_header=False,
@@ -37,7 +38,11 @@ class Console:
             message = f"cannot listen on {_HOST}:{port}: {error.strerror}"
             raise HotplateError(message, "Leave --port out, for any free port.") from None
         self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self.url = f"http://{_HOST}:{self._listener.getsockname()[1]}/?token={token}"
+
+    def new_url(self, on_use: Callable[[], None] | None = None) -> str:
+        """A URL that lets one browser in."""
+        port = self._listener.getsockname()[1]
+        return f"http://{_HOST}:{port}/?token={self._tokens.issue(on_use)}"
 
     def run(self) -> None:
         """Until a signal comes."""

@@ -28,6 +28,17 @@ class GroupKind:
     def member_type(self, properties: Properties, name: str) -> str:
         raise NotImplementedError
 
+    def member_types(self, given: Properties) -> set[str]:
+        """The members' types, as far as properties that are not yet checked name them."""
+        value: Value = given
+        *path, last = self.type_path("0")
+        for key in path:
+            value = value.get(key) if isinstance(value, dict) else None
+        named = [value.get(last)] if isinstance(value, dict) else value if last == 0 else None
+        return (
+            {each for each in named if isinstance(each, str)} if isinstance(named, list) else set()
+        )
+
     def member(self, properties: Properties, name: str) -> tuple[Value, Value]:
         """A member's properties and metadata."""
         raise NotImplementedError

@@ -5,12 +5,10 @@ import { useEffect, useRef, useState } from "preact/hooks";
 const POLL_MS = 1000;
 const REST = 2; // after an answer, pause this many times as long as it took
 
-// The token leaves the address bar, and the tab's history, before anything else happens.
-const given = new URLSearchParams(location.search).get("token");
-if (given) {
-  localStorage.setItem("token", given);
-  history.replaceState(null, "", location.pathname + location.hash);
-}
+// Only the page that a token has opened carries the session's key.
+const given = document.querySelector("meta[name=session]").content;
+if (given) localStorage.setItem("token", given);
+if (location.search) history.replaceState(null, "", location.pathname + location.hash);
 
 export function query(values) {
   const text = `${new URLSearchParams(Object.entries(values).filter(([, value]) => value != null))}`;
@@ -26,7 +24,7 @@ export async function load(path) {
     const response = await fetch(`api/${path}`, { headers });
     if (response.ok) return { data: await response.json() };
     if (response.status === 401) {
-      return fault("The token is no longer valid.", "Open the URL that `hotplate ui` printed.");
+      return fault("The token is no longer valid.", "Open the URL that `hotplate ui` printed last.");
     }
     if (response.headers.get("content-type") === "application/json") {
       return { error: await response.json() };

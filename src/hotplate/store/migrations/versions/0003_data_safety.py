@@ -6,12 +6,16 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
+from hotplate.urls import is_in_the_clear
+
 revision = "0003"
 down_revision = "0002"
 
 _MOVED_FROM = "Moved from "
 
-_stacks = sa.table("stacks", sa.column("id"), sa.column("moves", sa.JSON))
+_stacks = sa.table(
+    "stacks", sa.column("id"), sa.column("moves", sa.JSON), sa.column("settings", sa.JSON)
+)
 _operations = sa.table(
     "operations",
     *map(sa.column, ("stack_id", "number", "action", "revision", "status", "started_at")),
@@ -39,6 +43,7 @@ def upgrade() -> None:
     _date_resources(connection)
     _log_moves(connection)
     _rewrite_directives(connection)
+    _keep_signal_urls(connection)
 
 
 def _operation_at(stack_id: Any, time: Any) -> sa.Select[Any]:
@@ -87,3 +92,11 @@ def _rewrite_directives(connection: sa.Connection) -> None:
             connection.execute(adopted.filter_by(made_by=each.number))
         for id in options.get("adopt", {}).values():
             connection.execute(adopted.filter_by(physical_id=id))
+
+
+def _keep_signal_urls(connection: sa.Connection) -> None:
+    """A stack whose guests already call over plain HTTP goes on working."""
+    for stack_id, settings in connection.execute(sa.select(_stacks.c.id, _stacks.c.settings)).all():
+        if is_in_the_clear(settings.get("signal_url")):
+            allowed = settings | {"signal_insecure": True}
+            connection.execute(_stacks.update().filter_by(id=stack_id).values(settings=allowed))
