@@ -157,7 +157,7 @@ class Operator:
         chosen = (row for row in rows if fits(pattern, str(row.address)))
         owners = (row for row in chosen if not row.role.endswith("Attachment"))
         # What is being deleted already may go at any moment.
-        self.protected |= {row.physical_id for row in owners if row.intent != "DELETE"}
+        self.protected |= {row.physical_id for row in owners if row.intent != "DELETE"} - {None}
         if pattern in ("*", "snapshot:*"):
             taken = [each.id for each in snapshots_of(self.world.store, self.stack.id)]
             self.protected |= {id for id in self.objects if self.snapshot_of(id, taken)}

@@ -3,8 +3,10 @@
 import pytest
 
 from hotplate.engine import lifecycle
-from hotplate.store.snapshots import find_snapshot
-from tests.data_loss.commands import ANY_LOSS, DISKS, changes, run, state
+from hotplate.engine.approval import approved
+from hotplate.errors import ConflictError
+from hotplate.store.snapshots import find_snapshot, forget_part, parts_of
+from tests.data_loss.commands import ANY_LOSS, DISKS, SERVER, changes, run, state
 from tests.support.command import hotplate, hotplate_json, ids, up
 from tests.support.faults import FragileWorld, breaks
 
@@ -100,17 +102,84 @@ def test_down_names_the_snapshots_and_needs_leave_to_delete_them(template, cloud
 
 @pytest.mark.parametrize("fault", ["crash after", "lost reply"])
 def test_a_broken_restore_of_boot_volumes_finishes_and_leaks_nothing(tmp_path, fault):
-    world = FragileWorld(tmp_path)
-    world.deploy("heat_template_version: wallaby" + MADE)
-    world.apply(lifecycle.propose_snapshot(world.engine, world.stack(), "nightly"))
-
-    def restore():
-        snapshot = find_snapshot(world.store, world.stack(), "nightly")
-        return world.apply(world.engine.propose_restore(world.stack(), world.transport, snapshot))
-
+    world, restore = world_with_snapshot(tmp_path, MADE)
     for point in breaks(world, fault, restore):
         if point % 2:
             assert (outcome := restore()).succeeded, (point, outcome.stack.reason)
         assert (outcome := world.down()).succeeded, (point, outcome.stack.reason)
         assert world.sandbox.objects() == [], point
+    world.close()
+
+
+LOCAL = f"resources: {{server: {{type: OS::Nova::Server, properties: {{{SERVER}}}}}}}"
+
+
+def world_with_snapshot(home, text):
+    world = FragileWorld(home)
+    world.deploy("heat_template_version: wallaby\n" + text)
+    world.apply(lifecycle.propose_snapshot(world.engine, world.stack(), "nightly"))
+    snapshot = find_snapshot(world.store, world.stack(), "nightly")
+
+    def restore():
+        return world.apply(world.engine.propose_restore(world.stack(), world.transport, snapshot))
+
+    return world, restore
+
+
+def contents(world):
+    """Where the contents of each disk have come from, and which volumes were overwritten."""
+    servers = world.ask("get", "compute", "/servers/detail")["servers"]
+    volumes = world.ask("get", "block-storage", "/volumes/detail")["volumes"]
+    overwritten = {each.id for each in world.sandbox.losses() if each.fate == "overwritten"}
+    return (
+        [each["image"] and each["image"]["id"] for each in servers],
+        sorted(
+            (each["size"], each["id"] in overwritten or "src_backup_id" in each["metadata"])
+            for each in volumes
+        ),
+    )
+
+
+@pytest.mark.parametrize("text", [LOCAL, OURS, MADE], ids=["local", "ours", "made by Nova"])
+def test_up_carries_on_a_restore_whose_process_died(tmp_path, text):
+    world, restore = world_with_snapshot(tmp_path, text)
+    wind_back, before = world.save(), contents(world)
+    restore()
+    restored = contents(world)
+    assert restored != before
+    wind_back()
+    for point in breaks(world, "crash after", restore):
+        if world.stack().action == "RESTORE":
+            assert (outcome := world.up()).succeeded, (point, outcome.stack.reason)
+            assert contents(world) == restored, point
+            assert world.plan() == {}, point
+    world.close()
+
+
+def test_a_cancelled_restore_is_finished_only_where_it_had_begun(tmp_path):
+    world, restore = world_with_snapshot(tmp_path, LOCAL)
+    before, seen = contents(world), set()
+    for _ in breaks(world, "crash after", restore):
+        if world.stack().state == "RESTORE_IN_PROGRESS":
+            had_begun = world.rows()["server"].action == "UPDATE"
+            world.engine.cancel(world.stack())
+            world.engine.converge(world.stack().id, world.transport)
+            assert world.up().succeeded
+            assert (contents(world) != before) == had_begun
+            seen.add(had_begun)
+    assert seen == {True, False}
+    world.close()
+
+
+def test_a_snapshot_that_holds_nothing_is_not_restored(tmp_path):
+    world, _ = world_with_snapshot(tmp_path, MADE)
+    with world.store.database.writing() as connection:
+        for part in parts_of(world.store, world.stack().id, None):
+            forget_part(connection, world.stack().id, part)
+    snapshot = find_snapshot(world.store, world.stack(), "nightly")
+    proposal = world.engine.propose_restore(world.stack(), world.transport, snapshot)
+    with pytest.raises(
+        ConflictError, match="server cannot be restored: the snapshot holds no copy"
+    ):
+        approved(proposal, ["*"])
     world.close()

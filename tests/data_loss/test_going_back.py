@@ -178,3 +178,11 @@ def test_a_missing_member_is_found_by_its_stored_name(template, cloud):
     assert "node-1" not in run("scale", "nodes", 2, "--remove", "node-7", status=1)
     run("scale", "nodes", 3, "--remove", "node-0")
     assert others < cloud.ids("server") and "nodes/0" not in ids()
+
+
+def test_a_plan_says_which_of_two_objects_at_one_address_goes(template):
+    up(template(DISKS))
+    old = ids()["disks/0"]
+    update("--replace", "disks/0", ANY_LOSS, fail=True, status=1)
+    assert f"the newer one, {ids()['disks/0']}" in run("rollback", status=1)
+    assert f"the older one, {old}" in update(fail=False, status=1)

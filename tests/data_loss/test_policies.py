@@ -102,3 +102,40 @@ def test_a_server_that_never_came_up_has_nothing_to_save(template, cloud):
     up(template(SAVED.replace("m1.tiny", "vast")), status=1)
     run("down")
     assert cloud.ids("server") == cloud.ids("image") == set()
+
+
+VOLUME = "resources: {data: {type: OS::Cinder::Volume, properties: {size: 1}}}"
+
+
+def test_a_safer_policy_holds_though_its_update_fails(template, cloud):
+    text = """
+        parameters:
+          policy: {type: string, default: Delete}
+          fail: {type: boolean, default: false}
+        resources:
+          first: {type: OS::Heat::TestResource, properties: {fail: {get_param: fail}}}
+          data:
+            type: OS::Cinder::Volume
+            depends_on: first
+            deletion_policy: {get_param: policy}
+            properties: {size: 1}
+    """
+    up(template(text))
+    update(policy="Retain", fail=True, status=1)
+    run("down")
+    assert len(cloud.ids("volume")) == 1
+
+
+def test_what_is_moved_out_of_a_retained_stack_stays_retained(template, cloud):
+    inner = template(VOLUME, "inner.yaml")
+    up(template("resources: {nested: {type: inner.yaml, deletion_policy: Retain}}"))
+    hotplate("move", "demo", "nested/data", "data")
+    assert 'deletion_policy: "Retain" -> "Delete"' in hotplate("plan", "demo", "-t", inner).stdout
+    run("down")
+    assert len(cloud.ids("volume")) == 1
+
+
+def test_a_nested_stack_cannot_be_saved_when_it_is_deleted(template):
+    template(VOLUME, "inner.yaml")
+    main = template("resources: {nested: {type: inner.yaml, deletion_policy: Snapshot}}")
+    assert "a nested stack cannot take a snapshot" in hotplate("check", main, status=1).output

@@ -43,7 +43,7 @@ from hotplate.guest.listener import with_signal_url
 from hotplate.store.directives import Directives
 from hotplate.store.guest_keys import urls_given_out
 from hotplate.store.lease import BusyError, is_leased
-from hotplate.store.records import Settings, Stack
+from hotplate.store.records import CREATE, UPDATE, Settings, Stack
 
 _POLL_SECONDS = 0.2
 
@@ -337,6 +337,8 @@ def cancel(
     """
     engine, stack = workspace.engine, workspace.engine.stack(name)
     engine.cancel(stack, roll_back=rollback)
+    if rollback and stack.action not in (CREATE, UPDATE):
+        note(f"Only a create or an update can be rolled back, so this {stack.action} only stops.")
     last = stack.operation + rollback
     while (operation := engine.unfinished(stack)) and operation.number <= last:
         if not is_leased(workspace.store.database, stack.id):

@@ -72,12 +72,12 @@ def protection_json(protection: Protection) -> list[dict[str, Any]]:
 
 
 def protection_text(protection: Protection) -> str:
-    names = (
-        ("" if rule.protects else "but not ")
-        + ("everything" if rule.pattern == EVERYTHING else rule.pattern)
-        for rule in protection.rules
-    )
-    return ", ".join(names) or "nothing"
+    phrases, is_lifted = [], False
+    for rule in protection.rules:
+        lead = ("and also " if is_lifted else "") if rule.protects else "but not "
+        phrases.append(lead + ("everything" if rule.pattern == EVERYTHING else rule.pattern))
+        is_lifted = is_lifted or not rule.protects
+    return ", ".join(phrases) or "nothing"
 
 
 def output_lines(values: Mapping[str, Value], errors: Mapping[str, str]) -> Iterator[str]:

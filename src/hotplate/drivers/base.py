@@ -251,6 +251,10 @@ class Driver:
         It also runs with no `id`, after a failed create, to clear what `handles` lists.
         """
 
+    async def is_intact(self, resource: Resource) -> bool:
+        """After a `delete` that did not finish: whether the object is whole, and is not going."""
+        return False
+
     async def observe(self, resource: Resource) -> Observation | None:
         """The object as it is now, or None if it is gone."""
         return Observation()

@@ -20,7 +20,13 @@ from hotplate.engine.outputs import root_parameters
 from hotplate.engine.proposal import Proposal, RefusedError, Request
 from hotplate.engine.reception import Reception, lack_of_swift
 from hotplate.engine.relocation import relocate_all
-from hotplate.engine.restoring import as_restore, held_in_place, restore_needs
+from hotplate.engine.restoring import (
+    as_restore,
+    held_in_place,
+    lack_of_parts,
+    restore_needs,
+    with_unfinished_restore,
+)
 from hotplate.engine.survey import Survey, load_ledger
 from hotplate.engine.writer import Nowhere, StateWriter
 from hotplate.errors import ConflictError, HotplateError, NotFoundError, UsageError
@@ -135,6 +141,9 @@ class Proposer:
         if any(each.severity == "error" for each in findings):
             raise RefusedError(findings, program)
         directives = self._with_unfinished(request.directives, request.replace, previous, program)
+        resumes = previous is not None and previous.bundle == program.bundle
+        if previous is not None:
+            directives = with_unfinished_restore(self._survey, directives, resumes=resumes)
         directives, drift = await self._with_repairs(directives, everywhere=request.repair)
         plan, directives = await self._plan_with_moves(program, previous, directives)
         unserved = [] if request.only_plan else await self._unserved(stack, plan)
@@ -144,8 +153,7 @@ class Proposer:
         if previous is not None and plan.destroys and not request.unattended:
             plan = await self._with_fallbacks(plan, program, previous, directives)
             plan = await with_losses(self._survey, plan)
-        plan = explained(plan, drift)
-        resumes = previous is not None and previous.bundle == program.bundle
+        plan = as_restore(explained(plan, drift), directives.restore)
         creates = previous is None or (stack.state == "CREATE_IN_PROGRESS" and resumes)
         return Proposal(
             stack,
@@ -194,8 +202,8 @@ class Proposer:
             if present and present.may_exist and not await self._is_gone(present):
                 raise ConflictError(
                     f"{text} already has an object, {present.masked_id or 'unfinished'}",
-                    "To keep that one, `hotplate move` it first. To lose it, take it out of the "
-                    "template and run `up` first.",
+                    "To keep that one, `hotplate move` it first, and give the template that has "
+                    "its new place with -t. To lose it, take it out of the template and run `up`.",
                 )
             if Address.parse(text) not in plan.wanted:
                 raise NotFoundError(
@@ -228,6 +236,7 @@ class Proposer:
             return Proposal(stack, ROLLBACK, stack.revision, directives, plan, ledger=self._ledger)
         directives = back_to_revision(stack, self._operations, self._ledger, revision, directives)
         directives = directives.evolve(moves=self._move(directives.moves))
+        directives = with_unfinished_restore(self._survey, directives, resumes=False)
         return await self._going_back(ROLLBACK, revision, directives)
 
     async def restore(self, snapshot: Snapshot, directives: Directives) -> Proposal:
@@ -245,8 +254,8 @@ class Proposer:
         proposal = await self._going_back(RESTORE, snapshot.revision, told)
         plan = proposal.plan
         obstacles += await held_in_place(survey, plan, replace)
-        plan = plan._replace(obstacles=[*obstacles, *plan.obstacles])
-        return proposal._replace(plan=as_restore(plan, proposal.directives.restore))
+        obstacles += lack_of_parts(survey, snapshot, parts)
+        return proposal._replace(plan=plan._replace(obstacles=[*obstacles, *plan.obstacles]))
 
     async def _going_back(self, action: str, revision: int, directives: Directives) -> Proposal:
         stack = self._stack
@@ -254,7 +263,7 @@ class Proposer:
         plan, directives = await self._plan_with_moves(program, previous, directives)
         # An image or a network that the revision names may have been deleted since.
         faults = plan.faults or await self._missing_objects(plan.named)
-        plan = await with_losses(self._survey, plan)
+        plan = as_restore(await with_losses(self._survey, plan), directives.restore)
         return Proposal(
             stack,
             action,
@@ -312,7 +321,10 @@ class Proposer:
                 directives = directives.evolve(adopt={**earlier.adopt, **directives.adopt})
         replace = dict(directives.replace)
         if previous is not None and previous.bundle == program.bundle:
-            replace = {**earlier.replace, **replace}
+            asked = {
+                at: serial for at, serial in earlier.replace.items() if at not in earlier.restore
+            }
+            replace = {**asked, **replace}
             # A scaling policy's wish is not carried on: nobody has approved what it takes out.
             resize = {**({} if earlier.quiet else earlier.resize), **directives.resize}
             goes_back = earlier.earlier if not earlier.empty and not directives.resize else None

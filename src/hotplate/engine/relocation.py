@@ -8,6 +8,7 @@ from hotplate.address import Address
 from hotplate.engine.writer import StateWriter
 from hotplate.errors import ConflictError
 from hotplate.plan.moves import Pair
+from hotplate.plan.policies import RETAIN_POLICY
 from hotplate.store.records import STACK_TYPE, Move, Stack
 from hotplate.store.rows import ROOT_SERIAL, UNDEFINED, Row
 
@@ -46,6 +47,9 @@ def _move(state: StateWriter, top: Row, new: Address, *, supersedes: bool) -> No
     rows = [each for row in slot for each in ledger.subtree(row)]
     left = [scope for scope in ledger.lineage(top) if not scope.address.contains(new.parent)]
     _carry_edges(state, slot, [scope for scope in left if scope is not top])
+    if any(scope.policy == RETAIN_POLICY for scope in left if scope is not top):
+        for row in slot:  # until a plan has shown the policy of its new place
+            row.policy = RETAIN_POLICY
     state.unsettle(top)
     for row in rows:
         ledger.remove(row)

@@ -1,16 +1,20 @@
-"""Makes sure, before a restore overwrites anything, that it can finish."""
+"""Makes sure that a restore can finish, and that a later operation does not undo half of one."""
 
 from __future__ import annotations
 
 import asyncio
 from collections.abc import Container, Mapping, Sequence
+from typing import Any
 
 from hotplate.address import Address
 from hotplate.drivers.base import Effect, ResourceError
 from hotplate.engine.survey import Survey
 from hotplate.plan.changes import Obstacle, Plan
 from hotplate.plan.ledger import driver_of, driver_of_type
-from hotplate.store.snapshots import Part
+from hotplate.store.directives import Directives
+from hotplate.store.records import COMPLETE, IN_PROGRESS
+from hotplate.store.rows import Row
+from hotplate.store.snapshots import Part, Snapshot, parts_of
 
 _CANNOT = "{address} cannot be restored: {reason}"
 
@@ -52,6 +56,49 @@ async def held_in_place(survey: Survey, plan: Plan, replace: Mapping[str, int]) 
                 advice = "Only a server that names the volume with get_resource can follow it."
                 obstacles.append(Obstacle(_CANNOT.format(address=address, reason=reason), advice))
     return obstacles
+
+
+def lack_of_parts(survey: Survey, snapshot: Snapshot, parts: Sequence[Part]) -> list[Obstacle]:
+    """For a snapshot that has saved nothing of a stack that had disks."""
+    then = (row for row in survey.ledger.rows.values() if row.made_by <= snapshot.operation)
+    disks = (row for row in then if driver_of(row).takes_snapshots and not row.external)
+    return [
+        Obstacle(_CANNOT.format(address=row.address, reason="the snapshot holds no copy of it"))
+        for row in (() if parts else disks)
+    ]
+
+
+def with_unfinished_restore(survey: Survey, directives: Directives, *, resumes: bool) -> Directives:
+    """The directives, with what is left of the latest restore.
+
+    A resource that the restore has begun on is always finished: to undo that would blank its disk.
+    The others follow only for an operation that `resumes` one whose process has died.
+    """
+    store, stack, ledger = survey.store, survey.stack, survey.ledger
+    unsound = (row for row in ledger.rows.values() if row.status != COMPLETE)
+    if stack.status == COMPLETE and not any(driver_of(row).takes_snapshots for row in unsound):
+        return directives
+    restores = (each for each in reversed(store.operations(stack.id)) if each.options.restore)
+    if (last := next(restores, None)) is None or last.status == COMPLETE:
+        return directives
+    resumes = resumes and (last.status, last.number) == (IN_PROGRESS, stack.operation)
+    kept = [part.data for part in parts_of(store, stack.id, None)]
+    restore, replace = {}, dict(directives.replace)
+    for address, (role, saved) in last.options.restore.items():
+        row = ledger.at(Address.parse(address))
+        is_done = row and row.status == COMPLETE and (row.intent_at or 0) >= last.started_at
+        if saved in kept and (_is_being_restored(row, role, saved) or (resumes and not is_done)):
+            restore[address] = role, saved
+            if address in last.options.replace:
+                replace[address] = last.options.replace[address]
+    return directives.evolve(restore=restore, replace=replace)
+
+
+def _is_being_restored(row: Row | None, role: str, saved: Mapping[str, Any]) -> bool:
+    if row is None or row.role != role or row.status == COMPLETE:
+        return False
+    aim = {**row.contents.properties, **row.contents.attempted}
+    return bool(aim) and driver_of(row).restored(aim, saved) == aim
 
 
 def as_restore(plan: Plan, addresses: Container[str]) -> Plan:

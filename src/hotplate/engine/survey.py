@@ -17,7 +17,7 @@ from hotplate.errors import HotplateError, NotFoundError
 from hotplate.language.values import Properties
 from hotplate.plan.ledger import Ledger, driver_of
 from hotplate.plan.recorded import Readings
-from hotplate.store.records import DELETE, FAILED, Stack
+from hotplate.store.records import COMPLETE, DELETE, FAILED, Stack
 from hotplate.store.rows import Contents, Row
 from hotplate.store.snapshots import Part
 from hotplate.store.software import Software
@@ -193,9 +193,18 @@ class Survey:
                 return
             healthy[row.serial] = seen is not None and not seen.is_beyond_repair
 
-        failed = (row for row in self.ledger.rows.values() if row.status == FAILED)
-        doubted = (row for row in failed if row.physical_id and not (row.intent or row.unhealthy))
-        await asyncio.gather(*(look(row) for row in doubted if driver_of(row).outside_effect))
+        async def look_after_delete(row: Row) -> None:
+            healthy[row.serial] = await driver_of(row).is_intact(self.resource(row))
+
+        looks = []
+        for row in self.ledger.rows.values():
+            if row.status == COMPLETE or not (row.physical_id and driver_of(row).outside_effect):
+                continue
+            if row.intent == DELETE:
+                looks.append(look_after_delete(row))
+            elif row.status == FAILED and not (row.intent or row.unhealthy):
+                looks.append(look(row))
+        await asyncio.gather(*looks)
         return healthy
 
 

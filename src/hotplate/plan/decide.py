@@ -58,7 +58,7 @@ def choose(
 
 
 def decide(row: Row, target: Target, driver: Driver, want: Resolved, around: Circumstances) -> Step:
-    if row.intent == DELETE:
+    if row.intent == DELETE and not around.healthy.get(row.serial):
         return Step("replace", row, reason="its delete has begun")
     if row.role == UNDEFINED and target.nests:
         return Step("keep", row)

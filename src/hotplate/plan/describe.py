@@ -87,12 +87,22 @@ def deletion_of(row: Row, policy: str, *, certain: bool) -> Change:
     return _removing(change, row, policy)
 
 
+def beside(deletions: Iterable[Change], going: Row, other: Row) -> list[Change]:
+    """The deletions of a row and all below it, saying which of two at one address this is."""
+    age = "older" if going.serial < other.serial else "newer"
+    which = "" if going.nests or going.masked_id is None else f", {going.masked_id}"
+    reason = f"this address has two objects, and this is the {age} one{which}"
+    return [
+        each._replace(reason=reason) if each.serial == going.serial else each for each in deletions
+    ]
+
+
 def _removing(change: Change, row: Row, policy: str) -> Change:
     return change._replace(
         serial=row.serial,
         loss=loss_of(row) if policy == DELETE_POLICY else None,
         retained=policy == RETAIN_POLICY,
-        backed_up=policy == SNAPSHOT_POLICY,
+        backed_up=policy == SNAPSHOT_POLICY and not row.nests,
     )
 
 

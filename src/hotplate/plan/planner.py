@@ -18,7 +18,7 @@ from hotplate.language.values import Properties, Unknown, Value, has_unknown
 from hotplate.plan.changes import Change, Difference, Named, Obstacle, Plan
 from hotplate.plan.claims import Claim, Claims
 from hotplate.plan.decide import Step, restriction
-from hotplate.plan.describe import change_of, deletion_of, merged
+from hotplate.plan.describe import beside, change_of, deletion_of, merged
 from hotplate.plan.forecast import Forecast
 from hotplate.plan.ledger import SCOPE_DRIVER, Ledger, driver_of, driver_of_type
 from hotplate.plan.memory import GroupMemory
@@ -134,6 +134,7 @@ class _Planner:
         self._own_names: set[str] = set()  # of objects that the operation itself will make
         self._claimed: set[Claim] = set()
         self._policies: dict[Row, str] = {}  # under which rows go
+        self._safer_policies: dict[int, str] = {}  # that rows which stay are given
         self._overrides: dict[Address, Override | None] = {}
 
     def plan(self) -> Plan:
@@ -152,7 +153,7 @@ class _Planner:
             destroys=frozenset(self._destroys),
             leaving=frozenset(self._leaving),
             retained=_retained(self._policies),
-            policies=_unlike_stored(self._policies),
+            policies=self._safer_policies | _unlike_stored(self._policies),
             claimed=self._claimed,
             replace=self._directives.replace,
             also_after=self._also_after,
@@ -248,7 +249,9 @@ class _Planner:
     def _account_for(self, node: Node, step: Step, slot: Iterable[Row]) -> None:
         """Note what the step destroys, and what will stop it."""
         row = step.row
-        self._delete(node.scope, [each for each in slot if each is not row], certain=step.certain)
+        for other in (each for each in slot if each is not row):
+            removal = self._removal(node.scope, other, certain=step.certain)
+            self._changes += beside(removal, other, row) if row and row.may_exist else removal
         if row is None:
             return
         restricted = self._goal.program.environment.registry.restricted_actions(node.address)
@@ -323,6 +326,9 @@ class _Planner:
             return []
         if row.policy != want.deletion_policy:
             found.append(Difference("deletion_policy", row.policy, want.deletion_policy))
+            if step.action != "replace" and safest(row.policy, want.deletion_policy) != row.policy:
+                # It holds from the start, since the operation may fail before it gets to the row.
+                self._safer_policies[row.serial] = want.deletion_policy
         if self._registries is not None:
             old, new = (sorted(each.restricted_actions(node.address)) for each in self._registries)
             if old != new:

@@ -63,7 +63,7 @@ class Directives(Form):
     also_after: Mapping[str, Sequence[str]] = field(name="also_after", default={})
     # Rows that are certain to go, whose claims may be taken.
     leaving: Sequence[int] = field(name="leaving", default=())
-    # Rows that go under a safer deletion policy than their own.
+    # Rows that get a safer deletion policy than their own, before the first call.
     policies: Sequence[tuple[int, str]] = field(name="policies", default=())
     # Moves to make first, each from one address to another.
     moves: Sequence[tuple[str, str]] = field(name="moves", default=())

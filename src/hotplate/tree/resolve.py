@@ -36,10 +36,18 @@ def resolve(node: Node) -> Resolved:
         resolved = _hiding(resolved, list(_destinations(node, resolved.properties)))
         if node.target.template is None:
             resolved = _with_embedded(node, _checked(node, _forgiven(node, resolved)))
+        elif resolved.deletion_policy == "Snapshot":
+            fault = _cannot_be_saved(node, "a nested stack")._replace(chain=node.scope.chain)
+            resolved = resolved._replace(faults=(*resolved.faults, fault))
         if isinstance(node.target.group, InstanceGroup):
             resolved = with_members(node, resolved, resolve)
     node.resolved, node.blind = resolved, None
     return resolved
+
+
+def _cannot_be_saved(node: Node, what: str) -> Diagnostic:
+    message = f"{what} cannot take a snapshot when it is deleted"
+    return Diagnostic("broken-constraint", message, node.span, "use Delete or Retain")
 
 
 def _destinations(node: Node, properties: Value) -> Iterator[Path]:
@@ -141,8 +149,7 @@ def _checked(node: Node, given: Resolved) -> Resolved:
     # The properties of an external resource are never used, so Heat never checks them.
     faults = list(_located(node, given, checked.problems)) if given.external_id is None else []
     if given.deletion_policy == "Snapshot" and "snapshot_delete" not in kind.actions:
-        message = f"{kind.name} cannot take a snapshot when it is deleted"
-        faults.append(Diagnostic("broken-constraint", message, node.span, "use Delete or Retain"))
+        faults.append(_cannot_be_saved(node, kind.name))
     properties = checked.properties
     if given.external_id is not None:
         properties = {name: value for name, value in properties.items() if not has_unknown(value)}

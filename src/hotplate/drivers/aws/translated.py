@@ -129,6 +129,10 @@ class Translated(Driver):
         with self._view(resource) as view:
             await self._driver.delete(view)
 
+    async def is_intact(self, resource: Resource) -> bool:
+        with self._view(resource) as view:
+            return await self._driver.is_intact(view)
+
     async def observe(self, resource: Resource) -> Observation | None:
         with self._view(resource) as view:
             seen = await self._driver.observe(view)

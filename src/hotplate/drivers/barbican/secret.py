@@ -24,6 +24,9 @@ class Secret(BarbicanDriver):
         body = {key: value for key, value in (await super().create_body(resource)).items() if value}
         return {"payload_content_type": "text/plain"} | body if "payload" in body else body
 
+    async def is_intact(self, resource: Resource) -> bool:
+        return await self.fetch(resource) is not None
+
     async def find(self, resource: Resource) -> str | None:
         """Secrets often share a name, so the payload tells them apart where it is at hand."""
         given = "".join(resource.properties.get("payload", "").split())

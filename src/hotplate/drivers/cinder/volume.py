@@ -230,6 +230,10 @@ class Volume(RestDriver):
         if left := await cloud.watch_gone(VOLUMES, resource.id, compute.is_at_rest):
             raise ResourceError(self.failure(left))
 
+    async def is_intact(self, resource: Resource) -> bool:
+        volume = await self.fetch(resource)
+        return volume is not None and volume["status"] not in _BEYOND_USE
+
     # Read.
 
     def attributes_of(self, resource: Resource, item: Json) -> dict[str, Value]:

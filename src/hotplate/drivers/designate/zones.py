@@ -43,6 +43,10 @@ class Zone(_DnsDriver):
     def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
         return claims_of(("zone", properties.get("name")))
 
+    async def is_intact(self, resource: Resource) -> bool:
+        zone = await self.fetch(resource)
+        return zone is not None and zone.get("action") != "DELETE"
+
     async def casualties(self, resource: Resource) -> Sequence[Casualty]:
         zone = await self.fetch(resource)
         if zone is None or zone["type"] == "SECONDARY":  # whose records are copies

@@ -217,6 +217,10 @@ class Server(Driver):
         await Interfaces(resource).delete()
         await agents.dismiss(resource)
 
+    async def is_intact(self, resource: Resource) -> bool:
+        server = await resource.host.cloud.fetch(SERVERS, _id(resource))
+        return server is not None and server["status"] != "ERROR" and not _is_going(server)
+
     async def observe(self, resource: Resource) -> Observation | None:
         server = await resource.host.cloud.fetch(SERVERS, _id(resource))
         if server is None or server["status"] in _GONE:

@@ -107,6 +107,9 @@ class Container(Driver):
         if resource.id is not None and await _ours(resource, resource.id) is not None:
             await resource.host.cloud.wait(lambda: _try_deleting(resource, str(resource.id)))
 
+    async def is_intact(self, resource: Resource) -> bool:
+        return await _ours(resource, str(resource.id)) is not None
+
     async def observe(self, resource: Resource) -> Observation | None:
         cloud, properties = resource.host.cloud, resource.properties
         live = await _ours(resource, str(resource.id))
