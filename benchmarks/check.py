@@ -17,7 +17,7 @@ from pathlib import Path
 from hotplate.check import check
 from hotplate.language.program import Program
 from hotplate.limits import Limits
-from hotplate.sources import load_bundle
+from hotplate.project.sources import load_bundle
 from tests.support.checking import program_of
 from tests.support.oversized import OVERSIZED
 

@@ -9,7 +9,7 @@ import pytest
 
 from hotplate.errors import HotplateError
 from hotplate.limits import Limits
-from hotplate.sources import load_bundle, load_sources
+from hotplate.project.sources import load_bundle, load_sources
 from tests.support.command import until
 
 HEAD = "heat_template_version: rocky\n"

@@ -7,7 +7,7 @@ import uuid
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from hotplate.sources import load_bundle
+from hotplate.project.sources import load_bundle
 
 WORKLOADS = Path(__file__).resolve().parent.parent / "workloads"
 STEPS = ("create", "update", "read", "delete")

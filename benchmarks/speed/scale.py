@@ -9,8 +9,8 @@ from statistics import median
 from benchmarks.speed.client import WORKLOADS, Client
 from benchmarks.speed.processes import HOTPLATE, Usage, run, serving
 from benchmarks.speed.report import Figure
-from hotplate.cloud.port import CALLS_IN_FLIGHT
-from hotplate.cloud.sandbox import open_sandbox
+from hotplate.cloud.transport import CALLS_IN_FLIGHT
+from hotplate.sandbox import open_sandbox
 from hotplate.store import tables
 from tests.support.meter import Meter
 from tests.support.world import World

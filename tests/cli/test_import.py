@@ -8,7 +8,7 @@ import httpx
 import pytest
 from starlette.applications import Starlette
 
-from hotplate.cloud.port import NotFound
+from hotplate.cloud.transport import NotFound
 from hotplate.guest.routes import routes
 from tests.support.command import ROOT, hotplate, hotplate_json, ids
 from tests.support.heat import LabHeat

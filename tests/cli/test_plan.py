@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from hotplate.cloud.port import Request
-from hotplate.cloud.sandbox import open_sandbox
+from hotplate.cloud.transport import Request
+from hotplate.sandbox import open_sandbox
 from tests.support.command import EXAMPLE, hotplate, hotplate_json, ids, up, write
 
 SERVER = """

@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from hotplate.cloud.client import RETRIES, Cloud
-from hotplate.cloud.port import (
+from hotplate.cloud.transport import (
     CALLS_IN_FLIGHT,
     CloudError,
     Collection,

@@ -9,7 +9,7 @@ from keystoneauth1.token_endpoint import Token
 
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.openstack import OpenStackTransport, open_cloud
-from hotplate.cloud.port import AccessError, LostReply, NoSuchService, Request, Unreachable
+from hotplate.cloud.transport import AccessError, LostReply, NoSuchService, Request, Unreachable
 from tests.support.clouds import lab_cloud
 
 

@@ -6,18 +6,18 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import AccessError, BadRequest, Conflict, NotFound
-from hotplate.cloud.sandbox import open_sandbox
+from hotplate.cloud.transport import AccessError, BadRequest, Conflict, NotFound
 from hotplate.drivers.lookup import NoSuchObject, resolve
 from hotplate.drivers.quota import headroom
+from hotplate.sandbox import open_sandbox
 from tests.contract.harness import call
 from tests.support.virtual_time import now, run_in_virtual_time
 
 MAKE_PORTS = """
 import sys
 from pathlib import Path
-from hotplate.cloud.port import Request
-from hotplate.cloud.sandbox import open_sandbox
+from hotplate.cloud.transport import Request
+from hotplate.sandbox import open_sandbox
 
 sandbox = open_sandbox(Path(sys.argv[1]))
 listed = sandbox.handle(Request("network", "GET", "/networks", {"name": "private"}))

@@ -1,6 +1,6 @@
 import pytest
 
-from hotplate.cloud.sandbox import open_sandbox
+from hotplate.sandbox import open_sandbox
 from tests.support.clouds import lab_cloud
 
 

@@ -27,7 +27,7 @@ from pathlib import Path
 import yaml
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import Conflict, LostReply, NotFound, path_of
+from hotplate.cloud.transport import Conflict, LostReply, NotFound, path_of
 from hotplate.drivers.swift.container import SWIFT, head
 from tests.support.faults import Crash
 

@@ -8,11 +8,11 @@ from contextlib import closing, contextmanager, suppress
 
 import sqlalchemy as sa
 
-from hotplate.engine.drift import find_drift
-from hotplate.engine.reception import Reception
-from hotplate.engine.survey import Survey, load_ledger
+from hotplate.engine.reading.drift import find_drift
+from hotplate.engine.reading.reader import StateReader, load_state
+from hotplate.engine.signaling.endpoint import SignalEndpoint
 from hotplate.guest.signals import signal
-from hotplate.plan.ledger import driver_of_type
+from hotplate.plan.stack_state import driver_of_type
 from tests.contract.harness import Wire
 from tests.rehearsal.releasing import releasing
 from tests.support.faults import Crash
@@ -34,7 +34,7 @@ class Stack:
         sa.event.listen(database, "before_cursor_execute", self.wire.refuse_if_dead)
         sa.event.listen(database, "commit", self._die_in_each_new_state)
         self._states = set()
-        self.world.engine.reception = Reception("http://127.0.0.1:9")  # given out, never called
+        self.world.engine.endpoint = SignalEndpoint("http://127.0.0.1:9")  # given out, never called
 
     def __enter__(self):
         return self
@@ -99,10 +99,10 @@ class Stack:
         while True:
             store, stack = self.world.store, self.world.stack(NAME)
             cloud = self.world.engine.cloud(self.wire)
-            survey = Survey(store, stack, load_ledger(store, stack), cloud)
+            reader = StateReader(store, stack, load_state(store, stack), cloud)
             drift = {
                 _label(each.row): [change.name for change in each.differences] or each.kind
-                for each in asyncio.run(find_drift(survey))
+                for each in asyncio.run(find_drift(reader))
             }
             if until in (None, drift) or time.monotonic() > deadline:
                 return drift

@@ -6,7 +6,7 @@ import uuid
 import pytest
 import requests
 
-from hotplate.engine.workspace import Workspace
+from hotplate.app.workspace import Workspace
 from hotplate.guest.listener import LocalReception
 from tests.contract.harness import call
 from tests.support.command import hotplate, hotplate_json, ids, write
@@ -67,8 +67,8 @@ def test_the_action_that_aodh_stores_scales_the_group(workspace):
     cloud = workspace.cloud(stack)
     alarm = call(cloud, f"GET alarming /alarms/{ids('alarmed')['alarm']}")
     assert alarm["alarm_actions"] == [before["url"]]
-    with LocalReception(workspace, pytest.fail) as reception:
-        reception.open(stack)
+    with LocalReception(workspace, pytest.fail) as endpoint:
+        endpoint.open(stack)
         assert notify(alarm).status_code == 200
         engine.deliver(stack.id, cloud)
     old, new = hotplate_json("outputs", "alarmed")["members"]

@@ -1,7 +1,7 @@
 """No type deploys without a contract test."""
 
 from hotplate.catalog import resource_type, type_names
-from hotplate.plan.ledger import is_deployable
+from hotplate.plan.stack_state import is_deployable
 from tests.contract.harness import CASES
 from tests.contract.test_cases import live_through
 from tests.contract.test_glance_image import CASE as IMAGE

@@ -2,7 +2,7 @@
 
 import yaml
 
-from hotplate.cloud.port import CloudError
+from hotplate.cloud.transport import CloudError
 from tests.contract.harness import call, template_of, with_ids
 from tests.contract.stacks import Stack
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.sandbox import open_sandbox
+from hotplate.sandbox import open_sandbox
 from tests.support.command import write
 from tests.support.world import no_wait
 

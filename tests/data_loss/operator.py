@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 from random import Random
 
 from hotplate.address import Address
-from hotplate.engine import lifecycle
-from hotplate.engine.approval import approved
-from hotplate.engine.protecting import set_protection
-from hotplate.engine.resizing import propose_resize
+from hotplate.app import lifecycle
+from hotplate.app.protect import set_protection
+from hotplate.app.scale import prepare_resize
+from hotplate.engine.preparing.approval import approved
 from hotplate.errors import HotplateError
 from hotplate.store.invariants import violations
 from hotplate.store.snapshots import snapshots_of
@@ -94,37 +94,37 @@ class Operator:
         with suppress(HotplateError):
             source = bundle(self.shape, dict(self.values))
             rolls_back = random.random() < 0.5
-            proposal = self.world.propose(source, roll_back_on_failure=rolls_back, **options)
-            self.carry_out(proposal, retains=self.shape["policy"] == "Retain")
+            prepared = self.world.prepare(source, roll_back_on_failure=rolls_back, **options)
+            self.carry_out(prepared, retains=self.shape["policy"] == "Retain")
 
     def repair(self):
-        self.carry_out(self.world.propose(repairs=True))
+        self.carry_out(self.world.prepare(repairs=True))
 
     def rollback(self):
         revision = self.random.choice([None, None, self.random.randint(1, self.stack.revision)])
         engine, transport = self.world.engine, self.world.transport
-        self.carry_out(engine.propose_rollback(self.stack, transport, revision))
+        self.carry_out(engine.prepare_rollback(self.stack, transport, revision))
 
     def scale(self):
         group, size = self.random.choice(["nodes", "pool"]), self.random.randrange(4)
         members = [at.split("/")[1] for at in self.world.rows() if fits(f"{group}/*", at)]
         remove = self.random.sample(sorted({*members}), bool(members) and self.random.randrange(2))
         where = self.world.engine, self.stack, self.world.transport
-        self.carry_out(propose_resize(*where, group, size, remove)[1], asked_for=group)
+        self.carry_out(prepare_resize(*where, group, size, remove)[1], asked_for=group)
 
     def snapshot(self):
         name = f"s{self.tally['snapshot']}"
-        self.carry_out(lifecycle.propose_snapshot(self.world.engine, self.stack, name))
+        self.carry_out(lifecycle.prepare_snapshot(self.world.engine, self.stack, name))
 
     def restore(self):
         for each in self.some_snapshot():
             engine, transport = self.world.engine, self.world.transport
-            self.carry_out(engine.propose_restore(self.stack, transport, each))
+            self.carry_out(engine.prepare_restore(self.stack, transport, each))
 
     def delete_snapshot(self):
         for each in self.some_snapshot():
-            proposal = lifecycle.propose_snapshot_deletion(self.world.engine, self.stack, each)
-            self.carry_out(proposal, asked_for=each.address)
+            prepared = lifecycle.prepare_snapshot_deletion(self.world.engine, self.stack, each)
+            self.carry_out(prepared, asked_for=each.address)
 
     def some_snapshot(self):
         found = snapshots_of(self.world.store, self.stack.id)
@@ -141,7 +141,7 @@ class Operator:
         self.up(adopt={"spare": self.make_volume()})
 
     def down(self):
-        self.carry_out(self.world.engine.propose_delete(self.stack, self.world.transport), "*")
+        self.carry_out(self.world.engine.prepare_delete(self.stack, self.world.transport), "*")
 
     def recover(self):
         """After a crash: `cancel`, `cancel --rollback`, or a worker that carries on."""
@@ -155,7 +155,7 @@ class Operator:
         set_protection(self.world.store, self.stack, [pattern], protects=True)
         rows = self.world.store.rows(self.stack.id)
         chosen = (row for row in rows if fits(pattern, str(row.address)))
-        owners = (row for row in chosen if not row.role.endswith("Attachment"))
+        owners = (row for row in chosen if not row.canonical_type.endswith("Attachment"))
         # What is being deleted already may go at any moment.
         self.protected |= {row.physical_id for row in owners if row.intent != "DELETE"} - {None}
         if pattern in ("*", "snapshot:*"):
@@ -197,37 +197,37 @@ class Operator:
         if self.stack is None:
             return
         self.unprotect()
-        proposal = self.world.engine.propose_delete(self.stack, self.world.transport)
-        outcome = self.world.engine.apply(proposal, self.world.transport)
+        prepared = self.world.engine.prepare_delete(self.stack, self.world.transport)
+        outcome = self.world.engine.apply(prepared, self.world.transport)
         assert outcome.succeeded, outcome.stack.reason
 
     # Approving, and judging.
 
-    def carry_out(self, proposal, asked_for=None, retains=False):
+    def carry_out(self, prepared, asked_for=None, retains=False):
         random = self.random
         allowed = random.choice([[], [], ["*"], ["*"], random.sample(PATTERNS, 4)])
-        licence = self.licence_for(proposal, allowed, asked_for, retains)
-        licence.unattended = proposal.action in ("UPDATE", "DELETE") and random.random() < 0.1
+        licence = self.licence_for(prepared, allowed, asked_for, retains)
+        licence.unattended = prepared.action in ("UPDATE", "DELETE") and random.random() < 0.1
         if not licence.unattended:
             try:
-                proposal = approved(proposal, allowed)
+                prepared = approved(prepared, allowed)
             except HotplateError as refusal:
                 self.tally[type(refusal).__name__] += 1
                 raise
-        self.attempt(lambda: self.world.engine.apply(proposal, self.world.transport), licence)
+        self.attempt(lambda: self.world.engine.apply(prepared, self.world.transport), licence)
 
-    def licence_for(self, proposal, allowed, asked_for, retains):
+    def licence_for(self, prepared, allowed, asked_for, retains):
         self.look()
         licence = Licence({*self.objects}, allowed=allowed, asked_for=asked_for)
-        licence.snapshots = {each.id: each.address for each in proposal.plan.snapshots}
-        for change in proposal.plan.changes:
-            if change.serial is not None and not change.role.endswith("Attachment"):
-                id = self.id_of(proposal.ledger.rows[change.serial])
+        licence.snapshots = {each.id: each.address for each in prepared.plan.snapshots}
+        for change in prepared.plan.changes:
+            if change.serial is not None and not change.canonical_type.endswith("Attachment"):
+                id = self.id_of(prepared.state.rows[change.serial])
                 licence.shown |= dict.fromkeys([id], str(change.address))
                 along = (f"{id}/" if "objects" in c.label else c.id for c in change.casualties)
                 licence.shown |= dict.fromkeys(along, str(change.address))
                 licence.kept |= {id} if change.retained else set()
-        if retains and (row := proposal.ledger.at(Address.parse(self.shape["home"]))):
+        if retains and (row := prepared.state.at(Address.parse(self.shape["home"]))):
             # A delete that has begun cannot be called back.
             licence.kept |= {row.physical_id} if row.intent != "DELETE" else set()
         return licence
@@ -236,9 +236,9 @@ class Operator:
         """Where the stack has not heard of its object yet, the one that bears its marks."""
         if row.physical_id is not None:
             return row.physical_id
-        marks = row.token[-12:], row.contents.properties.get("name")
+        marks = row.idempotency_key[-12:], row.contents.properties.get("name")
         known = {each.physical_id for each in self.world.store.rows(self.stack.id)} | self.by_hand
-        kind = row.role.rpartition("::")[2].lower()
+        kind = row.canonical_type.rpartition("::")[2].lower()
         for id, (its_kind, body, _) in sorted(self.look().items(), key=lambda each: -each[1][2]):
             if its_kind != kind or id in known:
                 continue

@@ -2,8 +2,8 @@
 
 import pytest
 
-from hotplate.engine import lifecycle
-from hotplate.engine.approval import approved
+from hotplate.app import lifecycle
+from hotplate.engine.preparing.approval import approved
 from hotplate.errors import ConflictError
 from hotplate.store.snapshots import find_snapshot, forget_part, parts_of
 from tests.data_loss.commands import ANY_LOSS, DISKS, SERVER, changes, run, state
@@ -117,11 +117,11 @@ LOCAL = f"resources: {{server: {{type: OS::Nova::Server, properties: {{{SERVER}}
 def world_with_snapshot(home, text):
     world = FragileWorld(home)
     world.deploy("heat_template_version: wallaby\n" + text)
-    world.apply(lifecycle.propose_snapshot(world.engine, world.stack(), "nightly"))
+    world.apply(lifecycle.prepare_snapshot(world.engine, world.stack(), "nightly"))
     snapshot = find_snapshot(world.store, world.stack(), "nightly")
 
     def restore():
-        return world.apply(world.engine.propose_restore(world.stack(), world.transport, snapshot))
+        return world.apply(world.engine.prepare_restore(world.stack(), world.transport, snapshot))
 
     return world, restore
 
@@ -177,9 +177,9 @@ def test_a_snapshot_that_holds_nothing_is_not_restored(tmp_path):
         for part in parts_of(world.store, world.stack().id, None):
             forget_part(connection, world.stack().id, part)
     snapshot = find_snapshot(world.store, world.stack(), "nightly")
-    proposal = world.engine.propose_restore(world.stack(), world.transport, snapshot)
+    prepared = world.engine.prepare_restore(world.stack(), world.transport, snapshot)
     with pytest.raises(
         ConflictError, match="server cannot be restored: the snapshot holds no copy"
     ):
-        approved(proposal, ["*"])
+        approved(prepared, ["*"])
     world.close()

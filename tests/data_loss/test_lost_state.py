@@ -75,6 +75,6 @@ def test_the_next_update_puts_a_late_write_right(tmp_path):
     assert successor.plan() == {"network": "update"}
     successor.deploy()
     assert [each.name for each in successor.sandbox.objects()] == ["c"]
-    assert successor.store.news(successor.stack().id)[1] == []
+    assert successor.store.read_inbox(successor.stack().id)[1] == []
     paused.close()
     successor.close()

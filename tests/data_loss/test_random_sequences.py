@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from hotplate.engine.guard import Guard
+from hotplate.engine.runtime.guard import Guard
 from tests.data_loss.operator import Operator
 
 SEEDS = range(int(os.environ.get("HOTPLATE_TEST_SEQUENCES", "16")))  # `make soak` runs 500

@@ -3,9 +3,9 @@ import asyncio
 import pytest
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.sandbox import open_sandbox
 from hotplate.drivers.lookup import AmbiguousName, NoSuchObject, resolve
 from hotplate.drivers.quota import expand_usage
+from hotplate.sandbox import open_sandbox
 
 
 class Counting:
@@ -70,5 +70,5 @@ def test_a_user_that_the_stack_will_make_need_not_exist_in_its_domain(world):
         properties: {user: "new{Default}"}
       theirs: {type: OS::Keystone::UserRoleAssignment, properties: {user: "old{Default}"}}
     """
-    looked_up = {each.name for each in world.propose(template).plan.named}
+    looked_up = {each.name for each in world.prepare(template).plan.named}
     assert looked_up == {"Default", "old{Default}"}

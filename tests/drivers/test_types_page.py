@@ -5,7 +5,7 @@ from pathlib import Path
 from hotplate.catalog import resource_type, type_names
 from hotplate.drivers import driver_for
 from hotplate.drivers.base import Driver
-from hotplate.plan.ledger import is_deployable
+from hotplate.plan.stack_state import is_deployable
 from tests.rehearsal.corpus import accepted, deployable
 from tests.support.checking import expect_snapshot
 

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from hotplate.engine.drift import find_drift
+from hotplate.engine.reading.drift import find_drift
 from hotplate.masking import MASK
 from tests.support.hosts import deploy_host, server_of
 from tests.support.world import World
@@ -17,10 +17,10 @@ def world(tmp_path):
 
 
 def drift(world):
-    survey = world.engine.survey(world.stack(), world.transport)
+    reader = world.engine.reader(world.stack(), world.transport)
     return {
         str(each.row.address): {d.name: d.new for d in each.differences} or each.kind
-        for each in asyncio.run(find_drift(survey))
+        for each in asyncio.run(find_drift(reader))
     }
 
 

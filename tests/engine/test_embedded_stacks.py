@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hotplate.engine.proposal import RefusedError
+from hotplate.engine.preparing.prepared import RefusedError
 from tests.support.command import write
 from tests.support.world import World
 
@@ -51,14 +51,14 @@ def test_it_is_updated_in_place_like_any_nested_stack(world):
 
 def test_its_template_and_parameters_are_checked_beforehand(world):
     with pytest.raises(RefusedError, match="has no parameter 'itmes'"):
-        world.propose(REMOTE, {"given": {"itmes": []}}, files=FILES)
+        world.prepare(REMOTE, {"given": {"itmes": []}}, files=FILES)
     with pytest.raises(RefusedError, match=r"inner\.yaml:7:\d+: there is no type"):
-        world.propose(REMOTE, files={"inner.yaml": INNER.replace("RandomString", "Random")})
+        world.prepare(REMOTE, files={"inner.yaml": INNER.replace("RandomString", "Random")})
 
 
 def test_a_hidden_parameter_of_it_is_masked_in_the_plan(world):
-    proposal = world.propose(REMOTE, {"given": {"password": "hunter2"}}, files=FILES)
-    assert "hunter2" not in repr(proposal.plan.changes)
+    prepared = world.prepare(REMOTE, {"given": {"password": "hunter2"}}, files=FILES)
+    assert "hunter2" not in repr(prepared.plan.changes)
 
 
 def test_its_template_may_be_known_only_late(world):

@@ -13,7 +13,7 @@ import pytest
 
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.openstack import open_cloud
-from hotplate.cloud.sandbox import open_sandbox
+from hotplate.sandbox import open_sandbox
 from tests.support.clouds import lab_cloud
 from tests.support.command import hotplate, hotplate_json, spawn
 

@@ -1,7 +1,7 @@
 import pytest
 
 from hotplate.address import Address
-from hotplate.engine.lifecycle import move
+from hotplate.app.lifecycle import move
 from hotplate.errors import ConflictError, NotFoundError
 from hotplate.store.invariants import violations
 from tests.support.hosts import HOST, MAIN, deploy_host
@@ -51,7 +51,7 @@ def test_a_resource_and_a_whole_subtree_are_renamed(world):
 def test_a_resource_moves_into_a_scope_that_would_be_passed_over(world):
     deploy_host(world)
     relocate(world, "disk", "host/disk")
-    assert world.propose().directives.moves == [("host/disk", "disk")]
+    assert world.prepare().options.moves == [("host/disk", "disk")]
     assert_follows(world, MAIN.replace(f"  disk: {DISK}\n", ""), host=f"{HOST}  disk: {DISK}\n")
 
 

@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from hotplate.cloud.port import LostReply, Request
-from hotplate.cloud.sandbox import open_sandbox
-from hotplate.engine.control import Stop
-from hotplate.engine.proposal import RefusedError
+from hotplate.cloud.transport import LostReply, Request
+from hotplate.engine.preparing.prepared import RefusedError
+from hotplate.engine.runtime.cancellation import Stop
 from hotplate.errors import ConflictError
+from hotplate.sandbox import open_sandbox
 from hotplate.store.database import StoreError
 from hotplate.store.lease import LEASE_SECONDS, BusyError, FencedError
 from hotplate.store.store import StalePlanError
@@ -132,9 +132,9 @@ def test_another_process_can_cancel(world, roll_back, state):
 def test_a_newer_operation_supersedes_and_keeps_what_was_made(world):
     with endless_create(world) as running:
         password, other = world.ids()["password"], World(world.home)
-        proposal = other.propose(ENDLESS, {"seconds": 0})
+        prepared = other.prepare(ENDLESS, {"seconds": 0})
         with other.store.database.writing() as connection:
-            other.engine.submit(connection, proposal)
+            other.engine.submit(connection, prepared)
         assert running.result().stack.state == "UPDATE_COMPLETE"
     assert world.ids()["password"] == password
     assert [each.reason for each in world.store.operations(world.stack().id)] == [
@@ -151,7 +151,7 @@ def test_an_operation_times_out(world):
 
 def test_a_plan_is_void_once_the_stack_has_changed(world):
     world.deploy(NETWORK)
-    stale = world.propose(NETWORK, {"name": "two"})
+    stale = world.prepare(NETWORK, {"name": "two"})
     world.deploy(NETWORK, {"name": "three"})
     with pytest.raises(StalePlanError):
         world.apply(stale)
@@ -160,8 +160,8 @@ def test_a_plan_is_void_once_the_stack_has_changed(world):
 
 def test_nothing_is_destroyed_that_the_approved_plan_did_not_show(world):
     world.deploy(NETWORK)
-    before, proposal = world.ids(), world.propose(NETWORK, replace=["network"])
-    unseen = proposal._replace(plan=proposal.plan._replace(destroys=frozenset()))
+    before, prepared = world.ids(), world.prepare(NETWORK, replace=["network"])
+    unseen = prepared._replace(plan=prepared.plan._replace(destroys=frozenset()))
     assert "the approved plan did not show" in world.apply(unseen).stack.reason
     assert world.ids() == before
 
@@ -393,7 +393,7 @@ outputs: {used: {value: [{get_attr: [one, used]}, {get_attr: [two, used]}]}}
 )
 def test_each_instance_of_a_template_waits_for_what_its_parameters_choose(world, value):
     files = {"choosing.yaml": CHOOSING.replace("VALUE", value)}
-    changes = world.propose(TWO_CHOOSERS, files=files).plan.changes
+    changes = world.prepare(TWO_CHOOSERS, files=files).plan.changes
     after = {str(each.address): list(each.after) for each in changes}
     assert (after["one/user"], after["two/user"]) == (["left"], ["right"])
     assert world.deploy(TWO_CHOOSERS, files=files) == {"used": ["from the left", "from the right"]}
@@ -401,9 +401,9 @@ def test_each_instance_of_a_template_waits_for_what_its_parameters_choose(world,
 
 def test_an_update_that_comes_as_a_worker_starts_is_run_with_its_own_values(tmp_path):
     def submit(name):
-        proposal = bound(api.propose(NETWORK, {"name": name}))
+        prepared = bound(api.prepare(NETWORK, {"name": name}))
         with api.store.database.writing() as connection:
-            api.engine.submit(connection, proposal)
+            api.engine.submit(connection, prepared)
 
     def interrupt(connection, cursor, statement, *_):
         if "FROM operations" in statement and late:

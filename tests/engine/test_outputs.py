@@ -2,7 +2,7 @@
 
 import pytest
 
-from hotplate.cloud.sandbox import open_sandbox
+from hotplate.sandbox import open_sandbox
 from tests.support.meter import Meter
 from tests.support.world import World
 

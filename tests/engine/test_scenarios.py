@@ -10,15 +10,15 @@ import pytest
 import yaml
 
 from hotplate.address import Address
-from hotplate.engine import lifecycle
-from hotplate.engine.control import Stop
+from hotplate.app import lifecycle
+from hotplate.engine.runtime.cancellation import Stop
 from hotplate.errors import HotplateError
 from hotplate.guest.signals import signal
 from hotplate.language.bundle import Bundle
 from hotplate.language.program import Program
-from hotplate.plan.ledger import driver_of
+from hotplate.plan.stack_state import driver_of
+from hotplate.state.records import RESUME, SUSPEND
 from hotplate.store.invariants import violations
-from hotplate.store.records import RESUME, SUSPEND
 from tests.support.world import World
 
 SCENARIOS = sorted((Path(__file__).parent.parent / "data/scenarios").glob("*.yaml"))
@@ -48,7 +48,7 @@ class Player:
         environments = tuple(step.get("environments", ()))
         bundle = Bundle(step.get("template", ""), self.files, environments, given, False)
         rollback = step.get("rollback", False)
-        self.start(self.world.propose(bundle, existing=existing, roll_back_on_failure=rollback))
+        self.start(self.world.prepare(bundle, existing=existing, roll_back_on_failure=rollback))
 
     update = create
 
@@ -56,7 +56,7 @@ class Player:
         self.create(step, existing=True)
 
     def delete(self, step):
-        self.start(self.engine.propose_delete(self.stack(), self.world.transport))
+        self.start(self.engine.prepare_delete(self.stack(), self.world.transport))
 
     def clear_hook(self, step):
         address = Address.parse(step["resource"])
@@ -70,21 +70,21 @@ class Player:
         self.world.mark(step["resource"], step.get("data", True))
 
     def suspend(self, step):
-        self.start(lifecycle.propose_action(self.engine, self.stack(), SUSPEND))
+        self.start(lifecycle.prepare_action(self.engine, self.stack(), SUSPEND))
 
     def resume(self, step):
-        self.start(lifecycle.propose_action(self.engine, self.stack(), RESUME))
+        self.start(lifecycle.prepare_action(self.engine, self.stack(), RESUME))
 
     def cloud_delete(self, step):
         row = self.rows()[step["resource"]]
-        survey = self.engine.survey(self.stack(), self.world.transport)
-        asyncio.run(driver_of(row).delete(survey.resource(row)))
+        reader = self.engine.reader(self.stack(), self.world.transport)
+        asyncio.run(driver_of(row).delete(reader.resource(row)))
 
     # What came of them.
 
-    def start(self, proposal):
-        self.stack_id = proposal.stack.id
-        self.running = self.threads.submit(self.world.apply, proposal)
+    def start(self, prepared):
+        self.stack_id = prepared.stack.id
+        self.running = self.threads.submit(self.world.apply, prepared)
 
     def stack(self):
         return self.world.store.stack(self.stack_id)
@@ -101,7 +101,7 @@ class Player:
             paused = all(
                 address in rows and rows[address].waiting for address in step.get("until", ())
             )
-            if "until" in step and paused and not self.world.store.news(self.stack_id)[1]:
+            if "until" in step and paused and not self.world.store.read_inbox(self.stack_id)[1]:
                 return
             assert time.monotonic() < deadline, "the stack did not come to rest"
             time.sleep(0.02)
@@ -113,7 +113,7 @@ class Player:
         if (parent := rows.get(str(row.address.parent))) is None:
             return str(row.address)
         prefix = self.label(parent, rows)
-        if parent.role == "OS::Heat::AutoScalingGroup":
+        if parent.canonical_type == "OS::Heat::AutoScalingGroup":
             return self.labels.get(row.physical_id, f"{prefix}/@{self.number}")
         return f"{prefix}/{row.address.name}"
 

@@ -2,9 +2,9 @@ from collections import Counter
 
 import pytest
 
-from hotplate.engine import lifecycle
+from hotplate.app import lifecycle
 from hotplate.errors import ConflictError, NotFoundError
-from hotplate.store.records import CHECK
+from hotplate.state.records import CHECK
 from hotplate.store.snapshots import find_snapshot, parts_of, snapshots_of
 from tests.support.faults import FragileWorld, breaks
 from tests.support.hosts import deploy_host, server_of
@@ -19,7 +19,7 @@ def world(tmp_path):
 
 
 def take(world, name="nightly"):
-    return world.apply(lifecycle.propose_snapshot(world.engine, world.stack(), name))
+    return world.apply(lifecycle.prepare_snapshot(world.engine, world.stack(), name))
 
 
 def found(world, name="nightly"):
@@ -27,7 +27,7 @@ def found(world, name="nightly"):
 
 
 def restoring(world):
-    return world.engine.propose_restore(world.stack(), world.transport, found(world))
+    return world.engine.prepare_restore(world.stack(), world.transport, found(world))
 
 
 def saved(world):
@@ -40,10 +40,10 @@ def test_a_restore_brings_back_the_revision_and_the_contents(world):
     assert take(world).stack.state == "SNAPSHOT_COMPLETE"
     parts = {part.address: part.data for part in parts_of(world.store, world.stack().id)}
     deploy_host(world, label="second")
-    proposal = restoring(world)
-    losing = {str(each.address) for each in proposal.plan.changes if each.loses_data}
+    prepared = restoring(world)
+    losing = {str(each.address) for each in prepared.plan.changes if each.loses_data}
     assert losing == {"disk", "host/server"}
-    assert world.apply(proposal).stack.state == "RESTORE_COMPLETE"
+    assert world.apply(prepared).stack.state == "RESTORE_COMPLETE"
     assert server_of(world)["image"]["id"] == parts["host/server"]["snapshot_image_id"]
     assert world.rows()["network"].contents.properties["name"] == "first"
     assert (world.ids(), world.plan(), world.plan(repairs=True)) == (ids, {}, {})
@@ -73,7 +73,7 @@ def test_snapshots_go_one_by_one_or_with_their_stack(world):
     take(world, "weekly")
     assert saved(world) == (2, 2)
     outcome = world.apply(
-        lifecycle.propose_snapshot_deletion(world.engine, world.stack(), found(world))
+        lifecycle.prepare_snapshot_deletion(world.engine, world.stack(), found(world))
     )
     assert (outcome.stack.state, saved(world)) == ("SNAPSHOT_COMPLETE", (1, 1))
     assert [each.name for each in snapshots_of(world.store, world.stack().id)] == ["weekly"]

@@ -6,11 +6,11 @@ from contextlib import suppress
 import pytest
 import yaml
 
-from hotplate.engine.legacy import bundle_of, entries_of
-from hotplate.engine.propose import new_stack
-from hotplate.engine.takeover import Takeover
+from hotplate.engine.preparing.preparer import new_stack
 from hotplate.errors import ConflictError, HotplateError, UsageError
-from hotplate.store.records import SUSPEND
+from hotplate.importing.heat_export import bundle_of, entries_of
+from hotplate.importing.takeover import Takeover
+from hotplate.state.records import SUSPEND
 from tests.support.faults import FragileWorld, Saboteur, breaks
 from tests.support.heat import SandboxWithHeat
 
@@ -158,7 +158,7 @@ def test_an_import_that_cannot_be_made_leaves_the_stack_to_heat(world, spoil, me
 def test_data_from_a_caller_is_adopted_under_new_stack_ids(world):
     data, stack = world.heat.export, new_stack("demo", world.transport.identity)
     adoption = stack, bundle_of(data), entries_of(data), world.transport
-    assert world.apply(world.engine.propose_adoption(*adoption)).stack.state == "ADOPT_COMPLETE"
+    assert world.apply(world.engine.prepare_adoption(*adoption)).stack.state == "ADOPT_COMPLETE"
     assert world.ids()["pool"] != "pool-id"
     for malformed in ([], {"resources": [1]}, {"resources": {"a": {"resource_data": "x"}}}):
         with pytest.raises(UsageError):

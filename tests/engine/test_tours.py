@@ -2,10 +2,10 @@
 
 import pytest
 
-from hotplate.engine.lifecycle import InProgressError
-from hotplate.engine.propose import SuspendedError
+from hotplate.app.lifecycle import InProgressError
+from hotplate.engine.preparing.preparer import SuspendedError
 from hotplate.errors import NotFoundError
-from hotplate.store.records import CHECK, RESUME, SUSPEND
+from hotplate.state.records import CHECK, RESUME, SUSPEND
 from tests.support.faults import FragileWorld, breaks
 from tests.support.hosts import deploy_host, server_of, states
 
@@ -104,7 +104,7 @@ def test_no_tour_hides_a_failed_create(world):
 
 def test_a_tour_does_not_supersede_an_unfinished_update(world):
     with world.store.database.writing() as connection:
-        world.engine.submit(connection, world.propose(None, {"label": "second"}))
+        world.engine.submit(connection, world.prepare(None, {"label": "second"}))
     with pytest.raises(InProgressError, match="UPDATE"):
         world.act(SUSPEND)
 

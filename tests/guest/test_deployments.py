@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from hotplate.cloud.port import Request
+from hotplate.cloud.transport import Request
 from hotplate.errors import NotFoundError
 from hotplate.store.software import ConfigInUseError, Software
 from tests.support.guests import Stage, inputs_of

@@ -5,9 +5,9 @@ from itertools import accumulate
 
 import pytest
 
+from hotplate.app.workspace import Workspace
 from hotplate.drivers.guests import Adjustment
-from hotplate.engine.scaling import adjusted
-from hotplate.engine.workspace import Workspace
+from hotplate.engine.operations.scale import adjusted
 from hotplate.guest.listener import LocalReception
 from hotplate.guest.signals import UntimelySignalError
 from tests.support.command import hotplate, hotplate_json, up, write

@@ -7,7 +7,7 @@ from tests.support.world import World
 
 
 def tokens(world):
-    return {address: row.token for address, row in world.rows().items()}
+    return {address: row.idempotency_key for address, row in world.rows().items()}
 
 
 def fates(before, after):
@@ -22,15 +22,15 @@ def test_what_happens_was_planned_and_what_is_certain_happens(seed, tmp_path):
     world, (old, new) = World(tmp_path), random_update(seed)
     world.deploy(old)
     before, seen = tokens(world), world.events()[-1].id
-    proposal = world.propose(new)
+    prepared = world.prepare(new)
     # Without approval, which would stop it from straying.
-    outcome = world.engine.apply(proposal, world.transport)
+    outcome = world.engine.apply(prepared, world.transport)
     assert outcome.succeeded, outcome.stack.reason
 
     happened = fates(before, tokens(world))
     events = world.store.events(outcome.stack.id, after=seen)
     updated = {str(event.address) for event in events if event.state == "UPDATE_COMPLETE"}
-    planned = {str(change.address): change for change in proposal.plan.changes}
+    planned = {str(change.address): change for change in prepared.plan.changes}
     for address, fate in happened.items():
         assert address in planned, f"{address}: an unplanned {fate}"
         assert planned[address].action == fate, address

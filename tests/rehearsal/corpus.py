@@ -19,7 +19,7 @@ import yaml
 from hotplate.errors import HotplateError
 from hotplate.language.program import Program
 from hotplate.limits import Limits
-from hotplate.plan.ledger import is_deployable
+from hotplate.plan.stack_state import is_deployable
 from tests.rehearsal.releasing import releasing
 from tests.rehearsal.stand_ins import stand_ins
 from tests.support.world import World, bundle_of
@@ -77,12 +77,12 @@ def rehearse(case, note, world):
     bundle = bundle_for(case, note, world)
     before = world.sandbox.objects()
     try:
-        proposal = world.propose(bundle, timeout=_PATIENCE)
+        prepared = world.prepare(bundle, timeout=_PATIENCE)
     except HotplateError as error:
         found = getattr(error, "diagnostics", None)
         return f"{found[0].span}: {found[0].message}" if found else error.message
     with releasing(world):
-        outcome = world.apply(proposal)
+        outcome = world.apply(prepared)
         deleted = world.down()
     assert deleted.succeeded, deleted.stack.reason
     left = [each for each in world.sandbox.objects() if each not in before]

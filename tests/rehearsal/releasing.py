@@ -4,7 +4,7 @@ import threading
 from contextlib import contextmanager
 
 from hotplate.guest.signals import signal
-from hotplate.store.records import IN_PROGRESS
+from hotplate.state.records import IN_PROGRESS
 from hotplate.store.tables import resources
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.check import MAGNUM_ON
-from hotplate.engine.reception import Reception
+from hotplate.engine.signaling.endpoint import SignalEndpoint
 from hotplate.language.program import Program
 from hotplate.limits import Limits
 from hotplate.server.config import Config
@@ -46,7 +46,11 @@ def trees():
 
 def servers(world):
     rows = world.rows().items()
-    return {address: row.physical_id for address, row in rows if row.role == "OS::Nova::Server"}
+    return {
+        address: row.physical_id
+        for address, row in rows
+        if row.canonical_type == "OS::Nova::Server"
+    }
 
 
 def live_a_cluster(world, trees):
@@ -95,7 +99,7 @@ def test_magnum_on_the_lab(trees, lab_extras, tmp_path):
         stack_domain_admin_password="secret",
     )
     with closing(World(tmp_path, wire := Wire(cloud))) as world:
-        world.engine.reception = Reception("http://127.0.0.1:9", StackDomain(cloud, domain))
+        world.engine.endpoint = SignalEndpoint("http://127.0.0.1:9", StackDomain(cloud, domain))
         live_a_cluster(world, trees)
     assert wire.survivors() == []
 

@@ -2,9 +2,9 @@ import logging
 
 import pytest
 
-from hotplate.engine.proposal import RefusedError
+from hotplate.engine.preparing.prepared import RefusedError
+from hotplate.state.vault import MissingKeyError
 from hotplate.store.opening import open_store, rotate_key
-from hotplate.store.vault import MissingKeyError
 from tests.support.world import World
 
 SECRET = "marked-s3cret"
@@ -49,12 +49,12 @@ def test_a_secret_shows_nowhere(tmp_path, caplog, word):
 
     def attempt(secret, **options):
         try:
-            proposal = world.propose(parameters={"secret": secret}, **inputs(word, **options))
+            prepared = world.prepare(parameters={"secret": secret}, **inputs(word, **options))
         except RefusedError as error:
             shown.append(error.diagnostics)
             return False
-        outcome = world.apply(proposal)
-        shown.extend([proposal.plan.changes, proposal.warnings, outcome])
+        outcome = world.apply(prepared)
+        shown.extend([prepared.plan.changes, prepared.warnings, outcome])
         return outcome.succeeded
 
     assert not attempt(SECRET, longest=3)

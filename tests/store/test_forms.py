@@ -8,9 +8,9 @@ import pytest
 
 import hotplate.engine.engine  # noqa: F401 (it loads every form)
 from hotplate.errors import HotplateError
-from hotplate.store.directives import Directives
-from hotplate.store.forms import Form
-from hotplate.store.rows import Contents
+from hotplate.state.forms import Form
+from hotplate.state.options import PlanOptions
+from hotplate.state.resources import Contents
 from tests.support.checking import expect_snapshot
 
 
@@ -27,12 +27,12 @@ def test_the_stored_keys_are_the_recorded_ones():
 
 
 def test_a_key_from_a_later_release_is_passed_over_and_a_later_version_is_refused():
-    stored = Directives(quiet=True).dump()
-    assert Directives.load(stored | {"later": 1}) == Directives(quiet=True)
+    stored = PlanOptions(quiet=True).dump()
+    assert PlanOptions.load(stored | {"later": 1}) == PlanOptions(quiet=True)
     with pytest.raises(HotplateError, match="newer hotplate"):
-        Directives.load(stored | {"v": stored["v"] + 1})
+        PlanOptions.load(stored | {"v": stored["v"] + 1})
     with pytest.raises(HotplateError, match="damaged"):
-        Directives.load(stored | {"quiet": "yes"})
+        PlanOptions.load(stored | {"quiet": "yes"})
 
 
 def test_template_values_come_back_as_they_were():

@@ -8,7 +8,7 @@ from hotplate.check import check
 from hotplate.language.bundle import Bundle
 from hotplate.language.program import Program
 from hotplate.limits import Limits
-from hotplate.sources import load_bundle
+from hotplate.project.sources import load_bundle
 
 DATA = Path(__file__).parents[1] / "data"
 HEAD = "heat_template_version: 2021-04-16\n"

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import httpx
 
-from hotplate.server.console.app import create_console
-from hotplate.server.console.guard import Tokens
+from hotplate.console.app import create_console
+from hotplate.console.guard import Tokens
 
 
 class Visitor:

@@ -11,11 +11,11 @@ from contextlib import closing, suppress
 
 import sqlalchemy as sa
 
-from hotplate.cloud.port import LostReply, Response
-from hotplate.cloud.sandbox import open_sandbox
-from hotplate.engine.survey import Survey, load_ledger
+from hotplate.cloud.transport import LostReply, Response
+from hotplate.engine.reading.reader import StateReader, load_state
 from hotplate.errors import HotplateError
-from hotplate.plan.ledger import driver_of
+from hotplate.plan.stack_state import driver_of
+from hotplate.sandbox import open_sandbox
 from hotplate.store import tables
 from hotplate.store.database import StoreError
 from hotplate.store.invariants import violations
@@ -109,15 +109,15 @@ class FragileWorld(World):
     def picture(self):
         """The stack and its cloud, with addresses in place of ids, so that two runs compare."""
         stack = self.stack()
-        ledger = load_ledger(self.store, stack)
-        survey = Survey(self.store, stack, ledger, self.engine.cloud(self.sandbox))
-        rows = list(ledger.rows.values())
+        state = load_state(self.store, stack)
+        reader = StateReader(self.store, stack, state, self.engine.cloud(self.sandbox))
+        rows = list(state.rows.values())
 
         async def describe(row):
-            seen = None if row.nests else await driver_of(row).observe(survey.resource(row))
+            seen = None if row.nests else await driver_of(row).observe(reader.resource(row))
             in_cloud = seen and (seen.healthy, dict(seen.drift))
             properties = json.dumps(row.contents.properties, sort_keys=True)
-            return f"{row.address} {row.role} {row.status} {properties} {in_cloud}"
+            return f"{row.address} {row.canonical_type} {row.status} {properties} {in_cloud}"
 
         async def describe_all():
             return [await describe(row) for row in rows]

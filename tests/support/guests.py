@@ -13,8 +13,8 @@ from urllib.parse import urlsplit
 import httpx
 
 from hotplate.address import Address
-from hotplate.engine.control import Stop
-from hotplate.engine.workspace import Workspace
+from hotplate.app.workspace import Workspace
+from hotplate.engine.runtime.cancellation import Stop
 from hotplate.guest.metadata import metadata_of
 from hotplate.guest.signals import signal
 from tests.support.command import spawn, until

@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import Response
-from hotplate.engine import heat_api
+from hotplate.cloud.transport import Response
+from hotplate.importing import heat_api
 from tests.support.clouds import lab_cloud
 from tests.support.command import until
 

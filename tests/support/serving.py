@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import httpx
 
-from hotplate.engine.workspace import CloudChoice, Workspace
+from hotplate.app.workspace import CloudChoice, Workspace
 from hotplate.server.config import Config
 from hotplate.server.running import http_server, listen, open_service
 from tests.support.command import until

@@ -4,15 +4,15 @@ import asyncio
 from pathlib import Path
 
 from hotplate.address import Address
-from hotplate.cloud.sandbox import open_sandbox
-from hotplate.engine import lifecycle
-from hotplate.engine.approval import approved
+from hotplate.app import lifecycle
 from hotplate.engine.engine import Engine
-from hotplate.engine.proposal import Request
+from hotplate.engine.preparing.approval import approved
+from hotplate.engine.preparing.prepared import Request
 from hotplate.language.bundle import Bundle
 from hotplate.limits import Limits
-from hotplate.sources import load_bundle
-from hotplate.store.directives import Directives
+from hotplate.project.sources import load_bundle
+from hotplate.sandbox import open_sandbox
+from hotplate.state.options import PlanOptions
 from hotplate.store.invariants import violations
 from hotplate.store.opening import open_store
 
@@ -29,9 +29,9 @@ def bundle_of(template, parameters=None, *, files=None, environments=()):
     return Bundle("main.yaml", files, tuple(environments), parameters or {})
 
 
-def bound(proposal):
+def bound(prepared):
     """Approved with every loss. One that is sure to fail starts, as it does through the API."""
-    return approved(proposal._replace(warnings=()), ["*"])
+    return approved(prepared._replace(warnings=()), ["*"])
 
 
 class World:
@@ -58,7 +58,7 @@ class World:
     def close(self):
         self.store.close()
 
-    def propose(self, source=None, parameters=None, *, name="demo", **options):
+    def prepare(self, source=None, parameters=None, *, name="demo", **options):
         """`source` is a Bundle, or what `bundle_of` takes; with none, the stored one is used.
 
         Options: `files`, `environments`, `existing`, `replace`, `repairs`, and any directive.
@@ -71,21 +71,21 @@ class World:
             source = bundle_of(source, parameters, **inputs)
         replace = [Address.parse(each) for each in options.pop("replace", ())]
         repairs = options.pop("repairs", False)
-        request = Request(source, existing, replace, Directives(**options), repair=repairs)
-        return self.engine.propose(self.store.find(name) or name, request, self.transport)
+        request = Request(source, existing, replace, PlanOptions(**options), repair=repairs)
+        return self.engine.prepare(self.store.find(name) or name, request, self.transport)
 
     def plan(self, *args, **options):
         """Each address that would change, with its action."""
-        changes = self.propose(*args, **options).plan.changes
+        changes = self.prepare(*args, **options).plan.changes
         return {str(change.address): change.action for change in changes}
 
-    def apply(self, proposal):
-        outcome = self.engine.apply(bound(proposal), self.transport)
+    def apply(self, prepared):
+        outcome = self.engine.apply(bound(prepared), self.transport)
         assert list(violations(self.store, self.store.stack(outcome.stack.id))) == []
         return outcome
 
     def up(self, *args, **options):
-        return self.apply(self.propose(*args, **options))
+        return self.apply(self.prepare(*args, **options))
 
     def deploy(self, *args, **options):
         """`up`, which must succeed. Gives the outputs."""
@@ -96,14 +96,14 @@ class World:
         return outputs.values
 
     def rollback(self, revision=None, *, name="demo"):
-        return self.apply(self.engine.propose_rollback(self.stack(name), self.transport, revision))
+        return self.apply(self.engine.prepare_rollback(self.stack(name), self.transport, revision))
 
     def down(self, name="demo"):
-        return self.apply(self.engine.propose_delete(self.stack(name), self.transport))
+        return self.apply(self.engine.prepare_delete(self.stack(name), self.transport))
 
     def act(self, action, name="demo"):
         """SUSPEND, RESUME or CHECK."""
-        return self.apply(lifecycle.propose_action(self.engine, self.stack(name), action))
+        return self.apply(lifecycle.prepare_action(self.engine, self.stack(name), action))
 
     def mark(self, address, unhealthy=True, name="demo"):
         where = self.stack(name), self.transport, Address.parse(address)

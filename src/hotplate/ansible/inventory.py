@@ -9,15 +9,15 @@ from collections.abc import Collection, Container, Iterator, Sequence
 from typing import NamedTuple
 
 from hotplate.address import ROOT, Address
-from hotplate.cloud.port import Transport
+from hotplate.app.scale import SCALABLE
+from hotplate.cloud.transport import Transport
 from hotplate.engine.engine import Engine
-from hotplate.engine.resizing import SCALABLE
-from hotplate.engine.servers import Server, servers_of
-from hotplate.engine.survey import load_ledger
+from hotplate.engine.reading.reader import load_state
+from hotplate.engine.reading.servers import Server, servers_of
 from hotplate.language.values import Value
-from hotplate.plan.ledger import Ledger
-from hotplate.store.records import Stack
-from hotplate.store.rows import Row
+from hotplate.plan.stack_state import StackState
+from hotplate.state.records import Stack
+from hotplate.state.resources import ResourceState
 
 _RESERVED_GROUPS = ("all", "ungrouped", "_meta")
 
@@ -27,7 +27,7 @@ class Host(NamedTuple):
     address: Address
     variables: dict[str, Value]
     groups: Sequence[str]  # of the template, at any depth above it
-    newcomers: Sequence[Row]  # the members above it that are not accepted yet
+    newcomers: Sequence[ResourceState]  # the members above it that are not accepted yet
     leaving: bool
 
 
@@ -61,9 +61,9 @@ def read_inventory(
     engine: Engine, stack: Stack, transport: Transport, leaving: Container[Address] = ()
 ) -> Inventory:
     """`leaving` has the addresses that are about to be deleted."""
-    ledger = load_ledger(engine.store, stack)
-    servers = asyncio.run(servers_of(ledger, engine.cloud(transport)))
-    groups = [_groups_above(ledger, server.row) for server in servers]
+    state = load_state(engine.store, stack)
+    servers = asyncio.run(servers_of(state, engine.cloud(transport)))
+    groups = [_groups_above(state, server.row) for server in servers]
     names = _host_names(servers, {name for each in groups for name in each})
     return Inventory(
         [
@@ -72,7 +72,7 @@ def read_inventory(
                 server.row.address,
                 _variables(server, stack),
                 above,
-                [row for row in ledger.lineage(server.row) if _is_new_member(ledger, row)],
+                [row for row in state.lineage(server.row) if _is_new_member(state, row)],
                 server.row.address in leaving,
             )
             for name, server, above in zip(names, servers, groups, strict=True)
@@ -84,19 +84,25 @@ def accept(engine: Engine, stack: Stack, transport: Transport, hosts: Collection
     """These hosts are no longer new. A member that was added since they were read stays so."""
     if not hosts:
         return
-    with engine.editing(stack.id, transport) as site:
+    with engine.editing(stack.id, transport) as context:
         for seen in (row for host in hosts for row in host.newcomers):
-            if (row := site.ledger.rows.get(seen.serial)) is not None:
+            if (row := context.state.rows.get(seen.serial)) is not None:
                 row.newcomer = False
-                site.journal.write(row)
+                context.journal.write(row)
 
 
-def _is_new_member(ledger: Ledger, row: Row) -> bool:
-    return row.newcomer and row.parent in ledger.rows and ledger.rows[row.parent].role in SCALABLE
+def _is_new_member(state: StackState, row: ResourceState) -> bool:
+    return (
+        row.newcomer
+        and row.parent in state.rows
+        and state.rows[row.parent].canonical_type in SCALABLE
+    )
 
 
-def _groups_above(ledger: Ledger, server: Row) -> list[str]:
-    names = [_safe(row.address.name) for row in ledger.lineage(server) if row.role in SCALABLE]
+def _groups_above(state: StackState, server: ResourceState) -> list[str]:
+    names = [
+        _safe(row.address.name) for row in state.lineage(server) if row.canonical_type in SCALABLE
+    ]
     return list(dict.fromkeys(name + "_" * (name in _RESERVED_GROUPS) for name in reversed(names)))
 
 

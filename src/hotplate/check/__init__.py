@@ -1,7 +1,7 @@
 """Finds what is wrong with a stack's templates, with no cloud. docs/checking.md is its manual.
 
 `walk` expands the tree and meets the faults that a deployment would. The modules of `rules` then
-read its survey for the mistakes that evaluation lets pass.
+read its model for the mistakes that evaluation lets pass.
 """
 
 from __future__ import annotations
@@ -11,12 +11,12 @@ from collections.abc import Collection, Iterable
 from hotplate.check.advice import advised
 from hotplate.check.findings import Finding, distinct, merged, present
 from hotplate.check.formats import FORMATS, as_json, render, summary
+from hotplate.check.model import CheckModel
 from hotplate.check.rules import apply_rules
 from hotplate.check.rules.cloud_objects import CloudName
 from hotplate.check.scrubbing import scrubbed
 from hotplate.check.suppression import Suppression
-from hotplate.check.survey import Survey
-from hotplate.check.walk import survey_of
+from hotplate.check.walk import model_of
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.program import Program
 
@@ -41,15 +41,15 @@ def check(
 
     With `complete`, a parameter of the root that has no value is an error, as it is in a create.
     """
-    return check_survey(survey_of(program, complete), ignore)
+    return check_survey(model_of(program, complete), ignore)
 
 
 def check_survey(
-    survey: Survey, ignore: Collection[str], others: Iterable[Diagnostic] = ()
+    model: CheckModel, ignore: Collection[str], others: Iterable[Diagnostic] = ()
 ) -> list[Diagnostic]:
     """The findings of a walk and of the rules. `others` come from looking beyond the bundle."""
-    suppression = Suppression(survey.program.bundle.files, ignore)
-    found = [*apply_rules(survey), *others]
-    found = list(advised(survey, dict.fromkeys([*survey.diagnostics, *found])))
+    suppression = Suppression(model.program.bundle.files, ignore)
+    found = [*apply_rules(model), *others]
+    found = list(advised(model, dict.fromkeys([*model.diagnostics, *found])))
     found += suppression.mistakes()
-    return scrubbed(survey, distinct(each for each in found if not suppression.silences(each)))
+    return scrubbed(model, distinct(each for each in found if not suppression.silences(each)))

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from hotplate.catalog import type_names
+from hotplate.check.model import CheckModel
 from hotplate.check.rules import lookalikes
-from hotplate.check.survey import Survey
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.functions.base import ARGUMENTS, Call
 from hotplate.language.functions.conditions import Equals
@@ -18,20 +18,20 @@ from hotplate.tree.groups import ResourceChain, ResourceGroup
 _MISFITS = ("wrong-type", "parameter-value", "broken-constraint", ARGUMENTS)
 
 
-def advised(survey: Survey, diagnostics: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
+def advised(model: CheckModel, diagnostics: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
     # Comparing is how a template asks whether a key is there.
     probes = {
-        side.span for _, call in survey.calls() if isinstance(call, Equals) for side in call.sides
+        side.span for _, call in model.calls() if isinstance(call, Equals) for side in call.sides
     }
     for found in _without_echoes(list(diagnostics)):
         if found.code == "path-misses" and found.span in probes and "mean" not in found.help:
             continue
-        template = survey.templates.get(found.span.file)
-        call = survey.call_at(found.span)
+        template = model.templates.get(found.span.file)
+        call = model.call_at(found.span)
         if found.code == "unknown-type":
-            yield _about_type(survey, found)
+            yield _about_type(model, found)
         elif template is not None and call is not None and call.args.constant:
-            yield _about_call(survey, found, call, template)
+            yield _about_call(model, found, call, template)
         elif template is not None and found.code == "unknown-property":
             yield _about_property(found, template)
         else:
@@ -54,14 +54,14 @@ def _without_echoes(diagnostics: list[Diagnostic]) -> Iterator[Diagnostic]:
             yield found
 
 
-def _about_type(survey: Survey, found: Diagnostic) -> Diagnostic:
-    users = (each.node for each in survey.resources.values())
+def _about_type(model: CheckModel, found: Diagnostic) -> Diagnostic:
+    users = (each.node for each in model.resources.values())
     node = next(
         (each for each in users if each.target.fault and each.type_span == found.span), None
     )
     if node is None:
         return found
-    name, mapped = node.target.name, survey.program.environment.registry.top.entries
+    name, mapped = node.target.name, model.program.environment.registry.top.entries
     otherwise = "Map it in an environment's resource_registry."
     if name.endswith((".yml", ".json", ".hot")):
         return found._replace(help="A nested template's name must end in .yaml or .template.")
@@ -80,7 +80,7 @@ def _about_property(found: Diagnostic, template: Template) -> Diagnostic:
     return found
 
 
-def _about_call(survey: Survey, found: Diagnostic, call: Call, template: Template) -> Diagnostic:
+def _about_call(model: CheckModel, found: Diagnostic, call: Call, template: Template) -> Diagnostic:
     written = call.args.node.value
     name, *rest = written if isinstance(written, list) and written else [written]
     if found.code == "path-misses":
@@ -96,7 +96,7 @@ def _about_call(survey: Survey, found: Diagnostic, call: Call, template: Templat
         if isinstance(call, GetResource | GetAttr):
             return found._replace(help=f"It is a parameter: write get_param: {name}")
     elif isinstance(call, GetAttr) and rest and found.code in (*_MISFITS, "path-misses"):
-        group = survey.named_in(template, name)
+        group = model.named_in(template, name)
         if group and isinstance(group.node.target.group, ResourceGroup | ResourceChain):
             return _about_group(found, name, [str(each) for each in rest])
     return found

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 
 from hotplate.check.findings import distinct, masked_lines
-from hotplate.check.survey import Survey
+from hotplate.check.model import CheckModel
 from hotplate.language.diagnostics import Diagnostic, Span
 from hotplate.language.values import texts_in
 from hotplate.masking import Masker, leaves
@@ -14,14 +14,14 @@ from hotplate.tree.secrecy import secrecy_of
 _SHORTEST = 4  # masking a shorter one in ordinary words would give it away
 
 
-def scrubbed(survey: Survey, diagnostics: list[Diagnostic]) -> list[Diagnostic]:
+def scrubbed(model: CheckModel, diagnostics: list[Diagnostic]) -> list[Diagnostic]:
     if not diagnostics:
         return diagnostics
-    program = survey.program
+    program = model.program
     secrecy, unquoted = secrecy_of(program), {*program.bundle.secret_files}
     computed = [
         value
-        for scope in survey.scopes
+        for scope in model.scopes
         for name, value in scope.parameters.items()
         if secrecy.hides(scope.template, name)
     ]

@@ -15,7 +15,7 @@ from hotplate.check.lines import lines_of
 from hotplate.language.bundle import Bundle
 from hotplate.language.diagnostics import Span, TemplateError
 from hotplate.language.document import parse_document
-from hotplate.language.nodes import MapNode, Node, ScalarNode, walk
+from hotplate.language.nodes import MapNode, ScalarNode, YamlNode, walk
 from hotplate.language.program import Program
 from hotplate.limits import Limits
 from hotplate.tree.secrecy import Secrecy, secrecy_of
@@ -92,7 +92,7 @@ class Secrets:
             name for root in roots for name, node in declarations(root).items() if _is_hidden(node)
         }
 
-    def _parsed(self, file: str) -> Node | None:
+    def _parsed(self, file: str) -> YamlNode | None:
         with suppress(TemplateError):
             return parse_document(file, self._bundle.files[file], self._limits)
         return None
@@ -113,7 +113,7 @@ def _secrets_of(
             yield Span(node.file, line, column + 2, line, 2**31)
 
 
-def declarations(root: Node) -> dict[str, MapNode]:
+def declarations(root: YamlNode) -> dict[str, MapNode]:
     """The parameters that a template declares. An environment declares none."""
     if not isinstance(root, MapNode):
         return {}
@@ -133,7 +133,7 @@ def _is_hidden(definition: MapNode) -> bool:
     return bool(flag) and str(flag).lower() != "false"
 
 
-def _literals(node: Node) -> Iterator[Span]:
+def _literals(node: YamlNode) -> Iterator[Span]:
     if isinstance(node, MapNode) and len(node.entries) == 1 and node.entries.keys() <= _REFERENCES:
         return
     yield node.span

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from hotplate.catalog.relations import maps_in
-from hotplate.check.survey import Resource, Survey
+from hotplate.check.model import CheckModel, Resource
 from hotplate.language.values import Value
 from hotplate.tree.node import Path
 
@@ -47,32 +47,32 @@ def plugs_of(resource: Resource) -> Iterator[Plug]:
                 yield Plug(resource, network, subnet, address, ("networks", index), "fixed_ip")
 
 
-def plugs(survey: Survey) -> Iterator[Plug]:
-    for resource in survey.of_type(PORT, SERVER):
+def plugs(model: CheckModel) -> Iterator[Plug]:
+    for resource in model.of_type(PORT, SERVER):
         yield from plugs_of(resource)
 
 
-def network_key(survey: Survey, plug: Plug) -> Hashable:
-    subnet = survey.origin(plug.subnet, SUBNET)
-    return survey.identity(plug.network or (subnet and subnet.properties["network"]))
+def network_key(model: CheckModel, plug: Plug) -> Hashable:
+    subnet = model.origin(plug.subnet, SUBNET)
+    return model.identity(plug.network or (subnet and subnet.properties["network"]))
 
 
-def subnets_by_network(survey: Survey) -> dict[Hashable, list[Resource]]:
+def subnets_by_network(model: CheckModel) -> dict[Hashable, list[Resource]]:
     found: dict[Hashable, list[Resource]] = {}
-    for subnet in survey.of_type(SUBNET):
-        if (network := survey.identity(subnet.properties["network"])) is not None:
+    for subnet in model.of_type(SUBNET):
+        if (network := model.identity(subnet.properties["network"])) is not None:
             found.setdefault(network, []).append(subnet)
     return found
 
 
-def networks_of_port(survey: Survey, value: Value) -> set[Hashable]:
+def networks_of_port(model: CheckModel, value: Value) -> set[Hashable]:
     """The networks of the port whose reference a value is, if the stack makes that port."""
-    port = survey.origin(value, PORT)
-    return {network_key(survey, plug) for plug in plugs_of(port)} - {None} if port else set()
+    port = model.origin(value, PORT)
+    return {network_key(model, plug) for plug in plugs_of(port)} - {None} if port else set()
 
 
-def networks_joined(survey: Survey, interface: Resource) -> set[Hashable]:
+def networks_joined(model: CheckModel, interface: Resource) -> set[Hashable]:
     """The network that a router's interface is on. It is empty if that cannot be told."""
-    if subnet := survey.origin(interface.properties.get("subnet"), SUBNET):
-        return {survey.identity(subnet.properties["network"])} - {None}
-    return networks_of_port(survey, interface.properties.get("port"))
+    if subnet := model.origin(interface.properties.get("subnet"), SUBNET):
+        return {model.identity(subnet.properties["network"])} - {None}
+    return networks_of_port(model, interface.properties.get("port"))

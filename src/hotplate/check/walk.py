@@ -9,8 +9,8 @@ from typing import NamedTuple
 from hotplate.budget import spend
 from hotplate.check.branches import faults_of, with_all_on
 from hotplate.check.facts import TypedFacts
+from hotplate.check.model import CheckModel, Resource, warning
 from hotplate.check.sampling import open_sampled
-from hotplate.check.survey import Resource, Survey, warning
 from hotplate.language.diagnostics import Diagnostic, Span, TemplateError, over_limit
 from hotplate.language.functions.base import SYNTAX
 from hotplate.language.functions.conditions import If
@@ -34,7 +34,7 @@ _RESOURCE_BYTES = 2048
 _REFUSED_IN_OUTPUTS = {SYNTAX, "cycle", "invalid-condition", "limit-exceeded", "unknown-condition"}
 
 
-def survey_of(program: Program, complete: bool) -> Survey:
+def model_of(program: Program, complete: bool) -> CheckModel:
     walk = _Walk(program)
     try:
         walk.root(complete)
@@ -44,7 +44,7 @@ def survey_of(program: Program, complete: bool) -> Survey:
         what = "conditions or outputs refer to each other too deeply"
         span = Span(program.root.file)
         walk.give_up([over_limit(what, "document_depth", program.limits, span)])
-    return walk.survey
+    return walk.model
 
 
 class _Place(NamedTuple):
@@ -57,8 +57,8 @@ class _Walk:
 
     def __init__(self, program: Program) -> None:
         self.program = program
-        self.survey = Survey(program)
-        self.tree = Tree(program, TypedFacts(), Unknown(STRING), self.survey.diagnostics)
+        self.model = CheckModel(program)
+        self.tree = Tree(program, TypedFacts(), Unknown(STRING), self.model.diagnostics)
         self.tree.stops_at_limits = True
         self._awaits_values = False
         self._awaited: set[str] = set()
@@ -78,24 +78,24 @@ class _Walk:
             advice = f"Give it one with -P {parameter.name}=VALUE, or in an environment."
             self._report([Diagnostic("missing-parameter", message, parameter.span, advice)])
         self._awaits_values = bool(missing and environment.parameter_defaults and not complete)
-        self.survey.whole = template.readable
+        self.model.whole = template.readable
         scope = open_root(self.tree, _SOME_STACK, values)
         self._scope(scope, _Place())
-        self.survey.exported.update(*(each.trace for each in scope.outputs.values()))
+        self.model.exported.update(*(each.trace for each in scope.outputs.values()))
 
     def give_up(self, reasons: Iterable[Diagnostic], doubtful: bool = False) -> None:
         self._report(reasons, doubtful)
-        self.survey.met_limit = True
-        self.survey.whole = False
+        self.model.met_limit = True
+        self.model.whole = False
 
     def _report(self, diagnostics: Iterable[Diagnostic], doubtful: object = False) -> None:
-        self.survey.diagnostics += (
+        self.model.diagnostics += (
             each._replace(severity="warning") if doubtful else each for each in diagnostics
         )
 
     def _scope(self, scope: TemplateScope, place: _Place) -> float:
-        template = self.survey.templates[scope.file] = scope.template
-        self.survey.scopes.append(scope)
+        template = self.model.templates[scope.file] = scope.template
+        self.model.scopes.append(scope)
         self._report(self._written_faults(scope), place.branch)
         reader = Reader(scope)
         for name, expression in template.conditions.items():
@@ -130,7 +130,7 @@ class _Walk:
             return False
         if fault.code in _REFUSED_IN_OUTPUTS:
             return True
-        call = self.survey.call_at(fault.span)
+        call = self.model.call_at(fault.span)
         if not isinstance(call, GetAttr):
             return False
         if fault.code == "unknown-attribute":
@@ -145,9 +145,9 @@ class _Walk:
         if (scope.file, off) in self._branches_seen:
             return
         self._branches_seen.add((scope.file, off))
-        choices = [call for call in self.survey.outline(template).calls if isinstance(call, If)]
+        choices = [call for call in self.model.outline(template).calls if isinstance(call, If)]
         guarded = [each.value for each in template.outputs.values() if each.condition is not None]
-        if not (off or choices or guarded) or self.survey.met_limit:
+        if not (off or choices or guarded) or self.model.met_limit:
             return
         with self._in_doubt():
             view = with_all_on(scope, choices)
@@ -160,7 +160,7 @@ class _Walk:
 
     def _suppose(self, node: Node, place: _Place) -> None:
         """Visit a node that may not exist."""
-        if not self.survey.met_limit:
+        if not self.model.met_limit:
             with self._in_doubt():
                 self._node(node, place._replace(branch=node))
 
@@ -175,7 +175,7 @@ class _Walk:
     def _node(self, node: Node, place: _Place) -> float:
         spend(_RESOURCE_BYTES)
         resolved = resolve(node)
-        self.survey.resources[node.address] = Resource(node, resolved, *place)
+        self.model.resources[node.address] = Resource(node, resolved, *place)
         if not node.author.malformed:
             self._report(resolved.faults, place.branch)
         if (template := node.template) is not None:
@@ -183,7 +183,7 @@ class _Walk:
         if node.target.group is not None:
             return 1 + self._group(node, resolved, place)
         if node.target.fault or node.target.embedded:
-            self.survey.whole = False
+            self.model.whole = False
         return 1
 
     def _nested(self, node: Node, template: Template, place: _Place) -> float:
@@ -192,12 +192,12 @@ class _Walk:
             self._report(
                 (each._replace(chain=chain) for each in template.diagnostics), place.branch
             )
-            self.survey.whole = False
+            self.model.whole = False
             return 0
         if place.branch and template.file in node.scope.within:
             return 0  # the branch that ends a recursion
         if self._frugal and template.file in self._least_sizes:
-            self.survey.whole = False
+            self.model.whole = False
             return self._least_sizes[template.file]
         if self._awaits_values:
             self._await_values(node, template)
@@ -224,7 +224,7 @@ class _Walk:
         group = node.target.group
         assert group is not None
         if resolved.opaque or not group.typed(resolved.properties):
-            self.survey.whole = False
+            self.model.whole = False
             return 0
         count = group.size(resolved.properties)
         count = 1 if isinstance(count, Unknown) else count
@@ -243,7 +243,7 @@ class _Walk:
 
     @property
     def _frugal(self) -> bool:
-        return len(self.survey.resources) > _THOROUGH_UP_TO
+        return len(self.model.resources) > _THOROUGH_UP_TO
 
 
 def _outermost(choices: Iterable[If]) -> Iterable[If]:

@@ -11,11 +11,11 @@ import click
 
 from hotplate.cli.options import Command, addresses, yes_option
 from hotplate.cli.terminal import is_terminal, note, paint, plain
-from hotplate.engine.approval import Need, allowing_options, approved, needs
-from hotplate.engine.proposal import Proposal
+from hotplate.engine.preparing.approval import Need, allowing_options, approved, needs
+from hotplate.engine.preparing.prepared import PreparedOperation
 from hotplate.errors import HotplateError, UsageError
 from hotplate.patterns import parse_pattern
-from hotplate.store.records import COMPLETE, DELETE, ROLLBACK
+from hotplate.state.records import COMPLETE, DELETE, ROLLBACK
 
 _LISTED = 8
 
@@ -49,18 +49,18 @@ def consent_options(command: Command) -> Command:
     return yes_option(allow(gather))
 
 
-def agree(proposal: Proposal, consent: Consent) -> Proposal:
-    """The approved proposal, for a plan that has been shown."""
-    stack, allowed = proposal.stack, consent.allow_data_loss
-    at_rest = stack.version and stack.status == COMPLETE and proposal.action != DELETE
-    if consent.yes or (at_rest and not proposal.plan.changes):
-        return approved(proposal, allowed)
-    verb = "Roll back" if proposal.action == ROLLBACK else proposal.action.capitalize()
-    if missing := needs(proposal, allowed):
+def agree(prepared: PreparedOperation, consent: Consent) -> PreparedOperation:
+    """The approved prepared operation, for a plan that has been shown."""
+    stack, allowed = prepared.stack, consent.allow_data_loss
+    at_rest = stack.version and stack.status == COMPLETE and prepared.action != DELETE
+    if consent.yes or (at_rest and not prepared.plan.changes):
+        return approved(prepared, allowed)
+    verb = "Roll back" if prepared.action == ROLLBACK else prepared.action.capitalize()
+    if missing := needs(prepared, allowed):
         _confirm_by_name(stack.name, verb.lower(), missing)
     else:
         confirm(f"{verb} stack {stack.name}?")
-    return approved(proposal, [*allowed, *(each.subject for each in missing)])
+    return approved(prepared, [*allowed, *(each.subject for each in missing)])
 
 
 def confirm(question: str) -> None:

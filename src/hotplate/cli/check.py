@@ -12,16 +12,16 @@ from typing import NamedTuple
 import click
 
 from hotplate.check import FORMATS, CloudName, Finding, merged, present, render, summary
-from hotplate.check.discovery import Folder, discover
 from hotplate.check.explanations import Explanation, codes, explanation
-from hotplate.check.folders import FolderCheck, LookUp
-from hotplate.check.project import hold_to_known_codes, settings_for
 from hotplate.cli.options import FILE, Inputs, format_option, formats, ignore_option, input_options
 from hotplate.cli.terminal import counted, has_colour, note, paint, plain, say, say_json, table
 from hotplate.errors import HotplateError, UsageError
 from hotplate.language.bundle import Bundle, is_url
 from hotplate.language.diagnostics import TemplateError
 from hotplate.limits import Limits
+from hotplate.project.discovery import Folder, discover
+from hotplate.project.folders import FolderCheck, LookUp
+from hotplate.project.settings import hold_to_known_codes, settings_for
 
 
 class _Job(NamedTuple):
@@ -123,7 +123,7 @@ def _bundle_without_files(template: str) -> Bundle:
 
 
 def _fix(target: _Target, limits: Limits) -> None:
-    from hotplate.check.fixing import fix_files
+    from hotplate.project.fixing import fix_files
 
     run, _ = _run(target, limits)  # what cannot be read is reported by the check that follows
     for name, count in fix_files(run.results).items():

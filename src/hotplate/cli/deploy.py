@@ -12,8 +12,8 @@ from typing import Any
 import click
 
 from hotplate.address import Address
+from hotplate.app.workspace import CloudChoice, Workspace
 from hotplate.check import as_json
-from hotplate.check.project import settings_for
 from hotplate.cli.approval import Consent, consent_options
 from hotplate.cli.boundary import FAILURE
 from hotplate.cli.operating import announce, note_warnings, operate, warnings_of, watch
@@ -33,17 +33,17 @@ from hotplate.cli.options import (
 from hotplate.cli.plan_view import plan_json, plan_lines
 from hotplate.cli.reports import stack_json
 from hotplate.cli.terminal import note, paint, plain, say, say_json
-from hotplate.cloud.port import Transport
-from hotplate.engine.approval import is_refused, obstacles
-from hotplate.engine.proposal import Proposal, Request
-from hotplate.engine.review import review
-from hotplate.engine.workspace import CloudChoice, Workspace
+from hotplate.cloud.transport import Transport
+from hotplate.engine.preparing.approval import is_refused, obstacles
+from hotplate.engine.preparing.prepared import PreparedOperation, Request
+from hotplate.engine.preparing.review import review
 from hotplate.errors import UsageError
 from hotplate.guest.listener import with_signal_url
-from hotplate.store.directives import Directives
+from hotplate.project.settings import settings_for
+from hotplate.state.options import PlanOptions
+from hotplate.state.records import CREATE, UPDATE, Settings, Stack
 from hotplate.store.guest_keys import urls_given_out
 from hotplate.store.lease import BusyError, is_leased
-from hotplate.store.records import CREATE, UPDATE, Settings, Stack
 
 _POLL_SECONDS = 0.2
 
@@ -102,7 +102,7 @@ def _request_options(command: Command) -> Command:
 
 def _propose(
     workspace: Workspace,
-    directives: Directives,
+    options: PlanOptions,
     *,
     name: str,
     template: str | None,
@@ -116,7 +116,7 @@ def _propose(
     signal_listen: str | None = None,
     signal_insecure: bool = False,
     only_plan: bool = False,
-) -> tuple[Proposal, Transport]:
+) -> tuple[PreparedOperation, Transport]:
     if not template and not existing:
         raise UsageError("no template is given", "Give one with -t, or use --existing.")
     stack = workspace.engine.stack(name) if existing else workspace.store.find(name)
@@ -129,13 +129,13 @@ def _propose(
         settings = settings.evolve(signal_insecure=True)
     transport = workspace.cloud(stack, cloud)
     announce(stack.name if stack else name, transport)
-    request = Request(bundle, existing, [Address.parse(each) for each in replace], directives)
+    request = Request(bundle, existing, [Address.parse(each) for each in replace], options)
     # The stack keeps the silenced codes, for `scale` and for updates with --existing.
     kept = settings.ignored_codes if existing else ()
     configured = settings_for(bundle.origin).ignore if template else ()
     settings = settings.evolve(ignored_codes=sorted({*kept, *configured, *ignore}))
     request = request._replace(repair=repair, settings=settings, only_plan=only_plan)
-    return workspace.engine.propose(stack or name, request, transport), transport
+    return workspace.engine.prepare(stack or name, request, transport), transport
 
 
 @click.command()
@@ -152,17 +152,17 @@ def plan(workspace: Workspace, full: bool, format: str, **request: Any) -> None:
 
     The exit status is 1 if the operation is sure to fail.
     """
-    proposal, transport = _propose(workspace, Directives(), only_plan=True, **request)
-    remarks = review(proposal, workspace.engine.cloud(transport))
+    prepared, transport = _propose(workspace, PlanOptions(), only_plan=True, **request)
+    remarks = review(prepared, workspace.engine.cloud(transport))
     if format == "json":
-        say_json(plan_json(proposal, remarks) | as_json(warnings_of(proposal)))
+        say_json(plan_json(prepared, remarks) | as_json(warnings_of(prepared)))
     else:
-        say(*plan_lines(proposal, remarks, full=full))
-    note_warnings(workspace, transport, proposal)
-    if found := obstacles(proposal):
+        say(*plan_lines(prepared, remarks, full=full))
+    note_warnings(workspace, transport, prepared)
+    if found := obstacles(prepared):
         note(*(f"{paint('error', 'red', bold=True)}: {plain(each.message)}" for each in found))
         note(*(f"  {plain(each)}" for each in dict.fromkeys(e.advice for e in found) if each))
-    if found or is_refused(proposal):
+    if found or is_refused(prepared):
         raise click.exceptions.Exit(FAILURE)
 
 
@@ -211,17 +211,17 @@ def up(
       hotplate up web -t main.yaml -e prod.yaml -P size=3 --os-cloud mine
       hotplate up web --existing -P size=5
     """
-    directives = Directives(roll_back_on_failure=rollback, timeout=timeout)
+    options = PlanOptions(roll_back_on_failure=rollback, timeout=timeout)
     if signal_listen and not signal_url:
         raise UsageError("--signal-listen needs --signal-url")
-    proposal, transport = _propose(
-        workspace, directives, signal_url=signal_url, signal_listen=signal_listen, **request
+    prepared, transport = _propose(
+        workspace, options, signal_url=signal_url, signal_listen=signal_listen, **request
     )
     if signal_url:
-        stack = proposal.stack
+        stack = prepared.stack
         for old in urls_given_out(workspace.store, stack.id) - {stack.settings.signal_url}:
             note(plain(f"Resources that were given {old} keep it, until they are replaced."))
-    operate(workspace, transport, proposal, consent, format=format, boot=boot, secrets=True)
+    operate(workspace, transport, prepared, consent, format=format, boot=boot, secrets=True)
 
 
 @click.command()
@@ -253,9 +253,9 @@ def adopt(
     if not id.isprintable() or not id.strip():
         raise UsageError(f"{id!r} cannot be the id of a cloud object")
     request["existing"] |= not request["template"]
-    directives = Directives(adopt={str(address): id}, roll_back_on_failure=rollback)
-    proposal, transport = _propose(workspace, directives, **request)
-    operate(workspace, transport, proposal, consent, format=format)
+    options = PlanOptions(adopt={str(address): id}, roll_back_on_failure=rollback)
+    prepared, transport = _propose(workspace, options, **request)
+    operate(workspace, transport, prepared, consent, format=format)
 
 
 @click.command()
@@ -287,8 +287,8 @@ def down(
     stack = workspace.engine.stack(name)
     transport = workspace.cloud(stack, cloud)
     announce(stack.name, transport)
-    proposal = workspace.engine.propose_delete(stack, transport, timeout=timeout)
-    operate(workspace, transport, proposal, consent, format=format, boot=boot, secrets=True)
+    prepared = workspace.engine.prepare_delete(stack, transport, timeout=timeout)
+    operate(workspace, transport, prepared, consent, format=format, boot=boot, secrets=True)
 
 
 @click.command()
@@ -316,10 +316,10 @@ def rollback(
     stack = workspace.engine.stack(name)
     transport = workspace.cloud(stack, cloud)
     announce(stack.name, transport)
-    proposal = workspace.engine.propose_rollback(stack, transport, revision, timeout=timeout)
-    goal = "an empty stack" if proposal.directives.empty else f"revision {proposal.source}"
+    prepared = workspace.engine.prepare_rollback(stack, transport, revision, timeout=timeout)
+    goal = "an empty stack" if prepared.options.empty else f"revision {prepared.source}"
     note(f"Back from revision {stack.revision} to {goal}")
-    operate(workspace, transport, proposal, consent, format=format, secrets=True)
+    operate(workspace, transport, prepared, consent, format=format, secrets=True)
 
 
 @click.command()

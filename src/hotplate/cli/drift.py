@@ -8,12 +8,12 @@ from typing import Any
 
 import click
 
+from hotplate.app.workspace import CloudChoice, Workspace
 from hotplate.cli.boundary import FAILURE
 from hotplate.cli.differences import change_lines
 from hotplate.cli.options import cloud_options, format_option, pass_workspace, stack_argument
 from hotplate.cli.terminal import counted, note, paint, plain, say, say_json
-from hotplate.engine.drift import Drift, find_drift
-from hotplate.engine.workspace import CloudChoice, Workspace
+from hotplate.engine.reading.drift import Drift, find_drift
 from hotplate.store.lease import refuse_if_leased
 
 
@@ -29,7 +29,7 @@ def drift(workspace: Workspace, name: str, cloud: CloudChoice, format: str) -> N
     """
     stack = workspace.engine.stack(name)
     refuse_if_leased(workspace.store.database, stack.id)  # its work would show as drift
-    found = asyncio.run(find_drift(workspace.engine.survey(stack, workspace.cloud(stack, cloud))))
+    found = asyncio.run(find_drift(workspace.engine.reader(stack, workspace.cloud(stack, cloud))))
     if format == "json":
         say_json({"drift": list(map(_as_json, found))})
     else:

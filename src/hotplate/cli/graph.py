@@ -6,9 +6,9 @@ import os
 
 import click
 
+from hotplate.app.workspace import Workspace
 from hotplate.cli.options import Inputs, formats, input_options, pass_workspace
 from hotplate.cli.terminal import say, say_json
-from hotplate.engine.workspace import Workspace
 from hotplate.errors import NotFoundError, UsageError
 from hotplate.graph.deployed import picture_of_stack
 from hotplate.graph.diagrams import abridged, as_dot, as_mermaid

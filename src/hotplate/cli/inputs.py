@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from hotplate.language.program import Program
     from hotplate.language.values import Value
     from hotplate.limits import Limits
-    from hotplate.sources import Pipes, Sources
+    from hotplate.project.sources import Pipes, Sources
 
 _AFTER_SEMICOLON = re.compile(r";([^;=]+)=")
 
@@ -39,7 +39,7 @@ class Inputs(NamedTuple):
         self, template: str | None, limits: Limits, stored: Bundle | None = None
     ) -> Sources:
         from hotplate.language.program import Program
-        from hotplate.sources import load_sources
+        from hotplate.project.sources import load_sources
 
         files = {key: paths[-1] for key, paths in self.parameter_files.items()}
         sources = load_sources(

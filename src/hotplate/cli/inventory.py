@@ -6,10 +6,10 @@ import click
 
 from hotplate.ansible import inventory as hosts
 from hotplate.ansible.formats import FORMATS, as_json, script_variables
+from hotplate.app.workspace import CloudChoice, Workspace
 from hotplate.cli.boundary import error_boundary
 from hotplate.cli.options import cloud_options, formats, pass_workspace, stack_argument
 from hotplate.cli.terminal import counted, note, prepare_streams, say, say_json
-from hotplate.engine.workspace import CloudChoice, Workspace
 from hotplate.errors import UsageError
 
 

@@ -8,6 +8,8 @@ from collections.abc import Callable
 import click
 
 from hotplate.address import Address
+from hotplate.app import lifecycle
+from hotplate.app.workspace import CloudChoice, Workspace
 from hotplate.cli.boundary import FAILURE
 from hotplate.cli.deploy import timeout_option
 from hotplate.cli.operating import announce, apply, conclude
@@ -19,12 +21,10 @@ from hotplate.cli.options import (
     stack_argument,
 )
 from hotplate.cli.terminal import counted, note, plain, say, say_json
-from hotplate.engine import lifecycle
-from hotplate.engine.proposal import Proposal
-from hotplate.engine.workspace import CloudChoice, Workspace
+from hotplate.engine.preparing.prepared import PreparedOperation
+from hotplate.state.records import CHECK, RESUME, SUSPEND, Action, Stack
 from hotplate.store.invariants import lasting_violations
 from hotplate.store.lease import is_leased
-from hotplate.store.records import CHECK, RESUME, SUSPEND, Stack
 
 address_argument = click.argument("address", type=Address.parse, shell_complete=addresses)
 
@@ -34,16 +34,16 @@ def act(
     name: str,
     cloud: CloudChoice,
     format: str,
-    propose: Callable[[Stack], Proposal],
+    prepare: Callable[[Stack], PreparedOperation],
 ) -> None:
     """Run an operation that has no plan to approve."""
     started, stack = time.monotonic(), workspace.engine.stack(name)
     transport = workspace.cloud(stack, cloud)
     announce(stack.name, transport)
-    conclude(workspace, apply(workspace, transport, propose(stack)), format, started)
+    conclude(workspace, apply(workspace, transport, prepare(stack)), format, started)
 
 
-def _tour(action: str, help: str) -> click.Command:
+def _action_command(action: Action, help: str) -> click.Command:
     @click.command(help=help)
     @stack_argument
     @cloud_options
@@ -53,17 +53,19 @@ def _tour(action: str, help: str) -> click.Command:
     def command(
         workspace: Workspace, name: str, cloud: CloudChoice, timeout: float | None, format: str
     ) -> None:
-        def propose(stack: Stack) -> Proposal:
-            return lifecycle.propose_action(workspace.engine, stack, action, timeout=timeout)
+        def prepare(stack: Stack) -> PreparedOperation:
+            return lifecycle.prepare_action(workspace.engine, stack, action, timeout=timeout)
 
-        act(workspace, name, cloud, format, propose)
+        act(workspace, name, cloud, format, prepare)
 
     return command
 
 
-suspend = _tour(SUSPEND, "Suspend a stack's servers, at every depth. It takes no update then.")
-resume = _tour(RESUME, "Resume a suspended stack.")
-health = _tour(
+suspend = _action_command(
+    SUSPEND, "Suspend a stack's servers, at every depth. It takes no update then."
+)
+resume = _action_command(RESUME, "Resume a suspended stack.")
+health = _action_command(
     CHECK,
     """Look at every resource in the cloud, and record how it is: Heat's "stack check".
 

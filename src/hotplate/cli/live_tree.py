@@ -16,10 +16,10 @@ from rich.text import Text
 
 from hotplate.address import ROOT, Address
 from hotplate.cli.terminal import duration, plain, plain_lines, status_colour
-from hotplate.engine.journal import Listener
-from hotplate.engine.site import STATE_CHANGED
+from hotplate.engine.runtime.context import STATE_CHANGED
+from hotplate.engine.runtime.journal import Listener
 from hotplate.plan.changes import Change
-from hotplate.store.records import COMPLETE, FAILED, IN_PROGRESS, Event
+from hotplate.state.records import COMPLETE, FAILED, IN_PROGRESS, Event
 
 _PENDING = "PENDING"
 _URGENCY = {FAILED: 0, IN_PROGRESS: 1, _PENDING: 2, COMPLETE: 3}

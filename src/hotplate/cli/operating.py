@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from hotplate.app.workspace import Workspace
 from hotplate.check import Finding, present
 from hotplate.cli.approval import Consent, agree
 from hotplate.cli.boundary import FAILURE, INTERRUPTED, note_findings
@@ -26,22 +27,21 @@ from hotplate.cli.terminal import (
     say_json,
     status_colour,
 )
-from hotplate.cloud.port import Transport
-from hotplate.engine.approval import refuse_if_doomed
-from hotplate.engine.control import Stop
+from hotplate.cloud.transport import Transport
 from hotplate.engine.engine import Engine
-from hotplate.engine.journal import Listener
-from hotplate.engine.proposal import Proposal
-from hotplate.engine.propose import check_owned, identity_of
-from hotplate.engine.review import review
+from hotplate.engine.preparing.approval import refuse_if_doomed
+from hotplate.engine.preparing.prepared import PreparedOperation
+from hotplate.engine.preparing.preparer import check_owned, identity_of
+from hotplate.engine.preparing.review import review
+from hotplate.engine.reading.secrets import StackSecrets
 from hotplate.engine.run import Outcome
-from hotplate.engine.secrets import StackSecrets
-from hotplate.engine.workspace import Workspace
+from hotplate.engine.runtime.cancellation import Stop
+from hotplate.engine.runtime.journal import Listener
 from hotplate.guest.listener import LocalReception
 from hotplate.language.program import Program
 from hotplate.plan.changes import Change
+from hotplate.state.records import Stack
 from hotplate.store.lease import refuse_if_leased
-from hotplate.store.records import Stack
 from hotplate.store.store import stack_event
 from hotplate.tree.secrecy import secrecy_of
 
@@ -54,7 +54,7 @@ _SHOW_CURSOR = b"\x1b[?25h\n"
 def operate(
     workspace: Workspace,
     transport: Transport,
-    proposal: Proposal,
+    prepared: PreparedOperation,
     consent: Consent,
     *,
     format: str,
@@ -66,11 +66,11 @@ def operate(
     if boot:
         from hotplate.guest.boot.rehearsal import Rehearsal
 
-        rehearsal = Rehearsal(workspace, proposal.stack)
-    proposal, started = approve(workspace, transport, proposal, consent), time.monotonic()
+        rehearsal = Rehearsal(workspace, prepared.stack)
+    prepared, started = approve(workspace, transport, prepared, consent), time.monotonic()
     conclude(
         workspace,
-        apply(workspace, transport, proposal, rehearsal),
+        apply(workspace, transport, prepared, rehearsal),
         format,
         started,
         secrets=secrets,
@@ -83,26 +83,26 @@ def announce(name: str, transport: Transport) -> None:
 
 
 def approve(
-    workspace: Workspace, transport: Transport, proposal: Proposal, consent: Consent
-) -> Proposal:
-    """Show the plan and get a yes. Returns the proposal, bound to what was shown."""
-    refuse_if_leased(workspace.store.database, proposal.stack.id)
-    check_owned(proposal.stack)
-    remarks = review(proposal, workspace.engine.cloud(transport))
-    note("", *plan_lines(proposal, remarks), "")
-    refuse_if_doomed(proposal)  # which reports the warnings too
-    note_warnings(workspace, transport, proposal)
-    return agree(proposal, consent)
+    workspace: Workspace, transport: Transport, prepared: PreparedOperation, consent: Consent
+) -> PreparedOperation:
+    """Show the plan and get a yes. Returns the prepared operation, bound to what was shown."""
+    refuse_if_leased(workspace.store.database, prepared.stack.id)
+    check_owned(prepared.stack)
+    remarks = review(prepared, workspace.engine.cloud(transport))
+    note("", *plan_lines(prepared, remarks), "")
+    refuse_if_doomed(prepared)  # which reports the warnings too
+    note_warnings(workspace, transport, prepared)
+    return agree(prepared, consent)
 
 
-def note_warnings(workspace: Workspace, transport: Transport, proposal: Proposal) -> None:
-    note_findings(warnings_of(proposal))
-    _note_stand_ins(workspace, transport, proposal.stack, proposal.program)
+def note_warnings(workspace: Workspace, transport: Transport, prepared: PreparedOperation) -> None:
+    note_findings(warnings_of(prepared))
+    _note_stand_ins(workspace, transport, prepared.stack, prepared.program)
 
 
-def warnings_of(proposal: Proposal) -> list[Finding]:
-    program = proposal.program
-    return present(proposal.warnings, program.bundle, program.limits) if program else []
+def warnings_of(prepared: PreparedOperation) -> list[Finding]:
+    program = prepared.program
+    return present(prepared.warnings, program.bundle, program.limits) if program else []
 
 
 def _note_stand_ins(
@@ -117,13 +117,13 @@ def _note_stand_ins(
 def apply(
     workspace: Workspace,
     transport: Transport,
-    proposal: Proposal,
+    prepared: PreparedOperation,
     rehearsal: Rehearsal | None = None,
 ) -> Outcome:
     def work(listener: Listener) -> Outcome:
-        return workspace.engine.apply(proposal, transport, listener)
+        return workspace.engine.apply(prepared, transport, listener)
 
-    return watch(workspace, transport, work, proposal.stack, proposal.plan.changes, rehearsal)
+    return watch(workspace, transport, work, prepared.stack, prepared.plan.changes, rehearsal)
 
 
 def watch(
@@ -137,8 +137,8 @@ def watch(
     """Run an operation with its progress shown, and its guests served. A signal cancels it."""
     with (
         _cancelled_by_signals(workspace.engine) as stopping,
-        LocalReception(workspace, _warn) as reception,
-        rehearsal.running(reception) if rehearsal else nullcontext(),
+        LocalReception(workspace, _warn) as endpoint,
+        rehearsal.running(endpoint) if rehearsal else nullcontext(),
         progress(stack.name, expected, stopping) as listener,
     ):
         outcome = work(listener)

@@ -13,7 +13,7 @@ from hotplate.cli.inputs import Inputs as Inputs
 from hotplate.errors import HotplateError, UsageError
 
 if TYPE_CHECKING:
-    from hotplate.engine.workspace import Workspace
+    from hotplate.app.workspace import Workspace
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -90,7 +90,7 @@ def cloud_options(command: Command) -> Command:
 
     @wraps(command)
     def gather(*args: Any, sandbox: bool, os_cloud: str | None, **options: Any) -> Any:
-        from hotplate.engine.workspace import CloudChoice
+        from hotplate.app.workspace import CloudChoice
 
         if sandbox and os_cloud is not None:
             raise UsageError("--sandbox and --os-cloud name two clouds", "Give only one of them.")
@@ -134,7 +134,7 @@ def pass_workspace(command: Command) -> Command:
 
 
 def _workspace() -> Workspace:
-    from hotplate.engine.workspace import Workspace
+    from hotplate.app.workspace import Workspace
 
     return Workspace.from_environment()
 
@@ -165,7 +165,7 @@ def _utf8(ctx: click.Context, argument: click.Parameter, text: str | None) -> st
 
 
 def _codes(ctx: click.Context, option: click.Parameter, given: Iterable[str]) -> list[str]:
-    from hotplate.check.project import hold_to_known_codes
+    from hotplate.project.settings import hold_to_known_codes
 
     codes = [code for each in given for code in each.split(",")]
     hold_to_known_codes(codes, "--ignore")

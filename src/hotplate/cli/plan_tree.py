@@ -70,7 +70,7 @@ def _walk(branch: _Branch, prefix: str, copies: int, fold: bool) -> Iterator[Ent
 
 
 def _is_group(branch: _Branch) -> bool:
-    return branch.change.role in GROUP_KINDS
+    return branch.change.canonical_type in GROUP_KINDS
 
 
 def _sets(branch: _Branch) -> Iterator[list[_Branch]]:

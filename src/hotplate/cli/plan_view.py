@@ -14,9 +14,9 @@ from hotplate.cli.differences import change_lines, clipped, inline, known, value
 from hotplate.cli.plan_tree import Entry, entries, listed
 from hotplate.cli.terminal import counted, paint, plain
 from hotplate.drivers.base import Loss
-from hotplate.engine.approval import needs, obstacles
-from hotplate.engine.proposal import Proposal
-from hotplate.engine.review import Review
+from hotplate.engine.preparing.approval import needs, obstacles
+from hotplate.engine.preparing.prepared import PreparedOperation
+from hotplate.engine.preparing.review import Review
 from hotplate.plan.capacity import QuotaUse
 from hotplate.plan.changes import SAFEGUARDS, Change, Difference
 from hotplate.store.snapshots import Snapshot
@@ -41,20 +41,20 @@ _LOSSES_LISTED = 30
 _CASUALTIES_LISTED = 10
 
 
-def plan_json(proposal: Proposal, review: Review) -> dict[str, Any]:
+def plan_json(prepared: PreparedOperation, review: Review) -> dict[str, Any]:
     return {
-        "changes": list(map(_change_json, proposal.plan.changes)),
+        "changes": list(map(_change_json, prepared.plan.changes)),
         "fallbacks": [each._asdict() for each in review.fallbacks],
         "renames": [{"old": str(old), "new": str(new)} for old, new in review.renames],
         "quotas": [each._asdict() for each in review.quotas],
-        "outside_files": _outside_files(proposal),
-        "moves": [{"old": old, "new": new} for old, new in proposal.directives.moves],
+        "outside_files": _outside_files(prepared),
+        "moves": [{"old": old, "new": new} for old, new in prepared.options.moves],
         "scaled": [
             {"address": str(group), "size": size, "template_size": written, "ends": ends}
             for group, size, written, ends in review.sizes
         ],
-        "needs_allowing": [each.subject for each in needs(proposal)],
-        "obstacles": [each._asdict() for each in obstacles(proposal)],
+        "needs_allowing": [each.subject for each in needs(prepared)],
+        "obstacles": [each._asdict() for each in obstacles(prepared)],
     }
 
 
@@ -84,22 +84,22 @@ def _change_json(change: Change) -> dict[str, Any]:
     }
 
 
-def plan_lines(proposal: Proposal, review: Review, *, full: bool = False) -> Iterator[str]:
+def plan_lines(prepared: PreparedOperation, review: Review, *, full: bool = False) -> Iterator[str]:
     """What matters most comes last, next to the question."""
-    changes = proposal.plan.changes
+    changes = prepared.plan.changes
     shown = list(entries(changes, fold=not full))
     by_address = {change.address: change for change in changes}
     sections = [
         [line for entry in shown for line in _entry_lines(entry, by_address, full)],
-        list(_outside_lines(proposal)),
-        list(_move_lines(proposal)),
+        list(_outside_lines(prepared)),
+        list(_move_lines(prepared)),
         list(_size_lines(review)),
         list(_quota_lines(review.quotas)),
         list(_fallback_lines(review)),
         list(_local_loss_lines([entry for entry in shown if entry.change.loss is Loss.LOCAL])),
         list(_loss_lines([entry for entry in shown if entry.change.loss is Loss.STORED], full)),
-        list(_snapshot_lines(proposal.plan.snapshots)),
-        list(_rename_lines(review, proposal.stack.name)),
+        list(_snapshot_lines(prepared.plan.snapshots)),
+        list(_rename_lines(review, prepared.stack.name)),
     ]
     for section in filter(None, sections):
         yield from (*section, "")
@@ -164,7 +164,7 @@ def _details(entry: Entry, changes: Mapping[Address, Change], full: bool) -> Ite
 
 def _worth_showing(change: Change, full: bool) -> Iterator[Difference]:
     """Leaves out defaults, and what a scope hands on to the resources that stand below it."""
-    kind, group = resource_type(change.role), GROUP_KINDS.get(change.role)
+    kind, group = resource_type(change.canonical_type), GROUP_KINDS.get(change.canonical_type)
     for each in change.differences:
         schema = kind.properties.get(each.name) if kind else None
         is_default = change.action == "create" and schema and each.new == schema.default
@@ -221,19 +221,19 @@ def _fallback_lines(review: Review) -> Iterator[str]:
         yield "Give --existing to keep the values that the stack has."
 
 
-def _outside_files(proposal: Proposal) -> list[str]:
-    bundle = proposal.program and proposal.program.bundle
+def _outside_files(prepared: PreparedOperation) -> list[str]:
+    bundle = prepared.program and prepared.program.bundle
     return [bundle.display(name) for name in bundle.outside] if bundle else []
 
 
-def _outside_lines(proposal: Proposal) -> Iterator[str]:
-    if names := _outside_files(proposal):
+def _outside_lines(prepared: PreparedOperation) -> Iterator[str]:
+    if names := _outside_files(prepared):
         yield paint("These files are read from outside the project:", "yellow")
         yield from (f"  {plain(name)}" for name in names)
 
 
-def _move_lines(proposal: Proposal) -> Iterator[str]:
-    for old, new in proposal.directives.moves:
+def _move_lines(prepared: PreparedOperation) -> Iterator[str]:
+    for old, new in prepared.options.moves:
         yield paint(f"{old} moves to {new}, where this revision has it.", "cyan")
 
 
@@ -246,7 +246,7 @@ def _size_lines(review: Review) -> Iterator[str]:
 
 
 def _is_server(change: Change) -> bool:
-    return change.role in NOVA_SERVERS
+    return change.canonical_type in NOVA_SERVERS
 
 
 def _local_loss_lines(losses: Sequence[Entry]) -> Iterator[str]:

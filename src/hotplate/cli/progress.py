@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from hotplate.cli.terminal import is_terminal, note, paint, plain, status_colour
-from hotplate.engine.journal import Listener
-from hotplate.engine.site import STATE_CHANGED
+from hotplate.engine.runtime.context import STATE_CHANGED
+from hotplate.engine.runtime.journal import Listener
 from hotplate.plan.changes import Change
-from hotplate.store.records import Event
+from hotplate.state.records import Event
 from hotplate.timestamps import timestamp
 
 STOPPING = "Stopping once the calls in flight are answered. Press Ctrl-C again to exit now."

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import click
 
+from hotplate.app.protect import set_protection
+from hotplate.app.workspace import Workspace
 from hotplate.cli.approval import patterns
 from hotplate.cli.options import addresses, format_option, pass_workspace, stack_argument
 from hotplate.cli.reports import protection_json, protection_text
 from hotplate.cli.terminal import plain, say, say_json
-from hotplate.engine.protecting import set_protection
-from hotplate.engine.workspace import Workspace
 
 
 def _command(help: str, *, protects: bool) -> click.Command:

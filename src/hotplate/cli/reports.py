@@ -7,18 +7,18 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hotplate.address import Address
+from hotplate.app.workspace import Workspace
 from hotplate.cli.terminal import counted, paint, plain, plain_lines
-from hotplate.cloud.port import CloudIdentity
-from hotplate.engine.control import Failure, Stop
-from hotplate.engine.propose import identity_of
+from hotplate.cloud.transport import CloudIdentity
+from hotplate.engine.preparing.preparer import identity_of
 from hotplate.engine.run import Outcome
-from hotplate.engine.workspace import Workspace
+from hotplate.engine.runtime.cancellation import Failure, Stop
 from hotplate.language.values import Value
 from hotplate.patterns import EVERYTHING
+from hotplate.state.protection import Protection
+from hotplate.state.records import COMPLETE, CREATE, DELETE, ROLLBACK, UPDATE, Outputs, Stack
+from hotplate.state.resources import Wait
 from hotplate.store import tables
-from hotplate.store.protection import Protection
-from hotplate.store.records import COMPLETE, CREATE, DELETE, ROLLBACK, UPDATE, Outputs, Stack
-from hotplate.store.rows import Wait
 from hotplate.timestamps import timestamp
 
 _FURTHER_FAILURES = 5

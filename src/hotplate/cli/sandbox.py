@@ -6,11 +6,11 @@ import re
 
 import click
 
+from hotplate.app.workspace import Workspace
 from hotplate.cli.options import format_option, pass_workspace
 from hotplate.cli.terminal import say, say_json, table
-from hotplate.engine.reception import is_rehearsal
-from hotplate.engine.secrets import StackSecrets
-from hotplate.engine.workspace import Workspace
+from hotplate.engine.reading.secrets import StackSecrets
+from hotplate.engine.signaling.endpoint import is_rehearsal
 from hotplate.store.database import StoreError
 
 _UUID = re.compile(r"[0-9a-f-]{32,36}")

@@ -11,6 +11,8 @@ import click
 from hotplate.address import Address
 from hotplate.ansible.inventory import Host, Inventory, accept, read_inventory
 from hotplate.ansible.playbook import Playbook
+from hotplate.app.scale import prepare_resize
+from hotplate.app.workspace import CloudChoice, Workspace
 from hotplate.cli.approval import Consent, consent_options
 from hotplate.cli.deploy import timeout_option
 from hotplate.cli.operating import announce, apply, approve, conclude
@@ -23,11 +25,9 @@ from hotplate.cli.options import (
     stack_argument,
 )
 from hotplate.cli.terminal import note, plain
-from hotplate.cloud.port import Transport
-from hotplate.engine.proposal import Proposal
-from hotplate.engine.resizing import propose_resize
+from hotplate.cloud.transport import Transport
+from hotplate.engine.preparing.prepared import PreparedOperation
 from hotplate.engine.run import Outcome
-from hotplate.engine.workspace import CloudChoice, Workspace
 from hotplate.errors import HotplateError, UsageError
 
 _NAMES_LISTED = 8
@@ -83,12 +83,12 @@ def scale(
     engine, stack = workspace.engine, workspace.engine.stack(name)
     transport = workspace.cloud(stack, cloud)
     announce(stack.name, transport)
-    address, proposal = propose_resize(engine, stack, transport, group, count, remove, timeout)
-    proposal, started = approve(workspace, transport, proposal, consent), time.monotonic()
+    address, prepared = prepare_resize(engine, stack, transport, group, count, remove, timeout)
+    prepared, started = approve(workspace, transport, prepared, consent), time.monotonic()
     if book is None:
-        outcome = apply(workspace, transport, proposal)
+        outcome = apply(workspace, transport, prepared)
     else:
-        outcome = _apply_with(book, workspace, transport, proposal, address)
+        outcome = _apply_with(book, workspace, transport, prepared, address)
     conclude(workspace, outcome, format, started, secrets=True)
 
 
@@ -96,15 +96,15 @@ def _apply_with(
     playbook: Playbook,
     workspace: Workspace,
     transport: Transport,
-    proposal: Proposal,
+    prepared: PreparedOperation,
     group: Address,
 ) -> Outcome:
-    engine, changes = workspace.engine, proposal.plan.changes
+    engine, changes = workspace.engine, prepared.plan.changes
     going = {each.address for each in changes if each.action == "delete" and each.certain}
-    inventory = read_inventory(engine, proposal.stack, transport, going) if going else Inventory([])
+    inventory = read_inventory(engine, prepared.stack, transport, going) if going else Inventory([])
     if leaving := [host for host in inventory.hosts if host.leaving]:
         _run(playbook, inventory, f"{_names(leaving)} leaving", "Nothing was deleted.")
-    outcome = apply(workspace, transport, proposal)
+    outcome = apply(workspace, transport, prepared)
     if not outcome.succeeded:
         return outcome
     if leaving:  # not before the operation, whose plan it would void

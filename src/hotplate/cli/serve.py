@@ -8,9 +8,9 @@ from pathlib import Path
 
 import click
 
+from hotplate.app.workspace import CloudChoice, Workspace
 from hotplate.cli.options import FILE, cloud_options, pass_workspace
 from hotplate.cli.terminal import note
-from hotplate.engine.workspace import CloudChoice, Workspace
 from hotplate.errors import UsageError
 from hotplate.extras import missing_extra
 from hotplate.server import logs

@@ -5,6 +5,7 @@ from __future__ import annotations
 import click
 
 from hotplate.address import Address
+from hotplate.app.workspace import CloudChoice, Workspace
 from hotplate.cli.boundary import FAILURE
 from hotplate.cli.operating import watch
 from hotplate.cli.options import (
@@ -15,16 +16,15 @@ from hotplate.cli.options import (
     stack_argument,
 )
 from hotplate.cli.terminal import note, plain, say, say_json
-from hotplate.engine.journal import Listener
-from hotplate.engine.propose import no_such_resource
+from hotplate.engine.preparing.preparer import no_such_resource
+from hotplate.engine.reading.reader import load_state
 from hotplate.engine.run import Outcome
-from hotplate.engine.survey import load_ledger
-from hotplate.engine.workspace import CloudChoice, Workspace
+from hotplate.engine.runtime.journal import Listener
 from hotplate.errors import ConflictError
 from hotplate.guest import signals
+from hotplate.state.records import FAILED, Stack
+from hotplate.state.resources import ResourceState
 from hotplate.store.lease import is_leased
-from hotplate.store.records import FAILED, Stack
-from hotplate.store.rows import Row
 
 
 @click.command()
@@ -68,15 +68,15 @@ def signal(
         raise click.exceptions.Exit(FAILURE)
 
 
-def _targets(workspace: Workspace, stack: Stack, address: Address) -> list[Row]:
+def _targets(workspace: Workspace, stack: Stack, address: Address) -> list[ResourceState]:
     """A row that waits comes first: it may be one that was replaced, and is being deleted."""
-    ledger = load_ledger(workspace.store, stack)
-    below = [row for row in ledger.rows.values() if address and address.contains(row.address)]
+    state = load_state(workspace.store, stack)
+    below = [row for row in state.rows.values() if address and address.contains(row.address)]
     if not below:
-        raise no_such_resource(stack, address, ledger)
+        raise no_such_resource(stack, address, state)
     if waiting := [row for row in below if row.waiting]:
         return waiting
-    row = ledger.at(address) or below[0]
+    row = state.at(address) or below[0]
     if row.nests or not signals.takes_signals_at_rest(row):
         raise ConflictError(
             f"{address} is {row.state}, and waits for no signal",

@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from hotplate.app import lifecycle
+from hotplate.app.workspace import CloudChoice, Workspace
 from hotplate.cli.approval import Consent, confirm, consent_options
 from hotplate.cli.deploy import timeout_option
 from hotplate.cli.lifecycle import act
@@ -18,11 +20,9 @@ from hotplate.cli.options import (
     yes_option,
 )
 from hotplate.cli.terminal import note, plain, say, say_json, table
-from hotplate.engine import lifecycle
-from hotplate.engine.approval import approved
-from hotplate.engine.proposal import Proposal
-from hotplate.engine.workspace import CloudChoice, Workspace
-from hotplate.store.records import Stack
+from hotplate.engine.preparing.approval import approved
+from hotplate.engine.preparing.prepared import PreparedOperation
+from hotplate.state.records import Stack
 from hotplate.store.snapshots import Snapshot, find_snapshot, parts_of, snapshots_of
 from hotplate.timestamps import timestamp
 
@@ -54,12 +54,12 @@ def create(
 ) -> None:
     """Save an image of each server and a backup of each volume."""
 
-    def propose(stack: Stack) -> Proposal:
-        proposal = lifecycle.propose_snapshot(workspace.engine, stack, label, timeout=timeout)
-        note(f"Snapshot {proposal.directives.snapshot_id}")
-        return proposal
+    def prepare(stack: Stack) -> PreparedOperation:
+        prepared = lifecycle.prepare_snapshot(workspace.engine, stack, label, timeout=timeout)
+        note(f"Snapshot {prepared.options.snapshot_id}")
+        return prepared
 
-    act(workspace, name, cloud, format, propose)
+    act(workspace, name, cloud, format, prepare)
 
 
 def _as_json(each: Snapshot) -> dict[str, Any]:
@@ -117,14 +117,14 @@ def delete(
 ) -> None:
     """Delete a snapshot, with its images and backups."""
 
-    def propose(stack: Stack) -> Proposal:
+    def prepare(stack: Stack) -> PreparedOperation:
         found = find_snapshot(workspace.store, stack, which)
-        proposal = approved(lifecycle.propose_snapshot_deletion(workspace.engine, stack, found))
+        prepared = approved(lifecycle.prepare_snapshot_deletion(workspace.engine, stack, found))
         if not yes:
             confirm(f"Delete snapshot {found.id}, taken at {timestamp(found.created_at)}?")
-        return proposal
+        return prepared
 
-    act(workspace, name, cloud, format, propose)
+    act(workspace, name, cloud, format, prepare)
 
 
 @snapshot.command()
@@ -152,5 +152,5 @@ def restore(
     engine, stack = workspace.engine, workspace.engine.stack(name)
     found, transport = find_snapshot(workspace.store, stack, which), workspace.cloud(stack, cloud)
     announce(stack.name, transport)
-    proposal = engine.propose_restore(stack, transport, found, timeout=timeout)
-    operate(workspace, transport, proposal, consent, format=format)
+    prepared = engine.prepare_restore(stack, transport, found, timeout=timeout)
+    operate(workspace, transport, prepared, consent, format=format)

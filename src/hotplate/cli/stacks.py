@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from hotplate.app.workspace import Workspace
 from hotplate.cli.options import format_option, pass_workspace, stack_argument
 from hotplate.cli.progress import event_line
 from hotplate.cli.reports import (
@@ -31,15 +32,14 @@ from hotplate.cli.terminal import (
     status_colour,
     table,
 )
-from hotplate.engine.propose import identity_of
-from hotplate.engine.site import STATE_CHANGED
-from hotplate.engine.survey import load_ledger
-from hotplate.engine.workspace import Workspace
+from hotplate.engine.preparing.preparer import identity_of
+from hotplate.engine.reading.reader import load_state
+from hotplate.engine.runtime.context import STATE_CHANGED
 from hotplate.errors import HotplateError, NotFoundError, UsageError
 from hotplate.language.spelling import suggestion
 from hotplate.plan.review import scaled_groups
+from hotplate.state.records import COMPLETE, Stack
 from hotplate.store.lease import is_leased
-from hotplate.store.records import COMPLETE, Stack
 from hotplate.store.store import Store
 from hotplate.timestamps import timestamp
 from hotplate.tree.groups import GROUP_KINDS
@@ -147,8 +147,8 @@ def resources(workspace: Workspace, name: str, format: str) -> None:
 
     One that has been replaced, and is not yet deleted, stands before its successor.
     """
-    ledger = load_ledger(workspace.store, workspace.engine.stack(name))
-    rows = [(row, not ledger.is_superseded(row)) for row in ledger.rows.values()]
+    state = load_state(workspace.store, workspace.engine.stack(name))
+    rows = [(row, not state.is_superseded(row)) for row in state.rows.values()]
     items: list[dict[str, Any]] = [
         {
             "address": str(row.address),
@@ -194,9 +194,9 @@ def events(workspace: Workspace, name: str, follow: bool, format: str) -> None:
     last = 0
     while True:
         more_to_come = follow and is_leased(store.database, stack.id)
-        if news := store.events(stack.id, after=last):
-            say(*(event_line(event, stack.name) for event in news))
-            last = news[-1].id
+        if read_inbox := store.events(stack.id, after=last):
+            say(*(event_line(event, stack.name) for event in read_inbox))
+            last = read_inbox[-1].id
         if not more_to_come:
             return
         time.sleep(_FOLLOW_SECONDS)

@@ -8,18 +8,18 @@ from collections.abc import Iterator
 
 import click
 
+from hotplate.app.workspace import CloudChoice, Workspace
 from hotplate.cli.approval import confirm
 from hotplate.cli.drift import drift_lines
 from hotplate.cli.operating import announce, conclude
 from hotplate.cli.options import format_option, pass_workspace, stack_argument, yes_option
 from hotplate.cli.terminal import counted, note, paint, plain
 from hotplate.cloud.openstack import OpenStackTransport
-from hotplate.cloud.port import Transport
-from hotplate.engine import heat_api
+from hotplate.cloud.transport import Transport
 from hotplate.engine.run import Outcome
-from hotplate.engine.takeover import Proof, Takeover
-from hotplate.engine.workspace import CloudChoice, Workspace
 from hotplate.errors import HotplateError, UsageError
+from hotplate.importing import heat_api
+from hotplate.importing.takeover import Proof, Takeover
 
 
 @click.command("import")

@@ -46,7 +46,7 @@ def types(name: str | None, format: str) -> None:
 
 
 def _overview(name: str, kind: ResourceType) -> dict[str, Any]:
-    from hotplate.plan.ledger import is_deployable
+    from hotplate.plan.stack_state import is_deployable
 
     deployable = is_deployable(kind.name)
     support = "retired" if kind.retired else kind.support.status.lower()

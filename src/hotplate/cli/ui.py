@@ -10,10 +10,10 @@ from contextlib import suppress
 
 import click
 
+from hotplate.app.workspace import Workspace
 from hotplate.cli.options import pass_workspace
 from hotplate.cli.terminal import is_terminal, note, say
-from hotplate.engine.workspace import Workspace
-from hotplate.server.console.running import Console
+from hotplate.console.running import Console
 
 
 @click.command()

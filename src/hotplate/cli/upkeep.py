@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
+from hotplate.app.workspace import Workspace
 from hotplate.cli.options import FILE, format_option, pass_workspace
 from hotplate.cli.terminal import counted, note, plain, say, say_json
-from hotplate.engine.workspace import Workspace
 from hotplate.errors import UsageError
 from hotplate.store import opening
 from hotplate.store.purging import purge_files, purge_stacks

@@ -11,7 +11,7 @@ from typing import Any, TypedDict, TypeVar, Unpack, cast
 from urllib.parse import parse_qs, urlsplit
 
 from hotplate.cloud.polling import Pacer, Poller, Sleep, pauses
-from hotplate.cloud.port import (
+from hotplate.cloud.transport import (
     CALLS_IN_FLIGHT,
     CloudIdentity,
     Collection,

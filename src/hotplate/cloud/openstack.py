@@ -16,7 +16,7 @@ from keystoneauth1.plugin import BaseAuthPlugin
 from keystoneauth1.session import Session, TCPKeepAliveAdapter
 from urllib3.exceptions import ConnectTimeoutError
 
-from hotplate.cloud.port import (
+from hotplate.cloud.transport import (
     CALLS_IN_FLIGHT,
     AccessError,
     CloudIdentity,

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
-from hotplate.cloud.port import CloudError, Collection, Json
+from hotplate.cloud.transport import CloudError, Collection, Json
 
 if TYPE_CHECKING:
     from hotplate.cloud.client import Cloud

@@ -60,7 +60,7 @@ class Host(Protocol):
     def cloud(self) -> Cloud: ...
 
     async def save(self, resource: Resource) -> None:
-        """Make `id`, `handles` and `private` durable. Call it before a step that they undo."""
+        """Make `id`, `driver_data` and `private` durable. Call it before a step that they undo."""
 
     def note(self, resource: Resource, text: str) -> None:
         """Add an event."""
@@ -94,7 +94,7 @@ class Resource:
     type: ResourceType
     address: Address
     stack: StackIdentity  # the stack that holds it, which may be a nested one
-    token: str  # a UUID of this physical resource alone, durable before it is created
+    idempotency_key: str  # a UUID of this physical resource alone, durable before it is created
     name: str  # generated as Heat does, from the stack, the resource's name and the token
     properties: Properties  # checked, with defaults, under today's names; absent where null
     metadata: Properties = field(default_factory=dict)  # the definition's `metadata` section
@@ -103,7 +103,7 @@ class Resource:
     reference: str | None = None  # what `get_resource` gives, where that is not the id
     # Stored in the clear. Without the key, `find` and `delete` see these, the id, the token and
     # the name, and neither `properties` nor `private`.
-    handles: dict[str, Any] = field(default_factory=dict)
+    driver_data: dict[str, Any] = field(default_factory=dict)
     private: dict[str, Any] = field(default_factory=dict)  # stored encrypted
     # Attributes learned in passing, which saves a call to `read`. Emptied before an update.
     attributes: dict[str, Value] = field(default_factory=dict)
@@ -124,7 +124,7 @@ class Observation(NamedTuple):
         return not self.healthy and not self.recovers
 
 
-class Legacy(NamedTuple):
+class HeatRecord(NamedTuple):
     """What Heat kept about a resource that it made."""
 
     data: Mapping[str, Any] = {}  # its `resource_data`
@@ -210,7 +210,7 @@ class Driver:
     # The life of a resource.
 
     async def prepare(self, resource: Resource) -> None:
-        """Look names up and generate secrets, into `handles` and `private`. It changes nothing."""
+        """Look names up and generate secrets, into `driver_data` and `private`. It only reads."""
 
     async def find(self, resource: Resource) -> str | None:
         """The id of the object that an interrupted `create` made, if it made one."""
@@ -224,9 +224,9 @@ class Driver:
         """Wait until the new object is ready, and give it what `create` could not."""
 
     async def adopt(self, resource: Resource) -> None:
-        """Fill `handles` for the existing object `resource.id`, which somebody else made."""
+        """Fill `driver_data` for the existing object `resource.id`, which somebody else made."""
 
-    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
+    async def inherit(self, resource: Resource, heat_record: HeatRecord) -> None:
         """Take the resource `resource.id` over, with the secrets and URLs that it has given out."""
         await (self.adopt if self.outside_effect else self.prepare)(resource)
 
@@ -248,7 +248,7 @@ class Driver:
     async def delete(self, resource: Resource) -> None:
         """Delete the object and wait until it is gone. Already gone counts as deleted.
 
-        It also runs with no `id`, after a failed create, to clear what `handles` lists.
+        It also runs with no `id`, after a failed create, to clear what `driver_data` lists.
         """
 
     async def is_intact(self, resource: Resource) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import CloudError, Collection, Conflict, Json, NotFound
+from hotplate.cloud.transport import CloudError, Collection, Conflict, Json, NotFound
 from hotplate.drivers.base import ResourceError
 from hotplate.language.values import Value
 

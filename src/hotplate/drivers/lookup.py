@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import (
+from hotplate.cloud.transport import (
     BadRequest,
     CloudError,
     Collection,

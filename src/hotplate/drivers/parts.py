@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import Json, path_of
+from hotplate.cloud.transport import Json, path_of
 from hotplate.drivers.base import Driver, Observation, Resource, ResourceError
 from hotplate.drivers.compute import text_values
 from hotplate.drivers.lookup import resolve
@@ -116,18 +116,18 @@ class Grants:
     async def converge(self, resource: Resource, name: str, item: Json) -> None:
         cloud, wanted = resource.host.cloud, await self.wanted(resource, name)
         if missing := [grant for grant in wanted if not await self.exists(cloud, grant)]:
-            resource.handles[name] = sorted({*resource.handles.get(name, ()), *missing})
+            resource.driver_data[name] = sorted({*resource.driver_data.get(name, ()), *missing})
             await resource.host.save(resource)
         for grant in missing:
             await self.give(cloud, grant)
         await self.keep_only(resource, name, wanted)
 
     async def keep_only(self, resource: Resource, name: str, wanted: list[str]) -> None:
-        ours = resource.handles.get(name, ())
+        ours = resource.driver_data.get(name, ())
         for grant in ours:
             if grant not in wanted:
                 await self.revoke(resource.host.cloud, grant)
-        resource.handles[name] = [grant for grant in ours if grant in wanted]
+        resource.driver_data[name] = [grant for grant in ours if grant in wanted]
 
     async def drift(self, resource: Resource, name: str, item: Json) -> Value:
         wanted = await self.wanted(resource, name)
@@ -164,9 +164,9 @@ class Assembled(RestDriver):
 
     async def candidates(self, resource: Resource) -> list[str]:
         """The matching objects that were not there before, and that no twin of ours has."""
-        if "token_in" not in resource.handles:
+        if "token_in" not in resource.driver_data:
             return []
-        others = resource.handles.get("others", ())
+        others = resource.driver_data.get("others", ())
         new = (id for id in await self._matching(resource) if id not in others)
         return [id for id in new if resource.host.peer(id) is None]
 
@@ -177,7 +177,7 @@ class Assembled(RestDriver):
     async def adopt(self, resource: Resource) -> None:
         for name, part in self.parts.items():
             if isinstance(part, Grants):
-                resource.handles[name] = await part.wanted(resource, name)
+                resource.driver_data[name] = await part.wanted(resource, name)
 
     @persists
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
@@ -201,13 +201,13 @@ class GrantsOnly(Driver):
     grants: ClassVar[Grants]
 
     async def create(self, resource: Resource) -> None:
-        resource.id = resource.token
+        resource.id = resource.idempotency_key
 
     async def complete(self, resource: Resource) -> None:
         await self.grants.converge(resource, self.name, {})
 
     async def adopt(self, resource: Resource) -> None:
-        resource.handles[self.name] = await self.grants.wanted(resource, self.name)
+        resource.driver_data[self.name] = await self.grants.wanted(resource, self.name)
 
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
         await self.complete(resource)

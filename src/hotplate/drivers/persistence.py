@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from hotplate.cloud.port import LostReply
+from hotplate.cloud.transport import LostReply
 from hotplate.drivers.base import Resource
 
 P = ParamSpec("P")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Set
 from typing import ClassVar
 
-from hotplate.cloud.port import Collection, Json
+from hotplate.cloud.transport import Collection, Json
 from hotplate.drivers.base import Driver, Observation, Resource
 from hotplate.drivers.lookup import resolve
 from hotplate.drivers.rest import claims_of
@@ -26,7 +26,7 @@ class ProjectQuota(Driver):
 
     async def prepare(self, resource: Resource) -> None:
         project = resource.properties["project"]
-        resource.handles["project"] = await resolve(
+        resource.driver_data["project"] = await resolve(
             resource.host.cloud, "keystone.project", project
         )
 
@@ -42,29 +42,29 @@ class ProjectQuota(Driver):
             await self.reclaim(resource)
 
     async def delete(self, resource: Resource) -> None:
-        if resource.handles.get("held"):
-            path = self.collection.path_to(resource.handles["project"])
+        if resource.driver_data.get("held"):
+            path = self.collection.path_to(resource.driver_data["project"])
             await resource.host.cloud.delete(self.collection.service, path)
 
     async def release(self, resource: Resource, claims: Set[tuple[Value, ...]]) -> bool:
         await self.delete(resource)
-        resource.handles["held"] = False
+        resource.driver_data["held"] = False
         return True
 
     async def reclaim(self, resource: Resource) -> None:
-        if not resource.handles.get("held"):
-            resource.handles["held"] = True
+        if not resource.driver_data.get("held"):
+            resource.driver_data["held"] = True
             await resource.host.save(resource)
         limits = self._limits(resource)
         body = self.collection.wrap({self.renamed.get(name, name): limits[name] for name in limits})
-        path = self.collection.path_to(resource.handles["project"])
+        path = self.collection.path_to(resource.driver_data["project"])
         await resource.host.cloud.put(self.collection.service, path, body)
 
     async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:
         return {"show": await self._fetch(resource)}
 
     async def _fetch(self, resource: Resource) -> Json | None:
-        return await resource.host.cloud.fetch(self.collection, resource.handles["project"])
+        return await resource.host.cloud.fetch(self.collection, resource.driver_data["project"])
 
     async def observe(self, resource: Resource) -> Observation | None:
         item, limits = await self._fetch(resource), self._limits(resource)

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import CloudError, NoSuchService, path_of
+from hotplate.cloud.transport import CloudError, NoSuchService, path_of
 from hotplate.drivers.lookup import look_up
 from hotplate.language.values import Value
 

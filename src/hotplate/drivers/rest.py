@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Set
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from hotplate.cloud.port import CloudError, Collection, Json, NotFound
+from hotplate.cloud.transport import CloudError, Collection, Json, NotFound
 from hotplate.drivers.base import Driver, Observation, Resource, ResourceError
 from hotplate.drivers.lookup import resolve
 from hotplate.language.values import Properties, Value, has_unknown
@@ -31,7 +31,7 @@ APART = Field(compared=False)  # a property that is no field: the subclass deals
 
 
 def marker(resource: Resource) -> str:
-    return f"hotplate:{resource.token}"
+    return f"hotplate:{resource.idempotency_key}"
 
 
 def agrees(wanted: Any, live: Any) -> bool:
@@ -119,7 +119,7 @@ class RestDriver(Driver):
     # From properties to fields.
 
     def collection_of(self, resource: Resource) -> Collection:
-        return self.collection.under(resource.handles)
+        return self.collection.under(resource.driver_data)
 
     def field_name(self, property: str) -> str:
         return self.fields.get(property, Field()).name or property
@@ -166,16 +166,16 @@ class RestDriver(Driver):
         await self._find_parents(resource)
         body = await self.create_body(resource)
         if self.generates_name and body.get("name") == resource.name:
-            resource.handles["token_in"] = "name"
+            resource.driver_data["token_in"] = "name"
         elif self.description_field:
             described = body.get(self.description_field)
-            resource.handles["token_in"] = "suffix" if described else "description"
+            resource.driver_data["token_in"] = "suffix" if described else "description"
         else:
-            resource.handles["token_in"] = "key"
-            resource.handles["key_fields"] = [name for name in self.natural_key if name in body]
-            resource.handles["key"] = self._digest(resource, body)
-            resource.handles["filters"] = {name: body[name] for name in self.key_filters}
-            resource.handles["others"] = await self._matching(resource)
+            resource.driver_data["token_in"] = "key"
+            resource.driver_data["key_fields"] = [name for name in self.natural_key if name in body]
+            resource.driver_data["key"] = self._digest(resource, body)
+            resource.driver_data["filters"] = {name: body[name] for name in self.key_filters}
+            resource.driver_data["others"] = await self._matching(resource)
 
     async def adopt(self, resource: Resource) -> None:
         await self._find_parents(resource)
@@ -183,17 +183,19 @@ class RestDriver(Driver):
     async def _find_parents(self, resource: Resource) -> None:
         for name, kind in self.parents.items():
             given = resource.properties[name]
-            resource.handles[name] = await resolve(resource.host.cloud, kind, given)
+            resource.driver_data[name] = await resolve(resource.host.cloud, kind, given)
 
     async def find(self, resource: Resource) -> str | None:
-        if "token_in" not in resource.handles:
+        if "token_in" not in resource.driver_data:
             return None
-        others = resource.handles.get("others", ())
+        others = resource.driver_data.get("others", ())
         return next((id for id in await self._matching(resource) if id not in others), None)
 
     async def _matching(self, resource: Resource) -> list[str]:
-        place = resource.handles["token_in"]
-        filters = {"name": resource.name} if place == "name" else resource.handles.get("filters")
+        place = resource.driver_data["token_in"]
+        filters = (
+            {"name": resource.name} if place == "name" else resource.driver_data.get("filters")
+        )
         if place == "description" and self.filters_by_description:
             filters = {self.description_field or "": marker(resource)}
         try:
@@ -203,26 +205,26 @@ class RestDriver(Driver):
         return [self.id_of(item) for item in listed if self._matches(resource, item)]
 
     def _matches(self, resource: Resource, item: Json) -> bool:
-        if resource.handles["token_in"] == "name":
+        if resource.driver_data["token_in"] == "name":
             return item.get("name") == resource.name
-        if resource.handles["token_in"] == "key":
-            return bool(self._digest(resource, item) == resource.handles["key"])
+        if resource.driver_data["token_in"] == "key":
+            return bool(self._digest(resource, item) == resource.driver_data["key"])
         return marker(resource) in (item.get(self.description_field or "") or "")
 
     def _digest(self, resource: Resource, fields: Json) -> str:
-        text = json.dumps([resource.token, self.key_of(resource, fields)])
+        text = json.dumps([resource.idempotency_key, self.key_of(resource, fields)])
         return hashlib.sha256(text.encode()).hexdigest()
 
     def key_of(self, resource: Resource, fields: Json) -> object:
         """The natural key, which is equal for the fields as sent and as the cloud keeps them."""
-        return [_as_text(fields.get(name)) for name in resource.handles["key_fields"]]
+        return [_as_text(fields.get(name)) for name in resource.driver_data["key_fields"]]
 
     def id_of(self, item: Json) -> str:
         return str(item["id"])
 
     async def create(self, resource: Resource) -> None:
         body = await self.create_body(resource)
-        if self.description_field and resource.handles["token_in"] != "name":
+        if self.description_field and resource.driver_data["token_in"] != "name":
             room = _LONGEST_DESCRIPTION - len(marker(resource)) - 1
             given = str(body.get(self.description_field) or "")[:room]
             body[self.description_field] = f"{given} {marker(resource)}".lstrip()
@@ -237,7 +239,7 @@ class RestDriver(Driver):
     async def complete(self, resource: Resource) -> None:
         if not resource.attributes:
             await self.settle(resource)
-        if resource.handles.get("token_in") == "suffix" and self.description_field:
+        if resource.driver_data.get("token_in") == "suffix" and self.description_field:
             await resource.host.save(resource)  # from here on, only the id finds it
             given = (await self.create_body(resource)).get(self.description_field, "")
             await self.write(resource, {self.description_field: given})

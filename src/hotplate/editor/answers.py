@@ -16,7 +16,7 @@ from hotplate.editor.project import Project
 from hotplate.editor.symbols import symbols_at
 from hotplate.editor.vocabulary import Kind, Symbol
 from hotplate.language.diagnostics import Diagnostic
-from hotplate.language.nodes import Node
+from hotplate.language.nodes import YamlNode
 
 _KINDS: dict[Kind, types.CompletionItemKind] = {
     "attribute": types.CompletionItemKind.Field,
@@ -34,7 +34,7 @@ FIX_ALL = "source.fixAll.hotplate"
 
 
 def _places(
-    project: Project, path: Path, find: Callable[[Node], Place | None], text: str | None = None
+    project: Project, path: Path, find: Callable[[YamlNode], Place | None], text: str | None = None
 ) -> Iterator[tuple[Context, Place]]:
     """The place, in each stack that the file is part of."""
     for analysis in project.analyses(path, text):

@@ -8,7 +8,7 @@ from hotplate.drivers.base import Driver, Effect
 from hotplate.editor.context import Context
 from hotplate.language.template import Template
 from hotplate.language.values import Unknown
-from hotplate.plan.ledger import driver_of_type
+from hotplate.plan.stack_state import driver_of_type
 from hotplate.tree.node import Node
 
 _NAMED = 8
@@ -39,7 +39,7 @@ def of_parameter(context: Context, template: Template, name: str) -> Iterator[st
         yield "It is immutable: a change is refused."
         return
     harshest: dict[str, Effect] = {}
-    for resource in context.survey_from(template).made:
+    for resource in context.model_from(template).made:
         node, resolved = resource.node, resource.resolved
         passed_on = node.target.group.properties_path[:1] if node.target.group else ()
         fed = (key for key in resolved.properties if name in resolved.trace_at((key,)))

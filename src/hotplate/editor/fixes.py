@@ -12,7 +12,7 @@ from hotplate.check.suppression import can_silence
 from hotplate.editor.places import places_in
 from hotplate.language.diagnostics import Diagnostic, Edit, Span, TemplateError
 from hotplate.language.document import parse_document
-from hotplate.language.nodes import Node, ScalarNode
+from hotplate.language.nodes import ScalarNode, YamlNode
 from hotplate.language.spelling import nearest
 from hotplate.limits import Limits
 
@@ -33,14 +33,14 @@ def fixes_for(found: Diagnostic, text: str, limits: Limits) -> Iterator[Fix]:
         root = parse_document(found.span.file, text, limits)
     except TemplateError:
         return
-    if not found.edits and (proposal := _PROPOSAL.search(found.help)):
-        yield from _respelling(found, root, proposal[1])
+    if not found.edits and (prepared := _PROPOSAL.search(found.help)):
+        yield from _respelling(found, root, prepared[1])
     is_json = text.lstrip("\ufeff \t\r\n").startswith("{")
     if found.code in codes() and can_silence(found) and not is_json:
         yield _silencing(found, root, text)
 
 
-def _respelling(found: Diagnostic, root: Node, proposed: str) -> Iterator[Fix]:
+def _respelling(found: Diagnostic, root: YamlNode, proposed: str) -> Iterator[Fix]:
     """The finding may cover a whole call: the misspelt word is the one that its message names."""
     words = (place.node for place in places_in(root) if _is_within(place.node.span, found.span))
     named = [each for each in words if each.text in found.text and nearest(each.text, [proposed])]
@@ -53,7 +53,7 @@ def _is_within(inner: Span, outer: Span) -> bool:
     return outer[1:3] <= inner[1:3] and inner[3:] <= outer[3:]
 
 
-def _silencing(found: Diagnostic, root: Node, text: str) -> Fix:
+def _silencing(found: Diagnostic, root: YamlNode, text: str) -> Fix:
     """The comment goes above the line, or above the text of many lines that it is a part of."""
     scalars: Iterator[ScalarNode] = (place.node for place in places_in(root))
     around = (each.span.line for each in scalars if _is_within(found.span, each.span))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from hotplate.language.diagnostics import Span
-from hotplate.language.nodes import ListNode, MapNode, Node, ScalarNode
+from hotplate.language.nodes import ListNode, MapNode, ScalarNode, YamlNode
 
 Step = str | int
 
@@ -23,30 +23,32 @@ class Place(NamedTuple):
     node: ScalarNode
     path: tuple[Step, ...]  # to the value or, for a key, to its map
     is_key: bool
-    around: tuple[Node, ...]  # the maps and lists on the way, from the root
+    around: tuple[YamlNode, ...]  # the maps and lists on the way, from the root
     word: str
 
 
-def place_at(root: Node, line: int, column: int) -> Place | None:
+def place_at(root: YamlNode, line: int, column: int) -> Place | None:
     def holds(span: Span) -> bool:
         return (span.line, span.column) <= (line, column) <= (span.end_line, span.end_column)
 
     return _first(root, lambda node: holds(node.span))
 
 
-def place_of_cursor(root: Node) -> Place | None:
+def place_of_cursor(root: YamlNode) -> Place | None:
     return _first(root, lambda node: node.text == CURSOR)
 
 
-def _first(root: Node, wanted: Callable[[ScalarNode], bool]) -> Place | None:
+def _first(root: YamlNode, wanted: Callable[[ScalarNode], bool]) -> Place | None:
     return next((place for place in places_in(root) if wanted(place.node)), None)
 
 
-def places_in(root: Node) -> Iterator[Place]:
+def places_in(root: YamlNode) -> Iterator[Place]:
     """Every key and scalar. What an alias repeats is met only where its anchor is."""
-    seen: set[Node] = set()
+    seen: set[YamlNode] = set()
 
-    def visit(node: Node, path: tuple[Step, ...], around: tuple[Node, ...]) -> Iterator[Place]:
+    def visit(
+        node: YamlNode, path: tuple[Step, ...], around: tuple[YamlNode, ...]
+    ) -> Iterator[Place]:
         if node in seen:
             return
         seen.add(node)

@@ -9,11 +9,9 @@ from functools import cached_property
 from pathlib import Path
 
 from hotplate.check import check
-from hotplate.check.discovery import discover
 from hotplate.check.findings import distinct
-from hotplate.check.project import Stack, settings_for
-from hotplate.check.survey import Survey
-from hotplate.check.walk import survey_of
+from hotplate.check.model import CheckModel
+from hotplate.check.walk import model_of
 from hotplate.editor.mending import Mended, mended
 from hotplate.errors import HotplateError
 from hotplate.language.bundle import is_url
@@ -21,7 +19,9 @@ from hotplate.language.diagnostics import Diagnostic, Span, TemplateError
 from hotplate.language.program import Program
 from hotplate.language.versions import VERSION_KEYS
 from hotplate.limits import Limits
-from hotplate.sources import load_bundle
+from hotplate.project.discovery import discover
+from hotplate.project.settings import Stack, settings_for
+from hotplate.project.sources import load_bundle
 
 _FOLDERS_UP = 2  # how far above a file its root template is sought, with no hotplate.toml
 _HEAD = 100_000  # characters, in which a template states its version
@@ -42,8 +42,8 @@ class Analysis:
         return Path(os.path.normpath(Path(self.program.bundle.origin, name)))
 
     @cached_property
-    def survey(self) -> Survey:
-        return survey_of(self.program, complete=False)
+    def model(self) -> CheckModel:
+        return model_of(self.program, complete=False)
 
     def findings(self) -> Iterator[Diagnostic]:
         """Their files are absolute paths."""

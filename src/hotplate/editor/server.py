@@ -13,7 +13,6 @@ from typing import Any
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from hotplate.check.project import SETTINGS_FILE
 from hotplate.editor import answers
 from hotplate.editor.files import Files, path_of
 from hotplate.editor.project import Project
@@ -21,6 +20,7 @@ from hotplate.errors import HotplateError
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.document import remember_parses_up_to
 from hotplate.limits import MIB, Limits
+from hotplate.project.settings import SETTINGS_FILE
 
 _PAUSE_SECONDS = 0.15  # in typing, before the files are checked again
 _WATCHED = ("**/*.{yaml,yml,template,hot,json,env}", f"**/{SETTINGS_FILE}")
@@ -59,10 +59,10 @@ class Server(LanguageServer):
             by_uri[files.uri(Path(found.span.file))].append(files.diagnostic(found))
         opened = (each.uri for each in self.workspace.text_documents.values())
         for uri in sorted({*self._marked, *by_uri, *opened}):
-            news = types.PublishDiagnosticsParams(
+            read_inbox = types.PublishDiagnosticsParams(
                 uri, by_uri.get(uri, []), files.version(path_of(uri))
             )
-            self.text_document_publish_diagnostics(news)
+            self.text_document_publish_diagnostics(read_inbox)
         self._marked = set(by_uri)
 
 

@@ -176,7 +176,7 @@ def _result(context: Context, place: Place, name: str) -> str:
     """The type of the call that is written at the place."""
     if name != place.word or context.scope is None:
         return ""
-    calls = context.survey.outline(context.scope.template).calls
+    calls = context.model.outline(context.scope.template).calls
     call = next((each for each in calls if each.node.span == place.around[-1].span), None)
     return in_words(evaluate(context.scope, call).value) if call else ""
 

@@ -11,27 +11,27 @@ import sqlalchemy as sa
 
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.polling import Sleep
-from hotplate.cloud.port import Transport
-from hotplate.engine.adoption import sealed
-from hotplate.engine.approval import check_protection
-from hotplate.engine.control import Stop
-from hotplate.engine.journal import Listener
-from hotplate.engine.late_writes import LATE_WRITE
-from hotplate.engine.legacy import Entry
-from hotplate.engine.proposal import Proposal, Request
-from hotplate.engine.propose import Proposer, check_cloud, check_owned, new_stack
-from hotplate.engine.reception import Reception
+from hotplate.cloud.transport import Transport
+from hotplate.engine.operations.adopt import sealed
+from hotplate.engine.operations.scale import SCALE, begin_scaling
+from hotplate.engine.preparing.approval import check_protection
+from hotplate.engine.preparing.prepared import PreparedOperation, Request
+from hotplate.engine.preparing.preparer import Preparer, check_cloud, check_owned, new_stack
+from hotplate.engine.reading.reader import StateReader, load_state
 from hotplate.engine.run import CANCELLATIONS, Outcome, Run
-from hotplate.engine.scaling import SCALE, begin_scaling
-from hotplate.engine.site import Site
-from hotplate.engine.survey import Survey, load_ledger
+from hotplate.engine.runtime.cancellation import Stop
+from hotplate.engine.runtime.context import OperationContext
+from hotplate.engine.runtime.journal import Listener
+from hotplate.engine.runtime.late_writes import LATE_WRITE
+from hotplate.engine.signaling.endpoint import SignalEndpoint
 from hotplate.errors import ConflictError, NotFoundError
+from hotplate.importing.heat_export import Entry
 from hotplate.language.bundle import Bundle
 from hotplate.limits import Limits
-from hotplate.plan.ledger import Ledger
-from hotplate.store.directives import Directives
+from hotplate.plan.stack_state import StackState
+from hotplate.state.options import PlanOptions
+from hotplate.state.records import ADOPT, Message, Operation, Stack
 from hotplate.store.lease import BusyError, Lease
-from hotplate.store.records import ADOPT, Message, Operation, Stack
 from hotplate.store.snapshots import Snapshot
 from hotplate.store.store import StalePlanError, Store
 
@@ -47,13 +47,13 @@ class Engine:
         store: Store,
         limits: Limits,
         sleep: Sleep = asyncio.sleep,
-        reception: Reception | None = None,
+        endpoint: SignalEndpoint | None = None,
         look_seconds: float = 0.3,
     ) -> None:
         """An operation looks at its inbox every `look_seconds`, and when it is woken."""
         self.store = store
         self.limits = limits
-        self.reception = reception or Reception()
+        self.endpoint = endpoint or SignalEndpoint()
         self._sleep, self._look_seconds = sleep, look_seconds
         self._runs: dict[str, Run] = {}
         self._stopping: Stop | None = None
@@ -66,78 +66,82 @@ class Engine:
     def cloud(self, transport: Transport) -> Cloud:
         return Cloud(transport, self._sleep)
 
-    def survey(self, stack: Stack, transport: Transport) -> Survey:
+    def reader(self, stack: Stack, transport: Transport) -> StateReader:
         """For a look at the stack's resources in the cloud, which needs their properties."""
         self.store.vault.key  # noqa: B018 (a missing key is refused before any work)
-        return Survey(self.store, stack, load_ledger(self.store, stack), self.cloud(transport))
+        return StateReader(self.store, stack, load_state(self.store, stack), self.cloud(transport))
 
-    # Proposals change nothing.
+    # Prepared operations change nothing.
 
-    def propose(self, stack: Stack | str, request: Request, transport: Transport) -> Proposal:
+    def prepare(
+        self, stack: Stack | str, request: Request, transport: Transport
+    ) -> PreparedOperation:
         """Check and plan an update; or, given a name, the create of a new stack."""
         if isinstance(stack, str):
             stack = new_stack(stack, transport.identity)
-        return asyncio.run(self._proposer(stack, transport).change(request))
+        return asyncio.run(self._preparer(stack, transport).change(request))
 
-    def propose_rollback(
-        self, stack: Stack, transport: Transport, revision: int | None = None, **directives: Any
-    ) -> Proposal:
-        proposer = self._proposer(stack, transport)
-        return asyncio.run(proposer.rollback(revision, Directives(**directives)))
+    def prepare_rollback(
+        self, stack: Stack, transport: Transport, revision: int | None = None, **options: Any
+    ) -> PreparedOperation:
+        preparer = self._preparer(stack, transport)
+        return asyncio.run(preparer.rollback(revision, PlanOptions(**options)))
 
-    def propose_delete(self, stack: Stack, transport: Transport, **directives: Any) -> Proposal:
-        return asyncio.run(self._proposer(stack, transport).deletion(Directives(**directives)))
+    def prepare_delete(
+        self, stack: Stack, transport: Transport, **options: Any
+    ) -> PreparedOperation:
+        return asyncio.run(self._preparer(stack, transport).deletion(PlanOptions(**options)))
 
-    def propose_restore(
-        self, stack: Stack, transport: Transport, snapshot: Snapshot, **directives: Any
-    ) -> Proposal:
+    def prepare_restore(
+        self, stack: Stack, transport: Transport, snapshot: Snapshot, **options: Any
+    ) -> PreparedOperation:
         """An update to the snapshot's revision, in which servers and volumes get their contents."""
-        proposer = self._proposer(stack, transport)
-        return asyncio.run(proposer.restore(snapshot, Directives(**directives)))
+        preparer = self._preparer(stack, transport)
+        return asyncio.run(preparer.restore(snapshot, PlanOptions(**options)))
 
-    def propose_adoption(
+    def prepare_adoption(
         self,
         stack: Stack,
         bundle: Bundle,
         entries: Mapping[str, Entry],
         transport: Transport,
-        **directives: Any,
-    ) -> Proposal:
+        **options: Any,
+    ) -> PreparedOperation:
         """For a new stack, whose resources exist. A nested stack with no id gets a new one."""
-        told = Directives(entries=sealed(self.store, stack.id, entries), **directives)
-        return asyncio.run(self._proposer(stack, transport).adoption(bundle, told))
+        given = PlanOptions(entries=sealed(self.store, stack.id, entries), **options)
+        return asyncio.run(self._preparer(stack, transport).adoption(bundle, given))
 
-    def _proposer(self, stack: Stack, transport: Transport) -> Proposer:
-        return Proposer(self.store, stack, self.cloud(transport), self.limits, self.reception)
+    def _preparer(self, stack: Stack, transport: Transport) -> Preparer:
+        return Preparer(self.store, stack, self.cloud(transport), self.limits, self.endpoint)
 
     # Operations.
 
     def apply(
-        self, proposal: Proposal, transport: Transport, listener: Listener | None = None
+        self, prepared: PreparedOperation, transport: Transport, listener: Listener | None = None
     ) -> Outcome:
         """Record the operation and see it through, or refuse if another process is at work."""
-        with Lease(self.store.database, proposal.stack.id) as lease:
+        with Lease(self.store.database, prepared.stack.id) as lease:
             with self.store.database.writing() as connection:
-                if proposal.stack.version:
+                if prepared.stack.version:
                     lease.take(connection)
-                stack = self.submit(connection, proposal)
-                if not proposal.stack.version:
+                stack = self.submit(connection, prepared)
+                if not prepared.stack.version:
                     lease.take(connection)
             # The plan's rows are still true if nobody has held the lease since they were read.
-            read = proposal.stack
+            read = prepared.stack
             untouched = read.lease_owner is None and lease.epoch == read.lease_epoch + 1
-            ledger = proposal.ledger if untouched and not proposal.directives.moves else None
-            outcome = self._work(lease, stack, transport, listener, proposal, ledger)
+            state = prepared.state if untouched and not prepared.options.moves else None
+            outcome = self._work(lease, stack, transport, listener, prepared, state)
         self.deliver(stack.id, transport)
         return outcome
 
-    def submit(self, connection: sa.Connection, proposal: Proposal) -> Stack:
+    def submit(self, connection: sa.Connection, prepared: PreparedOperation) -> Stack:
         """Record the operation, for `converge`. It supersedes one that is under way."""
-        stack, action, source, directives, *_ = proposal
+        stack, action, source, options, *_ = prepared
         if action != ADOPT:
             check_owned(stack)
-        check_protection(proposal)
-        return self.store.begin(connection, stack, action, source, directives)
+        check_protection(prepared)
+        return self.store.begin(connection, stack, action, source, options)
 
     def converge(
         self, stack_id: str, transport: Access, listener: Listener | None = None
@@ -154,44 +158,44 @@ class Engine:
         stack: Stack,
         transport: Access,
         listener: Listener | None,
-        proposal: Proposal | None = None,
-        ledger: Ledger | None = None,
+        prepared: PreparedOperation | None = None,
+        state: StackState | None = None,
     ) -> Outcome:
         """Run operations until none is unfinished: a rollback or a newer one can follow."""
         outcome, operation = Outcome(stack), self.unfinished(stack)
         while True:
             while operation is not None and operation.number != stack.operation:
                 # It was recorded after the stack was read, and may bring another revision.
-                stack, proposal, ledger = self.store.stack(stack.id), None, None
+                stack, prepared, state = self.store.stack(stack.id), None, None
                 operation = self.unfinished(stack)
-            site = self._site(lease, stack, transport, listener, ledger)
-            if proposal is not None and proposal.program is not None:
-                site.program = proposal.program
-            last = self._run(site, operation, lease.release)
+            context = self._context(lease, stack, transport, listener, state)
+            if prepared is not None and prepared.program is not None:
+                context.program = prepared.program
+            last = self._run(context, operation, lease.release)
             outcome = Outcome(
                 last.stack, [*outcome.failures, *last.failures], outcome.stop or last.stop
             )
             if lease.released or last.stop is Stop.HANDED_OVER:
                 return outcome
-            stack, proposal, ledger = self.store.stack(stack.id), None, None
+            stack, prepared, state = self.store.stack(stack.id), None, None
             if (operation := self.unfinished(stack)) is None:
                 return outcome._replace(stack=stack)
 
     def _run(
         self,
-        site: Site,
+        context: OperationContext,
         operation: Operation | None,
         release: Callable[[sa.Connection], None] | None = None,
     ) -> Outcome:
-        run = self._runs[site.stack.id] = Run(site, operation, self._look_seconds)
+        run = self._runs[context.stack.id] = Run(context, operation, self._look_seconds)
         try:
             if self._stopping is not None:
-                site.control.request_stop(self._stopping)
+                context.cancellation.request_stop(self._stopping)
             asyncio.run(run.perform())
             return run.conclude(release)
         finally:
-            if self._runs.get(site.stack.id) is run:
-                del self._runs[site.stack.id]
+            if self._runs.get(context.stack.id) is run:
+                del self._runs[context.stack.id]
 
     def unfinished(self, stack: Stack) -> Operation | None:
         return self.store.unfinished(stack.id)
@@ -203,18 +207,18 @@ class Engine:
                 stack = lease.take(connection)
             yield lease, stack
 
-    def _site(
+    def _context(
         self,
         lease: Lease,
         stack: Stack,
         transport: Access,
         listener: Listener | None = None,
-        ledger: Ledger | None = None,
-    ) -> Site:
+        state: StackState | None = None,
+    ) -> OperationContext:
         if callable(transport):
             transport = transport(stack)
         check_cloud(stack, transport.identity)
-        return Site(
+        return OperationContext(
             self.store,
             stack,
             lease,
@@ -222,20 +226,20 @@ class Engine:
             self.limits,
             self._sleep,
             listener,
-            ledger,
-            self.reception,
+            state,
+            self.endpoint,
         )
 
     @contextmanager
-    def editing(self, stack_id: str, transport: Transport) -> Iterator[Site]:
+    def editing(self, stack_id: str, transport: Transport) -> Iterator[OperationContext]:
         """Change rows outside any operation. All of it is committed when the block ends."""
         with self._lease(stack_id) as (lease, stack):
-            site = self._site(lease, stack, transport)
-            check_owned(site.stack)
-            yield site
-            site.journal.commit(lambda connection: self.store.void_plans(connection, stack_id))
-            if site.control.error is not None:
-                raise site.control.error
+            context = self._context(lease, stack, transport)
+            check_owned(context.stack)
+            yield context
+            context.journal.commit(lambda connection: self.store.void_plans(connection, stack_id))
+            if context.cancellation.error is not None:
+                raise context.cancellation.error
 
     # Messages to whoever holds the lease.
 
@@ -252,22 +256,27 @@ class Engine:
         while self._has_mail(stack_id):
             try:
                 with self._lease(stack_id) as (lease, stack):
-                    site = self._site(lease, stack, transport, listener)
-                    self._run(site, None)
+                    context = self._context(lease, stack, transport, listener)
+                    self._run(context, None)
                     if (message := self._next_scaling(stack_id)) is None:
                         continue
                     with suppress(StalePlanError):  # a user's operation has come first
-                        if scaling := begin_scaling(site, message):
+                        if scaling := begin_scaling(context, message):
                             self._work(lease, scaling, transport, listener)
             except BusyError:
                 return
 
     def _has_mail(self, stack_id: str) -> bool:
-        kinds = {each.kind for each in self.store.news(stack_id)[1]} - {*CANCELLATIONS, LATE_WRITE}
+        kinds = {each.kind for each in self.store.read_inbox(stack_id)[1]} - {
+            *CANCELLATIONS,
+            LATE_WRITE,
+        }
         return self._next_scaling(stack_id) is not None if kinds == {SCALE} else bool(kinds)
 
     def _next_scaling(self, stack_id: str) -> Message | None:
-        message = next((each for each in self.store.news(stack_id)[1] if each.kind == SCALE), None)
+        message = next(
+            (each for each in self.store.read_inbox(stack_id)[1] if each.kind == SCALE), None
+        )
         if message is None or self._stopping or self.store.unfinished(stack_id):
             return None
         return message
@@ -286,5 +295,5 @@ class Engine:
         """Stop all operations of this engine, now and from now on. Safe in a signal handler."""
         self._stopping = why
         for run in list(self._runs.values()):
-            run.site.control.request_stop(why)
+            run.context.cancellation.request_stop(why)
             run.wake()

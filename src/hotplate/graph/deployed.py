@@ -6,16 +6,16 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from hotplate.address import Address
-from hotplate.engine.outputs import root_parameters
-from hotplate.engine.survey import load_ledger
+from hotplate.engine.reading.outputs import root_parameters
+from hotplate.engine.reading.reader import load_state
 from hotplate.errors import HotplateError
 from hotplate.graph.picture import Box
 from hotplate.language.program import Program
 from hotplate.limits import Limits
-from hotplate.plan.ledger import Ledger
-from hotplate.plan.recorded import Readings, Recorded
-from hotplate.store.records import INIT, STACK_TYPE, Stack
-from hotplate.store.rows import ROOT_SERIAL, Row
+from hotplate.plan.stack_state import StackState
+from hotplate.plan.state_values import AttributeCache, StateValues
+from hotplate.state.records import INIT, STACK_TYPE, Stack
+from hotplate.state.resources import ROOT_SERIAL, ResourceState
 from hotplate.store.store import Store
 from hotplate.tree.expand import open_root
 from hotplate.tree.groups import GROUP_KINDS
@@ -31,8 +31,8 @@ def picture_of_stack(store: Store, stack: Stack, limits: Limits) -> Box:
 class Definitions:
     """Finds where a revision defines the resources of a stack."""
 
-    def __init__(self, stack: Stack, program: Program, ledger: Ledger) -> None:
-        self._facts = Recorded(ledger, Readings())
+    def __init__(self, stack: Stack, program: Program, state: StackState) -> None:
+        self._facts = StateValues(state, AttributeCache())
         tree = Tree(program, self._facts, stack.project_id)
         self._root = open_root(tree, Identity(stack.id, stack.name), root_parameters(program))
 
@@ -51,13 +51,13 @@ class Definitions:
 class _Painter:
     def __init__(self, store: Store, stack: Stack, limits: Limits) -> None:
         self._store, self._stack, self._limits = store, stack, limits
-        self._ledger = load_ledger(store, stack)
+        self._state = load_state(store, stack)
         self._written: dict[tuple[str, ...], Mapping[str, Sequence[str]]] = {}
 
-    def boxes(self, owner: Row | None) -> list[Box]:
-        slots = self._ledger.slots(owner.serial if owner else ROOT_SERIAL)
+    def boxes(self, owner: ResourceState | None) -> list[Box]:
+        slots = self._state.slots(owner.serial if owner else ROOT_SERIAL)
         rows = [next((row for row in slot if row.current), slot[-1]) for slot in slots.values()]
-        if owner is not None and owner.role in GROUP_KINDS:
+        if owner is not None and owner.canonical_type in GROUP_KINDS:
             rows.sort(key=lambda row: (len(row.address.name), row.address.name))
         unvisited = any(row.action == INIT for row in rows)
         written = self._written_edges(owner, rows) if unvisited else {}
@@ -74,19 +74,21 @@ class _Painter:
                     row.state,
                     sorted(each for each in after if each in slots and each != name),
                     self.boxes(row) if row.nests else None,
-                    row.role in GROUP_KINDS,
+                    row.canonical_type in GROUP_KINDS,
                     row.waiting is not None,
                     "old one not yet deleted" if len(slots[name]) > 1 else "",
                 )
             )
         return boxes
 
-    def _required(self, row: Row) -> list[str]:
+    def _required(self, row: ResourceState) -> list[str]:
         """An edge that crosses scopes is drawn between the resources that hold them."""
-        required = (self._ledger.rows.get(serial) for serial in row.requires)
+        required = (self._state.rows.get(serial) for serial in row.requires)
         return [each.address.name for each in required if each and each.parent == row.parent]
 
-    def _written_edges(self, owner: Row | None, rows: list[Row]) -> Mapping[str, Sequence[str]]:
+    def _written_edges(
+        self, owner: ResourceState | None, rows: list[ResourceState]
+    ) -> Mapping[str, Sequence[str]]:
         """A row has no edges until its turn comes. Scopes that look alike are opened once."""
         likeness = (owner.type if owner else "", *(row.address.name for row in rows))
         if likeness not in self._written:
@@ -100,7 +102,7 @@ class _Painter:
     @cached_property
     def _definitions(self) -> Definitions:
         bundle = self._store.bundle(self._stack.id, self._stack.revision)
-        return Definitions(self._stack, Program(bundle, self._limits), self._ledger)
+        return Definitions(self._stack, Program(bundle, self._limits), self._state)
 
     @cached_property
     def _implicit_edges(self) -> Mapping[str, Sequence[str]]:

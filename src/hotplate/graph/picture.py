@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from hotplate.store.records import FAILED, IN_PROGRESS, INIT
+from hotplate.state.records import FAILED, IN_PROGRESS, INIT
 
 
 def condition_of(state: str, waiting: bool = False) -> str:

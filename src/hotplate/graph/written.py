@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from hotplate.check.walk import survey_of
+from hotplate.check.walk import model_of
 from hotplate.graph.picture import Box
 from hotplate.language.diagnostics import TemplateError
 from hotplate.language.program import Program
-from hotplate.store.records import STACK_TYPE
+from hotplate.state.records import STACK_TYPE
 from hotplate.tree.node import Node
 from hotplate.tree.scope import GroupScope, Scope
 
 
 def picture_of_template(program: Program) -> Box:
     """A template with mistakes is drawn too, since a picture helps to find them."""
-    survey = survey_of(program, complete=False)
-    if not program.root.readable or not survey.scopes:
-        raise TemplateError(survey.diagnostics)
+    reader = model_of(program, complete=False)
+    if not program.root.readable or not reader.scopes:
+        raise TemplateError(reader.diagnostics)
     name = program.bundle.display(program.root.file)
-    return Box(name, STACK_TYPE, inside=_boxes(survey.scopes[0]))
+    return Box(name, STACK_TYPE, inside=_boxes(reader.scopes[0]))
 
 
 def _boxes(scope: Scope) -> list[Box]:

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from hotplate.store.records import Stack
-from hotplate.store.rows import Row
+from hotplate.state.records import Stack
+from hotplate.state.resources import ResourceState
 from hotplate.store.store import Store
 from hotplate.store.tables import resources
 
 ACCESS_KEY = "AWS::IAM::AccessKey"
 
 
-def opened_by(store: Store, stack: Stack, key: Row, name: str) -> Row | None:
+def opened_by(store: Store, stack: Stack, key: ResourceState, name: str) -> ResourceState | None:
     """The key's sibling of this name, if each policy that the key's user names allows it."""
     rows = store.rows(stack.id, resources.c.parent == key.parent)
     siblings = {row.address.name: row for row in rows if row.current and not row.blank}

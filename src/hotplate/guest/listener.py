@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
-from hotplate.engine.reception import Reception, is_rehearsal
-from hotplate.engine.workspace import Workspace
+from hotplate.app.workspace import Workspace
+from hotplate.engine.signaling.endpoint import SignalEndpoint, is_rehearsal
 from hotplate.errors import HotplateError, UsageError
-from hotplate.store.records import Settings, Stack
+from hotplate.state.records import Settings, Stack
 
 _LOOPBACK = "127.0.0.1"
 # Below the ports that the kernel lends to outgoing connections, so it is free the next time too.
@@ -77,7 +77,7 @@ def _bind_any() -> socket.socket:
     return _bind(f"{_LOOPBACK}:{last}")
 
 
-class LocalReception(Reception):
+class LocalReception(SignalEndpoint):
     """Is the engine's reception inside its block. It listens only once a guest is expected."""
 
     def __init__(self, workspace: Workspace, warn: Callable[[str], None]) -> None:
@@ -89,8 +89,8 @@ class LocalReception(Reception):
 
     def __enter__(self) -> Self:
         engine = self._workspace.engine
-        self._closing.callback(setattr, engine, "reception", engine.reception)
-        engine.reception = self
+        self._closing.callback(setattr, engine, "reception", engine.endpoint)
+        engine.endpoint = self
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -7,30 +7,32 @@ from typing import cast
 from hotplate.catalog import resource_type
 from hotplate.cloud.client import Cloud
 from hotplate.drivers.base import Resource
-from hotplate.engine.scaling import scaling_metadata
-from hotplate.engine.survey import Survey
+from hotplate.engine.operations.scale import scaling_metadata
+from hotplate.engine.reading.reader import StateReader
 from hotplate.language.values import Properties
-from hotplate.plan.ledger import Ledger, driver_of
-from hotplate.store.records import Stack
-from hotplate.store.rows import Row
+from hotplate.plan.stack_state import StackState, driver_of
+from hotplate.state.records import Stack
+from hotplate.state.resources import ResourceState
 from hotplate.store.store import Store
 from hotplate.store.tables import resources
 
 
-def metadata_of(store: Store, stack: Stack, row: Row) -> Properties:
-    kind, written = resource_type(row.role), row.contents.metadata or {}
+def metadata_of(store: Store, stack: Stack, row: ResourceState) -> Properties:
+    kind, written = resource_type(row.canonical_type), row.contents.metadata or {}
     if not row.nests:
         return driver_of(row).shown_metadata(stored_resource(store, stack, row))
     scales = kind is not None and kind.reference.id_of == "heat.scaling_group"
     return {**written, **scaling_metadata(store, stack, row)} if scales else written
 
 
-def stored_resource(store: Store, stack: Stack, row: Row, cloud: Cloud | None = None) -> Resource:
+def stored_resource(
+    store: Store, stack: Stack, row: ResourceState, cloud: Cloud | None = None
+) -> Resource:
     """For a driver's work on this one row. The stack's other rows are not loaded."""
-    ledger = Ledger([*filter(None, [row_numbered(store, stack, row.parent)]), row], str)
-    return Survey(store, stack, ledger, cast(Cloud, cloud)).resource(row)
+    state = StackState([*filter(None, [row_numbered(store, stack, row.parent)]), row], str)
+    return StateReader(store, stack, state, cast(Cloud, cloud)).resource(row)
 
 
-def row_numbered(store: Store, stack: Stack, serial: int) -> Row | None:
+def row_numbered(store: Store, stack: Stack, serial: int) -> ResourceState | None:
     found = store.rows(stack.id, resources.c.serial == serial) if serial else []
     return found[0] if found else None

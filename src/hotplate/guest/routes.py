@@ -25,9 +25,9 @@ from hotplate.guest.access_keys import ACCESS_KEY, opened_by
 from hotplate.guest.callers import Call, names_in, objection
 from hotplate.guest.metadata import metadata_of, row_numbered
 from hotplate.language.sizing import json_nodes
+from hotplate.state.records import Stack
+from hotplate.state.resources import ResourceState
 from hotplate.store.guest_keys import GuestKey, find_key, note_call
-from hotplate.store.records import Stack
-from hotplate.store.rows import Row
 
 logger = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ class _Refusal(Exception):
 class _Caller(NamedTuple):
     key: GuestKey
     stack: Stack
-    row: Row
+    row: ResourceState
 
 
 class _Desk:
@@ -101,15 +101,15 @@ class _Desk:
     def _admit_reader(self, call: Call, stack_name: str, name: str) -> _Caller:
         """The caller, with the row that it asks about."""
 
-        def subject(caller: _Caller) -> Row | None:
+        def subject(caller: _Caller) -> ResourceState | None:
             own_stack, own_name = names_in(caller.key.arn)
-            if own_stack == stack_name and caller.row.role == ACCESS_KEY:
+            if own_stack == stack_name and caller.row.canonical_type == ACCESS_KEY:
                 return opened_by(self._store, caller.stack, caller.row, name)
             return caller.row if (own_stack, own_name) == (stack_name, name) else None
 
         return self._admit(call, subject)
 
-    def _admit(self, call: Call, subject: Callable[[_Caller], Row | None]) -> _Caller:
+    def _admit(self, call: Call, subject: Callable[[_Caller], ResourceState | None]) -> _Caller:
         denied = _Refusal(403, "AccessDenied", "these credentials do not open this resource")
         if (key := find_key(self._store, call.key_id)) is None:
             raise denied
@@ -193,8 +193,8 @@ async def limited_body(request: Request, limit: int) -> bytes | None:
 
 
 def _error(refusal: _Refusal) -> Response:
-    blame = "Sender" if refusal.status < 500 else "Server"
-    fields = {"Type": blame, "Code": refusal.code, "Message": refusal.message}
+    record_failure = "Sender" if refusal.status < 500 else "Server"
+    fields = {"Type": record_failure, "Code": refusal.code, "Message": refusal.message}
     return _xml(refusal.status, ("ErrorResponse", "Error"), fields)
 
 

@@ -11,12 +11,12 @@ from hotplate.drivers.guests import SignalError
 from hotplate.drivers.heat.details import check_depth
 from hotplate.drivers.heat.details import parse_details as parse_details
 from hotplate.engine.engine import Engine
-from hotplate.engine.scaling import SCALE
+from hotplate.engine.operations.scale import SCALE
 from hotplate.guest.metadata import stored_resource
 from hotplate.language.values import Value
-from hotplate.plan.ledger import driver_of
-from hotplate.store.records import DELETE, SUSPEND, Stack
-from hotplate.store.rows import Row
+from hotplate.plan.stack_state import driver_of
+from hotplate.state.records import DELETE, SUSPEND, Stack
+from hotplate.state.resources import ResourceState
 
 # Has the inbox delivered later. It runs in the transaction that stores the message.
 Enqueue = Callable[[sa.Connection, Stack], None]
@@ -33,7 +33,7 @@ class UntimelySignalError(SignalError):
 def signal(
     engine: Engine,
     stack: Stack,
-    row: Row,
+    row: ResourceState,
     details: Value,
     *,
     enqueue: Enqueue | None = None,
@@ -64,19 +64,26 @@ def signal(
         _post(engine, stack, row, SCALE, [details, time.time()], enqueue)
 
 
-def takes_signals_at_rest(row: Row) -> bool:
+def takes_signals_at_rest(row: ResourceState) -> bool:
     """A handle or a policy does. A deployment would ignore one."""
     driver = driver_of(row)
     return driver.takes_signals and not driver.signalled_during
 
 
-def note(engine: Engine, stack: Stack, row: Row, reason: str, enqueue: Enqueue | None) -> None:
+def note(
+    engine: Engine, stack: Stack, row: ResourceState, reason: str, enqueue: Enqueue | None
+) -> None:
     """Leave an event about a call that was refused."""
     _post(engine, stack, row, "refusal", reason, enqueue)
 
 
 def _post(
-    engine: Engine, stack: Stack, row: Row, kind: str, payload: Value, enqueue: Enqueue | None
+    engine: Engine,
+    stack: Stack,
+    row: ResourceState,
+    kind: str,
+    payload: Value,
+    enqueue: Enqueue | None,
 ) -> None:
     also = None if enqueue is None else lambda connection: enqueue(connection, stack)
     engine.store.post(stack.id, kind, row.serial, payload, also)

@@ -7,9 +7,9 @@ from typing import Any
 
 from hotplate.language.constraints import CONSTRAINTS, Constraint, constraint_from
 from hotplate.language.diagnostics import Span
-from hotplate.language.nodes import ListNode, MapNode, Node
+from hotplate.language.nodes import ListNode, MapNode, YamlNode
 from hotplate.language.parameters import VALUE_TYPES, Parameter
-from hotplate.language.reading import Reader
+from hotplate.language.reading import SectionReader
 from hotplate.language.spelling import choices, suggestion
 from hotplate.language.versions import Version, version_help
 
@@ -17,7 +17,7 @@ _Entry = tuple[dict[str, Any], Span]
 
 
 def read_parameter(
-    name: str, span: Span, node: Node, version: Version, reader: Reader
+    name: str, span: Span, node: YamlNode, version: Version, reader: SectionReader
 ) -> Parameter:
     what = f"the parameter {name!r}"
     malformed = Parameter(name, span, "string", malformed=True)
@@ -58,7 +58,7 @@ def read_parameter(
 
 
 def _constraints(
-    entries: Iterator[_Entry], kind: str, what: str, reader: Reader
+    entries: Iterator[_Entry], kind: str, what: str, reader: SectionReader
 ) -> Iterator[Constraint]:
     for entry, span in entries:
         try:
@@ -73,7 +73,9 @@ def _constraints(
             reader.report(f"{constraint.key} does not apply to {what}, a {kind}", span, advice)
 
 
-def _hot_constraints(parameter: MapNode, version: Version, reader: Reader) -> Iterator[_Entry]:
+def _hot_constraints(
+    parameter: MapNode, version: Version, reader: SectionReader
+) -> Iterator[_Entry]:
     listed = parameter.entries.get("constraints")
     if listed is None or listed.value is None:
         return
@@ -111,7 +113,9 @@ def _cfn(parameter: MapNode) -> Iterator[_Entry]:
             yield {key: data[written], **described}, parameter.entries[written].span
 
 
-def read_groups(node: Node, parameters: Collection[str], reader: Reader) -> list[dict[str, Any]]:
+def read_groups(
+    node: YamlNode, parameters: Collection[str], reader: SectionReader
+) -> list[dict[str, Any]]:
     if not isinstance(node, ListNode):
         reader.wrong_kind(node, "parameter_groups", "a list")
         return []

@@ -18,7 +18,7 @@ import yaml
 
 from hotplate.budget import counted, is_budgeted, spend
 from hotplate.language.diagnostics import Diagnostic, Span, TemplateError, over_limit
-from hotplate.language.nodes import ListNode, MapNode, Mark, Node, ScalarNode
+from hotplate.language.nodes import ListNode, MapNode, Mark, ScalarNode, YamlNode
 from hotplate.language.scalars import MERGE, TAG, key_text, scalar_value
 from hotplate.language.sizing import YamlParser, json_nodes, yaml_nodes
 from hotplate.limits import MIB, Limits
@@ -40,7 +40,7 @@ class Position(NamedTuple):
     column: int
 
 
-def parse_document(name: str, text: str, limits: Limits) -> Node:
+def parse_document(name: str, text: str, limits: Limits) -> YamlNode:
     """The root node of a file; an empty file is an empty map. Raises TemplateError."""
     parsed = _recent.parse(name, text, limits)
     if isinstance(parsed, Diagnostic):
@@ -49,7 +49,7 @@ def parse_document(name: str, text: str, limits: Limits) -> Node:
 
 
 class _Parsed(NamedTuple):
-    result: Node | Diagnostic
+    result: YamlNode | Diagnostic
     size: int  # about how many bytes it keeps alive
 
 
@@ -61,7 +61,7 @@ class _Recent:
         self._parsed: dict[tuple[str, str, Limits], _Parsed] = {}
         self._lock = threading.Lock()
 
-    def parse(self, name: str, text: str, limits: Limits) -> Node | Diagnostic:
+    def parse(self, name: str, text: str, limits: Limits) -> YamlNode | Diagnostic:
         key = name, text, limits
         parsed = self._parsed.get(key) or _parse(*key)
         spend(parsed.size, once_for=(name, text))
@@ -113,7 +113,7 @@ def _refusal_by_size(name: str, text: str, limits: Limits) -> Diagnostic | None:
     return None
 
 
-def _build(name: str, text: str, builder: _Builder) -> Node | Diagnostic:
+def _build(name: str, text: str, builder: _Builder) -> YamlNode | Diagnostic:
     limits = builder.limits
     text = text.removeprefix("\ufeff")
     try:
@@ -140,7 +140,7 @@ class _Open(NamedTuple):
     start: Mark
     tag: str | None
     anchor: str | None
-    siblings: list[Node]
+    siblings: list[YamlNode]
     before: _Extent  # the totals, and the greatest depth, when it was opened
 
 
@@ -148,13 +148,13 @@ class _Builder:
     def __init__(self, file: str, limits: Limits) -> None:
         self.file = file
         self.limits = limits
-        self.children: list[Node] = []
+        self.children: list[YamlNode] = []
         self.open: list[_Open] = []
-        self.anchors: dict[str, tuple[Node, _Extent]] = {}
+        self.anchors: dict[str, tuple[YamlNode, _Extent]] = {}
         self.nodes = self.characters = self.deepest = 0
         self.aliased = 0  # those of `nodes` that only aliases add
 
-    def root(self) -> Node:
+    def root(self) -> YamlNode:
         if self.children and self.children[0].value is not None:
             return self.children[0]
         return MapNode(self.file, Position(0, 0), Position(0, 0), {}, {})
@@ -209,8 +209,8 @@ class _Builder:
         self.children = siblings
         siblings.append(node)
 
-    def _map(self, start: Mark, end: Mark) -> Node:
-        entries: dict[str, Node] = {}
+    def _map(self, start: Mark, end: Mark) -> YamlNode:
+        entries: dict[str, YamlNode] = {}
         keys: dict[str, ScalarNode] = {}
         duplicates = []
         merged: list[MapNode] = []
@@ -235,20 +235,20 @@ class _Builder:
             keys = counted(source.keys | keys)
         return MapNode(self.file, start, end, entries, keys, duplicates)
 
-    def _merged(self, node: Node) -> list[MapNode]:
+    def _merged(self, node: YamlNode) -> list[MapNode]:
         sources = node.items[::-1] if isinstance(node, ListNode) else [node]
         maps = [source for source in sources if isinstance(source, MapNode)]
         if len(maps) != len(sources):
             raise self.error("the merge key << takes a map or a list of maps", node.start)
         return maps
 
-    def _tagged(self, node: Node, tag: str) -> Node:
+    def _tagged(self, node: YamlNode, tag: str) -> YamlNode:
         """Sets and ordered maps reach Heat's engine as lists."""
         if isinstance(node, MapNode) and tag == TAG + "set":
             return ListNode(self.file, node.start, node.end, list(node.keys.values()))
         if tag not in (TAG + "omap", TAG + "pairs"):
             return node
-        pairs: list[Node] = []
+        pairs: list[YamlNode] = []
         for item in node.children():
             if not isinstance(item, MapNode) or len(item.entries) != 1:
                 raise self.error("each item of an ordered map must have one key", item.start)

@@ -8,9 +8,9 @@ from typing import Any
 from hotplate.language.bundle import Bundle
 from hotplate.language.diagnostics import Diagnostic, Span, TemplateError
 from hotplate.language.document import parse_document
-from hotplate.language.nodes import MapNode, Node
+from hotplate.language.nodes import MapNode, YamlNode
 from hotplate.language.parameters import LIST_PARAMETER
-from hotplate.language.reading import Reader
+from hotplate.language.reading import SectionReader
 from hotplate.language.registry import Registry, missing_file, pairs, read_level
 from hotplate.language.sizing import load_json
 from hotplate.language.spelling import choices
@@ -43,10 +43,10 @@ class Environment:
         self.spans: dict[tuple[str, str], Span] = {}  # of the key, by section and name
         self.documents: dict[str, MapNode] = {}
         self.diagnostics: list[Diagnostic] = []
-        self._reader = Reader("invalid-environment", self.diagnostics)
+        self._reader = SectionReader("invalid-environment", self.diagnostics)
         self._declared_type = declared_type
         self._strategies: dict[str, str] = {}
-        self._registry: dict[str, tuple[Node, Node]] = {}
+        self._registry: dict[str, tuple[YamlNode, YamlNode]] = {}
         self._lists: dict[str, list[Value]] = {section: [] for section in _LISTS}
         for name in bundle.environments:
             if (root := self._open(bundle, name, limits)) is not None:

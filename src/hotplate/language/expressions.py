@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from hotplate.language.context import Context
 from hotplate.language.diagnostics import Diagnostic, Span
-from hotplate.language.nodes import MapNode, Node
+from hotplate.language.nodes import MapNode, YamlNode
 from hotplate.language.types import ERROR
 from hotplate.language.values import OMITTED, Unknown, Value
 
@@ -16,7 +16,7 @@ Reference = tuple[str, Span]
 class Expr:
     __slots__ = ("constant", "node", "refers")
 
-    node: Node
+    node: YamlNode
     constant: bool  # it holds no function, so its value is `node.value`
     refers: bool  # some function in it may name a resource
 
@@ -73,7 +73,7 @@ class Expr:
 class Literal(Expr):
     __slots__ = ()
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: YamlNode) -> None:
         self.node = node
         self.constant = True
         self.refers = False
@@ -85,7 +85,7 @@ class Literal(Expr):
 class ListExpr(Expr):
     __slots__ = ("items",)
 
-    def __init__(self, node: Node, items: list[Expr]) -> None:
+    def __init__(self, node: YamlNode, items: list[Expr]) -> None:
         self.node = node
         self.items = items
         self.constant = all(item.constant for item in items)
@@ -137,7 +137,7 @@ class Malformed(Expr):
 
     __slots__ = ("deferred",)
 
-    def __init__(self, node: Node, deferred: Diagnostic | None = None) -> None:
+    def __init__(self, node: YamlNode, deferred: Diagnostic | None = None) -> None:
         self.node = node
         self.deferred = deferred
         self.constant = False

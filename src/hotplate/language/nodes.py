@@ -19,7 +19,7 @@ class Mark(Protocol):
     def column(self) -> int: ...
 
 
-class Node:
+class YamlNode:
     """An alias is the very node of its anchor, so a node may stand in several places."""
 
     __slots__ = ("end", "file", "start", "value")
@@ -34,11 +34,11 @@ class Node:
         start, end = self.start, self.end
         return Span(self.file, start.line + 1, start.column + 1, end.line + 1, end.column + 1)
 
-    def children(self) -> Sequence[Node]:
+    def children(self) -> Sequence[YamlNode]:
         return ()
 
 
-class ScalarNode(Node):
+class ScalarNode(YamlNode):
     __slots__ = ("style", "text")
 
     def __init__(
@@ -52,21 +52,21 @@ class ScalarNode(Node):
         self.style = style  # "" if plain, else the quote, "|" or ">"
 
 
-class ListNode(Node):
+class ListNode(YamlNode):
     __slots__ = ("items",)
 
-    def __init__(self, file: str, start: Mark, end: Mark, items: list[Node]) -> None:
+    def __init__(self, file: str, start: Mark, end: Mark, items: list[YamlNode]) -> None:
         self.file = file
         self.start = start
         self.end = end
         self.items = items
         self.value = [item.value for item in items]
 
-    def children(self) -> Sequence[Node]:
+    def children(self) -> Sequence[YamlNode]:
         return self.items
 
 
-class MapNode(Node):
+class MapNode(YamlNode):
     """Keys are strings, spelt as JSON spells them: Heat stores every template as JSON."""
 
     __slots__ = ("duplicates", "entries", "keys")
@@ -76,7 +76,7 @@ class MapNode(Node):
         file: str,
         start: Mark,
         end: Mark,
-        entries: dict[str, Node],
+        entries: dict[str, YamlNode],
         keys: dict[str, ScalarNode],
         duplicates: Sequence[tuple[ScalarNode, ScalarNode]] = (),
     ) -> None:
@@ -88,11 +88,11 @@ class MapNode(Node):
         self.duplicates = duplicates  # pairs of a key that lost and the later one that won
         self.value = {key: entry.value for key, entry in entries.items()}
 
-    def children(self) -> Sequence[Node]:
+    def children(self) -> Sequence[YamlNode]:
         return list(self.entries.values())
 
 
-def walk(root: Node) -> Iterator[Node]:
+def walk(root: YamlNode) -> Iterator[YamlNode]:
     """Each node once, keys aside, in the order of the file."""
     seen = set()
     pending = [root]
@@ -104,7 +104,7 @@ def walk(root: Node) -> Iterator[Node]:
             pending.extend(reversed(node.children()))
 
 
-def path_to(root: Node, span: Span) -> list[str]:
+def path_to(root: YamlNode, span: Span) -> list[str]:
     """The keys and indexes that lead to where a span starts."""
     place = (span.line - 1, span.column - 1)
     if isinstance(root, MapNode):

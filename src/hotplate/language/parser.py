@@ -14,7 +14,7 @@ from hotplate.language.functions.base import (
 )
 from hotplate.language.functions.conditions import If
 from hotplate.language.functions.references import GetResource
-from hotplate.language.nodes import ListNode, MapNode, Node
+from hotplate.language.nodes import ListNode, MapNode, YamlNode
 from hotplate.language.versions import upgrade_help
 
 _SUCCESSORS = {
@@ -35,17 +35,17 @@ class Parser:
         version = around.version
         self._names = {*version.functions, *version.removed_functions}
         self._condition_names = {*self._names, *version.condition_functions}
-        self._parsed: dict[tuple[Node, bool, bool], Expr] = {}  # an alias is parsed once
+        self._parsed: dict[tuple[YamlNode, bool, bool], Expr] = {}  # an alias is parsed once
 
-    def value(self, node: Node, guarded: bool = False) -> Expr:
+    def value(self, node: YamlNode, guarded: bool = False) -> Expr:
         """A whole field. It is `guarded` if a condition may turn it off."""
         expr = self._parse(node, False, guarded)
         return Whole(expr) if isinstance(expr, If) and "two_args" in expr.features else expr
 
-    def condition(self, node: Node) -> Expr:
+    def condition(self, node: YamlNode) -> Expr:
         return self._parse(node, True, False)
 
-    def _parse(self, node: Node, in_condition: bool, guarded: bool) -> Expr:
+    def _parse(self, node: YamlNode, in_condition: bool, guarded: bool) -> Expr:
         if not isinstance(node, (ListNode, MapNode)):
             return Literal(node)
         expr = self._parsed.get((node, in_condition, guarded))

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from hotplate.language.diagnostics import Diagnostic, Severity, Span
-from hotplate.language.nodes import MapNode, Node
+from hotplate.language.nodes import MapNode, YamlNode
 from hotplate.language.spelling import choices
 from hotplate.language.types import describe, type_of
 from hotplate.language.versions import Version, version_help
 
 
-class Reader:
+class SectionReader:
     def __init__(self, code: str, diagnostics: list[Diagnostic]) -> None:
         self.code = code
         self.diagnostics = diagnostics
@@ -21,11 +21,11 @@ class Reader:
     ) -> None:
         self.diagnostics.append(Diagnostic(self.code, message, span, advice, None, severity))
 
-    def wrong_kind(self, node: Node, what: str, wanted: str) -> None:
+    def wrong_kind(self, node: YamlNode, what: str, wanted: str) -> None:
         found = "empty" if node.value is None else describe(type_of(node.value)._replace(item=None))
         self.report(f"{what} must be {wanted}, and is {found}", node.span)
 
-    def map(self, node: Node, what: str) -> MapNode | None:
+    def map(self, node: YamlNode, what: str) -> MapNode | None:
         if isinstance(node, MapNode):
             return node
         self.wrong_kind(node, what, "a map")

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from hotplate.language.bundle import TEMPLATE_SUFFIXES, Bundle, is_url, resolve_name
 from hotplate.language.diagnostics import Diagnostic, Span, TemplateError
-from hotplate.language.nodes import MapNode, Node
-from hotplate.language.reading import Reader
+from hotplate.language.nodes import MapNode, YamlNode
+from hotplate.language.reading import SectionReader
 from hotplate.language.spelling import choices, suggestion
 
 HOOKS = ("pre-create", "pre-update", "pre-delete", "post-create", "post-update", "post-delete")
@@ -58,7 +58,10 @@ def based(reference: str, base_url: str) -> str:
 
 
 def read_level(
-    entries: Mapping[str, tuple[Node, Node]], reader: Reader, base_url: str = "", top: bool = True
+    entries: Mapping[str, tuple[YamlNode, YamlNode]],
+    reader: SectionReader,
+    base_url: str = "",
+    top: bool = True,
 ) -> Level:
     """Read a registry from its keys, each with its key's node and its value's."""
     level = Level()
@@ -82,11 +85,11 @@ def read_level(
     return level
 
 
-def pairs(node: MapNode) -> dict[str, tuple[Node, Node]]:
+def pairs(node: MapNode) -> dict[str, tuple[YamlNode, YamlNode]]:
     return {name: (node.keys[name], entry) for name, entry in node.entries.items()}
 
 
-def _read_flags(kind: str, node: Node, reader: Reader) -> frozenset[str]:
+def _read_flags(kind: str, node: YamlNode, reader: SectionReader) -> frozenset[str]:
     flags = set()
     for item in node.children() if isinstance(node.value, list) else [node]:
         if item.value in _FLAGS[kind]:

@@ -11,10 +11,10 @@ from hotplate.language.document import parse_document
 from hotplate.language.expressions import Expr, Malformed, Whole
 from hotplate.language.functions.base import Surroundings, is_written_as
 from hotplate.language.functions.conditions import Condition, not_a_condition
-from hotplate.language.nodes import ListNode, MapNode, Node
+from hotplate.language.nodes import ListNode, MapNode, YamlNode
 from hotplate.language.parameters import Parameter
 from hotplate.language.parser import Parser
-from hotplate.language.reading import Reader
+from hotplate.language.reading import SectionReader
 from hotplate.language.spelling import nearest
 from hotplate.language.versions import (
     ALIASES,
@@ -76,13 +76,13 @@ class Template:
         self.resources: dict[str, ResourceDef] = {}
         self.outputs: dict[str, OutputDef] = {}
         self.diagnostics: list[Diagnostic] = []
-        self.document: Node = parse_document(file, "", limits)
+        self.document: YamlNode = parse_document(file, "", limits)
         try:
             self.document = parse_document(file, text, limits)
         except TemplateError as error:
             self.diagnostics += error.diagnostics
             return
-        reader = Reader("invalid-template", self.diagnostics)
+        reader = SectionReader("invalid-template", self.diagnostics)
         root = reader.map(self.document, "a template")
         if root is not None and (version := _read_version(root, reader)):
             self.version = version
@@ -100,7 +100,7 @@ class Template:
             yield from (field for field in definition if isinstance(field, Expr))
 
 
-def _read_version(root: MapNode, reader: Reader) -> Version | None:
+def _read_version(root: MapNode, reader: SectionReader) -> Version | None:
     """The version, or the likeliest one if it is wrong. None if this is no template at all."""
     keys = [key for key in VERSION_KEYS if key in root.entries]
     if not keys:
@@ -122,7 +122,7 @@ def _read_version(root: MapNode, reader: Reader) -> Version | None:
     return candidates[max(candidates)]
 
 
-def _guess_version(root: MapNode, reader: Reader) -> Version | None:
+def _guess_version(root: MapNode, reader: SectionReader) -> Version | None:
     start = Span(root.file)
     advice = f"Start it with {LATEST.version_key}: {LATEST.name}"
     parameters = root.value.get("parameters")
@@ -145,7 +145,7 @@ def _guess_version(root: MapNode, reader: Reader) -> Version | None:
 
 
 class _Sections:
-    def __init__(self, template: Template, root: MapNode, reader: Reader) -> None:
+    def __init__(self, template: Template, root: MapNode, reader: SectionReader) -> None:
         self.template = template
         self.version = template.version
         self.root = root
@@ -174,7 +174,7 @@ class _Sections:
         for name, span, node in self._entries("outputs"):
             template.outputs[name] = self._output(name, span, node)
 
-    def _entries(self, section: str) -> Iterator[tuple[str, Span, Node]]:
+    def _entries(self, section: str) -> Iterator[tuple[str, Span, YamlNode]]:
         key = self.version.spelt(section)
         # A section in the wrong case is reported already. Reading it spares the echoes.
         node = self.root.entries.get(key) or self.root.entries.get(key.swapcase()[0] + key[1:])
@@ -184,18 +184,18 @@ class _Sections:
             for name, entry in entries.entries.items():
                 yield name, entries.keys[name].span, entry
 
-    def _condition(self, node: Node, is_definition: bool = False) -> Expr:
+    def _condition(self, node: YamlNode, is_definition: bool = False) -> Expr:
         expr = self.parser.condition(node)
         if is_written_as(expr, bool) or (isinstance(node.value, str) and not is_definition):
             return Condition(expr, self.version, is_definition)
         self.template.diagnostics.append(not_a_condition(expr, self.version))
         return Malformed(node)
 
-    def _field(self, node: MapNode, key: str, allowed: tuple[str, ...]) -> Node | None:
+    def _field(self, node: MapNode, key: str, allowed: tuple[str, ...]) -> YamlNode | None:
         spelt = self.version.spelt(key)
         return node.entries.get(spelt) if spelt in allowed else None
 
-    def _resource(self, name: str, span: Span, node: Node) -> ResourceDef:
+    def _resource(self, name: str, span: Span, node: YamlNode) -> ResourceDef:
         what = f"the resource {name!r}"
         reader, version = self.reader, self.version
         if "/" in name:
@@ -242,7 +242,7 @@ class _Sections:
         self._check_policies(resource, what)
         return resource
 
-    def _type(self, resource: MapNode, span: Span, what: str) -> Node | None:
+    def _type(self, resource: MapNode, span: Span, what: str) -> YamlNode | None:
         node = resource.entries.get(self.version.spelt("type"))
         if node is None or node.value == "":
             self.reader.report(f"{what} needs a type", span)
@@ -252,7 +252,7 @@ class _Sections:
             return node
         return None
 
-    def _depends_on(self, node: Node | None, what: str) -> tuple[tuple[str, Span], ...]:
+    def _depends_on(self, node: YamlNode | None, what: str) -> tuple[tuple[str, Span], ...]:
         if node is None:
             return ()
         names: dict[str, Span] = {}
@@ -272,7 +272,7 @@ class _Sections:
             message = f"{what} is external, so it cannot depend on another"
             self.reader.report(message, resource.depends_on[0][1])
 
-    def _output(self, name: str, span: Span, node: Node) -> OutputDef:
+    def _output(self, name: str, span: Span, node: YamlNode) -> OutputDef:
         what = f"the output {name!r}"
         version = self.version
         key = version.spelt("value")

@@ -11,9 +11,9 @@ from fnmatch import fnmatchcase
 from hotplate.engine.engine import Engine
 from hotplate.guest.signals import signal
 from hotplate.language.values import Value
+from hotplate.state.records import Stack
+from hotplate.state.resources import ResourceState
 from hotplate.store import tables
-from hotplate.store.records import Stack
-from hotplate.store.rows import Row
 
 _LOOK_SECONDS = 0.05
 
@@ -48,9 +48,9 @@ def _answer(
         raise
 
 
-def _release(engine: Engine, stack: Stack, row: Row, bodies: Mapping[str, Value]) -> None:
+def _release(engine: Engine, stack: Stack, row: ResourceState, bodies: Mapping[str, Value]) -> None:
     fitting = (body for pattern, body in bodies.items() if fnmatchcase(str(row.address), pattern))
     body = next(fitting, None)
     signal(engine, stack, row, body, by_hand=True)
-    if body is not None and row.role.endswith("WaitCondition"):
+    if body is not None and row.canonical_type.endswith("WaitCondition"):
         signal(engine, stack, row, None, by_hand=True)  # for the rest of its count

@@ -12,13 +12,12 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
+from hotplate.app.workspace import CloudChoice, Workspace
 from hotplate.check import check, present
-from hotplate.check.project import settings_for
-from hotplate.cloud.port import Transport
-from hotplate.engine.approval import approved, refuse_if_doomed
-from hotplate.engine.proposal import Proposal, Request
+from hotplate.cloud.transport import Transport
+from hotplate.engine.preparing.approval import approved, refuse_if_doomed
+from hotplate.engine.preparing.prepared import PreparedOperation, Request
 from hotplate.engine.run import Outcome
-from hotplate.engine.workspace import CloudChoice, Workspace
 from hotplate.errors import UsageError
 from hotplate.guest.listener import LocalReception
 from hotplate.language.bundle import Bundle
@@ -27,9 +26,10 @@ from hotplate.language.program import Program
 from hotplate.library.answering import answering
 from hotplate.library.results import Change, CheckError, Finding, OperationError, Resource, Stack
 from hotplate.patterns import parse_pattern
-from hotplate.sources import load_bundle
-from hotplate.store import records
-from hotplate.store.directives import Directives
+from hotplate.project.settings import settings_for
+from hotplate.project.sources import load_bundle
+from hotplate.state import records
+from hotplate.state.options import PlanOptions
 
 logger = logging.getLogger("hotplate")
 
@@ -102,8 +102,8 @@ class Hotplate:
         """What `up` would change. Raises `CheckError`."""
         with _refusals():
             bundle = self._bundle(template, environments, parameters)
-            proposal, _ = self._propose(name, Request(bundle, only_plan=True))
-            refuse_if_doomed(proposal)
+            prepared, _ = self._propose(name, Request(bundle, only_plan=True))
+            refuse_if_doomed(prepared)
         return [
             Change(
                 address=str(each.address),
@@ -114,7 +114,7 @@ class Hotplate:
                 loses_data=each.loses_data,
                 loss=None if each.loss is None else each.loss.value,
             )
-            for each in proposal.plan.changes
+            for each in prepared.plan.changes
             if each.action != "keep"
         ]
 
@@ -140,13 +140,13 @@ class Hotplate:
         """
         if signals and not self._cloud.sandbox:
             raise UsageError("signals are for the sandbox: on a real cloud, servers send them")
-        directives = Directives(roll_back_on_failure=rollback, timeout=_seconds(timeout))
+        options = PlanOptions(roll_back_on_failure=rollback, timeout=_seconds(timeout))
         bodies = _as_json(signals, "signals")
         with _refusals():
             bundle = self._bundle(template, environments, parameters)
-            proposal, transport = self._propose(name, Request(bundle, directives=directives))
-            proposal = approved(proposal, _patterns(allow_data_loss))
-        return self._described(self._apply(proposal, transport, bodies).stack)
+            prepared, transport = self._propose(name, Request(bundle, options=options))
+            prepared = approved(prepared, _patterns(allow_data_loss))
+        return self._described(self._apply(prepared, transport, bodies).stack)
 
     def outputs(self, name: str) -> dict[str, Any]:
         """As the last operation left them, secret ones included. One that failed is None."""
@@ -163,8 +163,8 @@ class Hotplate:
         engine = self._workspace.engine
         stack = engine.stack(name)
         transport = self._workspace.cloud(stack, self._cloud)
-        proposal = engine.propose_delete(stack, transport, timeout=_seconds(timeout))
-        self._apply(approved(proposal, _patterns(allow_data_loss)), transport, {})
+        prepared = engine.prepare_delete(stack, transport, timeout=_seconds(timeout))
+        self._apply(approved(prepared, _patterns(allow_data_loss)), transport, {})
 
     def _bundle(
         self, template: File, environments: Sequence[File], parameters: Mapping[str, Any] | None
@@ -177,23 +177,25 @@ class Hotplate:
         values = _as_json(parameters, "parameters")
         return load_bundle(os.fspath(template), names, values, limits=self._workspace.limits)
 
-    def _propose(self, name: str, request: Request) -> tuple[Proposal, Transport]:
+    def _propose(self, name: str, request: Request) -> tuple[PreparedOperation, Transport]:
         assert request.bundle is not None
         workspace, ignored = self._workspace, settings_for(request.bundle.origin).ignore
         stack = workspace.store.find(name)
         transport = workspace.cloud(stack, self._cloud)
         settings = stack.settings if stack else records.Settings()
         request = request._replace(settings=settings.evolve(ignored_codes=list(ignored)))
-        return workspace.engine.propose(stack or name, request, transport), transport
+        return workspace.engine.prepare(stack or name, request, transport), transport
 
-    def _apply(self, proposal: Proposal, transport: Transport, bodies: dict[str, Any]) -> Outcome:
+    def _apply(
+        self, prepared: PreparedOperation, transport: Transport, bodies: dict[str, Any]
+    ) -> Outcome:
         engine = self._workspace.engine
-        answers = answering(engine, proposal.stack.id, bodies)
+        answers = answering(engine, prepared.stack.id, bodies)
         with (
             LocalReception(self._workspace, logger.warning),
             answers if self._cloud.sandbox else nullcontext(),
         ):
-            outcome = engine.apply(proposal, transport)
+            outcome = engine.apply(prepared, transport)
         if not outcome.succeeded:
             raise OperationError(*_cause(outcome), self._described(outcome.stack))
         return outcome

@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeAlias
 
 from hotplate.language.values import Properties
 from hotplate.plan.changes import Plan
-from hotplate.plan.ledger import Ledger, driver_of_type
-from hotplate.store.rows import Row
+from hotplate.plan.stack_state import StackState, driver_of_type
+from hotplate.state.resources import ResourceState
 
 Usage: TypeAlias = tuple[tuple[str, int], ...]  # what `Driver.usage` gives, as far as it is known
 
@@ -30,29 +30,29 @@ class QuotaUse(NamedTuple):
     final: int
 
 
-def shifts(plan: Plan, ledger: Ledger) -> Counter[Shift]:
+def shifts(plan: Plan, state: StackState) -> Counter[Shift]:
     """Each kind of shift, with how many resources make it."""
     found: Counter[Shift] = Counter()
     for change in plan.changes:
         if change.nests:
             continue
         wanted = plan.wanted.get(change.address)
-        after = () if wanted is None else _usage(change.role, wanted)
+        after = () if wanted is None else _usage(change.canonical_type, wanted)
         if change.action != "update":
             found[Shift(after=after)] += 1
-        elif wanted is not None and (row := ledger.at(change.address)):
+        elif wanted is not None and (row := state.at(change.address)):
             found[Shift(_held(row), after, in_place=True)] += 1
     kept = {change.address for change in plan.changes if change.retained}
     rebuilt = {change.address for change in plan.changes if change.action == "update"}
-    for row in map(ledger.rows.__getitem__, plan.destroys):
+    for row in map(state.rows.__getitem__, plan.destroys):
         if row.address not in kept and not (row.current and row.address in rebuilt):
             found[Shift(before=_held(row))] += 1
     return found
 
 
-def _held(row: Row) -> Usage:
+def _held(row: ResourceState) -> Usage:
     ours = row.physical_id is not None and not (row.external or row.nests)
-    return _usage(row.role, row.contents.properties) if ours else ()
+    return _usage(row.canonical_type, row.contents.properties) if ours else ()
 
 
 def _usage(role: str, properties: Properties) -> Usage:

@@ -9,8 +9,8 @@ from hotplate.address import Address
 from hotplate.drivers.base import Casualty, Loss
 from hotplate.language.diagnostics import Diagnostic, Span
 from hotplate.language.values import Properties, Value
-from hotplate.plan.decide import Action
-from hotplate.store.directives import Directives
+from hotplate.plan.diff import StepKind
+from hotplate.state.options import PlanOptions
 from hotplate.store.snapshots import Snapshot
 from hotplate.tree.groups.layout import Override
 
@@ -33,7 +33,7 @@ class Change(NamedTuple):
 
     address: Address
     type: str
-    action: Action
+    action: StepKind
     certain: bool = True
     differences: Sequence[Difference] = ()
     reason: str = ""  # a cause that no property shows
@@ -41,7 +41,7 @@ class Change(NamedTuple):
     loss: Loss | None = None
     retained: bool = False  # the object leaves the stack and stays in the cloud
     nests: bool = False
-    role: str = ""
+    canonical_type: str = ""
     after: Sequence[str] = ()  # the siblings that a new resource waits for
     serial: int | None = None  # of the row that it deletes, replaces or rebuilds
     casualties: Sequence[Casualty] = ()  # what the cloud takes along
@@ -102,9 +102,9 @@ class Plan(NamedTuple):
     transports: Mapping[str, Span] = {}  # by which new guests are to call, and a place of each
     served_secret: Span | None = None  # a place that gives a secret to a guest which polls for it
 
-    def directing(self, directives: Directives) -> Directives:
-        """The directives, with what this plan has worked out for the walk."""
-        return directives.evolve(
+    def completing(self, options: PlanOptions) -> PlanOptions:
+        """The options, with what this plan has worked out for the walk."""
+        return options.evolve(
             planned=True,
             replace=self.replace,
             also_after=self.also_after,

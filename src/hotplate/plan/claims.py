@@ -8,8 +8,8 @@ from functools import cached_property
 from hotplate.catalog import named_objects, resource_type
 from hotplate.drivers.base import Effect
 from hotplate.language.values import Value
-from hotplate.plan.ledger import Ledger, driver_of
-from hotplate.store.rows import Row
+from hotplate.plan.stack_state import StackState, driver_of
+from hotplate.state.resources import ResourceState
 from hotplate.tree.graph import reachable
 from hotplate.tree.ordering import ORDERED_TYPES, ties_of
 
@@ -22,59 +22,64 @@ _ROUTES = "OS::Neutron::ExtraRoute"
 
 
 class Claims:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, state: StackState) -> None:
+        self._state = state
 
     @cached_property
-    def _holders(self) -> dict[Claim, list[Row]]:
-        holders: dict[Claim, list[Row]] = {}
-        for row in _cloud_objects(self._ledger):
+    def _holders(self) -> dict[Claim, list[ResourceState]]:
+        holders: dict[Claim, list[ResourceState]] = {}
+        for row in _cloud_objects(self._state):
             for claim in _claims_of(row):
                 holders.setdefault(claim, []).append(row)
         return holders
 
-    def holders(self, wanted: Set[Claim]) -> dict[Row, Set[Claim]]:
+    def holders(self, wanted: Set[Claim]) -> dict[ResourceState, Set[Claim]]:
         """Of the rows that were there when this was first asked."""
         rows = {row for claim in wanted for row in self._holders.get(claim, ())}
-        held = {row: _claims_of(row) & wanted for row in rows if row in self._ledger}
+        held = {row: _claims_of(row) & wanted for row in rows if row in self._state}
         return {row: claims for row, claims in held.items() if claims}
 
-    def in_the_way(self, holder: Row) -> list[set[Row]]:
+    def in_the_way(self, holder: ResourceState) -> list[set[ResourceState]]:
         """The rows to delete before the holder can be deleted, in rounds."""
-        if holder.role != _PINNED:
+        if holder.canonical_type != _PINNED:
             return []
-        offers = ties_of(holder.role, holder.contents.properties, str).offers
-        users, interfaces = set[Row](), set[Row]()
-        for row in _cloud_objects(self._ledger):
+        offers = ties_of(holder.canonical_type, holder.contents.properties, str).offers
+        users, interfaces = set[ResourceState](), set[ResourceState]()
+        for row in _cloud_objects(self._state):
             properties = row.contents.properties
             if any(_naming(row, holder)):
-                (interfaces if row.role == _INTERFACE else users).add(row)
-            elif row.role in ORDERED_TYPES and ties_of(row.role, properties, str).needs & offers:
+                (interfaces if row.canonical_type == _INTERFACE else users).add(row)
+            elif (
+                row.canonical_type in ORDERED_TYPES
+                and ties_of(row.canonical_type, properties, str).needs & offers
+            ):
                 users.add(row)
         # An interface cannot go while a floating IP is routed through it to one of the users.
         return [reachable(rows, self._bound_to) for rows in (users, interfaces)]
 
-    def _bound_to(self, row: Row) -> Iterator[Row]:
+    def _bound_to(self, row: ResourceState) -> Iterator[ResourceState]:
         """The rows that cannot be pointed at another object in this one's place."""
-        for dependent in self._ledger.dependents(row):
-            driver, kind = driver_of(dependent), resource_type(dependent.role)
+        for dependent in self._state.dependents(row):
+            driver, kind = driver_of(dependent), resource_type(dependent.canonical_type)
             if driver.outside_effect and kind is not None and not dependent.external:
                 old = dependent.contents.properties
                 effects = (driver.effect(kind, name, old, old) for name in _naming(dependent, row))
                 # A route names no interface, yet Neutron keeps the one that leads to its next hop.
-                routed = row.role == _INTERFACE and dependent.role.startswith(_ROUTES)
+                routed = row.canonical_type == _INTERFACE and dependent.canonical_type.startswith(
+                    _ROUTES
+                )
                 if routed or Effect.REPLACE in effects:
                     yield dependent
 
 
-def _cloud_objects(ledger: Ledger) -> list[Row]:
-    rows = ledger.rows.values()
+def _cloud_objects(state: StackState) -> list[ResourceState]:
+    rows = state.rows.values()
     return [
         row for row in rows if driver_of(row).outside_effect and not (row.blank or row.external)
     ]
 
 
-def _claims_of(row: Row) -> set[Claim]:
+def _claims_of(row: ResourceState) -> set[Claim]:
     driver, have = driver_of(row), row.contents
     claims = set(driver.claims(have.properties))
     if have.attempted:
@@ -83,9 +88,9 @@ def _claims_of(row: Row) -> set[Claim]:
     return claims
 
 
-def _naming(row: Row, other: Row) -> Iterator[str]:
+def _naming(row: ResourceState, other: ResourceState) -> Iterator[str]:
     """The properties in which a row names the other by its id."""
-    if (kind := resource_type(row.role)) is not None and other.physical_id is not None:
+    if (kind := resource_type(row.canonical_type)) is not None and other.physical_id is not None:
         for _, value, path in named_objects(kind, row.contents.properties):
             if value == other.physical_id:
                 yield str(path[0])

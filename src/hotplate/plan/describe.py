@@ -8,10 +8,10 @@ from hotplate.address import Address
 from hotplate.language.values import Properties, Value, has_unknown
 from hotplate.masking import MASK, Masker, hidden_parts, leaves
 from hotplate.plan.changes import Change, Difference
-from hotplate.plan.decide import Step, before
-from hotplate.plan.ledger import loss_of
+from hotplate.plan.diff import Step, before
 from hotplate.plan.policies import DELETE_POLICY, RETAIN_POLICY, SNAPSHOT_POLICY
-from hotplate.store.rows import Contents, Row
+from hotplate.plan.stack_state import loss_of
+from hotplate.state.resources import Contents, ResourceState
 from hotplate.tree.masked import masked_properties
 from hotplate.tree.node import Node
 
@@ -42,7 +42,7 @@ def change_of(
             differences,
             step.reason,
             nests=node.target.nests,
-            role=node.target.role,
+            canonical_type=node.target.canonical_type,
             after=node.scope.dependencies.get(node.name, ()),
         )
     old = before(row, want.properties)
@@ -67,14 +67,14 @@ def change_of(
         step.reason,
         step.rebuilds,
         nests=node.target.nests,
-        role=node.target.role,
+        canonical_type=node.target.canonical_type,
     )
     if step.action == "replace":
         return _removing(change, row, policy)
     return change._replace(serial=row.serial, loss=loss_of(row)) if step.rebuilds else change
 
 
-def deletion_of(row: Row, policy: str, *, certain: bool) -> Change:
+def deletion_of(row: ResourceState, policy: str, *, certain: bool) -> Change:
     change = Change(
         row.address,
         row.type,
@@ -82,12 +82,12 @@ def deletion_of(row: Row, policy: str, *, certain: bool) -> Change:
         certain,
         reason="" if row.current else "another resource has taken its place",
         nests=row.nests,
-        role=row.role,
+        canonical_type=row.canonical_type,
     )
     return _removing(change, row, policy)
 
 
-def beside(deletions: Iterable[Change], going: Row, other: Row) -> list[Change]:
+def beside(deletions: Iterable[Change], going: ResourceState, other: ResourceState) -> list[Change]:
     """The deletions of a row and all below it, saying which of two at one address this is."""
     age = "older" if going.serial < other.serial else "newer"
     which = "" if going.nests or going.masked_id is None else f", {going.masked_id}"
@@ -97,7 +97,7 @@ def beside(deletions: Iterable[Change], going: Row, other: Row) -> list[Change]:
     ]
 
 
-def _removing(change: Change, row: Row, policy: str) -> Change:
+def _removing(change: Change, row: ResourceState, policy: str) -> Change:
     return change._replace(
         serial=row.serial,
         loss=loss_of(row) if policy == DELETE_POLICY else None,

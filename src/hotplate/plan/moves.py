@@ -10,8 +10,8 @@ from typing import TypeVar
 
 from hotplate.address import Address
 from hotplate.plan.changes import Plan
-from hotplate.store.directives import Directives
-from hotplate.store.records import CONVERGING, Move, Operation, Stack
+from hotplate.state.options import PlanOptions
+from hotplate.state.records import CONVERGING, Move, Operation, Stack
 from hotplate.tree.groups import GROUP_KINDS
 
 T = TypeVar("T")
@@ -43,17 +43,17 @@ def unfinished_moves(stack: Stack, operations: Iterable[Operation]) -> list[Move
 
 
 def misplacements(
-    stack: Stack, plan: Plan, directives: Directives, unfinished: Sequence[Move]
+    stack: Stack, plan: Plan, options: PlanOptions, unfinished: Sequence[Move]
 ) -> Iterator[list[Pair]]:
     """Ways to keep a moved resource that the plan would lose, the likeliest first.
 
     `unfinished` are moves whose template has yet to come, because this is still the old one.
     """
     certain = [change for change in plan.changes if change.certain]
-    removed = {f"{at}/{name}" for at, (_, names) in directives.resize.items() for name in names}
+    removed = {f"{at}/{name}" for at, (_, names) in options.resize.items() for name in names}
     leaving = {str(change.address) for change in certain if change.action == "delete"} - removed
     coming = {str(change.address) for change in certain if change.action == "create"}
-    groups = {change.address for change in plan.changes if change.role in GROUP_KINDS}
+    groups = {change.address for change in plan.changes if change.canonical_type in GROUP_KINDS}
     if any(move.new in leaving for move in unfinished):
         yield undoing(unfinished)
     for move in reversed(stack.moves.entries):
@@ -76,13 +76,13 @@ def rekeyed(by_address: Mapping[str, T], moves: Sequence[Pair]) -> dict[str, T]:
     return result
 
 
-def after_moves(directives: Directives, moves: Sequence[Pair]) -> Directives:
-    """The directives, for an operation that makes these moves as well."""
-    earlier = directives.earlier
-    return directives.evolve(
-        moves=[*directives.moves, *moves],
-        replace=rekeyed(directives.replace, moves),
-        resize=rekeyed(directives.resize, moves),
-        restore=rekeyed(directives.restore, moves),
+def after_moves(options: PlanOptions, moves: Sequence[Pair]) -> PlanOptions:
+    """The options, for an operation that makes these moves as well."""
+    earlier = options.earlier
+    return options.evolve(
+        moves=[*options.moves, *moves],
+        replace=rekeyed(options.replace, moves),
+        resize=rekeyed(options.resize, moves),
+        restore=rekeyed(options.restore, moves),
         earlier=earlier and earlier.evolve(groups=rekeyed(earlier.groups, moves)),
     )

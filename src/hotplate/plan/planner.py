@@ -17,11 +17,11 @@ from hotplate.language.types import STRING
 from hotplate.language.values import Properties, Unknown, Value, has_unknown
 from hotplate.plan.changes import Change, Difference, Named, Obstacle, Plan
 from hotplate.plan.claims import Claim, Claims
-from hotplate.plan.decide import Step, restriction
 from hotplate.plan.describe import beside, change_of, deletion_of, merged
-from hotplate.plan.forecast import Forecast
-from hotplate.plan.ledger import SCOPE_DRIVER, Ledger, driver_of, driver_of_type
-from hotplate.plan.memory import GroupMemory
+from hotplate.plan.diff import Step, restriction
+from hotplate.plan.fingerprints import Fingerprints
+from hotplate.plan.group_state import GroupState
+from hotplate.plan.planned_values import PlannedValues
 from hotplate.plan.policies import (
     DELETE_POLICY,
     RETAIN_POLICY,
@@ -31,12 +31,12 @@ from hotplate.plan.policies import (
     safest,
     written_policies,
 )
-from hotplate.plan.recorded import Readings, identity_of
-from hotplate.plan.shortcuts import Shortcuts
+from hotplate.plan.stack_state import SCOPE_DRIVER, StackState, driver_of, driver_of_type
+from hotplate.plan.state_values import AttributeCache, identity_of
 from hotplate.plan.steering import circumstances, decide, in_focus
-from hotplate.store.directives import Directives
-from hotplate.store.records import Stack
-from hotplate.store.rows import ROOT_SERIAL, Row
+from hotplate.state.options import PlanOptions
+from hotplate.state.records import Stack
+from hotplate.state.resources import ROOT_SERIAL, ResourceState
 from hotplate.tree.expand import add_member, open_group, open_nested, open_root
 from hotplate.tree.groups.layout import Override, override_in
 from hotplate.tree.node import Node
@@ -54,48 +54,50 @@ class Goal(NamedTuple):
     stack: Stack
     program: Program
     parameters: Mapping[str, Value]
-    directives: Directives = Directives()
+    options: PlanOptions = PlanOptions()
     changed_parameters: frozenset[str] = frozenset()
     previous: Program | None = None  # what it follows now
 
 
-def make_plan(goal: Goal, ledger: Ledger, readings: Readings, healthy: Mapping[int, bool]) -> Plan:
-    """If `readings` wants anything afterwards, a plan made once that is read will be sharper."""
+def make_plan(
+    goal: Goal, state: StackState, cache: AttributeCache, healthy: Mapping[int, bool]
+) -> Plan:
+    """If `cache` wants anything afterwards, a plan made once that is read will be sharper."""
     while True:
-        planner = _Planner(goal, ledger, readings, healthy)
+        planner = _Planner(goal, state, cache, healthy)
         plan = planner.plan()
         if not (evicted := planner.evictions()):
             return plan
-        replace = {**goal.directives.replace, **{str(row.address): row.serial for row in evicted}}
-        goal = goal._replace(directives=goal.directives.evolve(replace=replace))
+        replace = {**goal.options.replace, **{str(row.address): row.serial for row in evicted}}
+        goal = goal._replace(options=goal.options.evolve(replace=replace))
 
 
-def plan_deletion(ledger: Ledger, stack: Stack, directives: Directives) -> Plan:
+def plan_deletion(state: StackState, stack: Stack, options: PlanOptions) -> Plan:
     """The plan that leaves a stack with no resources."""
-    policies = {row: _stored_policy(ledger, row, directives) for row in ledger.rows.values()}
-    made = (row for row in ledger.rows.values() if row.may_exist)
+    policies = {row: _stored_policy(state, row, options) for row in state.rows.values()}
+    made = (row for row in state.rows.values() if row.may_exist)
     changes = [deletion_of(row, policies[row], certain=True) for row in made]
     return Plan(
         _with_protection(merged(changes), stack),
-        destroys=frozenset(ledger.rows),
-        leaving=frozenset(ledger.rows),
+        destroys=frozenset(state.rows),
+        leaving=frozenset(state.rows),
         retained=_retained(policies),
         policies=_unlike_stored(policies),
     )
 
 
-def _stored_policy(ledger: Ledger, row: Row, directives: Directives) -> str:
-    earlier = directives.earlier
+def _stored_policy(state: StackState, row: ResourceState, options: PlanOptions) -> str:
+    earlier = options.earlier
     # To go back to before an adoption is to let the object go, as it was found.
     adopted_since = row.adopted and earlier is not None and row.made_by > earlier.operation
-    return RETAIN_POLICY if adopted_since or is_retained(ledger, row) else row.policy
+    return RETAIN_POLICY if adopted_since or is_retained(state, row) else row.policy
 
 
-def _retained(policies: Mapping[Row, str]) -> frozenset[int]:
+def _retained(policies: Mapping[ResourceState, str]) -> frozenset[int]:
     return frozenset(row.serial for row, policy in policies.items() if policy == RETAIN_POLICY)
 
 
-def _unlike_stored(policies: Mapping[Row, str]) -> dict[int, str]:
+def _unlike_stored(policies: Mapping[ResourceState, str]) -> dict[int, str]:
     # A scope's policy would pass to all that is in it, and an external object needs none.
     own = ((row, policy) for row, policy in policies.items() if not (row.nests or row.external))
     return {row.serial: policy for row, policy in own if policy != row.policy}
@@ -112,12 +114,12 @@ def _with_protection(changes: list[Change], stack: Stack) -> list[Change]:
 
 class _Planner:
     def __init__(
-        self, goal: Goal, ledger: Ledger, readings: Readings, healthy: Mapping[int, bool]
+        self, goal: Goal, state: StackState, cache: AttributeCache, healthy: Mapping[int, bool]
     ) -> None:
-        self._goal, self._ledger, self._directives = goal, ledger, goal.directives
-        self._facts = Forecast(ledger, readings)
-        self._around = circumstances(goal.directives, healthy)._replace(renewed=self._facts.renewed)
-        self._shortcuts = Shortcuts(goal.program, self._facts, goal.directives)
+        self._goal, self._state, self._options = goal, state, goal.options
+        self._facts = PlannedValues(state, cache)
+        self._around = circumstances(goal.options, healthy)._replace(renewed=self._facts.renewed)
+        self._fingerprints = Fingerprints(goal.program, self._facts, goal.options)
         self._changes: list[Change] = []
         self._changing: set[Address] = set()
         self._faults: dict[Diagnostic, None] = {}
@@ -133,7 +135,7 @@ class _Planner:
         self._secret_configs: set[Address] = set()
         self._own_names: set[str] = set()  # of objects that the operation itself will make
         self._claimed: set[Claim] = set()
-        self._policies: dict[Row, str] = {}  # under which rows go
+        self._policies: dict[ResourceState, str] = {}  # under which rows go
         self._safer_policies: dict[int, str] = {}  # that rows which stay are given
         self._overrides: dict[Address, Override | None] = {}
 
@@ -155,7 +157,7 @@ class _Planner:
             retained=_retained(self._policies),
             policies=self._safer_policies | _unlike_stored(self._policies),
             claimed=self._claimed,
-            replace=self._directives.replace,
+            replace=self._options.replace,
             also_after=self._also_after,
             named=[each for each in self._named.values() if not self._will_make(each)],
             wanted=self._wanted,
@@ -163,27 +165,32 @@ class _Planner:
             served_secret=self._served_secret,
         )
 
-    def evictions(self) -> list[Row]:
+    def evictions(self) -> list[ResourceState]:
         """The rows that this plan would keep, though they stand in a new resource's way."""
-        claims = Claims(self._ledger)
+        claims = Claims(self._state)
         holders = [row for row in claims.holders(self._claimed) if row.serial in self._destroys]
         blockers = (row for each in holders for rows in claims.in_the_way(each) for row in rows)
-        settled = self._leaving.union(self._directives.replace.values())
+        settled = self._leaving.union(self._options.replace.values())
         return [row for row in blockers if row.serial not in settled]
 
     def _scope(
-        self, scope: Scope, parent: int | None, *, certain: bool, settled: Mapping[str, Row] = {}
+        self,
+        scope: Scope,
+        parent: int | None,
+        *,
+        certain: bool,
+        settled: Mapping[str, ResourceState] = {},
     ) -> Ties:
         self._object(scope.faults, certain=certain)
-        slots, ties = self._ledger.slots(parent), {}
+        slots, ties = self._state.slots(parent), {}
         for name, node in scope.nodes.items():
             if name in settled:
                 ties[name] = self._recorded_ties(settled[name])
-            elif in_focus(node.address, self._directives):
+            elif in_focus(node.address, self._options):
                 ties[name] = self._node(node, parent, certain=certain and node.enabled is True)
         ties = {name: tied for name, tied in ties.items() if tied != NO_TIES}
         for name, slot in slots.items():
-            if name not in scope.nodes and in_focus(slot[0].address, self._directives):
+            if name not in scope.nodes and in_focus(slot[0].address, self._options):
                 self._delete(scope, slot, certain=True)
         if ties and isinstance(scope, TemplateScope):
             for name, others in implicit_edges(ties, scope.dependencies).items():
@@ -191,14 +198,14 @@ class _Planner:
         return gathered(ties)
 
     def _node(self, node: Node, parent: int | None, *, certain: bool) -> Ties:
-        slot, want = self._ledger.slots(parent).get(node.name, ()), resolve(node)
+        slot, want = self._state.slots(parent).get(node.name, ()), resolve(node)
         self._object(want.faults, certain=certain)
         driver = self._driver(node)
         if driver is None or want.faults:
             self._facts.obscure(node)
             self._delete(node.scope, slot, certain=False)
             return NO_TIES
-        step, want, _ = decide(node, slot, driver, self._directives, self._around)
+        step, want, _ = decide(node, slot, driver, self._options, self._around)
         if not certain:
             step = step._replace(certain=False)
             if node.enabled is not True:
@@ -246,7 +253,7 @@ class _Planner:
             span = node.span_at((name,), key=True)
             self._object([Diagnostic("refused-property", message, span, chain=node.scope.chain)])
 
-    def _account_for(self, node: Node, step: Step, slot: Iterable[Row]) -> None:
+    def _account_for(self, node: Node, step: Step, slot: Iterable[ResourceState]) -> None:
         """Note what the step destroys, and what will stop it."""
         row = step.row
         for other in (each for each in slot if each is not row):
@@ -265,7 +272,7 @@ class _Planner:
 
     def _nest(self, node: Node, step: Step, *, certain: bool) -> Ties:
         row = None if step.action in ("create", "replace") else step.row
-        if row and self._shortcuts.passes_over(row, self._shortcuts.fingerprint(node)):
+        if row and self._fingerprints.passes_over(row, self._fingerprints.fingerprint(node)):
             return self._recorded_ties(row)
         changes_before = len(self._changes)
         identity, parent = (identity_of(row), row.serial) if row else (_NOT_MADE_YET, None)
@@ -275,7 +282,7 @@ class _Planner:
             ties = self._scope(open_nested(node, identity), parent, certain=certain)
         else:  # its template is computed from what does not exist yet
             self._facts.obscure(node)
-            self._delete(None, self._ledger.children(parent), certain=False)
+            self._delete(None, self._state.children(parent), certain=False)
             ties = NO_TIES
         if row is None:
             self._record(node, step)
@@ -286,20 +293,22 @@ class _Planner:
             self._record_safeguards(node, step)
         return ties
 
-    def _group(self, node: Node, row: Row | None, identity: Identity, *, certain: bool) -> Ties:
+    def _group(
+        self, node: Node, row: ResourceState | None, identity: Identity, *, certain: bool
+    ) -> Ties:
         assert node.target.group is not None and node.resolved is not None
         parent = row.serial if row else None
-        memory = GroupMemory(node, row, self._facts, self._directives)
+        memory = GroupState(node, row, self._facts, self._options)
         if (layout := memory.layout()) is not None:
             self._overrides[node.address] = override_in(layout.state)
             scope = open_group(node, identity, layout.state, layout.names)
-            spared = (self._ledger.current(parent, name) for name in layout.spared)
+            spared = (self._state.current(parent, name) for name in layout.spared)
             settled = {each.address.name: each for each in spared if each is not None}
-            settled.update(self._shortcuts.settled_members(node, row))
+            settled.update(self._fingerprints.settled_members(node, row))
             return self._scope(scope, parent, certain=certain, settled=settled)
         # Any member may go. A new one stands for all that may come.
         scope = open_group(node, identity, {}, None)
-        self._delete(scope, self._ledger.children(parent), certain=False)
+        self._delete(scope, self._state.children(parent), certain=False)
         if node.resolved.opaque or not node.target.group.typed(node.resolved.properties):
             return NO_TIES
         add_member(scope, str(len(memory.members)))
@@ -318,7 +327,9 @@ class _Planner:
         if safeguards := self._changed_safeguards(node, step):
             target = node.target
             change = Change(node.address, node.type_name, "update", step.certain, safeguards)
-            self._changes.append(change._replace(nests=target.nests, role=target.role))
+            self._changes.append(
+                change._replace(nests=target.nests, canonical_type=target.canonical_type)
+            )
 
     def _changed_safeguards(self, node: Node, step: Step) -> list[Difference]:
         row, want, found = step.row, node.resolved, []
@@ -342,21 +353,21 @@ class _Planner:
         registries = [each.environment.registry for each in programs]
         return registries if any(each.has_resource_entries for each in registries) else None
 
-    def _delete(self, scope: Scope | None, tops: Iterable[Row], *, certain: bool) -> None:
+    def _delete(self, scope: Scope | None, tops: Iterable[ResourceState], *, certain: bool) -> None:
         for top in tops:
             self._changes += self._removal(scope, top, certain=certain)
 
-    def _removal(self, scope: Scope | None, top: Row, *, certain: bool) -> list[Change]:
+    def _removal(self, scope: Scope | None, top: ResourceState, *, certain: bool) -> list[Change]:
         """Note that a row of the scope goes, with all below it. Gives their deletions."""
-        ledger, changes = self._ledger, []
-        written: dict[Row, str] = {}
+        state, changes = self._state, []
+        written: dict[ResourceState, str] = {}
         inherited = DELETE_POLICY
         if scope is not None and self._has_policies:
-            written, inherited = dict(written_policies(ledger, scope, top)), inherited_policy(scope)
-        for row in ledger.subtree(top):
-            above = any(written.get(each) == RETAIN_POLICY for each in ledger.lineage(row))
+            written, inherited = dict(written_policies(state, scope, top)), inherited_policy(scope)
+        for row in state.subtree(top):
+            above = any(written.get(each) == RETAIN_POLICY for each in state.lineage(row))
             policy = self._policies[row] = safest(
-                _stored_policy(ledger, row, self._directives),
+                _stored_policy(state, row, self._options),
                 RETAIN_POLICY if above else written.get(row, DELETE_POLICY),
                 inherited,
             )
@@ -432,7 +443,7 @@ class _Planner:
 
     def _warn_of_retained_holders(self) -> None:
         """A retained object that is in its successor's way can neither stay nor go."""
-        for holder in Claims(self._ledger).holders(self._claimed):
+        for holder in Claims(self._state).holders(self._claimed):
             retained = self._policies.get(holder) == RETAIN_POLICY
             if retained and holder.serial in self._leaving and driver_of(holder).holds_data:
                 message = f"{holder.address} is to be retained, and a new resource needs its name"
@@ -440,19 +451,19 @@ class _Planner:
 
     @cached_property
     def _addresses(self) -> dict[str | None, Address]:
-        return {row.physical_id: row.address for row in self._ledger.rows.values()}
+        return {row.physical_id: row.address for row in self._state.rows.values()}
 
     def _identify(self, network: Value) -> Hashable:
         if isinstance(network, Unknown):
             return network.origin
         return self._addresses.get(str(network), str(network))
 
-    def _recorded_ties(self, top: Row) -> Ties:
-        if top.role in ORDERED_TYPES:
-            return ties_of(top.role, top.contents.properties, self._identify)
+    def _recorded_ties(self, top: ResourceState) -> Ties:
+        if top.canonical_type in ORDERED_TYPES:
+            return ties_of(top.canonical_type, top.contents.properties, self._identify)
         below = (
             row
-            for row in self._ledger.children(top.serial)
-            if row.nests or row.role in ORDERED_TYPES
+            for row in self._state.children(top.serial)
+            if row.nests or row.canonical_type in ORDERED_TYPES
         )
-        return gathered({row.token: self._recorded_ties(row) for row in below})
+        return gathered({row.idempotency_key: self._recorded_ties(row) for row in below})

@@ -8,9 +8,9 @@ from typing import Final
 
 from hotplate.language.diagnostics import TemplateError
 from hotplate.language.program import Program
-from hotplate.plan.ledger import Ledger
-from hotplate.plan.recorded import identity_of
-from hotplate.store.rows import Row
+from hotplate.plan.stack_state import StackState
+from hotplate.plan.state_values import identity_of
+from hotplate.state.resources import ResourceState
 from hotplate.tree.expand import open_group, open_nested
 from hotplate.tree.node import Node
 from hotplate.tree.resolve import resolve
@@ -27,9 +27,9 @@ def safest(*policies: str) -> str:
     return max(policies, key=_BY_SAFETY.index)
 
 
-def is_retained(ledger: Ledger, row: Row) -> bool:
+def is_retained(state: StackState, row: ResourceState) -> bool:
     """Whether the row's object stays in the cloud when the row leaves the stack."""
-    return any(each.external or each.policy == RETAIN_POLICY for each in ledger.lineage(row))
+    return any(each.external or each.policy == RETAIN_POLICY for each in state.lineage(row))
 
 
 def has_policies(program: Program) -> bool:
@@ -46,13 +46,15 @@ def inherited_policy(scope: Scope) -> str:
     return DELETE_POLICY
 
 
-def written_policies(ledger: Ledger, scope: Scope, row: Row) -> Iterator[tuple[Row, str]]:
+def written_policies(
+    state: StackState, scope: Scope, row: ResourceState
+) -> Iterator[tuple[ResourceState, str]]:
     """The policy that the new revision would give to a row of the scope, and to each row below.
 
     A resource whose condition is false, or a member beyond the count, still has a definition.
     """
     node = _definition_of(scope, row.address.name)
-    if node is None or node.target.role != row.role:
+    if node is None or node.target.canonical_type != row.canonical_type:
         return
     # What is on its way out need not be valid any more.
     with suppress(TemplateError):
@@ -66,8 +68,8 @@ def written_policies(ledger: Ledger, scope: Scope, row: Row) -> Iterator[tuple[R
             inner = open_group(node, identity_of(row), {}, None)
         else:
             return
-        for child in ledger.children(row.serial):
-            yield from written_policies(ledger, inner, child)
+        for child in state.children(row.serial):
+            yield from written_policies(state, inner, child)
 
 
 def _definition_of(scope: Scope, name: str) -> Node | None:

@@ -11,10 +11,10 @@ from hotplate.language.program import Program
 from hotplate.language.values import Value
 from hotplate.masking import MASK
 from hotplate.plan.changes import Change, Plan
-from hotplate.plan.decide import differs
+from hotplate.plan.diff import differs
 from hotplate.plan.fallback import given_values
-from hotplate.plan.ledger import Ledger, driver_of
-from hotplate.store.rows import Row
+from hotplate.plan.stack_state import StackState, driver_of
+from hotplate.state.resources import ResourceState
 from hotplate.tree.groups import GROUP_KINDS
 from hotplate.tree.groups.layout import Override, override_in
 from hotplate.tree.secrecy import secrecy_of
@@ -58,16 +58,16 @@ def fallbacks(
             yield Fallback(name, MASK, MASK) if hidden else Fallback(name, old[name], new[name])
 
 
-def scaled_groups(rows: Iterable[Row]) -> dict[Address, Override]:
+def scaled_groups(rows: Iterable[ResourceState]) -> dict[Address, Override]:
     """The groups among the rows whose size was set from outside their template."""
-    groups = (row for row in rows if row.role in GROUP_KINDS and row.current)
+    groups = (row for row in rows if row.canonical_type in GROUP_KINDS and row.current)
     found = {row.address: override_in(row.contents.private.get("state", {})) for row in groups}
     return {address: override for address, override in found.items() if override is not None}
 
 
-def sizes(plan: Plan, ledger: Ledger) -> list[Size]:
+def sizes(plan: Plan, state: StackState) -> list[Size]:
     """The sizes from outside that stand after the plan, and those that it ends."""
-    before = scaled_groups(row for row in ledger.rows.values() if row.serial not in plan.leaving)
+    before = scaled_groups(row for row in state.rows.values() if row.serial not in plan.leaving)
     after = {**before, **plan.overrides}
     return [
         Size(address, *override, ends=False) if override else Size(address, *before[address], True)
@@ -76,17 +76,17 @@ def sizes(plan: Plan, ledger: Ledger) -> list[Size]:
     ]
 
 
-def renames(plan: Plan, ledger: Ledger) -> list[Rename]:
+def renames(plan: Plan, state: StackState) -> list[Rename]:
     """Pairs of a delete and a create that look like one resource under two addresses."""
-    groups = {change.address for change in plan.changes if change.role in GROUP_KINDS}
-    leaving: dict[str, list[Row]] = defaultdict(list)
+    groups = {change.address for change in plan.changes if change.canonical_type in GROUP_KINDS}
+    leaving: dict[str, list[ResourceState]] = defaultdict(list)
     coming: dict[str, list[Change]] = defaultdict(list)
     for change in plan.changes:
         if not change.certain or groups.intersection(_above(change.address)):
             continue
         if change.action == "create":
             coming[change.type].append(change)
-        elif change.action == "delete" and (row := ledger.at(change.address)):
+        elif change.action == "delete" and (row := state.at(change.address)):
             driver = driver_of(row)
             if not change.reason and (row.nests or driver.outside_effect or driver.holds_data):
                 leaving[change.type].append(row)
@@ -109,7 +109,7 @@ def _above(address: Address) -> Iterator[tuple[str, ...]]:
     return (address[:length] for length in range(1, len(address)))
 
 
-def _likeness(row: Row, create: Change) -> float:
+def _likeness(row: ResourceState, create: Change) -> float:
     """The share of properties that may be the same. The resource's name breaks a tie."""
     old, new = row.contents.properties, {each.name: each.new for each in create.differences}
     names = old.keys() | new.keys()

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from hotplate.catalog import type_names
-from hotplate.check.project import hold_to_known_codes
 from hotplate.language.spelling import suggestion
-from hotplate.toml_file import Key, TomlFile
+from hotplate.project.settings import hold_to_known_codes
+from hotplate.project.toml_file import Key, TomlFile
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import sqlalchemy as sa
 
-from hotplate.cloud.port import Transport
+from hotplate.cloud.transport import Transport
 from hotplate.server.identity import Authority, Grant
+from hotplate.state.records import Stack
 from hotplate.store import statements as sql
-from hotplate.store.records import Stack
 from hotplate.store.store import Store
 
 

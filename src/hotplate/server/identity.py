@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Protocol
 
-from hotplate.cloud.port import Transport
+from hotplate.cloud.transport import Transport
 from hotplate.errors import HotplateError
 
 Grant = Mapping[str, Any]  # what `Authority.delegate` gives. It is stored encrypted.

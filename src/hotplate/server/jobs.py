@@ -10,17 +10,17 @@ from typing import Protocol
 
 import sqlalchemy as sa
 
-from hotplate.engine.control import Stop
 from hotplate.engine.engine import Engine
 from hotplate.engine.run import CANCELLATIONS
+from hotplate.engine.runtime.cancellation import Stop
 from hotplate.errors import HotplateError
 from hotplate.server import logs
 from hotplate.server.chores import Chore
 from hotplate.server.credentials import Credentials
 from hotplate.server.metrics import JOB_SECONDS, JOBS, JOBS_RUNNING
+from hotplate.state.records import IN_PROGRESS
 from hotplate.store.database import StoreError, after_commit
 from hotplate.store.lease import BusyError, FencedError
-from hotplate.store.records import IN_PROGRESS
 from hotplate.store.tables import inbox, operations, stacks
 
 logger = logging.getLogger(__name__)
@@ -98,7 +98,7 @@ class ThreadJobs:
     """Jobs inside this process. The record of the operation is all the queue that it needs.
 
     Each stack gets a thread, since a pool would fill up with stacks that wait for their guests.
-    A job that must be tried again is found by the next sweep.
+    A job that must be tried again is found by the next deletion.
     """
 
     has_died = False

@@ -15,7 +15,7 @@ from keystoneauth1.identity.base import BaseIdentityPlugin
 from keystoneauth1.session import Session
 
 from hotplate.cloud.openstack import OpenStackTransport
-from hotplate.cloud.port import AccessError, Transport
+from hotplate.cloud.transport import AccessError, Transport
 from hotplate.server.identity import Caller, Grant, UnauthorizedError
 from hotplate.server.trusts import Trusts
 from hotplate.store.database import Database

@@ -11,9 +11,9 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from hotplate.server.roster import workers_on
+from hotplate.state.records import IN_PROGRESS
 from hotplate.store.database import Database, StoreError
 from hotplate.store.lease import is_free
-from hotplate.store.records import IN_PROGRESS
 from hotplate.store.tables import operations, stacks
 
 REQUESTS = Counter("hotplate_requests", "Requests answered.", ["method", "route", "status"])

@@ -6,8 +6,8 @@ import sqlalchemy as sa
 
 from hotplate.errors import HotplateError
 from hotplate.server.config import Config
+from hotplate.state.records import IN_PROGRESS
 from hotplate.store.database import Database
-from hotplate.store.records import IN_PROGRESS
 from hotplate.store.tables import operations, software_configs, software_deployments, stacks
 
 # By setting: what it counts, the column that names the project, and the rows that count.

@@ -14,11 +14,11 @@ from dataclasses import replace
 import uvicorn
 from starlette.types import ASGIApp
 
-from hotplate.cloud.sandbox import open_sandbox
+from hotplate.app.workspace import CloudChoice, Workspace
 from hotplate.engine.engine import Engine
-from hotplate.engine.reception import Reception, StackUsers
-from hotplate.engine.workspace import CloudChoice, Workspace
+from hotplate.engine.signaling.endpoint import SignalEndpoint, StackUsers
 from hotplate.errors import HotplateError, UsageError
+from hotplate.sandbox import open_sandbox
 from hotplate.server.app import create_app
 from hotplate.server.config import Config
 from hotplate.server.identity import Authority, SandboxAuthority
@@ -31,9 +31,9 @@ _LOOK_SECONDS = 2.0  # at an inbox, for the command line's messages; the API's w
 
 def open_service(workspace: Workspace, cloud: CloudChoice, config: Config) -> Service:
     authority, users = _identities(workspace, cloud, config)
-    reception = Reception(config.public_url, users, insecure=config.signal_insecure)
+    endpoint = SignalEndpoint(config.public_url, users, insecure=config.signal_insecure)
     engine = Engine(
-        workspace.store, workspace.limits, reception=reception, look_seconds=_LOOK_SECONDS
+        workspace.store, workspace.limits, endpoint=endpoint, look_seconds=_LOOK_SECONDS
     )
     return Service.assemble(config, engine, authority)
 

@@ -10,17 +10,17 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from hotplate.cloud.port import Transport
+from hotplate.cloud.transport import Transport
 from hotplate.engine.engine import Engine
-from hotplate.engine.proposal import Proposal
-from hotplate.engine.propose import check_cloud
+from hotplate.engine.preparing.prepared import PreparedOperation
+from hotplate.engine.preparing.preparer import check_cloud
 from hotplate.server.chores import Housekeeping
 from hotplate.server.config import Config
 from hotplate.server.credentials import Credentials
 from hotplate.server.identity import Authority, Caller
 from hotplate.server.jobs import Jobs, ThreadJobs, run_job
 from hotplate.server.quotas import Quotas
-from hotplate.store.records import DELETE, Stack
+from hotplate.state.records import DELETE, Stack
 from hotplate.store.store import StalePlanError, Store
 
 _ATTEMPTS = 8
@@ -74,33 +74,36 @@ class Service:
         return self.credentials.transport(stack)
 
     def operate(
-        self, caller: Caller, stack: Stack | None, propose: Callable[[Any, Transport], Proposal]
+        self,
+        caller: Caller,
+        stack: Stack | None,
+        prepare: Callable[[Any, Transport], PreparedOperation],
     ) -> Stack:
-        """Record an operation and start its job. `propose` is given the stack as it then is."""
+        """Record an operation and start its job. `prepare` is given the stack as it then is."""
         transport = self.transport(caller, stack)
         if stack is not None:
             check_cloud(stack, transport.identity)
         for _ in range(_ATTEMPTS - 1):
             try:
-                return self._submit(caller, propose(stack, transport))
+                return self._submit(caller, prepare(stack, transport))
             except StalePlanError:
                 assert stack is not None
                 if (stack := self.store.stack(stack.id)).deleted_at is not None:
                     raise
-        return self._submit(caller, propose(stack, transport))
+        return self._submit(caller, prepare(stack, transport))
 
-    def _submit(self, caller: Caller, proposal: Proposal) -> Stack:
+    def _submit(self, caller: Caller, prepared: PreparedOperation) -> Stack:
         # A reader may start a check, and must not leave the stack with a reader's rights.
-        owns = caller.project_id == proposal.stack.project_id and "member" in caller.roles
+        owns = caller.project_id == prepared.stack.project_id and "member" in caller.roles
         grant = self.authority.delegate(caller) if owns else None
         with self.store.database.writing() as connection:
-            stack = self.engine.submit(connection, proposal)
+            stack = self.engine.submit(connection, prepared)
             if grant is not None:
                 self.credentials.keep(connection, stack.id, grant)
             self.enqueue(connection, stack)
-            if not proposal.stack.version:
+            if not prepared.stack.version:
                 self.quotas.hold(connection, stack.project_id, "max_stacks_per_project")
-            if proposal.action != DELETE:
+            if prepared.action != DELETE:
                 self.quotas.hold(connection, stack.project_id, "max_operations_per_project")
         return stack
 

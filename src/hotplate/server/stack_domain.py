@@ -12,10 +12,10 @@ from keystoneauth1.identity import v3
 
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.openstack import OpenStackTransport
-from hotplate.cloud.port import AccessError, Conflict, Json, path_of
+from hotplate.cloud.transport import AccessError, Conflict, Json, path_of
 from hotplate.drivers.guests import StackUser
 from hotplate.server.config import Config
-from hotplate.store.records import Stack
+from hotplate.state.records import Stack
 
 _KEYSTONE = "identity"
 

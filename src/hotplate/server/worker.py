@@ -22,8 +22,8 @@ from procrastinate.exceptions import ConnectorException
 from procrastinate.jobs import Job, Status
 from psycopg_pool import AsyncConnectionPool
 
-from hotplate.engine.control import Stop
 from hotplate.engine.engine import Engine
+from hotplate.engine.runtime.cancellation import Stop
 from hotplate.server import logs, queue
 from hotplate.server.jobs import Work, stacks_with_work
 from hotplate.server.metrics import JOBS_RECOVERED
@@ -178,14 +178,16 @@ class QueuedJobs:
         subject: Any = job.lock, job.task_kwargs.get("request_id")
         loop = asyncio.get_running_loop()
         delay = await loop.run_in_executor(self._threads, self._work, *subject)
-        with self._outage_noted():  # a job that is left open is found by the sweep
+        with self._outage_noted():  # a job that is left open is found by the deletion
             await (self._finish(job) if delay is None else self._manager.replace_jobs([job], delay))
 
     async def _finish(self, job: Job) -> None:
         try:
             await self._manager.finish_job(job, Status.SUCCEEDED, delete_job=True)
         except ConnectorException as error:
-            if not isinstance(error.__cause__, psycopg.errors.RaiseException):  # a sweep was first
+            if not isinstance(
+                error.__cause__, psycopg.errors.RaiseException
+            ):  # a deletion was first
                 raise
 
     async def _sweep(self, worker_id: int) -> None:

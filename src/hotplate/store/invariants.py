@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from hotplate.address import ROOT
-from hotplate.store.records import COMPLETE, CONVERGING, CREATE, IN_PROGRESS, UPDATE, Stack
-from hotplate.store.rows import ROOT_SERIAL, Row
+from hotplate.state.records import COMPLETE, CONVERGING, CREATE, IN_PROGRESS, UPDATE, Stack
+from hotplate.state.resources import ROOT_SERIAL, ResourceState
 from hotplate.store.store import Store
 
 
@@ -36,7 +36,7 @@ def _last_was_whole(store: Store, stack: Stack) -> bool:
     )
 
 
-def _faults_of(row: Row, rows: dict[int, Row], stack: Stack) -> Iterator[str]:
+def _faults_of(row: ResourceState, rows: dict[int, ResourceState], stack: Stack) -> Iterator[str]:
     parent = rows.get(row.parent)
     if row.parent != ROOT_SERIAL and (parent is None or not parent.nests):
         yield f"has lost its parent, row {row.parent}"

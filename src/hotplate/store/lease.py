@@ -14,8 +14,8 @@ from typing import Any, NamedTuple, Self
 import sqlalchemy as sa
 
 from hotplate.errors import ConflictError, HotplateError
+from hotplate.state.records import Stack
 from hotplate.store.database import Database, StoreError
-from hotplate.store.records import Stack
 from hotplate.store.statements import STACK_COLUMNS
 from hotplate.store.tables import stacks
 

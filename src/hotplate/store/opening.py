@@ -10,10 +10,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from hotplate.errors import UsageError
-from hotplate.store import tables
-from hotplate.store.database import DamagedStoreError, Database, StoreError
-from hotplate.store.store import Store
-from hotplate.store.vault import (
+from hotplate.state.vault import (
     KEY_BYTES,
     Key,
     MissingKeyError,
@@ -21,6 +18,9 @@ from hotplate.store.vault import (
     ensure_key_file,
     read_key_file,
 )
+from hotplate.store import tables
+from hotplate.store.database import DamagedStoreError, Database, StoreError
+from hotplate.store.store import Store
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 _DATA_KEY = "data key"

@@ -11,11 +11,11 @@ from msgspec import field
 
 from hotplate.errors import NotFoundError
 from hotplate.language.bundle import Bundle
+from hotplate.state.forms import Form
+from hotplate.state.vault import Key
 from hotplate.store import statements as sql
 from hotplate.store.database import Database
-from hotplate.store.forms import Form
 from hotplate.store.tables import file_uses, files
-from hotplate.store.vault import Key
 
 FILES_LOCK = "files"  # keeps a purge from a file that is found, and not yet marked as used
 

@@ -8,7 +8,16 @@ import sqlalchemy as sa
 
 from hotplate.errors import NotFoundError
 from hotplate.patterns import SNAPSHOT_PREFIX
-from hotplate.store.records import COMPLETE, CREATE, DELETE, DELETE_SNAPSHOT, SNAPSHOT, Stack
+from hotplate.state.records import (
+    COMPLETE,
+    CREATE,
+    DELETE,
+    DELETE_SNAPSHOT,
+    SNAPSHOT,
+    Action,
+    Stack,
+    Status,
+)
 from hotplate.store.store import Store
 from hotplate.store.tables import operations, snapshot_parts
 
@@ -19,8 +28,8 @@ class Snapshot(NamedTuple):
     operation: int  # the number of the one that took it
     revision: int
     created_at: float
-    action: str = CREATE  # or DELETE
-    status: str = COMPLETE
+    action: Action = CREATE  # or DELETE
+    status: Status = COMPLETE
     reason: str = ""
 
     @property
@@ -39,8 +48,8 @@ class Part(NamedTuple):
     snapshot_id: str
     serial: int
     address: str
-    role: str
-    token: str
+    canonical_type: str
+    idempotency_key: str
     name: str
     physical_id: str | None
     data: dict[str, Any] | None = None  # the driver's; None until the cloud has answered
@@ -52,7 +61,7 @@ def snapshots_of(store: Store, stack_id: str) -> list[Snapshot]:
     for each in store.operations(stack_id, operations.c.action.in_((SNAPSHOT, DELETE_SNAPSHOT))):
         id, name = each.options.snapshot_id, each.options.snapshot_name
         first = found.get(id) or Snapshot(id, name, each.number, each.revision, each.started_at)
-        action = CREATE if each.action == SNAPSHOT else DELETE
+        action: Action = CREATE if each.action == SNAPSHOT else DELETE
         found[id] = first._replace(action=action, status=each.status, reason=each.reason)
     return [each for each in found.values() if (each.action, each.status) != (DELETE, COMPLETE)]
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from hotplate.errors import ConflictError, NotFoundError
-from hotplate.store.records import storable
+from hotplate.state.records import storable
 from hotplate.store.store import Store
 from hotplate.store.tables import software_configs as configs
 from hotplate.store.tables import software_deployments as deployments

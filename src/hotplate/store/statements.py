@@ -6,7 +6,7 @@ sets whichever columns come with those.
 
 import sqlalchemy as sa
 
-from hotplate.store.records import IN_PROGRESS, Operation, Stack
+from hotplate.state.records import IN_PROGRESS, Operation, Stack
 from hotplate.store.tables import events, files, inbox, operations, resources, revisions, stacks
 
 STACK_COLUMNS = [stacks.c[name] for name in Stack._fields]

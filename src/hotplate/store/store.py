@@ -12,17 +12,14 @@ from sqlalchemy.exc import IntegrityError
 from hotplate.address import ROOT, Address
 from hotplate.errors import ConflictError, NotFoundError, UsageError
 from hotplate.language.bundle import Bundle
-from hotplate.store import revisions
-from hotplate.store import statements as sql
-from hotplate.store.database import Database
-from hotplate.store.directives import Directives
-from hotplate.store.lease import Lease
-from hotplate.store.records import (
+from hotplate.state.options import PlanOptions
+from hotplate.state.records import (
     COMPLETE,
     DELETE,
     FAILED,
     IN_PROGRESS,
     STACK_TYPE,
+    Action,
     Changes,
     Event,
     Message,
@@ -30,10 +27,14 @@ from hotplate.store.records import (
     Outputs,
     Stack,
 )
-from hotplate.store.rows import Row, from_columns, to_columns
+from hotplate.state.resources import ResourceState, from_columns, to_columns
+from hotplate.state.vault import Vault
+from hotplate.store import revisions
+from hotplate.store import statements as sql
+from hotplate.store.database import Database
+from hotplate.store.lease import Lease
 from hotplate.store.statements import STACK_COLUMNS
 from hotplate.store.tables import events, inbox, resources, stacks
-from hotplate.store.vault import Vault
 
 EVENT_COLUMNS = [events.c[name] for name in Event._fields]
 
@@ -105,7 +106,7 @@ class Store:
 
     # Resources and events.
 
-    def rows(self, stack_id: str, *conditions: sa.ColumnElement[bool]) -> list[Row]:
+    def rows(self, stack_id: str, *conditions: sa.ColumnElement[bool]) -> list[ResourceState]:
         query = sql.ROWS.where(*conditions) if conditions else sql.ROWS
         with self.database.reading() as connection:
             result = connection.execute(query, {"stack": stack_id})
@@ -113,13 +114,15 @@ class Store:
             parts = result.partitions(1000)
             return [from_columns(found, self.vault) for part in parts for found in part]
 
-    def rows_at(self, stack_id: str, address: Address) -> list[Row]:
+    def rows_at(self, stack_id: str, address: Address) -> list[ResourceState]:
         return self.rows(stack_id, resources.c.address == str(address))
 
-    def rows_with_roles(self, stack_id: str, roles: Iterable[str]) -> list[Row]:
+    def rows_with_roles(self, stack_id: str, roles: Iterable[str]) -> list[ResourceState]:
         return self.rows(stack_id, resources.c.role.in_(list(roles)))
 
-    def row_with_id(self, physical_id: str, project_id: str | None) -> tuple[str, Row] | None:
+    def row_with_id(
+        self, physical_id: str, project_id: str | None
+    ) -> tuple[str, ResourceState] | None:
         """A row of any stack, in one project or in all, with the id of its root stack."""
         query = sa.select(resources).join(stacks).where(resources.c.physical_id == physical_id)
         if project_id is not None:
@@ -150,7 +153,7 @@ class Store:
                 also(connection)
             return int(connection.scalar(inbox.insert().returning(inbox.c.id), message) or 0)
 
-    def news(self, stack_id: str) -> tuple[int, list[Message]]:
+    def read_inbox(self, stack_id: str) -> tuple[int, list[Message]]:
         """The number of the latest operation, and the messages that this key can read."""
         if not (found := self._all(sql.NEWS, stack=stack_id)):
             return 0, []  # nobody is left to act on a message that came as it was deleted
@@ -166,9 +169,9 @@ class Store:
         self,
         connection: sa.Connection,
         stack: Stack,
-        action: str,
+        action: Action,
         source: Bundle | int,
-        options: Directives,
+        options: PlanOptions,
     ) -> Stack:
         """Record an operation on the stack as it was read, superseding any that is unfinished.
 

@@ -27,10 +27,10 @@ from sqlalchemy import (
 )
 from sqlalchemy.schema import SchemaItem
 
-from hotplate.store.directives import Directives
-from hotplate.store.forms import Form
-from hotplate.store.protection import Protection
-from hotplate.store.records import MoveLog, Settings, StackCloud, StoredFailure
+from hotplate.state.forms import Form
+from hotplate.state.options import PlanOptions
+from hotplate.state.protection import Protection
+from hotplate.state.records import MoveLog, Settings, StackCloud, StoredFailure
 
 VERSION = "0003"
 
@@ -163,7 +163,7 @@ operations = Table(
     Column("number", Integer, primary_key=True, autoincrement=False),
     Column("action", Text, nullable=False),
     Column("revision", Integer, nullable=False),
-    Column("options", _Document(Directives), nullable=False),
+    Column("options", _Document(PlanOptions), nullable=False),
     Column("status", Text, nullable=False),
     Column("reason", Text, nullable=False),
     Column("started_at", Double, nullable=False),
@@ -172,7 +172,7 @@ operations = Table(
     Index("operations_by_status", "status"),
 )
 
-# `rows.Row` explains the columns.
+# `rows.ResourceState` explains the columns.
 resources = Table(
     "resources",
     metadata,
@@ -235,8 +235,8 @@ snapshot_parts = Table(
     Column("snapshot_id", Text, primary_key=True),
     Column("serial", Integer, primary_key=True, autoincrement=False),
     Column("address", Text, nullable=False),
-    Column("role", Text, nullable=False),
-    Column("token", Text, nullable=False),
+    Column("role", Text, nullable=False, key="canonical_type"),
+    Column("token", Text, nullable=False, key="idempotency_key"),
     Column("name", Text, nullable=False),
     Column("physical_id", Text),
     Column("data", JSON),

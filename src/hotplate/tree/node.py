@@ -36,7 +36,7 @@ class Target(NamedTuple):
         return self.template is not None or self.group is not None or self.embedded is not None
 
     @property
-    def role(self) -> str:
+    def canonical_type(self) -> str:
         """A resource can be updated only by a definition of the same role."""
         if self.group is not None and self.kind is not None:
             return self.kind.support.substitute or self.name  # a group's former name is no change

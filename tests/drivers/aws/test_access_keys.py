@@ -7,7 +7,7 @@ from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
 from hotplate.drivers.heat.signing import signature
-from hotplate.engine.reception import Reception
+from hotplate.engine.signaling.endpoint import SignalEndpoint
 from hotplate.guest.routes import routes
 from tests.support.guests import Stage
 
@@ -29,7 +29,7 @@ outputs:
 @pytest.fixture
 def world(tmp_path):
     with Stage(tmp_path) as stage:
-        stage.engine.reception = Reception(URL)
+        stage.engine.endpoint = SignalEndpoint(URL)
         yield stage
 
 

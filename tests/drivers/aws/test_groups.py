@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hotplate.engine.proposal import RefusedError
+from hotplate.engine.preparing.prepared import RefusedError
 from tests.support.guests import Stage
 
 
@@ -46,7 +46,7 @@ def world(tmp_path):
 
 
 def servers(world):
-    rows = (row for row in world.rows().values() if row.role == "AWS::EC2::Instance")
+    rows = (row for row in world.rows().values() if row.canonical_type == "AWS::EC2::Instance")
     return [world.ask("get", "compute", f"/servers/{row.physical_id}")["server"] for row in rows]
 
 
@@ -97,4 +97,4 @@ def test_a_rolling_update_renews_every_member(world):
 )
 def test_mistakes_are_refused(world, options, words):
     with pytest.raises(RefusedError, match=words):
-        world.propose(template(**options))
+        world.prepare(template(**options))

@@ -2,7 +2,7 @@
 
 import yaml
 
-from hotplate.engine.takeover import Takeover
+from hotplate.importing.takeover import Takeover
 from tests.support.faults import Saboteur
 from tests.support.heat import SandboxWithHeat
 

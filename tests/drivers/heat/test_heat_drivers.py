@@ -97,7 +97,7 @@ def test_a_random_string_meets_its_minimums_and_is_its_own_reference(host):
     assert re.fullmatch("[0-7!]{40}", value)
     assert value.count("!") in (37, 38)
     assert resource.reference == value
-    assert value not in repr((resource.id, resource.handles))
+    assert value not in repr((resource.id, resource.driver_data))
     call(resource, "prepare")
     assert attribute(resource, "value") == value
 

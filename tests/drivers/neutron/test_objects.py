@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from hotplate.cloud.port import LostReply
-from hotplate.cloud.sandbox import open_sandbox
+from hotplate.cloud.transport import LostReply
+from hotplate.sandbox import open_sandbox
 from tests.contract.harness import Wire, call, template_of
 from tests.support.world import World
 

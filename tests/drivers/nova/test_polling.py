@@ -6,9 +6,9 @@ from types import SimpleNamespace
 from hotplate.address import Address
 from hotplate.catalog import check_properties, resource_type
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.sandbox import open_sandbox
 from hotplate.drivers import driver_for
 from hotplate.drivers.base import Resource
+from hotplate.sandbox import open_sandbox
 from tests.support.compute import server
 from tests.support.virtual_time import now, run_in_virtual_time
 

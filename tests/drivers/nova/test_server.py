@@ -45,9 +45,9 @@ def test_update_policies_decide_what_is_lost(world, change, action, rebuilds):
     world.deploy(template(server=server()))
     old = world.ids()["server"]
     world.ask("post", "compute", f"/servers/{old}/guest/console", {"text": "booted\n"})
-    proposal = world.propose(template(server=server(**change)))
-    assert [(each.action, each.rebuilds) for each in proposal.plan.changes] == [(action, rebuilds)]
-    assert world.apply(proposal).succeeded
+    prepared = world.prepare(template(server=server(**change)))
+    assert [(each.action, each.rebuilds) for each in prepared.plan.changes] == [(action, rebuilds)]
+    assert world.apply(prepared).succeeded
     new = world.ids()["server"]
     log = world.ask("post", "compute", f"/servers/{new}/action", {"os-getConsoleOutput": {}})
     assert (new == old, log["output"] == "booted\n") == (

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from hotplate.cloud.port import Response
-from hotplate.cloud.sandbox import open_sandbox
+from hotplate.cloud.transport import Response
+from hotplate.sandbox import open_sandbox
 from tests.support.compute import failure, server, template
 from tests.support.meter import Meter
 from tests.support.world import World

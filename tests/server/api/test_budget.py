@@ -86,10 +86,10 @@ def test_a_heavy_request_holds_up_no_other_project_and_no_light_request(tmp_path
             self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + HEAD.encode())
 
     ballast = {"files": {"ballast": "x" * 7 * MIB}}
-    with ThreadingHTTPServer(("127.0.0.1", 0), Stalling) as site, ThreadPoolExecutor() as pool:
-        host = f"127.0.0.1:{site.server_port}"
-        site.timeout = 60
-        pool.submit(site.handle_request)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Stalling) as context, ThreadPoolExecutor() as pool:
+        host = f"127.0.0.1:{context.server_port}"
+        context.timeout = 60
+        pool.submit(context.handle_request)
         with serving(tmp_path, template_hosts=(host,)) as service:
             busy, other = Api(service.config.url, "busy"), Api(service.config.url, "other")
             body = {"template_url": f"http://{host}/main.yaml", **ballast}

@@ -18,7 +18,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sqlalchemy as sa
 
-from hotplate.cloud.sandbox import open_sandbox
+from hotplate.sandbox import open_sandbox
 from hotplate.store.invariants import violations
 from hotplate.store.opening import open_store
 from hotplate.store.tables import events, operations, resources, stacks

@@ -1,9 +1,10 @@
-"""The mistakes that evaluation lets pass. Each module has one family, and a `check(survey)`."""
+"""The mistakes that evaluation lets pass. Each module has one family, and a `check(model)`."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
+from hotplate.check.model import CheckModel
 from hotplate.check.rules import (
     attributes,
     balancers,
@@ -32,7 +33,6 @@ from hotplate.check.rules import (
     waits,
     zones,
 )
-from hotplate.check.survey import Survey
 from hotplate.language.diagnostics import Diagnostic
 
 _RULES = (
@@ -65,6 +65,6 @@ _RULES = (
 )
 
 
-def apply_rules(survey: Survey) -> Iterator[Diagnostic]:
+def apply_rules(model: CheckModel) -> Iterator[Diagnostic]:
     for rule in _RULES:
-        yield from rule.check(survey)
+        yield from rule.check(model)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from hotplate.catalog.relations import maps_in
 from hotplate.check.addresses import UUID
-from hotplate.check.survey import Resource, Survey, warning
+from hotplate.check.model import CheckModel, Resource, warning
 from hotplate.check.topology import SERVER
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.functions.references import GetAttr
@@ -16,19 +16,19 @@ from hotplate.language.values import Value
 _DEPLOYMENTS = ("OS::Heat::SoftwareDeployment", "OS::Heat::StructuredDeployment")
 
 
-def check(survey: Survey) -> Iterator[Diagnostic]:
-    for template, call in survey.calls():
+def check(model: CheckModel) -> Iterator[Diagnostic]:
+    for template, call in model.calls():
         if not (isinstance(call, GetAttr) and call.attribute and call.args.constant):
             continue
         name, attribute, *path = call.args.node.value
-        if (owner := survey.named_in(template, name)) is None or owner.resolved.external_id:
+        if (owner := model.named_in(template, name)) is None or owner.resolved.external_id:
             continue
-        if reason := _why_empty(survey, owner, attribute, path):
+        if reason := _why_empty(model, owner, attribute, path):
             yield warning("empty-attribute", reason[0], call.span, reason[1])
 
 
 def _why_empty(
-    survey: Survey, owner: Resource, attribute: Value, path: list[Value]
+    model: CheckModel, owner: Resource, attribute: Value, path: list[Value]
 ) -> tuple[str, str] | None:
     properties = owner.properties
     if owner.type == "OS::Nova::KeyPair" and attribute == "private_key":
@@ -39,18 +39,18 @@ def _why_empty(
             message = f"{owner.label} has NO_SIGNAL, so its server never reports {attribute}"
             return message, "Choose another signal_transport."
     elif owner.type == SERVER and attribute in ("networks", "addresses") and path:
-        return _why_not_a_network(survey, owner, attribute, path[0])
+        return _why_not_a_network(model, owner, attribute, path[0])
     return None
 
 
 def _why_not_a_network(
-    survey: Survey, server: Resource, attribute: str, key: Value
+    model: CheckModel, server: Resource, attribute: str, key: Value
 ) -> tuple[str, str] | None:
     advice = "The key is a network's name in the cloud, or its id, as get_resource gives it."
     if isinstance(key, int):
         return f"{attribute} of {server.label} is a map, so an index finds nothing", advice
     given = [wish.get("network") for _, wish in maps_in(server.properties.get("networks"))]
-    made = [survey.origin(each, "OS::Neutron::Net") for each in given]
+    made = [model.origin(each, "OS::Neutron::Net") for each in given]
     # A network that the stack makes and does not name gets a name that nobody could write.
     names = [
         net.properties.get("name", "") if net else each

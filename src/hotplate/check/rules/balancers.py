@@ -6,17 +6,17 @@ from collections.abc import Iterator
 
 from hotplate.catalog.limits import POOL_PROTOCOLS
 from hotplate.catalog.relations import either, is_set
-from hotplate.check.survey import Resource, Survey
+from hotplate.check.model import CheckModel, Resource
 from hotplate.language.diagnostics import Diagnostic
 
 _CODE = "cloud-refuses"
 
 
-def check(survey: Survey) -> Iterator[Diagnostic]:
-    for pool in survey.of_type("OS::Octavia::Pool"):
-        if listener := survey.origin(pool.properties.get("listener"), "OS::Octavia::Listener"):
+def check(model: CheckModel) -> Iterator[Diagnostic]:
+    for pool in model.of_type("OS::Octavia::Pool"):
+        if listener := model.origin(pool.properties.get("listener"), "OS::Octavia::Listener"):
             yield from _behind(pool, listener)
-    for monitor in survey.of_type("OS::Octavia::HealthMonitor"):
+    for monitor in model.of_type("OS::Octavia::HealthMonitor"):
         kind = monitor.properties["type"]
         for name in ("url_path", "http_method", "expected_codes"):
             speaks_no_http = isinstance(kind, str) and kind not in ("HTTP", "HTTPS")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from hotplate.check.survey import Survey
+from hotplate.check.model import CheckModel
 from hotplate.errors import HotplateError
 from hotplate.language.constraints import CustomConstraint
 from hotplate.language.diagnostics import Diagnostic
@@ -16,13 +16,13 @@ class CloudName(NamedTuple):
     name: str
 
 
-def names_in(survey: Survey) -> set[CloudName]:
+def names_in(model: CheckModel) -> set[CloudName]:
     """What must exist before the stack does: all that it names and does not make."""
-    return {name for name, _ in _uses(survey)}
+    return {name for name, _ in _uses(model)}
 
 
-def check(survey: Survey, absent: Mapping[CloudName, HotplateError]) -> Iterator[Diagnostic]:
-    for name, found in _uses(survey) if absent else ():
+def check(model: CheckModel, absent: Mapping[CloudName, HotplateError]) -> Iterator[Diagnostic]:
+    for name, found in _uses(model) if absent else ():
         if name in absent:
             error = absent[name]
             if found.value is not None:
@@ -30,18 +30,18 @@ def check(survey: Survey, absent: Mapping[CloudName, HotplateError]) -> Iterator
             yield found._replace(help=error.advice, value=None)
 
 
-def _uses(survey: Survey) -> Iterator[tuple[CloudName, Diagnostic]]:
+def _uses(model: CheckModel) -> Iterator[tuple[CloudName, Diagnostic]]:
     """Each use, with a finding that keeps the name to itself. It has a `value` unless it must."""
     used = set()
-    for resource, kind, value, path in survey.namings:
-        if isinstance(value, str) and (kind, value) not in survey.makers:
+    for resource, kind, value, path in model.namings:
+        if isinstance(value, str) and (kind, value) not in model.makers:
             used.add((kind, value))
             found = resource.error("no-such-object", _unnamed(kind), path)
             yield (
                 CloudName(kind, value),
                 found._replace(value=None if resource.is_secret else value),
             )
-    for scope in survey.scopes[:1]:
+    for scope in model.scopes[:1]:
         for parameter in scope.template.parameters.values():
             given = scope.parameters[parameter.name]
             for constraint in parameter.constraints:

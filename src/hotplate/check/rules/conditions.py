@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from hotplate.check.survey import Survey, warning
+from hotplate.check.model import CheckModel, warning
 from hotplate.language.constraints import AllowedValues
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.expressions import Expr
@@ -17,8 +17,8 @@ from hotplate.language.types import kind_of
 from hotplate.language.values import show
 
 
-def check(survey: Survey) -> Iterator[Diagnostic]:
-    for template, call in survey.calls():
+def check(model: CheckModel) -> Iterator[Diagnostic]:
+    for template, call in model.calls():
         if isinstance(call, And):
             yield from _with_its_opposite(call)
         if not isinstance(call, Equals | Contains):
@@ -30,8 +30,8 @@ def check(survey: Survey) -> Iterator[Diagnostic]:
             if one.node.value == other.node.value:
                 message = f"{call.name} compares a value with itself, so it is always true"
                 yield warning("constant-condition", message, call.span)
-            yield from _against_its_values(survey, call, one, other, template)
-            yield from _against_its_values(survey, call, other, one, template)
+            yield from _against_its_values(model, call, one, other, template)
+            yield from _against_its_values(model, call, other, one, template)
         elif isinstance(call.wanted.node.value, int | float):
             listed = _parameter_read(call.among, template)
             if listed is not None and listed.type == LIST_PARAMETER:
@@ -62,18 +62,18 @@ def _between_constants(call: Call, template: Template) -> Iterator[Diagnostic]:
         yield warning("constant-condition", message, call.span, "Read one with get_param.")
 
 
-def _is_given_a_boolean(survey: Survey, template: Template, parameter: Parameter) -> bool:
-    given = (scope.parameters.get(parameter.name) for scope in survey.instances(template))
+def _is_given_a_boolean(model: CheckModel, template: Template, parameter: Parameter) -> bool:
+    given = (scope.parameters.get(parameter.name) for scope in model.instances(template))
     return isinstance(parameter.default, bool) or any(each in ("True", "False") for each in given)
 
 
 def _against_its_values(
-    survey: Survey, call: Call, read: Expr, fixed: Expr, template: Template
+    model: CheckModel, call: Call, read: Expr, fixed: Expr, template: Template
 ) -> Iterator[Diagnostic]:
     parameter, value = _parameter_read(read, template), fixed.node.value
     if parameter is None or parameter.hidden or kind_of(value) != parameter.type:
         return
-    if value in ("true", "false") and _is_given_a_boolean(survey, template, parameter):
+    if value in ("true", "false") and _is_given_a_boolean(model, template, parameter):
         message = f"{parameter.name!r} is a string, in which a bare {value} is {value.title()!r}"
         yield warning("never-equal", message, call.span, "Make the parameter a boolean.")
     for constraint in parameter.constraints:

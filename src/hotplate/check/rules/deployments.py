@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from hotplate.address import Address
 from hotplate.catalog.relations import maps_in
-from hotplate.check.survey import Resource, Survey, outline_of, warning
+from hotplate.check.model import CheckModel, Resource, outline_of, warning
 from hotplate.check.topology import SERVER
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.functions.references import GetAttr
@@ -18,23 +18,23 @@ _DEPLOYMENTS = ("OS::Heat::SoftwareDeployment", "OS::Heat::StructuredDeployment"
 _CONFIGS = ("OS::Heat::SoftwareConfig", "OS::Heat::StructuredConfig", "OS::Heat::SoftwareComponent")
 
 
-def check(survey: Survey) -> Iterator[Diagnostic]:
-    deployments = survey.of_type(*_DEPLOYMENTS)
+def check(model: CheckModel) -> Iterator[Diagnostic]:
+    deployments = model.of_type(*_DEPLOYMENTS)
     for deployment in deployments:
-        if server := survey.origin(deployment.properties["server"], SERVER):
-            yield from _server_listens(survey, deployment, server, "server")
-        yield from _inputs(survey, deployment)
-        yield from _misspelt_inputs(survey, deployment)
-    for group in survey.resources.values():
+        if server := model.origin(deployment.properties["server"], SERVER):
+            yield from _server_listens(model, deployment, server, "server")
+        yield from _inputs(model, deployment)
+        yield from _misspelt_inputs(model, deployment)
+    for group in model.resources.values():
         # Where its servers are those of a large group, only their sources tell which they are.
         if isinstance(group.node.target.group, DeploymentGroup) and group.node.child is None:
             for source in group.resolved.trace_at(("servers",)):
-                server = survey.resources.get(source) if isinstance(source, Address) else None
+                server = model.resources.get(source) if isinstance(source, Address) else None
                 if server and server.type == SERVER:
-                    yield from _server_listens(survey, group, server, "servers")
+                    yield from _server_listens(model, group, server, "servers")
     if deployments:
-        yield from _outputs(survey)
-    for server in survey.of_type(SERVER):
+        yield from _outputs(model)
+    for server in model.of_type(SERVER):
         given = server.properties.get("user_data")
         is_config = isinstance(given, Unknown) and given.type.id_of == "heat.software_config"
         if is_config and server.properties["user_data_format"] == "HEAT_CFNTOOLS":
@@ -44,12 +44,12 @@ def check(survey: Survey) -> Iterator[Diagnostic]:
 
 
 def _server_listens(
-    survey: Survey, deployment: Resource, server: Resource, key: str
+    model: CheckModel, deployment: Resource, server: Resource, key: str
 ) -> Iterator[Diagnostic]:
     if server.properties.get("user_data_format") not in ("RAW", "HEAT_CFNTOOLS"):
         return
     message = f"the server {server.label} polls for no deployments under its user_data_format"
-    place = survey.place(server.span_at(("user_data_format",)))
+    place = model.place(server.span_at(("user_data_format",)))
     advice = f"Set user_data_format: SOFTWARE_CONFIG at {place}."
     if server.node.scope is deployment.node.scope:  # only there does Heat see it, and refuse
         yield deployment.error("conflicting-properties", message, (key,), advice)
@@ -59,9 +59,9 @@ def _server_listens(
         yield report("config-never-runs", message, (key,), advice)
 
 
-def _inputs(survey: Survey, deployment: Resource) -> Iterator[Diagnostic]:
+def _inputs(model: CheckModel, deployment: Resource) -> Iterator[Diagnostic]:
     properties = deployment.properties
-    config = survey.origin(properties.get("config"), "OS::Heat::StructuredConfig")
+    config = model.origin(properties.get("config"), "OS::Heat::StructuredConfig")
     given = properties.get("input_values", {})
     if config is None or "input_key" not in properties or not isinstance(given, dict):
         return
@@ -77,9 +77,9 @@ def _inputs(survey: Survey, deployment: Resource) -> Iterator[Diagnostic]:
             yield report("unknown-input", message, ("input_values",), advice)
 
 
-def _misspelt_inputs(survey: Survey, deployment: Resource) -> Iterator[Diagnostic]:
+def _misspelt_inputs(model: CheckModel, deployment: Resource) -> Iterator[Diagnostic]:
     """Heat passes on an input that is not declared, so only a near miss is reported."""
-    config = survey.origin(deployment.properties.get("config"), *_CONFIGS)
+    config = model.origin(deployment.properties.get("config"), *_CONFIGS)
     declared, given = config and _names(config, "inputs"), deployment.properties.get("input_values")
     if config and declared and isinstance(given, dict):
         for name in given.keys() - declared:
@@ -97,20 +97,20 @@ def _inputs_read(config: Value, key: str) -> Iterator[str]:
             yield from _inputs_read(item, key)
 
 
-def _outputs(survey: Survey) -> Iterator[Diagnostic]:
+def _outputs(model: CheckModel) -> Iterator[Diagnostic]:
     in_properties = {
         call.span: resource
-        for resource in survey.resources.values()
+        for resource in model.resources.values()
         if resource.node.definition and resource.node.definition.properties
         for call in outline_of([resource.node.definition.properties]).calls
     }
-    for template, call in survey.calls():
+    for template, call in model.calls():
         if not isinstance(call, GetAttr) or call.attribute is None or not call.attribute.constant:
             continue
-        deployment = survey.named_in(template, call.resource.node.value)
+        deployment = model.named_in(template, call.resource.node.value)
         if deployment is None or deployment.type not in _DEPLOYMENTS:
             continue
-        config = survey.origin(deployment.properties.get("config"), *_CONFIGS)
+        config = model.origin(deployment.properties.get("config"), *_CONFIGS)
         declared = config and _names(config, "outputs")
         kind, name = deployment.node.target.kind, str(call.attribute.node.value)
         if config and kind and declared is not None and name not in (*declared, *kind.attributes):

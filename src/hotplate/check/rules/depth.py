@@ -8,16 +8,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from hotplate.check.survey import Survey
+from hotplate.check.model import CheckModel
 from hotplate.language.diagnostics import Diagnostic, over_limit
 from hotplate.language.expressions import Expr
 from hotplate.language.functions.conditions import Condition
 from hotplate.language.template import Template
 
 
-def check(survey: Survey) -> Iterator[Diagnostic]:
-    limits = survey.program.limits
-    for template in () if survey.met_limit else survey.templates.values():
+def check(model: CheckModel) -> Iterator[Diagnostic]:
+    limits = model.program.limits
+    for template in () if model.met_limit else model.templates.values():
         if not template.conditions:
             continue
         depths = _depths(template)

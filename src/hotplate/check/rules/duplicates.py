@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from hotplate.check.survey import Survey, warning
+from hotplate.check.model import CheckModel, warning
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.nodes import MapNode
 
 
-def check(survey: Survey) -> Iterator[Diagnostic]:
-    for node in survey.written:
+def check(model: CheckModel) -> Iterator[Diagnostic]:
+    for node in model.written:
         for lost, won in node.duplicates if isinstance(node, MapNode) else ():
             message = f"the key {won.text!r} is written twice, and only this one counts"
             advice = f"The other is on line {lost.span.line}. Rename one, or merge them."

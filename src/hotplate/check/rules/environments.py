@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from hotplate.address import ROOT, Address
 from hotplate.catalog import resource_type, type_names
-from hotplate.check.survey import Survey, warning
+from hotplate.check.model import CheckModel, warning
 from hotplate.language.bundle import TEMPLATE_SUFFIXES
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.registry import Entry, Level, based, missing_file
@@ -18,22 +18,22 @@ from hotplate.tree.scope import TemplateScope
 _MOST_SUGGESTIONS = 20  # an environment with more strays than this is shared between stacks
 
 
-def check(survey: Survey) -> Iterator[Diagnostic]:
-    if survey.program.environment.documents and survey.program.root.readable:
-        yield from _parameter_defaults(survey)
-        yield from _registry(survey)
-        yield from _resource_levels(survey, survey.program.environment.registry.top, [ROOT])
+def check(model: CheckModel) -> Iterator[Diagnostic]:
+    if model.program.environment.documents and model.program.root.readable:
+        yield from _parameter_defaults(model)
+        yield from _registry(model)
+        yield from _resource_levels(model, model.program.environment.registry.top, [ROOT])
 
 
-def _parameter_defaults(survey: Survey) -> Iterator[Diagnostic]:
-    environment = survey.program.environment
-    declared = {name for each in survey.templates.values() for name in each.parameters}
+def _parameter_defaults(model: CheckModel) -> Iterator[Diagnostic]:
+    environment = model.program.environment
+    declared = {name for each in model.templates.values() for name in each.parameters}
     strays = [
         name
         for name in environment.parameter_defaults
-        if name not in declared and survey.program.declared_type(name) is None
+        if name not in declared and model.program.declared_type(name) is None
     ]
-    for name in strays if survey.whole else ():
+    for name in strays if model.whole else ():
         message = f"no template has the parameter {name!r}, so this default is never used"
         near = declared if len(strays) <= _MOST_SUGGESTIONS else ()
         advice = suggestion(name, near, "Remove it, unless another stack shares this file.")
@@ -42,10 +42,10 @@ def _parameter_defaults(survey: Survey) -> Iterator[Diagnostic]:
         )
 
 
-def _registry(survey: Survey) -> Iterator[Diagnostic]:
+def _registry(model: CheckModel) -> Iterator[Diagnostic]:
     """A registry may well offer more than one stack uses, so only near misses are reported."""
-    entries = survey.program.environment.registry.top.entries
-    used = {each.node.type_name for each in survey.resources.values()}
+    entries = model.program.environment.registry.top.entries
+    used = {each.node.type_name for each in model.resources.values()}
     used |= {entry.target for entry in entries.values()}
     unmapped = used.difference(entries)
     for name, entry in entries.items():
@@ -54,7 +54,7 @@ def _registry(survey: Survey) -> Iterator[Diagnostic]:
         if resource_type(name) is None and (meant := _slip_of(name, unmapped)):
             message = f"no resource has the type {name}, so this entry is never used"
             yield warning("unused-mapping", message, entry.span, f"Did you mean {meant}?")
-        yield from _dead_end(survey, entry, entries)
+        yield from _dead_end(model, entry, entries)
 
 
 def _slip_of(name: str, types: set[str]) -> str | None:
@@ -71,9 +71,11 @@ def _slip_of(name: str, types: set[str]) -> str | None:
     return None
 
 
-def _dead_end(survey: Survey, entry: Entry, entries: Mapping[str, Entry]) -> Iterator[Diagnostic]:
+def _dead_end(
+    model: CheckModel, entry: Entry, entries: Mapping[str, Entry]
+) -> Iterator[Diagnostic]:
     assert entry.span is not None
-    bundle, target = survey.program.bundle, entry.target
+    bundle, target = model.program.bundle, entry.target
     if target.endswith(TEMPLATE_SUFFIXES):
         reference = based(target, entry.base_url)
         if bundle.origin and bundle.locate(reference, entry.span.file) is None:
@@ -84,20 +86,20 @@ def _dead_end(survey: Survey, entry: Entry, entries: Mapping[str, Entry]) -> Ite
 
 
 def _resource_levels(
-    survey: Survey, level: Level, stacks: Sequence[Address]
+    model: CheckModel, level: Level, stacks: Sequence[Address]
 ) -> Iterator[Diagnostic]:
     """Hooks, restrictions and mappings under `resources`, which go by resources' names."""
     if not level.resources:
         return
-    inside = [each.node for each in survey.resources.values() if each.node.address.parent in stacks]
+    inside = [each.node for each in model.resources.values() if each.node.address.parent in stacks]
     names = {node.name for node in inside}
     # The members of a group come and go, and a stack that was not opened may hold anything.
-    all_known = all(isinstance(_scope_at(survey, stack), TemplateScope) for stack in stacks)
+    all_known = all(isinstance(_scope_at(model, stack), TemplateScope) for stack in stacks)
     for pattern, inner in level.resources.items():
         matched = [node.address for node in inside if fnmatchcase(node.name, pattern)]
         if matched:
-            yield from _resource_levels(survey, inner, matched)
-            yield from _other_types(inner, [survey.resources[each].node for each in matched])
+            yield from _resource_levels(model, inner, matched)
+            yield from _other_types(inner, [model.resources[each].node for each in matched])
         elif all_known and inner.span is not None:
             message = f"no resource here is named {pattern!r}, so this entry is never used"
             yield warning("unused-mapping", message, inner.span, suggestion(pattern, names))
@@ -114,5 +116,5 @@ def _other_types(level: Level, nodes: Sequence[Node]) -> Iterator[Diagnostic]:
             yield warning("unused-mapping", message, entry.span, advice)
 
 
-def _scope_at(survey: Survey, address: Address) -> object:
-    return survey.resources[address].node.child if address else survey.scopes[0]
+def _scope_at(model: CheckModel, address: Address) -> object:
+    return model.resources[address].node.child if address else model.scopes[0]

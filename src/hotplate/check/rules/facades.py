@@ -4,31 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from hotplate.check.survey import Survey
+from hotplate.check.model import CheckModel
 from hotplate.language.diagnostics import Diagnostic, TemplateError
 from hotplate.language.template import Template
 from hotplate.tree.node import Node
 
 
-def check(survey: Survey) -> Iterator[Diagnostic]:
-    if not survey.program.environment.registry.has_resource_entries:
+def check(model: CheckModel) -> Iterator[Diagnostic]:
+    if not model.program.environment.registry.has_resource_entries:
         return
-    for each in survey.resources.values():
+    for each in model.resources.values():
         node, provider = each.node, each.node.target.template
-        if provider and provider.readable and (facade := _facade_of(survey, node)):
+        if provider and provider.readable and (facade := _facade_of(model, node)):
             advice = f"Give {provider.file} the interface of {facade.file}."
             for message in _mismatches(node.type_name, facade, provider):
                 yield each.error("facade-mismatch", message, node.type_span, advice)
 
 
-def _facade_of(survey: Survey, node: Node) -> Template | None:
+def _facade_of(model: CheckModel, node: Node) -> Template | None:
     """The template that the type has for every other resource, if it has one."""
-    registry, scope = survey.program.environment.registry, node.scope
+    registry, scope = model.program.environment.registry, node.scope
     try:
         name, is_template = registry.resolve(node.type_name, (), scope.file, scope.within)
     except TemplateError:
         return None
-    facade = survey.program.template(name) if is_template and name != node.target.name else None
+    facade = model.program.template(name) if is_template and name != node.target.name else None
     return facade if facade and facade.readable else None
 
 

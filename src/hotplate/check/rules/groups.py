@@ -7,7 +7,7 @@ from itertools import islice
 
 from hotplate.catalog.relations import maps_in
 from hotplate.check.addresses import UUID
-from hotplate.check.survey import Resource, Survey
+from hotplate.check.model import CheckModel, Resource
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.values import Unknown, Value
 from hotplate.tree.node import Path
@@ -17,18 +17,18 @@ _INDEX = "%index%"
 _MOST_REPORTED = 20  # for one resource
 
 
-def check(survey: Survey) -> Iterator[Diagnostic]:
-    for group in survey.of_type(_GROUP):
-        yield from _removals(survey, group)
+def check(model: CheckModel) -> Iterator[Diagnostic]:
+    for group in model.of_type(_GROUP):
+        yield from _removals(model, group)
         yield from _shadowed(group)
-    if any(_INDEX in text for text in survey.program.bundle.files.values()):
-        for resource in survey.made:
-            yield from _unfilled(survey, resource)
+    if any(_INDEX in text for text in model.program.bundle.files.values()):
+        for resource in model.made:
+            yield from _unfilled(model, resource)
 
 
-def _removals(survey: Survey, group: Resource) -> Iterator[Diagnostic]:
+def _removals(model: CheckModel, group: Resource) -> Iterator[Diagnostic]:
     member = next(iter(group.node.child.nodes.values()), None) if group.node.child else None
-    if member is None or not _is_known_by_uuid(survey.resources.get(member.address)):
+    if member is None or not _is_known_by_uuid(model.resources.get(member.address)):
         return
     for at, policy in maps_in(group.properties["removal_policies"]):
         listed = policy["resource_list"]
@@ -68,14 +68,14 @@ def _shadowed(group: Resource) -> Iterator[Diagnostic]:
         yield group.warning("index-not-filled", message, path, advice)
 
 
-def _unfilled(survey: Survey, resource: Resource) -> Iterator[Diagnostic]:
+def _unfilled(model: CheckModel, resource: Resource) -> Iterator[Diagnostic]:
     target, written = resource.node.target, resource.written
     # An embedded stack's template and arguments are judged where its resources use them.
     if target.nests or (target.kind and target.kind.accepts_anything):
         return
     # A value is often kept for a group to fill in later.
     if resource.type == "OS::Heat::Value" and (
-        written is None or not written.constant or any(map(_is_group, survey.given(resource)))
+        written is None or not written.constant or any(map(_is_group, model.given(resource)))
     ):
         return
     properties = resource.properties

@@ -4,25 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from hotplate.check.survey import Survey, warning
+from hotplate.check.model import CheckModel, warning
 from hotplate.language.diagnostics import Diagnostic, Span
 from hotplate.language.document import is_json
 
 _CODE = "heat-cannot-read"
 
 
-def check(survey: Survey, encodings: Mapping[str, str]) -> Iterator[Diagnostic]:
+def check(model: CheckModel, encodings: Mapping[str, str]) -> Iterator[Diagnostic]:
     """Only a caller that has read the files itself knows their `encodings`."""
-    for name, template in survey.templates.items():
+    for name, template in model.templates.items():
         if name not in encodings or not template.readable:
             continue
-        text, encoding = survey.program.bundle.files[name], encodings[name]
+        text, encoding = model.program.bundle.files[name], encodings[name]
         start = template.document.span
         at = Span(name, start.line, start.column, start.line, start.column + 1)
         if not encoding.startswith("utf-8"):
             message = f"Heat's client cannot read a template that is saved as {encoding.upper()}"
             yield warning(_CODE, message, Span(name), "Save the file as UTF-8.")
-        elif encoding == "utf-8" and template is survey.program.root:
+        elif encoding == "utf-8" and template is model.program.root:
             # The client strips the text, and then goes by its first character. A byte order mark
             # defeats both, and a nested template that it cannot parse is sent as it is.
             if text.lstrip().startswith("{") and not is_json(text):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from hotplate.catalog import Property
-from hotplate.check.survey import Resource, Survey
+from hotplate.check.model import CheckModel, Resource
 from hotplate.language.constraints import CustomConstraint
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.functions.references import GetAttr
@@ -25,15 +25,15 @@ _FORMATS = {
 }
 
 
-def check(survey: Survey) -> Iterator[Diagnostic]:
-    for resource, wanted, value, path in survey.namings:
+def check(model: CheckModel) -> Iterator[Diagnostic]:
+    for resource, wanted, value, path in model.namings:
         need = f"{_name(path)} needs {describe(id_of(wanted))}"
         if isinstance(value, str):
-            yield from _bare_name(survey, resource, wanted, value, path)
+            yield from _bare_name(model, resource, wanted, value, path)
         elif not isinstance(value, Unknown):
             continue
         elif (given := (value.type.item or value.type).id_of) and given != wanted:
-            source = survey.origin(value)
+            source = model.origin(value)
             what = f"is given {describe(id_of(given))}"
             if source is not None:
                 what = f"{source.label} is {describe(id_of(given)).removeprefix('the id of ')}"
@@ -41,11 +41,11 @@ def check(survey: Survey) -> Iterator[Diagnostic]:
         elif (attribute := _attribute_read(resource, path)) in (*_ADDRESSES, "cidr", "curl_cli"):
             message = f"{need}, but is given the attribute {attribute}"
             yield resource.error("wrong-id", message, path, "get_resource gives a resource's id.")
-    for resource in survey.made:
+    for resource in model.made:
         if kind := resource.node.target.kind:
             for name, value in resource.properties.items():
                 if name in kind.properties:
-                    yield from _addresses(survey, resource, kind.properties[name], value, (name,))
+                    yield from _addresses(model, resource, kind.properties[name], value, (name,))
 
 
 def _name(path: Path) -> str:
@@ -62,7 +62,7 @@ def _attribute_read(resource: Resource, path: Path) -> Value:
 
 
 def _bare_name(
-    survey: Survey, resource: Resource, wanted: str, name: str, path: Path
+    model: CheckModel, resource: Resource, wanted: str, name: str, path: Path
 ) -> Iterator[Diagnostic]:
     sibling, written = (
         template_scope_around(resource.node).nodes.get(name),
@@ -74,29 +74,29 @@ def _bare_name(
         is_literal
         and kind
         and kind.reference.id_of == wanted
-        and (wanted, name) not in survey.makers
+        and (wanted, name) not in model.makers
     ):
         message = f"{name!r} is only text here, not the resource of that name"
         yield resource.warning("bare-resource-name", message, path, f"Write get_resource: {name}")
 
 
 def _addresses(
-    survey: Survey, resource: Resource, prop: Property, value: Value, path: Path
+    model: CheckModel, resource: Resource, prop: Property, value: Value, path: Path
 ) -> Iterator[Diagnostic]:
     """The other way round: an id, or a bare address, where a format rules it out."""
     if prop.schema and isinstance(value, dict):
         for name in value.keys() & prop.schema.keys():
-            yield from _addresses(survey, resource, prop.schema[name], value[name], (*path, name))
+            yield from _addresses(model, resource, prop.schema[name], value[name], (*path, name))
     elif prop.items and isinstance(value, list):
         for index, item in enumerate(value):
-            yield from _addresses(survey, resource, prop.items, item, (*path, index))
+            yield from _addresses(model, resource, prop.items, item, (*path, index))
     elif isinstance(value, Unknown):
         formats = (each.name for each in prop.constraints if isinstance(each, CustomConstraint))
         if (wanted := next(filter(_FORMATS.get, formats), None)) is None:
             return
         need = f"{_name(path)} needs {_FORMATS[wanted]}"
         if value.type.id_of:
-            whose = f"the id of {source.label}" if (source := survey.origin(value)) else "an id"
+            whose = f"the id of {source.label}" if (source := model.origin(value)) else "an id"
             advice = "Read the attribute that holds it, with get_attr."
             yield resource.error("wrong-id", f"{need}, but is given {whose}", path, advice)
         elif wanted == "net_cidr" and _attribute_read(resource, path) in _ADDRESSES:

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from hotplate.check.survey import Survey, warning
+from hotplate.check.model import CheckModel, warning
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.parameters import LIST_PARAMETER
 
 
-def check(survey: Survey) -> Iterator[Diagnostic]:
-    for node in survey.values_of_parameters(LIST_PARAMETER):
+def check(model: CheckModel) -> Iterator[Diagnostic]:
+    for node in model.values_of_parameters(LIST_PARAMETER):
         if isinstance(node.value, str) and ", " in node.value:
             message = "the space after each comma becomes part of the next item"
             yield warning("comma-list", message, node.span, "Remove the spaces, or write a list.")
-    for resource in survey.resources.values():
+    for resource in model.resources.values():
         template = resource.node.target.template
         for name, given in resource.properties.items() if template else ():
             parameter = template and template.parameters.get(name)

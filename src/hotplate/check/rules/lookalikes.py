@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cache, lru_cache
 
-from hotplate.check.survey import Survey, warning
+from hotplate.check.model import CheckModel, warning
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.functions import FUNCTIONS
-from hotplate.language.nodes import MapNode, Node, walk
+from hotplate.language.nodes import MapNode, YamlNode, walk
 from hotplate.language.template import Template
 from hotplate.language.values import Value
 from hotplate.language.versions import upgrade_help
@@ -29,18 +29,18 @@ _DIGESTS = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512")
 _READERS = ("get_param", "get_attr", "get_resource", "get_file")
 
 
-def check(survey: Survey) -> Iterator[Diagnostic]:
-    for template in survey.templates.values():
-        for expression in survey.outline(template).maps:
+def check(model: CheckModel) -> Iterator[Diagnostic]:
+    for template in model.templates.values():
+        for expression in model.outline(template).maps:
             node = expression.node
             assert isinstance(node, MapNode)
             if not FUNCTIONS.keys().isdisjoint(node.entries):
                 yield from _not_called(node, template)
             elif len(node.entries) == 1:
                 yield from _misspelt(node, template)
-        for default in survey.defaults(template).values():
+        for default in model.defaults(template).values():
             yield from _never_evaluated(default, "a parameter's default")
-    for root in survey.program.environment.documents.values():
+    for root in model.program.environment.documents.values():
         yield from _never_evaluated(root, "an environment")
 
 
@@ -134,7 +134,7 @@ def _one_letter_less(word: str) -> list[str]:
     return [letters, *(letters[:at] + letters[at + 1 :] for at in range(len(letters)))]
 
 
-def _never_evaluated(root: Node, place: str) -> Iterator[Diagnostic]:
+def _never_evaluated(root: YamlNode, place: str) -> Iterator[Diagnostic]:
     for node in walk(root):
         if _reads(node.value):
             message = f"{next(iter(node.value))} is not called in {place}, so it is plain data"

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator
 
 from hotplate.catalog.relations import is_set
 from hotplate.check.addresses import Network, address_of, is_host_of, network_of
-from hotplate.check.survey import Resource, Survey
+from hotplate.check.model import CheckModel, Resource
 from hotplate.check.topology import (
     FLOATING,
     INTERFACE,
@@ -26,27 +26,27 @@ _SHARING = "OS::Neutron::RBACPolicy"
 _MOST_COMPARED = 500  # ranges are compared in pairs
 
 
-def check(survey: Survey) -> Iterator[Diagnostic]:
-    subnets = subnets_by_network(survey)
+def check(model: CheckModel) -> Iterator[Diagnostic]:
+    subnets = subnets_by_network(model)
     # A network's subnets are all known only if it is known where each subnet is.
-    placed = all(survey.origin(each.properties["network"]) for each in survey.of_type(SUBNET))
-    for plug in plugs(survey):
-        yield from _fit(survey, plug, subnets if placed and survey.whole else {})
-        yield from _port_security(survey, plug)
-        if placed and survey.whole and plug.owner.type == SERVER:
-            yield from _has_a_subnet(survey, plug, subnets)
+    placed = all(model.origin(each.properties["network"]) for each in model.of_type(SUBNET))
+    for plug in plugs(model):
+        yield from _fit(model, plug, subnets if placed and model.whole else {})
+        yield from _port_security(model, plug)
+        if placed and model.whole and plug.owner.type == SERVER:
+            yield from _has_a_subnet(model, plug, subnets)
     for siblings in subnets.values():
         yield from _overlaps("network", ((each, each, ("cidr",)) for each in siblings))
-    yield from _interfaces(survey)
-    for floating in survey.of_type(*FLOATING):
-        yield from _route(survey, floating)
-        yield from _is_external(survey, floating)
+    yield from _interfaces(model)
+    for floating in model.of_type(*FLOATING):
+        yield from _route(model, floating)
+        yield from _is_external(model, floating)
 
 
 def _has_a_subnet(
-    survey: Survey, plug: Plug, subnets: dict[Hashable, list[Resource]]
+    model: CheckModel, plug: Plug, subnets: dict[Hashable, list[Resource]]
 ) -> Iterator[Diagnostic]:
-    network = survey.origin(plug.network, _NET)
+    network = model.origin(plug.network, _NET)
     if network is None or plug.subnet or network.node.address in subnets:
         return
     if network.properties.get("port_security_enabled", True) is True and _is_plain(network):
@@ -55,8 +55,8 @@ def _has_a_subnet(
         yield plug.owner.error("network-mismatch", message, at, f"Add an {SUBNET} on it.")
 
 
-def _port_security(survey: Survey, plug: Plug) -> Iterator[Diagnostic]:
-    owner, network = plug.owner, survey.origin(plug.network, _NET)
+def _port_security(model: CheckModel, plug: Plug) -> Iterator[Diagnostic]:
+    owner, network = plug.owner, model.origin(plug.network, _NET)
     if not _is_plain(owner) or owner.written_at((*plug.path, "port_extra_properties")):
         return
     decider = owner if "port_security_enabled" in owner.properties else network
@@ -71,9 +71,9 @@ def _port_security(survey: Survey, plug: Plug) -> Iterator[Diagnostic]:
             yield owner.error("cloud-refuses", message, (name,), advice)
 
 
-def _is_external(survey: Survey, floating: Resource) -> Iterator[Diagnostic]:
-    network = survey.origin(floating.properties.get("floating_network"), _NET)
-    if network and _is_plain(network) and survey.whole and not survey.of_type(_SHARING):
+def _is_external(model: CheckModel, floating: Resource) -> Iterator[Diagnostic]:
+    network = model.origin(floating.properties.get("floating_network"), _NET)
+    if network and _is_plain(network) and model.whole and not model.of_type(_SHARING):
         message = f"{network.label} is not an external network, so it has no floating IPs"
         advice = "Name the cloud's public network."
         yield floating.error("no-route", message, ("floating_network",), advice)
@@ -84,12 +84,12 @@ def _is_plain(resource: Resource) -> bool:
 
 
 def _fit(
-    survey: Survey, plug: Plug, subnets: dict[Hashable, list[Resource]]
+    model: CheckModel, plug: Plug, subnets: dict[Hashable, list[Resource]]
 ) -> Iterator[Diagnostic]:
-    owner, network = plug.owner, survey.origin(plug.network, _NET)
-    subnet = survey.origin(plug.subnet, SUBNET)
+    owner, network = plug.owner, model.origin(plug.network, _NET)
+    subnet = model.origin(plug.subnet, SUBNET)
     if subnet and network:
-        home = survey.origin(subnet.properties["network"], _NET)
+        home = model.origin(subnet.properties["network"], _NET)
         if home and home.node is not network.node:
             message = f"the subnet {subnet.label} is on {home.label}, not on {network.label}"
             advice = "Name a subnet of the same network."
@@ -125,46 +125,46 @@ def _overlaps(place: str, uses: Iterable[tuple[Resource, Resource, Path]]) -> It
         earlier.append((user, subnet, cidr))
 
 
-def _interfaces(survey: Survey) -> Iterator[Diagnostic]:
+def _interfaces(model: CheckModel) -> Iterator[Diagnostic]:
     by_router: dict[Hashable, list[tuple[Resource, Resource, Path]]] = {}
-    for interface in survey.of_type(INTERFACE):
-        if (subnet := survey.origin(interface.properties.get("subnet"), SUBNET)) is None:
+    for interface in model.of_type(INTERFACE):
+        if (subnet := model.origin(interface.properties.get("subnet"), SUBNET)) is None:
             continue
         # Some releases of Neutron give a subnet from a pool a gateway that it did not ask for.
         if subnet.properties.get("gateway_ip") in ("", "~") and "cidr" in subnet.properties:
             message = f"the subnet {subnet.label} has no gateway_ip for a router to take"
             advice = "Give the subnet a gateway, or attach the router by a port."
             yield interface.error("no-route", message, ("subnet",), advice)
-        if (router := survey.identity(interface.properties.get("router"))) is not None:
+        if (router := model.identity(interface.properties.get("router"))) is not None:
             by_router.setdefault(router, []).append((interface, subnet, ("subnet",)))
     for uses in by_router.values():
         yield from _overlaps("router", uses)
 
 
-def _route(survey: Survey, floating: Resource) -> Iterator[Diagnostic]:
+def _route(model: CheckModel, floating: Resource) -> Iterator[Diagnostic]:
     """A network that the stack makes has no routers but those that the stack attaches."""
-    port = survey.origin(floating.properties.get("port_id"), "OS::Neutron::Port")
-    network = port and survey.origin(port.properties.get("network"), _NET)
-    if not network or not survey.whole:
+    port = model.origin(floating.properties.get("port_id"), "OS::Neutron::Port")
+    network = port and model.origin(port.properties.get("network"), _NET)
+    if not network or not model.whole:
         return
-    wanted, routers = networks_of_port(survey, floating.properties["port_id"]), []
-    for interface in survey.of_type(INTERFACE):
-        joined = networks_joined(survey, interface)
+    wanted, routers = networks_of_port(model, floating.properties["port_id"]), []
+    for interface in model.of_type(INTERFACE):
+        joined = networks_joined(model, interface)
         if not joined or not joined.isdisjoint(wanted):
-            routers.append(survey.origin(interface.properties.get("router"), "OS::Neutron::Router"))
+            routers.append(model.origin(interface.properties.get("router"), "OS::Neutron::Router"))
     if not routers:
         message = f"no router is attached to {network.label}, so a floating IP cannot reach it"
         advice = f"Add an {INTERFACE} for its subnet."
         yield floating.error("no-route", message, ("port_id",), advice)
-    elif all(each and not _has_gateway(survey, each) for each in routers):
+    elif all(each and not _has_gateway(model, each) for each in routers):
         assert routers[0] is not None
         message = f"the router {routers[0].label} has no gateway to the floating network"
         yield floating.error("no-route", message, ("port_id",), "Set its external_gateway_info.")
 
 
-def _has_gateway(survey: Survey, router: Resource) -> bool:
+def _has_gateway(model: CheckModel, router: Resource) -> bool:
     return bool(
         router.properties.get("external_gateway_info")
         or router.properties.get("value_specs")
-        or survey.of_type("OS::Neutron::RouterGateway")
+        or model.of_type("OS::Neutron::RouterGateway")
     )

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 
+from hotplate.check.model import CheckModel, Resource
 from hotplate.check.order import awaited_by, parting, waits_for
-from hotplate.check.survey import Resource, Survey
 from hotplate.check.topology import (
     FLOATING,
     INTERFACE,
@@ -22,9 +22,9 @@ from hotplate.check.topology import (
 from hotplate.language.diagnostics import Diagnostic
 
 
-def check(survey: Survey) -> Iterator[Diagnostic]:
-    subnets = subnets_by_network(survey)
-    on_networks = [(plug, network_key(survey, plug)) for plug in plugs(survey)]
+def check(model: CheckModel) -> Iterator[Diagnostic]:
+    subnets = subnets_by_network(model)
+    on_networks = [(plug, network_key(model, plug)) for plug in plugs(model)]
     # A port or server in the subnet's own template waits for it, so it will do to wait for that.
     beside: dict[Hashable, list[Resource]] = {}
     for plug, network in on_networks:
@@ -35,13 +35,13 @@ def check(survey: Survey) -> Iterator[Diagnostic]:
             need = "a subnet on its network"
             yield from _race(plug.owner, subnets[network], need, beside.get(network, []))
     interfaces: dict[Hashable, list[Resource]] = {}
-    for interface in survey.of_type(INTERFACE):
-        for network in networks_joined(survey, interface):
+    for interface in model.of_type(INTERFACE):
+        for network in networks_joined(model, interface):
             interfaces.setdefault(network, []).append(interface)
-    for floating in survey.of_type(*FLOATING):
-        for network in networks_of_port(survey, floating.properties.get("port_id")):
+    for floating in model.of_type(*FLOATING):
+        for network in networks_of_port(model, floating.properties.get("port_id")):
             yield from _race(floating, interfaces.get(network, []), "a route to its port")
-    yield from _by_name(survey)
+    yield from _by_name(model)
 
 
 def _race(
@@ -54,10 +54,10 @@ def _race(
         yield from _advise(needy, providers[0], f"needs {need}")
 
 
-def _by_name(survey: Survey) -> Iterator[Diagnostic]:
+def _by_name(model: CheckModel) -> Iterator[Diagnostic]:
     """A name, unlike `get_resource`, makes no edge."""
-    for resource, kind, value, _ in survey.namings:
-        maker = survey.makers.get((kind, value)) if isinstance(value, str) else None
+    for resource, kind, value, _ in model.namings:
+        maker = model.makers.get((kind, value)) if isinstance(value, str) else None
         if maker and maker.branch is None and not waits_for(resource.node, maker.node):
             yield from _advise(resource, maker, f"names {maker.label} only by its name")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from hotplate.catalog import Rename, ResourceType, resource_type
-from hotplate.check.survey import Resource, Survey, warning
+from hotplate.check.model import CheckModel, Resource, warning
 from hotplate.language.diagnostics import Diagnostic, Edit
 from hotplate.language.expressions import Expr, MapExpr
 from hotplate.language.functions.conditions import If
@@ -27,22 +27,22 @@ _SUCCESSORS = {
 }
 
 
-def check(survey: Survey) -> Iterator[Diagnostic]:
+def check(model: CheckModel) -> Iterator[Diagnostic]:
     # The members of a chain share their properties, and a registry may vary by resource.
     readers: dict[Expr | None, set[str]] = {}
-    if any(each.resolved.renames for each in survey.resources.values()):
-        for each in survey.resources.values():
+    if any(each.resolved.renames for each in model.resources.values()):
+        for each in model.resources.values():
             readers.setdefault(each.written, set()).add(each.node.target.name)
-    for resource in survey.resources.values():
+    for resource in model.resources.values():
         kind = resource.node.target.kind
         if kind is not None and kind.support.status == "HIDDEN":
             yield _of_type(resource, kind)
         for rename in resource.resolved.renames:
             certain = rename.certain and len(readers[resource.written]) == 1
-            yield _of_property(survey, resource, rename._replace(certain=certain))
-    for template, call in survey.calls():
+            yield _of_property(model, resource, rename._replace(certain=certain))
+    for template, call in model.calls():
         if isinstance(call, GetAttr) and call.attribute is not None:
-            owner = survey.named_in(template, call.resource.node.value)
+            owner = model.named_in(template, call.resource.node.value)
             kind, name = owner and owner.node.target.kind, str(call.attribute.node.value)
             if (
                 kind
@@ -67,7 +67,7 @@ def _of_type(resource: Resource, kind: ResourceType) -> Diagnostic:
     return resource.warning("outdated-name", message, resource.node.type_span, advice)
 
 
-def _of_property(survey: Survey, resource: Resource, rename: Rename) -> Diagnostic:
+def _of_property(model: CheckModel, resource: Resource, rename: Rename) -> Diagnostic:
     old, new = rename.path[-1], rename.new_name
     message = f"the property {old!r} of {resource.type} is retired"
     advice = f"Use {new}." if new else f"`hotplate types {resource.type}` lists those of today."
@@ -75,32 +75,27 @@ def _of_property(survey: Survey, resource: Resource, rename: Rename) -> Diagnost
     found = resource.warning("retired-property", message, span, advice)
     if not (rename.certain and new and resource.written):
         return found
-    keys = list(_keys_at(survey, resource.written, rename.path, new))
+    keys = list(_keys_at(model, resource.written, rename.path, new))
     edits = tuple(Edit(key.span, f"{key.style}{new}{key.style}") for key in keys)
     return found._replace(edits=edits, span=keys[0].span if len(keys) == 1 else span)
 
 
-def _keys_at(survey: Survey, written: Expr, path: Path, new: str) -> Iterator[ScalarNode]:
+def _keys_at(model: CheckModel, written: Expr, path: Path, new: str) -> Iterator[ScalarNode]:
     """The keys that give rise to a path, if renaming them changes nothing else."""
     node = written.node
-    if survey.is_shared(node):
+    if model.is_shared(node):
         return
     if isinstance(written, If):
         for branch in filter(None, (written.then, written.otherwise)):
-            yield from _keys_at(survey, branch, path, new)
+            yield from _keys_at(model, branch, path, new)
     elif isinstance(written, Repeat) and isinstance(path[0], int):
-        yield from _keys_at(survey, written.template, path[1:], new)
+        yield from _keys_at(model, written.template, path[1:], new)
     elif len(path) > 1:
         if part := written.part(path[0]):
-            yield from _keys_at(survey, part, path[1:], new)
+            yield from _keys_at(model, part, path[1:], new)
     elif isinstance(written, MapExpr) and isinstance(node, MapNode):
         key = node.keys.get(path[0])
-        if (
-            key
-            and new not in node.keys
-            and _is_plainly_own(key, node)
-            and not survey.is_shared(key)
-        ):
+        if key and new not in node.keys and _is_plainly_own(key, node) and not model.is_shared(key):
             yield key
 
 

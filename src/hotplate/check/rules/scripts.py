@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from hotplate.catalog.relations import maps_in
-from hotplate.check.survey import Resource, Survey, warning
+from hotplate.check.model import CheckModel, Resource, warning
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.functions.references import GetFile
 from hotplate.language.text import encoding_of
@@ -30,18 +30,18 @@ _FIRST_LINE_IN_CRLF = re.compile(r"[^\n]*\r")
 _COMPARED = 8  # characters, by which a value is known to start with a file
 
 
-def check(survey: Survey) -> Iterator[Diagnostic]:
-    bundle = survey.program.bundle
+def check(model: CheckModel) -> Iterator[Diagnostic]:
+    bundle = model.program.bundle
     reported = set()
     # A file is judged by itself, since the text that it is built into is seldom known yet.
-    for _, call in survey.calls():
+    for _, call in model.calls():
         if not (isinstance(call, GetFile) and isinstance(written := call.args.node.value, str)):
             continue
         text = bundle.files.get(bundle.locate(written, call.span.file) or "", "")
         if flaw := _flaw(text, is_shell=written.endswith(_SHELL_SUFFIXES)):
             reported.add(text[:_COMPARED])
             yield warning(_CODE, f"{written} {flaw}", call.span, "Save it as plain UTF-8, with LF.")
-    for resource, path, value in _scripts(survey):
+    for resource, path, value in _scripts(model):
         if not isinstance(value, str) or value[:_COMPARED] in reported:
             continue
         if flaw := _flaw(value, is_script=True):
@@ -49,12 +49,12 @@ def check(survey: Survey) -> Iterator[Diagnostic]:
             yield resource.warning(_CODE, f"{path[-1]} {flaw}", path, advice)
 
 
-def _scripts(survey: Survey) -> Iterator[tuple[Resource, Path, Value]]:
+def _scripts(model: CheckModel) -> Iterator[tuple[Resource, Path, Value]]:
     for kind, name in _SCRIPTS.items():
-        for each in survey.of_type(kind):
+        for each in model.of_type(kind):
             yield each, (name,), each.properties.get(name)
     for kind, name in _LISTS_OF_CONFIGS.items():
-        for each in survey.of_type(kind):
+        for each in model.of_type(kind):
             for index, part in maps_in(each.properties.get(name)):
                 yield each, (name, index, "config"), part.get("config")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from hotplate.check.survey import Survey, warning
+from hotplate.check.model import CheckModel, warning
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.nodes import MapNode
 from hotplate.language.values import Value
@@ -13,8 +13,8 @@ from hotplate.language.values import Value
 _CONTENT = {"parameters": "type", "resources": "type", "outputs": "value"}
 
 
-def check(survey: Survey) -> Iterator[Diagnostic]:
-    for template in survey.templates.values():
+def check(model: CheckModel) -> Iterator[Diagnostic]:
+    for template in model.templates.values():
         root, spelt = template.document, template.version.spelt
         if not isinstance(root, MapNode) or not template.description:
             continue

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator
 from hotplate.catalog.relations import is_set, maps_in
 from hotplate.catalog.security_rules import ICMP, WITH_PORTS, protocol_number, rule_key
 from hotplate.check.addresses import network_of
-from hotplate.check.survey import Resource, Survey
+from hotplate.check.model import CheckModel, Resource
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.values import Properties, has_unknown
 from hotplate.tree.node import Path
@@ -17,25 +17,25 @@ _GROUPS = ("security_group", "remote_group")
 _ONLY_IPV6 = (41, 43, 44, 58, 59, 60)
 
 
-def check(survey: Survey) -> Iterator[Diagnostic]:
-    for group in survey.of_type("OS::Neutron::SecurityGroup"):
+def check(model: CheckModel) -> Iterator[Diagnostic]:
+    for group in model.of_type("OS::Neutron::SecurityGroup"):
         for index, rule in maps_in(group.properties["rules"]):
             yield from _refusals(group, rule, ("rules", index))
             yield from _ignored_remote(group, rule, ("rules", index))
     first: dict[Hashable, Resource] = {}
-    for resource in survey.of_type("OS::Neutron::SecurityGroupRule"):
+    for resource in model.of_type("OS::Neutron::SecurityGroupRule"):
         if not resource.resolved.faults:
             yield from _refusals(resource, resource.properties, ())
-            key = _effect(survey, resource)
+            key = _effect(model, resource)
             if key and (twin := first.setdefault(key, resource)) is not resource:
                 message = f"{resource.label} repeats the rule {twin.label} in one security group"
                 yield resource.error(_CODE, message, resource.node.span, "Keep one of them.")
 
 
-def _effect(survey: Survey, rule: Resource) -> Hashable:
+def _effect(model: CheckModel, rule: Resource) -> Hashable:
     """Equal for two rules that Neutron takes for one. None if that cannot be told."""
     given = {name: value for name, value in rule.properties.items() if name != "description"}
-    groups = {name: survey.identity(given.pop(name)) for name in _GROUPS if name in given}
+    groups = {name: model.identity(given.pop(name)) for name in _GROUPS if name in given}
     if has_unknown(given) or None in groups.values():
         return None
     return rule.branch, frozenset(groups.items()), rule_key(given)

@@ -10,7 +10,7 @@ from hotplate.catalog.limits import (
     LONGEST_SERVER_METADATA,
     SERVER_METADATA_KEY,
 )
-from hotplate.check.survey import Resource, Survey
+from hotplate.check.model import CheckModel, Resource
 from hotplate.check.topology import SERVER
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.values import has_unknown
@@ -19,8 +19,8 @@ _CODE = "cloud-refuses"
 _LONGEST_USER_DATA = LONGEST_ENCODED_USER_DATA // 4 * 3  # Nova counts it in base64
 
 
-def check(survey: Survey) -> Iterator[Diagnostic]:
-    for server in survey.of_type(SERVER):
+def check(model: CheckModel) -> Iterator[Diagnostic]:
+    for server in model.of_type(SERVER):
         yield from _metadata(server)
         text = server.properties.get("user_data")
         if isinstance(text, str) and len(text.encode(errors="replace")) > _LONGEST_USER_DATA:

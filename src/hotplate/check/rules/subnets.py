@@ -7,7 +7,7 @@ from itertools import combinations
 
 from hotplate.catalog.relations import maps_in
 from hotplate.check.addresses import Network, address_of, is_host_of, network_of
-from hotplate.check.survey import Resource, Survey
+from hotplate.check.model import CheckModel, Resource
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.values import Value
 from hotplate.tree.node import Path
@@ -17,8 +17,8 @@ _LONGEST_PREFIX_WITH_DHCP = {4: 30, 6: 126}
 _STATELESS = ("slaac", "dhcpv6-stateless")
 
 
-def check(survey: Survey) -> Iterator[Diagnostic]:
-    for subnet in survey.of_type("OS::Neutron::Subnet"):
+def check(model: CheckModel) -> Iterator[Diagnostic]:
+    for subnet in model.of_type("OS::Neutron::Subnet"):
         if mixed := list(_other_versions(subnet)):
             yield from mixed
         elif (network := network_of(subnet.properties.get("cidr"))) is not None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from hotplate.check.survey import Resource, Survey
+from hotplate.check.model import CheckModel, Resource
 from hotplate.language.diagnostics import Diagnostic, Span, TemplateError
 from hotplate.language.expressions import Expr, Whole, entries_of
 from hotplate.language.functions.base import ARGUMENTS, Call
@@ -13,18 +13,18 @@ from hotplate.tree.reader import Reader
 from hotplate.tree.scope import TemplateScope
 
 
-def check(survey: Survey) -> Iterator[Diagnostic]:
-    if survey.met_limit:
+def check(model: CheckModel) -> Iterator[Diagnostic]:
+    if model.met_limit:
         return
     try:
-        yield from _refusals(survey)
+        yield from _refusals(model)
     except TemplateError as error:
         yield from error.diagnostics
 
 
-def _refusals(survey: Survey) -> Iterator[Diagnostic]:
+def _refusals(model: CheckModel) -> Iterator[Diagnostic]:
     seen = set()
-    for resource in survey.resources.values():
+    for resource in model.resources.values():
         definition, target = resource.node.definition, resource.node.target
         if definition is None or target.fault or (target.kind and target.kind.accepts_anything):
             continue

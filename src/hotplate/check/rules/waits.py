@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from hotplate.catalog.identifiers import NOVA_SERVERS
+from hotplate.check.model import CheckModel, Resource, warning
 from hotplate.check.order import waits_for
-from hotplate.check.survey import Resource, Survey, warning
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.expressions import entries_of
 from hotplate.language.functions.references import GetAttr
@@ -30,17 +30,17 @@ class _Script(NamedTuple):
     fixed_ids: set[str]  # empty unless each signal has an id that is the same on every server
 
 
-def check(survey: Survey) -> Iterator[Diagnostic]:
-    waits = survey.of_type(*_WAITS)
+def check(model: CheckModel) -> Iterator[Diagnostic]:
+    waits = model.of_type(*_WAITS)
     for wait in waits:
-        handle = survey.origin(wait.properties[_WAITS[wait.type][0]])
+        handle = model.origin(wait.properties[_WAITS[wait.type][0]])
         if handle is not None and handle.type.endswith("Handle"):
-            yield from _signallers(survey, wait, handle)
+            yield from _signallers(model, wait, handle)
     if waits:
-        yield from _paths_into_data(survey)
+        yield from _paths_into_data(model)
 
 
-def _signallers(survey: Survey, wait: Resource, handle: Resource) -> Iterator[Diagnostic]:
+def _signallers(model: CheckModel, wait: Resource, handle: Resource) -> Iterator[Diagnostic]:
     handle_key, count_key = _WAITS[wait.type]
     if handle.node.scope.address != wait.node.scope.address:
         message = f"the handle {handle.label} is in another stack than its wait condition"
@@ -50,14 +50,14 @@ def _signallers(survey: Survey, wait: Resource, handle: Resource) -> Iterator[Di
         message = f"{wait.label} cannot wait on {handle.label}, which is an {handle.type}"
         yield wait.error("wrong-id", message, (handle_key,), f"Give it an {wait.type}Handle.")
         return
-    if handle.type == "OS::Heat::UpdateWaitConditionHandle" or not survey.whole:
+    if handle.type == "OS::Heat::UpdateWaitConditionHandle" or not model.whole:
         return
-    told = [each for each in survey.given(handle) if _can_signal(each)]
-    reads = _reads_of(survey, handle)
+    told = [each for each in model.given(handle) if _can_signal(each)]
+    reads = _reads_of(model, handle)
     if handle.properties.get("signal_transport") == "TOKEN_SIGNAL" and not reads:
         told = []  # its reference is an id, and only its attributes tell where to call
     if not told:
-        if handle.node.address not in survey.exported:
+        if handle.node.address not in model.exported:
             message = f"no server is given the handle {handle.label}, so {wait.label} times out"
             advice = f"Put get_attr: [{handle.node.name}, curl_cli] into a server's user_data."
             yield wait.warning(_CODE, message, (handle_key,), advice)
@@ -70,7 +70,7 @@ def _signallers(survey: Survey, wait: Resource, handle: Resource) -> Iterator[Di
     elif all(each.type in NOVA_SERVERS and each.branch is None for each in told):
         servers = round(sum(each.copies for each in told) / (wait.copies or 1))
         if servers and isinstance(wait.properties[count_key], int):
-            yield from _too_few(wait, handle, servers, _script(survey, reads))
+            yield from _too_few(wait, handle, servers, _script(model, reads))
 
 
 def _too_few(
@@ -89,8 +89,8 @@ def _too_few(
         yield wait.warning(_CODE, message, (key,), "Leave the id out, or give each its own.")
 
 
-def _reads_of(survey: Survey, handle: Resource) -> list[GetAttr]:
-    calls = survey.outline(template_scope_around(handle.node).template).calls
+def _reads_of(model: CheckModel, handle: Resource) -> list[GetAttr]:
+    calls = model.outline(template_scope_around(handle.node).template).calls
     reads = [each for each in calls if isinstance(each, GetAttr)]
     name = handle.node.name
     return [
@@ -98,9 +98,9 @@ def _reads_of(survey: Survey, handle: Resource) -> list[GetAttr]:
     ]
 
 
-def _script(survey: Survey, reads: list[GetAttr]) -> _Script | None:
+def _script(model: CheckModel, reads: list[GetAttr]) -> _Script | None:
     """The script without loops or functions that is the handle's only use."""
-    for _, call in survey.calls() if len(reads) == 1 else ():
+    for _, call in model.calls() if len(reads) == 1 else ():
         if isinstance(call, StrReplace) and isinstance(text := call.template.node.value, str):
             params = entries_of(call.params) or {}
             for key, given in params.items():
@@ -124,10 +124,10 @@ def _can_signal(resource: Resource) -> bool:
     )
 
 
-def _paths_into_data(survey: Survey) -> Iterator[Diagnostic]:
-    for template, call in survey.calls():
+def _paths_into_data(model: CheckModel) -> Iterator[Diagnostic]:
+    for template, call in model.calls():
         if isinstance(call, GetAttr) and call.path and call.attribute is not None:
-            wait = survey.named_in(template, call.resource.node.value)
+            wait = model.named_in(template, call.resource.node.value)
             if wait and wait.type in _WAITS and call.attribute.node.value in ("data", "Data"):
                 message = (
                     f"data of {wait.label} is JSON text, and Heat cannot pick a signal from it"

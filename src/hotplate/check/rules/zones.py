@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from hotplate.check.survey import Survey
+from hotplate.check.model import CheckModel
 from hotplate.language.diagnostics import Diagnostic
 
 _CODE = "cloud-refuses"
 _ZONE = "OS::Designate::Zone"
 
 
-def check(survey: Survey) -> Iterator[Diagnostic]:
-    for each in survey.of_type(_ZONE):
+def check(model: CheckModel) -> Iterator[Diagnostic]:
+    for each in model.of_type(_ZONE):
         if isinstance(name := each.properties["name"], str) and not name.endswith("."):
             yield each.error(_CODE, "a zone's name must end with a dot", ("name",), "Add one.")
-    for records in survey.of_type("OS::Designate::RecordSet"):
-        zone = survey.origin(records.properties["zone"], _ZONE)
+    for records in model.of_type("OS::Designate::RecordSet"):
+        zone = model.origin(records.properties["zone"], _ZONE)
         if zone and _lies_outside(name := records.properties.get("name"), zone.properties["name"]):
             message = f"{records.shown(name, 'name')} is not in the zone {zone.label}"
             advice = "End it with the zone's name. A name with no last dot gets that added."

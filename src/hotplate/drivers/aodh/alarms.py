@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Set
 from typing import ClassVar
 
-from hotplate.cloud.port import Collection, Json
+from hotplate.cloud.transport import Collection, Json
 from hotplate.drivers.base import Resource
 from hotplate.drivers.rest import APART, Field, RestDriver
 from hotplate.language.values import Properties, Value

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Set
 from typing import ClassVar
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import Json
+from hotplate.cloud.transport import Json
 from hotplate.drivers.aws.vpc import gateway_of, main_router, set_gateway
 from hotplate.drivers.base import Observation, Resource, ResourceError
 from hotplate.drivers.lookup import KINDS, external_network, look_up, resolve
@@ -67,7 +67,7 @@ class EIPAssociation(Association):
 
     async def tie(self, resource: Resource) -> None:
         """A VPC's own router has no gateway until an address needs one."""
-        cloud, ends = resource.host.cloud, resource.handles
+        cloud, ends = resource.host.cloud, resource.driver_data
         port = await look_up(cloud, "neutron.port", ends["port_id"])
         router = await main_router(cloud, port["network_id"])
         if router and not gateway_of(router):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Set
 
-from hotplate.drivers.base import Driver, Legacy, Resource, ResourceError
+from hotplate.drivers.base import Driver, HeatRecord, Resource, ResourceError
 from hotplate.drivers.heat import access
 from hotplate.language.values import Properties, Value
 
@@ -22,7 +22,7 @@ class AccessKey(Driver):
             raise ResourceError("UserName must refer to an AWS::IAM::User of this template")
         resource.id = access.ensure_pass(resource).id
 
-    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
+    async def inherit(self, resource: Resource, heat_record: HeatRecord) -> None:
         """Heat does not give the secret away, so the key's guests need the new one."""
         resource.reference = access.ensure_pass(resource).id
 

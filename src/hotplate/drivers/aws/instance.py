@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Set
 from typing import ClassVar
 
 from hotplate.drivers.aws.translated import Translated, tags_of
-from hotplate.drivers.base import Legacy, Resource
+from hotplate.drivers.base import HeatRecord, Resource
 from hotplate.drivers.neutron.common import maps_in
 from hotplate.language.values import Properties, Value, has_unknown
 
@@ -49,10 +49,10 @@ class Instance(Translated):
             "security_groups": groups,
         }
 
-    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
+    async def inherit(self, resource: Resource, heat_record: HeatRecord) -> None:
         await self.adopt(resource)
-        if port := legacy.data.get("port_id"):  # Heat gives it no name to be known by
-            resource.handles["ports"] = [port]
+        if port := heat_record.data.get("port_id"):  # Heat gives it no name to be known by
+            resource.driver_data["ports"] = [port]
 
     def stable_attributes(self, changed: Set[str]) -> Set[str]:
         return {"AvailabilityZone", *(_ADDRESSES if changed.isdisjoint(_NETWORKS) else ())}

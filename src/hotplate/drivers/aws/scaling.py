@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Set
 
-from hotplate.drivers.base import Legacy, Resource
+from hotplate.drivers.base import HeatRecord, Resource
 from hotplate.drivers.guests import Adjustment
 from hotplate.drivers.heat import scaling_policy
 from hotplate.drivers.heat.values import Named
@@ -35,8 +35,8 @@ class ScalingPolicy(scaling_policy.ScalingPolicy):
         await super().create(resource)
         resource.reference = resource.private["signal_url"]
 
-    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
-        await super().inherit(resource, legacy)
+    async def inherit(self, resource: Resource, heat_record: HeatRecord) -> None:
+        await super().inherit(resource, heat_record)
         resource.reference = resource.private["signal_url"]
 
     async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:

@@ -53,8 +53,11 @@ class Bucket(Translated):
 
     def restated(self, given: Properties) -> Properties:
         meta = {f"S3-Tag-{key}": value for key, value in tags_of(given).items()}
-        for site in maps_in([given.get("WebsiteConfiguration")]):
-            meta |= {"Web-Index": site.get("IndexDocument"), "Web-Error": site.get("ErrorDocument")}
+        for context in maps_in([given.get("WebsiteConfiguration")]):
+            meta |= {
+                "Web-Index": context.get("IndexDocument"),
+                "Web-Error": context.get("ErrorDocument"),
+            }
         is_public = given.get("AccessControl") in ("PublicRead", "PublicReadWrite")
         return {
             "X-Container-Meta": {name: value for name, value in meta.items() if value is not None},

@@ -63,14 +63,18 @@ class Translated(Driver):
 
     @contextmanager
     def _view(self, resource: Resource) -> Iterator[Resource]:
-        """It shares `handles` and `private` with the resource."""
+        """It shares `driver_data` and `private` with the resource."""
         properties = self._translate(resource.properties) if resource.properties else {}
-        properties |= resource.handles.get("looked_up", {})
+        properties |= resource.driver_data.get("looked_up", {})
         view = replace(resource, type=self._kind, properties=properties, attributes={})
         try:
             yield view
         finally:
-            resource.id, resource.handles, resource.private = view.id, view.handles, view.private
+            resource.id, resource.driver_data, resource.private = (
+                view.id,
+                view.driver_data,
+                view.private,
+            )
 
     def effect(self, kind: ResourceType, name: str, old: Properties, new: Properties) -> Effect:
         if name == _SNAPSHOT:
@@ -87,7 +91,7 @@ class Translated(Driver):
         return self._driver.usage(self._translate(properties))
 
     async def prepare(self, resource: Resource) -> None:
-        resource.handles["looked_up"] = await self.looked_up(resource)
+        resource.driver_data["looked_up"] = await self.looked_up(resource)
         with self._view(resource) as view:
             await self._driver.prepare(view)
 
@@ -104,7 +108,7 @@ class Translated(Driver):
             await self._driver.complete(view)
 
     async def adopt(self, resource: Resource) -> None:
-        resource.handles["looked_up"] = await self.looked_up(resource)
+        resource.driver_data["looked_up"] = await self.looked_up(resource)
         with self._view(resource) as view:
             await self._driver.adopt(view)
 

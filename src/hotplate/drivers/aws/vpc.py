@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import ClassVar
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import Json, NotFound
+from hotplate.cloud.transport import Json, NotFound
 from hotplate.drivers.aws.translated import Translated
 from hotplate.drivers.base import Resource
 from hotplate.drivers.lookup import KINDS, external_network, look_up, resolve
@@ -42,7 +42,7 @@ def gateway_of(router: Json | None) -> str | None:
 
 
 def _interface(resource: Resource, router_id: str, subnet_id: str) -> Resource:
-    return replace(resource, handles={"router": router_id, "inside": {"subnet_id": subnet_id}})
+    return replace(resource, driver_data={"router": router_id, "inside": {"subnet_id": subnet_id}})
 
 
 async def _plug(resource: Resource, router_id: str | None, subnet_id: str) -> None:
@@ -93,16 +93,16 @@ class Subnet(Translated):
 
     async def looked_up(self, resource: Resource) -> Properties:
         vpc = resource.properties["VpcId"]
-        resource.handles["router"] = await _main_router_id(resource.host.cloud, vpc)
+        resource.driver_data["router"] = await _main_router_id(resource.host.cloud, vpc)
         return {}
 
     async def complete(self, resource: Resource) -> None:
         await super().complete(resource)
-        await _plug(resource, resource.handles["router"], str(resource.id))
+        await _plug(resource, resource.driver_data["router"], str(resource.id))
 
     async def delete(self, resource: Resource) -> None:
         if resource.id is not None:
-            await _unplug(resource, resource.handles.get("router"), resource.id)
+            await _unplug(resource, resource.driver_data.get("router"), resource.id)
         await super().delete(resource)
 
 
@@ -139,13 +139,13 @@ class RouteTable(Translated):
 
     async def looked_up(self, resource: Resource) -> Properties:
         cloud, vpc = resource.host.cloud, resource.properties["VpcId"]
-        resource.handles["vpc"] = await resolve(cloud, "neutron.network", vpc)
+        resource.driver_data["vpc"] = await resolve(cloud, "neutron.network", vpc)
         return {}
 
     async def complete(self, resource: Resource) -> None:
         await super().complete(resource)
         cloud = resource.host.cloud
-        if outside := gateway_of(await main_router(cloud, resource.handles["vpc"])):
+        if outside := gateway_of(await main_router(cloud, resource.driver_data["vpc"])):
             await set_gateway(cloud, str(resource.id), outside)
 
 
@@ -158,26 +158,26 @@ class SubnetRouteTableAssociation(Link):
     async def locate(self, resource: Resource) -> None:
         cloud, given = resource.host.cloud, resource.properties
         subnet = await look_up(cloud, "neutron.subnet", given["SubnetId"])
-        resource.handles |= {
+        resource.driver_data |= {
             "subnet": subnet["id"],
             "table": await resolve(cloud, "neutron.router", given["RouteTableId"]),
             "main": await _main_router_id(cloud, subnet["network_id"]),
         }
 
     def link_id(self, resource: Resource) -> str:
-        return "{table}:subnet_id={subnet}".format_map(resource.handles)
+        return "{table}:subnet_id={subnet}".format_map(resource.driver_data)
 
     async def exists(self, resource: Resource) -> bool:
-        ends = resource.handles
+        ends = resource.driver_data
         return await _INTERFACE.exists(_interface(resource, ends["table"], ends["subnet"]))
 
     async def tie(self, resource: Resource) -> None:
-        ends = resource.handles
+        ends = resource.driver_data
         await _unplug(resource, ends["main"], ends["subnet"])
         await _plug(resource, ends["table"], ends["subnet"])
 
     async def untie(self, resource: Resource) -> None:
-        ends = resource.handles
+        ends = resource.driver_data
         await _unplug(resource, ends["table"], ends["subnet"])
         await _plug(resource, ends["main"], ends["subnet"])
 
@@ -187,11 +187,11 @@ class VPCGatewayAttachment(Link):
 
     async def locate(self, resource: Resource) -> None:
         cloud, vpc = resource.host.cloud, resource.properties["VpcId"]
-        resource.handles["vpc"] = await resolve(cloud, "neutron.network", vpc)
-        resource.handles["outside"] = await external_network(cloud)
+        resource.driver_data["vpc"] = await resolve(cloud, "neutron.network", vpc)
+        resource.driver_data["outside"] = await external_network(cloud)
 
     def link_id(self, resource: Resource) -> str:
-        return "{vpc}:{outside}".format_map(resource.handles)
+        return "{vpc}:{outside}".format_map(resource.driver_data)
 
     async def _tables(self, resource: Resource) -> list[Json]:
         host = resource.host
@@ -199,16 +199,16 @@ class VPCGatewayAttachment(Link):
             router
             for router in await host.cloud.search(ROUTERS, {})
             if (table := host.peer(router["id"]))
-            and table.handles.get("vpc") == resource.handles["vpc"]
+            and table.driver_data.get("vpc") == resource.driver_data["vpc"]
         ]
 
     async def exists(self, resource: Resource) -> bool:
         tables = await self._tables(resource)
-        return all(gateway_of(each) == resource.handles["outside"] for each in tables)
+        return all(gateway_of(each) == resource.driver_data["outside"] for each in tables)
 
     async def tie(self, resource: Resource) -> None:
         for table in await self._tables(resource):
-            await set_gateway(resource.host.cloud, table["id"], resource.handles["outside"])
+            await set_gateway(resource.host.cloud, table["id"], resource.driver_data["outside"])
 
     async def untie(self, resource: Resource) -> None:
         for table in await self._tables(resource):

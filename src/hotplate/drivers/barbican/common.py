@@ -6,7 +6,7 @@ from base64 import b64encode
 from typing import ClassVar
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import Collection, Json
+from hotplate.cloud.transport import Collection, Json
 from hotplate.drivers.base import Resource
 from hotplate.drivers.parts import Assembled
 from hotplate.language.values import Value

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import ClassVar
 
-from hotplate.cloud.port import Json
+from hotplate.cloud.transport import Json
 from hotplate.drivers.barbican.common import (
     CONTAINERS,
     BarbicanDriver,

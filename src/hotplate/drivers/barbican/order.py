@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Set
 
-from hotplate.cloud.port import Collection, Json
+from hotplate.cloud.transport import Collection, Json
 from hotplate.drivers.barbican.common import (
     CONTAINERS,
     SECRETS,

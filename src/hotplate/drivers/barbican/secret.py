@@ -5,7 +5,7 @@ from __future__ import annotations
 from base64 import b64encode
 from collections.abc import Mapping, Set
 
-from hotplate.cloud.port import Json
+from hotplate.cloud.transport import Json
 from hotplate.drivers.barbican.common import SECRETS, BarbicanDriver, as_text, created, payload_of
 from hotplate.drivers.base import Loss, Resource
 from hotplate.language.values import Properties, Value
@@ -31,7 +31,7 @@ class Secret(BarbicanDriver):
         """Secrets often share a name, so the payload tells them apart where it is at hand."""
         given = "".join(resource.properties.get("payload", "").split())
         for reference in await self.candidates(resource):
-            if not given or resource.handles["token_in"] == "name":
+            if not given or resource.driver_data["token_in"] == "name":
                 return reference
             stored = await payload_of(resource.host.cloud, reference) or b""
             if given.encode() in (b"".join(stored.split()), b64encode(stored)):

@@ -1,6 +1,6 @@
 """The `OS::Cinder::` types."""
 
-from hotplate.cloud.port import Collection
+from hotplate.cloud.transport import Collection
 from hotplate.drivers.cinder.attachment import VolumeAttachment
 from hotplate.drivers.cinder.qos import QoSAssociation, QoSSpecs
 from hotplate.drivers.cinder.volume import Volume

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Set
 
-from hotplate.cloud.port import Json
+from hotplate.cloud.transport import Json
 from hotplate.drivers import compute
 from hotplate.drivers.base import Driver, Observation, Resource, ResourceError
 from hotplate.drivers.lookup import resolve
@@ -23,10 +23,10 @@ class VolumeAttachment(Driver):
         return claims_of(("volume", properties["volume_id"]))
 
     async def adopt(self, resource: Resource) -> None:
-        resource.handles["link"] = await _wanted(resource)
+        resource.driver_data["link"] = await _wanted(resource)
 
     async def find(self, resource: Resource) -> str | None:
-        link = resource.handles.get("link")
+        link = resource.driver_data.get("link")
         return link["volume"] if link and await _exists(resource, link) else None
 
     async def create(self, resource: Resource) -> None:
@@ -36,24 +36,24 @@ class VolumeAttachment(Driver):
         resource.id = link["volume"]
 
     async def complete(self, resource: Resource) -> None:
-        await compute.finish_attaching(resource.host.cloud, *_ends(resource.handles["link"]))
+        await compute.finish_attaching(resource.host.cloud, *_ends(resource.driver_data["link"]))
 
     @persists
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
         link = await _wanted(resource)
-        if resource.handles.get("link") != link:
+        if resource.driver_data.get("link") != link:
             await self.release(resource, self.claims(previous))
             await _begin(resource, link)
         await compute.attach(resource.host.cloud, *_ends(link), link["device"])
         resource.id = link["volume"]
 
     async def delete(self, resource: Resource) -> None:
-        if link := resource.handles.get("link"):
+        if link := resource.driver_data.get("link"):
             await compute.detach(resource.host.cloud, *_ends(link))
 
     async def observe(self, resource: Resource) -> Observation | None:
         # The device is not compared: most hypervisors choose their own.
-        link = resource.handles.get("link")
+        link = resource.driver_data.get("link")
         return Observation() if link and await _exists(resource, link) else None
 
     async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:
@@ -61,7 +61,7 @@ class VolumeAttachment(Driver):
 
     async def release(self, resource: Resource, claims: Set[tuple[Value, ...]]) -> bool:
         await self.delete(resource)
-        resource.handles.pop("link", None)
+        resource.driver_data.pop("link", None)
         await resource.host.save(resource)
         return True
 
@@ -93,5 +93,5 @@ async def _begin(resource: Resource, link: Json) -> None:
         raise ResourceError(
             f"Volume {link['volume']} is already attached to server {link['server']}"
         )
-    resource.handles["link"] = link
+    resource.driver_data["link"] = link
     await resource.host.save(resource)

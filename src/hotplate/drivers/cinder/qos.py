@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import ClassVar
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import Json, NotFound
+from hotplate.cloud.transport import Json, NotFound
 from hotplate.drivers.base import Resource
 from hotplate.drivers.cinder.volume_type import TYPES
 from hotplate.drivers.compute import text_values

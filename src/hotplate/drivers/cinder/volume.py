@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from hotplate.cloud.port import BadRequest, Json
+from hotplate.cloud.transport import BadRequest, Json
 from hotplate.drivers import compute
 from hotplate.drivers.base import Effect, Loss, Observation, Resource, ResourceError
 from hotplate.drivers.cinder import backups
@@ -104,12 +104,12 @@ class Volume(RestDriver):
 
     async def create(self, resource: Resource) -> None:
         fields = await self.create_body(resource)
-        if resource.handles["token_in"] != "name":
+        if resource.driver_data["token_in"] != "name":
             fields["description"] = marker(resource)
         body = VOLUMES.wrap(fields)
         if hints := resource.properties.get("scheduler_hints"):
             body["OS-SCH-HNT:scheduler_hints"] = hints
-        resource.handles["backup"] = fields.get("backup_id")
+        resource.driver_data["backup"] = fields.get("backup_id")
         reply = await resource.host.cloud.post(
             VOLUMES.service, VOLUMES.path, body, microversion=VOLUMES.microversion
         )
@@ -121,7 +121,7 @@ class Volume(RestDriver):
         if resource.properties.get("read_only") is not None:
             await self._set_read_only(resource)
             volume = await self.settle(resource)
-        if resource.handles.get("token_in") != "name":
+        if resource.driver_data.get("token_in") != "name":
             await resource.host.save(resource)  # from here on, only the id finds it
         await self._set_labels(resource, volume)
 
@@ -202,13 +202,13 @@ class Volume(RestDriver):
     async def _restore(self, resource: Resource) -> None:
         cloud, id = resource.host.cloud, self.object_id(resource)
         backup_id = await resolve(cloud, "cinder.backup", resource.properties["backup_id"])
-        if resource.handles.get("backup") == backup_id and not resource.restoring:
+        if resource.driver_data.get("backup") == backup_id and not resource.restoring:
             return
-        resource.handles["backup"] = None
+        resource.driver_data["backup"] = None
         await _detach_for_now(resource, await resting_volume(cloud, id))
         await backups.start_restoring(cloud, backup_id, id)
         await self.settle(resource)
-        resource.handles["backup"] = backup_id
+        resource.driver_data["backup"] = backup_id
         await resource.host.save(resource)
 
     # Delete.
@@ -327,15 +327,15 @@ def _is_of_type(volume: Json, kind: Json) -> bool:
 async def _detach_for_now(resource: Resource, volume: Json) -> None:
     """Cinder makes some changes only to a free volume. Where it was is saved first."""
     places = {each["server_id"]: each["device"] for each in volume["attachments"]}
-    resource.handles["detached"] = resource.handles.get("detached", {}) | places
+    resource.driver_data["detached"] = resource.driver_data.get("detached", {}) | places
     await resource.host.save(resource)
-    for server_id in resource.handles["detached"]:
+    for server_id in resource.driver_data["detached"]:
         await compute.detach(resource.host.cloud, server_id, volume["id"])
 
 
 async def _attach_again(resource: Resource, volume_id: str) -> None:
     cloud = resource.host.cloud
-    for server_id, device in resource.handles.get("detached", {}).items():
+    for server_id, device in resource.driver_data.get("detached", {}).items():
         if await cloud.fetch(compute.SERVERS, server_id):
             await compute.attach(cloud, server_id, volume_id, device)
-    resource.handles.pop("detached", None)
+    resource.driver_data.pop("detached", None)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import ClassVar
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import Json, NotFound
+from hotplate.cloud.transport import Json, NotFound
 from hotplate.drivers.base import Driver, Observation, Resource, ResourceError
 from hotplate.drivers.lookup import KINDS, resolve
 from hotplate.drivers.parts import Assembled, ExtraSpecs, Members
@@ -65,7 +65,7 @@ class EncryptedVolumeType(Driver):
         return claims_of(("encryption", properties["volume_type"]))
 
     async def find(self, resource: Resource) -> str | None:
-        type_id: str | None = resource.handles.get("type")
+        type_id: str | None = resource.driver_data.get("type")
         return type_id if type_id and await _encryption(resource.host.cloud, type_id) else None
 
     async def create(self, resource: Resource) -> None:
@@ -73,7 +73,7 @@ class EncryptedVolumeType(Driver):
         type_id = await resolve(cloud, "cinder.vtype", resource.properties["volume_type"])
         if await _encryption(cloud, type_id):
             raise ResourceError(f"Volume type {type_id} is encrypted already")
-        resource.handles["type"] = type_id
+        resource.driver_data["type"] = type_id
         await resource.host.save(resource)
         await cloud.post(TYPES.service, TYPES.path_to(type_id, "encryption"), _body(resource))
         resource.id = type_id

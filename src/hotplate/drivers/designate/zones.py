@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence, Set
 from typing import ClassVar
 
-from hotplate.cloud.port import Collection, Json, NotFound
+from hotplate.cloud.transport import Collection, Json, NotFound
 from hotplate.drivers.base import Casualty, Resource
 from hotplate.drivers.lookup import KINDS, look_up
 from hotplate.drivers.rest import Field, RestDriver, claims_of
@@ -85,6 +85,8 @@ class RecordSet(_DnsDriver):
         body = await super().create_body(resource)
         body.setdefault("name", resource.name)
         if not body["name"].endswith("."):
-            zone = await look_up(resource.host.cloud, "designate.zone", resource.handles["zone"])
+            zone = await look_up(
+                resource.host.cloud, "designate.zone", resource.driver_data["zone"]
+            )
             body["name"] += f".{zone['name']}"
         return body

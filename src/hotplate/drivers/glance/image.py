@@ -6,7 +6,7 @@ from collections.abc import Iterable, Set
 from typing import Any, ClassVar
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import Forbidden, Json
+from hotplate.cloud.transport import Forbidden, Json
 from hotplate.drivers.base import Loss, Resource, ResourceError
 from hotplate.drivers.compute import text_values
 from hotplate.drivers.lookup import KINDS
@@ -70,7 +70,7 @@ class WebImage(Assembled):
         return text_values(extra) | await super().body(resource, names)
 
     async def create_body(self, resource: Resource) -> Json:
-        id = resource.properties.get("id") or resource.token
+        id = resource.properties.get("id") or resource.idempotency_key
         return await super().create_body(resource) | {"id": id}
 
     @persists

@@ -17,7 +17,7 @@ def ensure_pass(resource: Resource, url: str | None = None) -> Pass:
         guests = resource.host.guests
         issued = guests.issue_pass(resource, url or guests.url())
         resource.private["pass"] = issued._asdict()
-        resource.handles["caller"] = issued.id
+        resource.driver_data["caller"] = issued.id
     return pass_of(resource)
 
 
@@ -30,16 +30,16 @@ async def ensure_user(resource: Resource) -> Properties:
     private = resource.private
     if "user" not in private:
         password = private.setdefault("password", f"{secrets.token_urlsafe(24)}aZ9")
-        resource.handles["has_user"] = True
+        resource.driver_data["has_user"] = True
         await resource.host.save(resource)
         user = await resource.host.guests.add_user(resource, password)
         private["user"] = user._asdict() | {"username": resource.name, "password": password}
-        resource.handles["caller"] = user.user_id
+        resource.driver_data["caller"] = user.user_id
     return dict(private["user"])
 
 
 async def remove_user(resource: Resource) -> None:
-    if resource.handles.get("has_user"):
+    if resource.driver_data.get("has_user"):
         await resource.host.guests.remove_user(resource)
 
 

@@ -6,8 +6,8 @@ import json
 from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 
-from hotplate.cloud.port import NotFound
-from hotplate.drivers.base import Driver, Legacy, Resource
+from hotplate.cloud.transport import NotFound
+from hotplate.drivers.base import Driver, HeatRecord, Resource
 from hotplate.drivers.heat import access, inheritance
 from hotplate.drivers.heat.temp_urls import Place, close_place, open_place, place_of
 from hotplate.drivers.swift.container import SWIFT
@@ -65,7 +65,8 @@ async def _collector(resource: Resource) -> tuple[str, Properties]:
     if transport == "POLL_TEMP_URL":
         given = resource.properties["deployment_swift_data"]
         place = Place(
-            given.get("container") or resource.token, given.get("object") or resource.token
+            given.get("container") or resource.idempotency_key,
+            given.get("object") or resource.idempotency_key,
         )
         resource.private["metadata_url"] = await open_place(resource, place, "GET")
         return "request", {"metadata_url": resource.private["metadata_url"]}
@@ -118,10 +119,10 @@ class DeployedServer(Driver):
 
     async def create(self, resource: Resource) -> None:
         await enrol(resource)
-        resource.id = resource.token
+        resource.id = resource.idempotency_key
 
-    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
-        inheritance.keep_agent(resource, legacy)
+    async def inherit(self, resource: Resource, heat_record: HeatRecord) -> None:
+        inheritance.keep_agent(resource, heat_record)
 
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
         await follow(resource, changed)

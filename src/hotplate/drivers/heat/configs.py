@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Set
 from pathlib import PurePosixPath
 
 from hotplate.catalog.config_inputs import input_default
-from hotplate.drivers.base import Host, Legacy, Resource, ResourceError
+from hotplate.drivers.base import HeatRecord, Host, Resource, ResourceError
 from hotplate.drivers.heat import mime
 from hotplate.drivers.heat.values import Derived
 from hotplate.language.values import Properties, Value
@@ -32,7 +32,7 @@ def software_config(resource: Resource) -> Properties | None:
         "id": resource.id,
         "name": resource.name,
         "group": group,
-        "creation_time": resource.handles.get("creation_time"),
+        "creation_time": resource.driver_data.get("creation_time"),
         "config": config,
         "inputs": [_input(declared) for declared in properties.get("inputs", ())],
         "outputs": [{"description": "", **declared} for declared in properties.get("outputs", ())],
@@ -59,12 +59,12 @@ class Config(Derived):
     """A config never changes. A new one takes its place, and its new id tells its users."""
 
     async def create(self, resource: Resource) -> None:
-        resource.handles["creation_time"] = timestamp(time.time())
-        resource.id = resource.token
+        resource.driver_data["creation_time"] = timestamp(time.time())
+        resource.id = resource.idempotency_key
 
-    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
-        resource.handles["creation_time"] = legacy.details.get("creation_time")
-        if (text := legacy.details.get("config", legacy.data.get("config"))) is not None:
+    async def inherit(self, resource: Resource, heat_record: HeatRecord) -> None:
+        resource.driver_data["creation_time"] = heat_record.details.get("creation_time")
+        if (text := heat_record.details.get("config", heat_record.data.get("config"))) is not None:
             resource.private["config"] = text
         else:
             await self.prepare(resource)

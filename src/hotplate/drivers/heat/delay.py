@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 
-from hotplate.drivers.base import Driver, Legacy, Resource
+from hotplate.drivers.base import Driver, HeatRecord, Resource
 from hotplate.language.types import STRING
 from hotplate.language.values import Properties, Unknown, Value
 
@@ -19,10 +19,10 @@ class Delay(Driver):
         await _pause(resource, "CREATE")
         # Heat gives a delay no id, so its reference is its name in the template.
         resource.reference = resource.address.name
-        resource.handles["idless"] = True
+        resource.driver_data["idless"] = True
         resource.id = resource.name
 
-    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
+    async def inherit(self, resource: Resource, heat_record: HeatRecord) -> None:
         resource.reference = resource.address.name
 
     async def delete(self, resource: Resource) -> None:

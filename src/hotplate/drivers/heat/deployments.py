@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Set
 
-from hotplate.drivers.base import Legacy, Resource, ResourceError
+from hotplate.drivers.base import HeatRecord, Resource, ResourceError
 from hotplate.drivers.compute import SERVERS
 from hotplate.drivers.guests import Awaited, SignalError
 from hotplate.drivers.heat import agents, temp_urls
@@ -16,7 +16,7 @@ from hotplate.language.values import Properties, Value
 
 IN_PROGRESS, COMPLETE, FAILED = "IN_PROGRESS", "COMPLETE", "FAILED"
 
-_RUNS_ON_DELETE = "runs_on_delete"  # in the handles, which need no key. Absent if not known.
+_RUNS_ON_DELETE = "runs_on_delete"  # in the driver data, which need no key. Absent if not known.
 _STANDARD_OUTPUTS = ("deploy_stdout", "deploy_stderr", "deploy_status_code")
 
 
@@ -39,21 +39,21 @@ class Deployment(Signalled):
         return {"input_values": (was, values)}
 
     async def create(self, resource: Resource) -> None:
-        resource.handles["idless"] = True  # until it first runs
-        resource.id = resource.token
+        resource.driver_data["idless"] = True  # until it first runs
+        resource.id = resource.idempotency_key
 
     async def complete(self, resource: Resource) -> None:
         await self._run(resource, "CREATE", _source(resource))
 
-    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
-        await super().inherit(resource, legacy)
-        if config := legacy.details.get("derived"):
+    async def inherit(self, resource: Resource, heat_record: HeatRecord) -> None:
+        await super().inherit(resource, heat_record)
+        if config := heat_record.details.get("derived"):
             # Its config keeps its id, by which an agent knows not to run it again.
-            _begin(resource, config, legacy.details["record"]["action"])
+            _begin(resource, config, heat_record.details["record"]["action"])
             record = resource.private["record"]
-            record |= {name: legacy.details["record"].get(name) for name in record}
+            record |= {name: heat_record.details["record"].get(name) for name in record}
             resource.host.guests.publish(resource, record, config)
-        elif isinstance(record := legacy.data.get("record"), dict):
+        elif isinstance(record := heat_record.data.get("record"), dict):
             resource.private["record"] = record | {"id": resource.id}
 
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
@@ -66,7 +66,7 @@ class Deployment(Signalled):
         await self._run(resource, "RESUME", _source(resource))
 
     def delete_needs_key(self, resource: Resource) -> bool:
-        return bool(resource.handles.get(_RUNS_ON_DELETE, True))
+        return bool(resource.driver_data.get(_RUNS_ON_DELETE, True))
 
     async def delete(self, resource: Resource) -> None:
         source = config_with_id(resource.host, resource.properties.get("config")) or {}
@@ -77,7 +77,7 @@ class Deployment(Signalled):
         await self.close_transport(resource)
 
     async def _run(self, resource: Resource, action: str, source: Properties) -> None:
-        resource.handles[_RUNS_ON_DELETE] = _runs_on(resource, source, "DELETE")
+        resource.driver_data[_RUNS_ON_DELETE] = _runs_on(resource, source, "DELETE")
         if not _runs_on(resource, source, action):
             return
         private, guests = resource.private, resource.host.guests
@@ -187,7 +187,7 @@ def _begin(resource: Resource, config: Properties, action: str) -> None:
         "input_values": properties.get("input_values", {}),
         "output_values": private.get("record", {}).get("output_values"),
     }
-    resource.handles.pop("idless", None)
+    resource.driver_data.pop("idless", None)
     private["outputs"] = config["outputs"]
     private["fixed_inputs"] = {
         each["name"]: [each["value"], each.get("default")]

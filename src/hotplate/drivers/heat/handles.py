@@ -8,7 +8,7 @@ from collections.abc import Mapping, Set
 from itertools import count
 from typing import ClassVar
 
-from hotplate.drivers.base import Legacy, Resource
+from hotplate.drivers.base import HeatRecord, Resource
 from hotplate.drivers.guests import SignalError
 from hotplate.drivers.heat import access, inheritance, signing, temp_urls
 from hotplate.drivers.heat.signalled import Signalled
@@ -58,14 +58,14 @@ class BaseHandle(Signalled):
 
     async def create(self, resource: Resource) -> None:
         await self.open_transport(resource)
-        resource.id = resource.token.replace("-", "")
+        resource.id = resource.idempotency_key.replace("-", "")
 
-    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
-        await super().inherit(resource, legacy)
-        if not legacy.data:
+    async def inherit(self, resource: Resource, heat_record: HeatRecord) -> None:
+        await super().inherit(resource, heat_record)
+        if not heat_record.data:
             await self.open_transport(resource)
-        signals_of(resource).update(legacy.data.get("signals") or {})
-        for id, signal in legacy.metadata.items():
+        signals_of(resource).update(heat_record.data.get("signals") or {})
+        for id, signal in heat_record.metadata.items():
             if isinstance(signal, dict) and self.keys[0] in signal:
                 record(resource, checked(signal, self.keys) | {"id": id})
 
@@ -123,9 +123,9 @@ class SwiftHandle(BaseHandle):
         await self.open_transport(resource)
         resource.reference, resource.id = resource.private["signal_url"], resource.name
 
-    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
+    async def inherit(self, resource: Resource, heat_record: HeatRecord) -> None:
         """Heat keeps no record of these signals: it reads them from Swift every time."""
-        inheritance.keep_signal_url(resource, self.transport(resource.properties), legacy)
+        inheritance.keep_signal_url(resource, self.transport(resource.properties), heat_record)
         await self.open_transport(resource)
         resource.reference = resource.private["signal_url"]
         if (place := temp_urls.place_of(resource)) is not None:
@@ -153,8 +153,8 @@ class CfnHandle(BaseHandle):
         await super().create(resource)
         resource.reference = resource.private["signal_url"]
 
-    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
-        await super().inherit(resource, legacy)
+    async def inherit(self, resource: Resource, heat_record: HeatRecord) -> None:
+        await super().inherit(resource, heat_record)
         await self.open_transport(resource)  # Heat makes the URL only when it is first used
         resource.reference = resource.private["signal_url"]
 

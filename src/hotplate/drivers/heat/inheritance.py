@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from urllib.parse import unquote, urlsplit
 
-from hotplate.drivers.base import Legacy, Resource
+from hotplate.drivers.base import HeatRecord, Resource
 from hotplate.drivers.guests import Pass
 
 # Where Heat keeps a signal URL, by transport. Our own export has "signal_url".
@@ -19,8 +19,8 @@ _SIGNAL_URLS = {
 }
 
 
-def keep_signal_url(resource: Resource, transport: str, legacy: Legacy) -> None:
-    data, private = {**legacy.data, **legacy.details}, resource.private
+def keep_signal_url(resource: Resource, transport: str, heat_record: HeatRecord) -> None:
+    data, private = {**heat_record.data, **heat_record.details}, resource.private
     url = data.get(_SIGNAL_URLS.get(transport, "")) or data.get("endpoint")
     if not (url := url or data.get("signal_url")):
         return
@@ -30,12 +30,12 @@ def keep_signal_url(resource: Resource, transport: str, legacy: Legacy) -> None:
     if "temp_url_sig=" in url:
         _keep_place(resource, url)
     root, _, route = url.partition("?")[0].rpartition("/v1/")
-    _keep_pass(resource, legacy, root, unquote(route.partition("/")[2]))
+    _keep_pass(resource, heat_record, root, unquote(route.partition("/")[2]))
 
 
-def keep_agent(resource: Resource, legacy: Legacy) -> None:
+def keep_agent(resource: Resource, heat_record: HeatRecord) -> None:
     """The settings with which a server polls for its deployments."""
-    agent = legacy.data.get("agent") or legacy.metadata.get("os-collect-config")
+    agent = heat_record.data.get("agent") or heat_record.metadata.get("os-collect-config")
     if not isinstance(agent, dict) or "collectors" not in agent:
         return
     resource.private["agent"] = agent
@@ -46,22 +46,22 @@ def keep_agent(resource: Resource, legacy: Legacy) -> None:
         stack, name = resource.stack, resource.address.name
         path = f"stacks/{stack.name}/{stack.id}/resources/{name}"
         arn = f"arn:openstack:heat::{stack.project_id}:{path}"
-        _keep_pass(resource, legacy, url.rstrip("/").removesuffix("/v1"), arn)
+        _keep_pass(resource, heat_record, url.rstrip("/").removesuffix("/v1"), arn)
 
 
-def _keep_pass(resource: Resource, legacy: Legacy, root: str, arn: str) -> None:
+def _keep_pass(resource: Resource, heat_record: HeatRecord, root: str, arn: str) -> None:
     """So that the guest is let in, once the address that it calls leads to hotplate."""
-    data = legacy.data
+    data = heat_record.data
     if "pass" in data:
         given = Pass(**data["pass"])
     elif data.get("access_key") and data.get("secret_key") and arn.startswith("arn:"):
         given = Pass(data["access_key"], data["secret_key"], root, arn)
     else:
         return
-    resource.private["pass"], resource.handles["caller"] = given._asdict(), given.id
+    resource.private["pass"], resource.driver_data["caller"] = given._asdict(), given.id
     resource.host.guests.honour_pass(resource, given)
 
 
 def _keep_place(resource: Resource, url: str) -> None:
     _, container, name = unquote(urlsplit(url).path).rpartition("/v1/")[2].split("/", 2)
-    resource.handles["swift"] = [container, name]
+    resource.driver_data["swift"] = [container, name]

@@ -6,7 +6,7 @@ import string
 from collections.abc import Mapping, Set
 from random import SystemRandom
 
-from hotplate.drivers.base import Driver, Legacy, Loss, Resource, ResourceError
+from hotplate.drivers.base import Driver, HeatRecord, Loss, Resource, ResourceError
 from hotplate.language.values import Properties, Value
 
 _CLASSES = {
@@ -39,8 +39,8 @@ class RandomString(Driver):
         resource.reference = resource.attributes["value"] = resource.private["value"]
         resource.id = resource.name
 
-    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
-        if (value := legacy.data.get("value")) is None:
+    async def inherit(self, resource: Resource, heat_record: HeatRecord) -> None:
+        if (value := heat_record.data.get("value")) is None:
             raise ResourceError("its value is not given, and a new one would lock its users out")
         resource.reference = resource.attributes["value"] = resource.private["value"] = str(value)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Set
 
-from hotplate.drivers.base import Legacy, Resource
+from hotplate.drivers.base import HeatRecord, Resource
 from hotplate.drivers.guests import Adjustment, SignalError
 from hotplate.drivers.heat import access
 from hotplate.drivers.heat.signalled import Signalled
@@ -21,13 +21,15 @@ class ScalingPolicy(Signalled):
         await self.open_transport(resource)
         root, project_id = access.pass_of(resource).url, resource.stack.project_id
         resource.private["api_url"] = access.api_signal_url(resource, root, project_id)
-        resource.id = resource.token.replace("-", "")
+        resource.id = resource.idempotency_key.replace("-", "")
 
-    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
-        await super().inherit(resource, legacy)
+    async def inherit(self, resource: Resource, heat_record: HeatRecord) -> None:
+        await super().inherit(resource, heat_record)
         await self.open_transport(resource)
-        known = legacy.details.get("heat_signal_url") or legacy.data.get("heat_signal_url")
-        resource.private["api_url"] = known or legacy.data.get("api_url")
+        known = heat_record.details.get("heat_signal_url") or heat_record.data.get(
+            "heat_signal_url"
+        )
+        resource.private["api_url"] = known or heat_record.data.get("api_url")
 
     async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:
         private = resource.private

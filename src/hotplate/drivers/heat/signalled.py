@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Mapping
 
-from hotplate.drivers.base import Driver, Legacy, Resource
+from hotplate.drivers.base import Driver, HeatRecord, Resource
 from hotplate.drivers.guests import NEEDS, Awaited, Need
 from hotplate.drivers.heat import access, inheritance, signing, temp_urls
 from hotplate.errors import HotplateError
@@ -41,13 +41,13 @@ class Signalled(Driver):
             root = resource.host.guests.url()
             private["signal_url"] = access.api_signal_url(resource, root, project_id)
         elif need is Need.SWIFT:
-            place = temp_urls.Place(resource.token, "signal")
+            place = temp_urls.Place(resource.idempotency_key, "signal")
             private["signal_url"] = await temp_urls.open_place(resource, place, "PUT")
         elif need is Need.ZAQAR:
             await access.ensure_user(resource)
 
-    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
-        inheritance.keep_signal_url(resource, self.transport(resource.properties), legacy)
+    async def inherit(self, resource: Resource, heat_record: HeatRecord) -> None:
+        inheritance.keep_signal_url(resource, self.transport(resource.properties), heat_record)
 
     async def close_transport(self, resource: Resource) -> None:
         await access.remove_user(resource)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import Conflict, NotFound, path_of
+from hotplate.cloud.transport import Conflict, NotFound, path_of
 from hotplate.drivers.base import Resource
 from hotplate.drivers.swift.container import SWIFT, head
 from hotplate.language.values import Value
@@ -38,7 +38,7 @@ def temp_signature(key: str, method: str, expires: int | str, path: str) -> str:
 async def open_place(resource: Resource, place: Place, method: str) -> str:
     """Make the container, and give the URL. Every PUT to a URL for that is kept, as a version."""
     cloud = resource.host.cloud
-    resource.handles["swift"] = list(place)
+    resource.driver_data["swift"] = list(place)
     await resource.host.save(resource)
     headers = {"x-versions-location": place.container} if method == "PUT" else {}
     await cloud.put(SWIFT, path_of(place.container), headers=headers)
@@ -60,7 +60,7 @@ async def _key(cloud: Cloud) -> str:
 
 
 def place_of(resource: Resource) -> Place | None:
-    return Place(*resource.handles["swift"]) if "swift" in resource.handles else None
+    return Place(*resource.driver_data["swift"]) if "swift" in resource.driver_data else None
 
 
 async def close_place(resource: Resource) -> None:
@@ -74,7 +74,7 @@ async def close_place(resource: Resource) -> None:
         pass
     with suppress(Conflict):
         await cloud.delete(SWIFT, path_of(place.container))
-    del resource.handles["swift"]
+    del resource.driver_data["swift"]
 
 
 async def _versions(cloud: Cloud, place: Place) -> list[tuple[str, str]]:

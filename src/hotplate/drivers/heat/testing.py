@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Set
 
 from hotplate.catalog import ResourceType
-from hotplate.drivers.base import Effect, Legacy, Resource, ResourceError
+from hotplate.drivers.base import Effect, HeatRecord, Resource, ResourceError
 from hotplate.drivers.heat.values import Derived
 from hotplate.language.values import Properties, Value
 
@@ -36,8 +36,8 @@ class TestResource(Derived):
     async def complete(self, resource: Resource) -> None:
         await _wait(resource, "create")
 
-    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
-        resource.private["output"] = legacy.data.get("value", resource.properties["value"])
+    async def inherit(self, resource: Resource, heat_record: HeatRecord) -> None:
+        resource.private["output"] = heat_record.data.get("value", resource.properties["value"])
 
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
         if "value" in changed:

@@ -15,7 +15,7 @@ class Placeholder(Driver):
     outside_effect = False
 
     async def create(self, resource: Resource) -> None:
-        resource.id = resource.token
+        resource.id = resource.idempotency_key
 
 
 class Named(Placeholder):

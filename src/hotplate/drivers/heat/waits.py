@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping, Set
 
-from hotplate.drivers.base import Driver, Legacy, Resource, ResourceError
+from hotplate.drivers.base import Driver, HeatRecord, Resource, ResourceError
 from hotplate.drivers.guests import Awaited, SignalError
 from hotplate.drivers.heat import handles
 from hotplate.drivers.heat.consoles import console_report, quotable
@@ -35,22 +35,22 @@ class WaitCondition(Driver):
         # A second try waits for new word on what made the first one fail.
         for id in handle.private.pop("reported", ()):
             del signals_of(handle)[id]
-        handle.private["waiter"] = resource.token
+        handle.private["waiter"] = resource.idempotency_key
         resource.host.guests.changed(handle)
-        resource.handles |= {"handle": handle.id, "idless": True}
+        resource.driver_data |= {"handle": handle.id, "idless": True}
         resource.reference = resource.address.name  # as for all that Heat gives no id
-        resource.id = resource.token
+        resource.id = resource.idempotency_key
 
-    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
+    async def inherit(self, resource: Resource, heat_record: HeatRecord) -> None:
         await self.create(resource)
-        resource.handles["count"] = _settings(resource)["count"]
+        resource.driver_data["count"] = _settings(resource)["count"]
 
     def _suits(self, handle: Resource) -> bool:
         return handle.type.reference.id_of == "heat.wait_handle"
 
     async def complete(self, resource: Resource) -> None:
         guests, handle, settings = resource.host.guests, _handle(resource), _settings(resource)
-        wanted = resource.handles["count"] = settings["count"]
+        wanted = resource.driver_data["count"] = settings["count"]
         await resource.host.save(resource)
         if handle.properties.get("signal_transport") == "NO_SIGNAL":
             _fill(handle, wanted, {})
@@ -81,14 +81,14 @@ class WaitCondition(Driver):
         await self.complete(resource)
 
     async def delete(self, resource: Resource) -> None:
-        handle = resource.host.peer(resource.handles.get("handle", ""))
-        if handle is not None and handle.private.get("waiter") == resource.token:
+        handle = resource.host.peer(resource.driver_data.get("handle", ""))
+        if handle is not None and handle.private.get("waiter") == resource.idempotency_key:
             signals_of(handle).clear()
             handle.private.pop("reported", None)
             resource.host.guests.changed(handle)
 
     async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:
-        handle = resource.host.peer(resource.handles.get("handle", ""))
+        handle = resource.host.peer(resource.driver_data.get("handle", ""))
         signals = signals_of(handle) if handle else {}
         data = json.dumps({id: signal["data"] for id, signal in signals.items()})
         return {"data": data, "Data": data}
@@ -101,10 +101,10 @@ class WaitCondition(Driver):
 
     async def signal(self, resource: Resource, details: Value) -> str:
         """With no details, as many signals as are missing."""
-        if (handle := resource.host.peer(resource.handles.get("handle", ""))) is None:
+        if (handle := resource.host.peer(resource.driver_data.get("handle", ""))) is None:
             raise SignalError("its handle is gone")
         if details is None:
-            _fill(handle, resource.handles.get("count", 1), _BY_HAND)
+            _fill(handle, resource.driver_data.get("count", 1), _BY_HAND)
         outcome = "released by hand" if details is None else handles.record(handle, details)
         resource.host.guests.changed(handle)
         return outcome
@@ -120,7 +120,7 @@ def _settings(resource: Resource) -> Properties:
 
 
 def _handle(resource: Resource) -> Resource:
-    if (handle := resource.host.peer(resource.handles["handle"])) is None:
+    if (handle := resource.host.peer(resource.driver_data["handle"])) is None:
         raise ResourceError("its handle is gone")
     return handle
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import ClassVar
 from urllib.parse import quote
 
-from hotplate.cloud.port import Collection, Json, NoSuchService, NotFound
+from hotplate.cloud.transport import Collection, Json, NoSuchService, NotFound
 from hotplate.drivers.base import Casualty, Resource
 from hotplate.drivers.keystone.roles import Memberships, Roles
 from hotplate.drivers.lookup import KINDS
@@ -114,12 +114,12 @@ class Role(_Keystone):
         return claims_of(("role", properties.get("name") or None, properties.get("domain", "")))
 
     async def prepare(self, resource: Resource) -> None:
-        resource.handles["domain"] = (await self.body(resource, ["domain"]))["domain_id"]
+        resource.driver_data["domain"] = (await self.body(resource, ["domain"]))["domain_id"]
         await super().prepare(resource)
 
     async def _matching(self, resource: Resource) -> list[str]:
         """Keystone lists a domain's roles only when asked for that domain."""
-        filters = without_nulls({"domain_id": resource.handles["domain"]})
+        filters = without_nulls({"domain_id": resource.driver_data["domain"]})
         listed = await resource.host.cloud.search(self.collection, filters)
         return [role["id"] for role in listed if self._matches(resource, role)]
 
@@ -140,7 +140,9 @@ class Region(_Keystone):
         return quote(id) if isinstance(id, str) else id  # Heat's oddity: "a b" becomes "a%20b"
 
     async def create_body(self, resource: Resource) -> Json:
-        id = self.predict_reference(resource.properties) or resource.token.replace("-", "")
+        id = self.predict_reference(resource.properties) or resource.idempotency_key.replace(
+            "-", ""
+        )
         return await super().create_body(resource) | {"id": id}
 
 

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from hotplate.catalog.relations import maps_in
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import NotFound, path_of
+from hotplate.cloud.transport import NotFound, path_of
 from hotplate.drivers.base import Resource
 from hotplate.drivers.lookup import resolve
 from hotplate.drivers.parts import Grants, GrantsOnly

@@ -8,7 +8,7 @@ from ipaddress import ip_address
 from typing import ClassVar
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import Conflict, Json
+from hotplate.cloud.transport import Conflict, Json
 from hotplate.drivers.base import Resource, ResourceError
 from hotplate.drivers.lookup import KINDS, resolve
 from hotplate.drivers.rest import APART, Field, RestDriver, agrees

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import ClassVar
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import Collection, Json, NotFound
+from hotplate.cloud.transport import Collection, Json, NotFound
 from hotplate.drivers.base import Observation, Resource
 from hotplate.drivers.lookup import resolve
 from hotplate.drivers.neutron.common import COMMON_FIELDS, FLOATING_IPS, NeutronDriver
@@ -63,7 +63,7 @@ class FloatingIP(NeutronDriver):
 
     async def _note_port(self, resource: Resource) -> None:
         """So that an association which goes away can see that the tie is still wanted."""
-        resource.handles |= await self.body(resource, ["port_id"])
+        resource.driver_data |= await self.body(resource, ["port_id"])
 
     async def update_body(
         self, resource: Resource, previous: Properties, changed: Set[str]
@@ -71,7 +71,7 @@ class FloatingIP(NeutronDriver):
         body = await super().update_body(resource, previous, changed)
         if not changed.isdisjoint(_BINDING):
             await self._note_port(resource)
-            body["port_id"] = resource.handles["port_id"]
+            body["port_id"] = resource.driver_data["port_id"]
             body["fixed_ip_address"] = resource.properties.get("fixed_ip_address") or None
         return body
 
@@ -94,7 +94,7 @@ class Association(Link):
         return claims_of(("association", properties.get("floatingip_id")), _port_claim(properties))
 
     async def locate(self, resource: Resource) -> None:
-        resource.handles |= await self._ends(resource)
+        resource.driver_data |= await self._ends(resource)
 
     async def _ends(self, resource: Resource) -> Json:
         cloud, given = resource.host.cloud, resource.properties
@@ -104,22 +104,22 @@ class Association(Link):
         }
 
     def link_id(self, resource: Resource) -> str:
-        return association_id(resource.handles["floating_ip"])
+        return association_id(resource.driver_data["floating_ip"])
 
     def is_shared(self, resource: Resource) -> bool:
-        ids = (self.link_id(resource), resource.handles["floating_ip"])
+        ids = (self.link_id(resource), resource.driver_data["floating_ip"])
         return any(
-            other.token != resource.token
-            and other.handles.get("port_id") == resource.handles["port_id"]
+            other.idempotency_key != resource.idempotency_key
+            and other.driver_data.get("port_id") == resource.driver_data["port_id"]
             for other in filter(None, map(resource.host.peer, ids))
         )
 
     async def _live(self, resource: Resource) -> Json | None:
-        return await resource.host.cloud.fetch(FLOATING_IPS, resource.handles["floating_ip"])
+        return await resource.host.cloud.fetch(FLOATING_IPS, resource.driver_data["floating_ip"])
 
     async def exists(self, resource: Resource) -> bool:
         live = await self._live(resource)
-        return live is not None and live["port_id"] == resource.handles["port_id"]
+        return live is not None and live["port_id"] == resource.driver_data["port_id"]
 
     async def complete(self, resource: Resource) -> None:
         # `find` cannot see the fixed address, so what it found may point at another.
@@ -127,11 +127,11 @@ class Association(Link):
             await self.tie(resource)
 
     async def tie(self, resource: Resource) -> None:
-        ends, address = resource.handles, resource.properties.get("fixed_ip_address")
+        ends, address = resource.driver_data, resource.properties.get("fixed_ip_address")
         await bind(resource.host.cloud, ends["floating_ip"], ends["port_id"], address)
 
     async def untie(self, resource: Resource) -> None:
-        live, ends = await self._live(resource), resource.handles
+        live, ends = await self._live(resource), resource.driver_data
         if live and live["port_id"] in (ends["port_id"], ends.get("former_port_id", "")):
             await bind(resource.host.cloud, ends["floating_ip"], None)
 
@@ -139,22 +139,22 @@ class Association(Link):
         if not changed:
             return
         ends = await self._ends(resource)
-        if ends["floating_ip"] != resource.handles["floating_ip"]:
+        if ends["floating_ip"] != resource.driver_data["floating_ip"]:
             await self.delete(resource)
         elif await self.exists(resource):
             # After a crash in the middle, a delete must know the tie by either port.
-            resource.handles["former_port_id"] = resource.handles["port_id"]
-        resource.handles |= ends
+            resource.driver_data["former_port_id"] = resource.driver_data["port_id"]
+        resource.driver_data |= ends
         await resource.host.save(resource)
         await self.tie(resource)
-        resource.handles.pop("former_port_id", None)
+        resource.driver_data.pop("former_port_id", None)
 
     async def observe(self, resource: Resource) -> Observation | None:
         live = await self._live(resource)
         if live is None or live["port_id"] is None:
             return None
         wanted = {
-            "port_id": resource.handles["port_id"],
+            "port_id": resource.driver_data["port_id"],
             "fixed_ip_address": resource.properties.get("fixed_ip_address"),
         }
         drift = {name: live[name] for name in wanted if wanted[name] and wanted[name] != live[name]}

@@ -12,7 +12,7 @@ from collections.abc import Mapping, Set
 from contextlib import suppress
 from ipaddress import ip_address, ip_network
 
-from hotplate.cloud.port import BadRequest, Conflict, Json, NotFound
+from hotplate.cloud.transport import BadRequest, Conflict, Json, NotFound
 from hotplate.drivers.base import Resource, ResourceError
 from hotplate.drivers.lookup import resolve
 from hotplate.drivers.neutron.common import (
@@ -40,16 +40,20 @@ class RouterInterface(Link):
     async def locate(self, resource: Resource) -> None:
         cloud, given = resource.host.cloud, resource.properties
         by = "subnet" if given.get("subnet") else "port"
-        resource.handles["router"] = await resolve(cloud, "neutron.router", given["router"])
-        resource.handles["inside"] = {f"{by}_id": await resolve(cloud, f"neutron.{by}", given[by])}
+        resource.driver_data["router"] = await resolve(cloud, "neutron.router", given["router"])
+        resource.driver_data["inside"] = {
+            f"{by}_id": await resolve(cloud, f"neutron.{by}", given[by])
+        }
 
     def link_id(self, resource: Resource) -> str:
-        ((key, id),) = resource.handles["inside"].items()
-        return f"{resource.handles['router']}:{key}={id}"
+        ((key, id),) = resource.driver_data["inside"].items()
+        return f"{resource.driver_data['router']}:{key}={id}"
 
     async def exists(self, resource: Resource) -> bool:
-        inside = resource.handles["inside"]
-        ports = await resource.host.cloud.search(PORTS, {"device_id": resource.handles["router"]})
+        inside = resource.driver_data["inside"]
+        ports = await resource.host.cloud.search(
+            PORTS, {"device_id": resource.driver_data["router"]}
+        )
         return any(
             port["id"] == inside.get("port_id")
             or any(ip["subnet_id"] == inside.get("subnet_id") for ip in port["fixed_ips"])
@@ -58,39 +62,39 @@ class RouterInterface(Link):
         )
 
     async def find(self, resource: Resource) -> str | None:
-        return await super().find(resource) if resource.handles.get("ours") else None
+        return await super().find(resource) if resource.driver_data.get("ours") else None
 
     async def create(self, resource: Resource) -> None:
-        if not resource.handles.get("ours"):
+        if not resource.driver_data.get("ours"):
             if not self.is_shared(resource) and await self.exists(resource):
                 raise ResourceError(
-                    f"Router {resource.handles['router']} already has this interface",
+                    f"Router {resource.driver_data['router']} already has this interface",
                     "Remove it from the router, or leave it out of the template.",
                 )
-            resource.handles["ours"] = True
+            resource.driver_data["ours"] = True
             await resource.host.save(resource)
         await super().create(resource)
 
     async def complete(self, resource: Resource) -> None:
         """Put back what was carried over, as far as it can hang on this interface."""
         cloud = resource.host.cloud
-        for router, route in resource.handles.get("routes", ()):
-            if router == resource.handles["router"]:
+        for router, route in resource.driver_data.get("routes", ()):
+            if router == resource.driver_data["router"]:
                 with suppress(BadRequest):
                     await change_routes(cloud, router, "add", [route])
-        for id, (port_id, address) in resource.handles.get("floating", {}).items():
+        for id, (port_id, address) in resource.driver_data.get("floating", {}).items():
             floating = await cloud.fetch(FLOATING_IPS, id)
             if floating and not floating["port_id"]:
                 with suppress(NotFound):  # its port is being replaced too
                     await bind(cloud, id, port_id, address)
 
     async def release(self, resource: Resource, claims: Set[tuple[Value, ...]]) -> bool:
-        resource.handles["gives_way"] = True
+        resource.driver_data["gives_way"] = True
         return True
 
     async def reclaim(self, resource: Resource) -> None:
         for key in ("gives_way", "routes", "floating"):
-            resource.handles.pop(key, None)
+            resource.driver_data.pop(key, None)
         await self.tie(resource)
         await self.complete(resource)
 
@@ -109,7 +113,7 @@ class RouterInterface(Link):
         cloud = resource.host.cloud
 
         async def blockers() -> list[str]:
-            found = await cloud.search(FLOATING_IPS, {"router_id": resource.handles["router"]})
+            found = await cloud.search(FLOATING_IPS, {"router_id": resource.driver_data["router"]})
             return [f"floating IP {each['floating_ip_address']} ({each['id']})" for each in found]
 
         await delete_or_name_blockers(cloud, lambda: self._call(resource, "remove"), blockers)
@@ -118,29 +122,29 @@ class RouterInterface(Link):
         await converge(self._call(resource, "add"), lambda: self.exists(resource))
 
     async def _call(self, resource: Resource, verb: str) -> None:
-        path = ROUTERS.path_to(resource.handles["router"], f"{verb}_router_interface")
-        await resource.host.cloud.put("network", path, resource.handles["inside"])
+        path = ROUTERS.path_to(resource.driver_data["router"], f"{verb}_router_interface")
+        await resource.host.cloud.put("network", path, resource.driver_data["inside"])
 
     async def _rivals(self, resource: Resource) -> list[tuple[Resource, Json]]:
         """The released interfaces that are in this one's way, each with its subnet."""
-        cloud, subnet_id = resource.host.cloud, resource.handles["inside"].get("subnet_id")
+        cloud, subnet_id = resource.host.cloud, resource.driver_data["inside"].get("subnet_id")
         own = await cloud.fetch(SUBNETS, subnet_id) if subnet_id else None
         if own is None:
             return []
-        ports = await cloud.search(PORTS, {"device_id": resource.handles["router"]})
+        ports = await cloud.search(PORTS, {"device_id": resource.driver_data["router"]})
         ports += await cloud.search(PORTS, {"fixed_ips": f"subnet_id={subnet_id}"})
         rivals = []
         for port in ports:
             for ip in port["fixed_ips"]:
                 rival = resource.host.peer(f"{port['device_id']}:subnet_id={ip['subnet_id']}")
-                if rival and rival.handles.get("gives_way"):
+                if rival and rival.driver_data.get("gives_way"):
                     subnet = await cloud.fetch(SUBNETS, ip["subnet_id"])
                     if subnet and ip_network(subnet["cidr"]).overlaps(ip_network(own["cidr"])):
                         rivals.append((rival, subnet))
         return rivals
 
     async def _push_out(self, resource: Resource, rival: Resource, subnet: Json) -> None:
-        host, handles, router_id = resource.host, resource.handles, rival.handles["router"]
+        host, handles, router_id = resource.host, resource.driver_data, rival.driver_data["router"]
         cidr, router = ip_network(subnet["cidr"]), await host.cloud.fetch(ROUTERS, router_id) or {}
         routes = [each for each in router.get("routes", ()) if ip_address(each["nexthop"]) in cidr]
         floating = {
@@ -151,11 +155,11 @@ class RouterInterface(Link):
             if each["fixed_ip_address"] and ip_address(each["fixed_ip_address"]) in cidr
         }
         # What the rival carried over and could not put back is ours to put back, in a rollback.
-        inherited = rival.handles.get("floating", {}) if resource.id else {}
+        inherited = rival.driver_data.get("floating", {}) if resource.id else {}
         handles["floating"] = floating | inherited | handles.get("floating", {})
         handles["routes"] = [
             *handles.get("routes", ()),
-            *(rival.handles.get("routes", ()) if resource.id else ()),
+            *(rival.driver_data.get("routes", ()) if resource.id else ()),
             *([router_id, route] for route in routes),
         ]
         await host.save(resource)

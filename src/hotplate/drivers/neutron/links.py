@@ -5,21 +5,21 @@ from __future__ import annotations
 from collections.abc import Mapping, Set
 from contextlib import suppress
 
-from hotplate.cloud.port import NotFound
+from hotplate.cloud.transport import NotFound
 from hotplate.drivers.base import Driver, Observation, Resource
 from hotplate.language.types import STRING
 from hotplate.language.values import Properties, Unknown, Value
 
 
 class Link(Driver):
-    """Its ends are in `handles`, and its id follows from them.
+    """Its ends are in `driver_data`, and its id follows from them.
 
     So a successor can have the same id and stand for the same tie. The tie then lasts until the
     last of them is deleted.
     """
 
     async def locate(self, resource: Resource) -> None:
-        """Put the ids of the ends into `handles`."""
+        """Put the ids of the ends into `driver_data`."""
         raise NotImplementedError
 
     def link_id(self, resource: Resource) -> str:
@@ -38,7 +38,7 @@ class Link(Driver):
 
     def is_shared(self, resource: Resource) -> bool:
         other = resource.host.peer(self.link_id(resource))
-        return other is not None and other.token != resource.token
+        return other is not None and other.idempotency_key != resource.idempotency_key
 
     def predict_reference(self, properties: Properties) -> Value:
         return Unknown(STRING)
@@ -50,7 +50,9 @@ class Link(Driver):
         await self.locate(resource)
 
     async def find(self, resource: Resource) -> str | None:
-        return self.link_id(resource) if resource.handles and await self.exists(resource) else None
+        return (
+            self.link_id(resource) if resource.driver_data and await self.exists(resource) else None
+        )
 
     async def create(self, resource: Resource) -> None:
         await self.tie(resource)

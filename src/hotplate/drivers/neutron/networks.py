@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Set
 from typing import ClassVar
 
-from hotplate.cloud.port import Forbidden, Json, NotFound
+from hotplate.cloud.transport import Forbidden, Json, NotFound
 from hotplate.drivers.base import Resource
 from hotplate.drivers.lookup import KINDS
 from hotplate.drivers.neutron.common import (

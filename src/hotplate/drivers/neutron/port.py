@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Set
 from contextlib import suppress
 from typing import ClassVar
 
-from hotplate.cloud.port import Json, NotFound
+from hotplate.cloud.transport import Json, NotFound
 from hotplate.drivers.base import Resource
 from hotplate.drivers.lookup import resolve
 from hotplate.drivers.neutron.common import (

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Set
 from typing import ClassVar
 
-from hotplate.cloud.port import Json
+from hotplate.cloud.transport import Json
 from hotplate.drivers.base import Resource
 from hotplate.drivers.lookup import resolve
 from hotplate.drivers.neutron.common import (
@@ -80,24 +80,26 @@ class RouterGateway(Link):
 
     async def locate(self, resource: Resource) -> None:
         cloud, given = resource.host.cloud, resource.properties
-        resource.handles["router"] = await resolve(cloud, "neutron.router", given["router_id"])
-        resource.handles["network"] = await resolve(
+        resource.driver_data["router"] = await resolve(cloud, "neutron.router", given["router_id"])
+        resource.driver_data["network"] = await resolve(
             cloud, "neutron.network", given.get("network", "")
         )
 
     def link_id(self, resource: Resource) -> str:
-        return f"{resource.handles['router']}:{resource.handles['network']}"
+        return f"{resource.driver_data['router']}:{resource.driver_data['network']}"
 
     async def exists(self, resource: Resource) -> bool:
-        router = await resource.host.cloud.fetch(ROUTERS, resource.handles["router"]) or {}
-        return bool((router.get(_GATEWAY) or {}).get("network_id") == resource.handles["network"])
+        router = await resource.host.cloud.fetch(ROUTERS, resource.driver_data["router"]) or {}
+        return bool(
+            (router.get(_GATEWAY) or {}).get("network_id") == resource.driver_data["network"]
+        )
 
     async def _set(self, resource: Resource, gateway: Json) -> None:
-        path = ROUTERS.path_to(resource.handles["router"])
+        path = ROUTERS.path_to(resource.driver_data["router"])
         await resource.host.cloud.put("network", path, {"router": {_GATEWAY: gateway}})
 
     async def tie(self, resource: Resource) -> None:
-        await self._set(resource, {"network_id": resource.handles["network"]})
+        await self._set(resource, {"network_id": resource.driver_data["network"]})
 
     async def untie(self, resource: Resource) -> None:
         if await self.exists(resource):

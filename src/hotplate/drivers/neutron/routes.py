@@ -6,7 +6,7 @@ from collections.abc import Mapping, Set
 from contextlib import suppress
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import Json, NotFound
+from hotplate.cloud.transport import Json, NotFound
 from hotplate.drivers.base import Driver, Observation, Resource, ResourceError
 from hotplate.drivers.lookup import resolve
 from hotplate.drivers.neutron.common import ROUTERS, canonical_address, maps_in
@@ -23,7 +23,7 @@ async def change_routes(cloud: Cloud, router: str, verb: str, routes: list[Json]
 
 
 class ExtraRouteSet(Driver):
-    """`handles` lists each route before it is added, so that a delete finds all that are ours."""
+    """`driver_data` lists each route before it is added, so that a delete finds all of ours."""
 
     router_property = "router"
 
@@ -31,7 +31,7 @@ class ExtraRouteSet(Driver):
         return maps_in(properties.get("routes"))
 
     def id_of(self, resource: Resource) -> str:
-        return str(resource.handles["router"])
+        return str(resource.driver_data["router"])
 
     def predict_reference(self, properties: Properties) -> Value:
         return Unknown(STRING)
@@ -48,11 +48,13 @@ class ExtraRouteSet(Driver):
 
     async def prepare(self, resource: Resource) -> None:
         router = resource.properties[self.router_property]
-        resource.handles["router"] = await resolve(resource.host.cloud, "neutron.router", router)
+        resource.driver_data["router"] = await resolve(
+            resource.host.cloud, "neutron.router", router
+        )
 
     async def adopt(self, resource: Resource) -> None:
         await self.prepare(resource)
-        resource.handles["routes"] = self._wanted(resource)
+        resource.driver_data["routes"] = self._wanted(resource)
 
     async def create(self, resource: Resource) -> None:
         await self._hold(resource, self._wanted(resource))
@@ -64,18 +66,18 @@ class ExtraRouteSet(Driver):
 
     async def delete(self, resource: Resource) -> None:
         with suppress(NotFound):
-            await self._call(resource, "remove", resource.handles.get("routes", []))
+            await self._call(resource, "remove", resource.driver_data.get("routes", []))
 
     async def release(self, resource: Resource, claims: Set[tuple[Value, ...]]) -> bool:
         freed = [_route(*claim[2:]) for claim in claims]
-        await self._hold(resource, [r for r in resource.handles["routes"] if r not in freed])
+        await self._hold(resource, [r for r in resource.driver_data["routes"] if r not in freed])
         return True
 
     async def reclaim(self, resource: Resource) -> None:
         await self._hold(resource, self._wanted(resource))
 
     async def _hold(self, resource: Resource, wanted: list[Json]) -> None:
-        held = resource.handles.get("routes", [])
+        held = resource.driver_data.get("routes", [])
         if new := [route for route in wanted if route not in held]:
             for route in await self._live(resource) or ():
                 if route in new:
@@ -83,17 +85,17 @@ class ExtraRouteSet(Driver):
                         f"The router already has a route to {route['destination']}"
                         f" through {route['nexthop']}"
                     )
-            resource.handles["routes"] = held + new
+            resource.driver_data["routes"] = held + new
             await resource.host.save(resource)
         await self._call(resource, "remove", [route for route in held if route not in wanted])
         await self._call(resource, "add", wanted)
-        resource.handles["routes"] = wanted
+        resource.driver_data["routes"] = wanted
 
     async def _call(self, resource: Resource, verb: str, routes: list[Json]) -> None:
-        await change_routes(resource.host.cloud, resource.handles["router"], verb, routes)
+        await change_routes(resource.host.cloud, resource.driver_data["router"], verb, routes)
 
     async def _live(self, resource: Resource) -> list[Json] | None:
-        router = await resource.host.cloud.fetch(ROUTERS, resource.handles["router"])
+        router = await resource.host.cloud.fetch(ROUTERS, resource.driver_data["router"])
         return None if router is None else router["routes"]
 
     async def observe(self, resource: Resource) -> Observation | None:
@@ -115,7 +117,7 @@ class ExtraRoute(ExtraRouteSet):
 
     def id_of(self, resource: Resource) -> str:
         given = resource.properties
-        return f"{resource.handles['router']}:{given['destination']}:{given['nexthop']}"
+        return f"{resource.driver_data['router']}:{given['destination']}:{given['nexthop']}"
 
     async def observe(self, resource: Resource) -> Observation | None:
         seen = await super().observe(resource)

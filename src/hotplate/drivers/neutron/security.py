@@ -6,7 +6,7 @@ from collections.abc import Mapping, Set
 from typing import ClassVar
 
 from hotplate.catalog.security_rules import rule_key
-from hotplate.cloud.port import Collection, Json
+from hotplate.cloud.transport import Collection, Json
 from hotplate.drivers.base import Resource
 from hotplate.drivers.lookup import KINDS, resolve
 from hotplate.drivers.neutron.common import NeutronDriver, maps_in
@@ -51,7 +51,7 @@ async def _wanted_rules(group: Resource) -> list[Json]:
         rules.append(rule)
     # As in Heat, one egress rule in the template takes the place of all the stock ones.
     limits_egress = any(rule["direction"] == "egress" for rule in rules)
-    stock = group.handles.get("stock_rules", _STOCK_RULES)
+    stock = group.driver_data.get("stock_rules", _STOCK_RULES)
     stock = [rule for rule in stock if not (limits_egress and rule["direction"] == "egress")]
     return list({rule_key(rule): rule for rule in (*stock, *rules)}.values())
 
@@ -78,7 +78,7 @@ class SecurityGroup(NeutronDriver):
     async def create(self, resource: Resource) -> None:
         await super().create(resource)
         stock = resource.attributes["show"]["security_group_rules"]
-        resource.handles["stock_rules"] = list(map(_fields, stock))
+        resource.driver_data["stock_rules"] = list(map(_fields, stock))
 
     async def complete(self, resource: Resource) -> None:
         await super().complete(resource)
@@ -158,7 +158,7 @@ class SecurityGroupRule(NeutronDriver):
 
     async def _moved_into_group(self, resource: Resource) -> bool:
         """Whether the group's own `rules` now ask for this rule, and so rely on it."""
-        group_id = resource.handles.get("filters", {}).get("security_group_id")
+        group_id = resource.driver_data.get("filters", {}).get("security_group_id")
         group = resource.host.peer(group_id) if group_id else None
         if group is None or not group.properties.get("rules"):
             return False

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Set
 from ipaddress import collapse_addresses, ip_network
 from typing import Any, ClassVar
 
-from hotplate.cloud.port import Json
+from hotplate.cloud.transport import Json
 from hotplate.drivers.base import Resource, ResourceError
 from hotplate.drivers.lookup import KINDS
 from hotplate.drivers.neutron.common import (

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Set
 from typing import ClassVar
 
-from hotplate.cloud.port import Collection, Json
+from hotplate.cloud.transport import Collection, Json
 from hotplate.drivers.base import Resource
 from hotplate.drivers.lookup import resolve
 from hotplate.drivers.neutron.common import BUILT, NeutronDriver, maps_in

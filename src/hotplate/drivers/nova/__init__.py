@@ -1,6 +1,6 @@
 """The `OS::Nova::` types."""
 
-from hotplate.cloud.port import Collection
+from hotplate.cloud.transport import Collection
 from hotplate.drivers.nova.aggregate import HostAggregate
 from hotplate.drivers.nova.flavor import Flavor
 from hotplate.drivers.nova.floating import FloatingIP, FloatingIPAssociation

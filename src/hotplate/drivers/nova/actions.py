@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import BadRequest, Conflict, Json
+from hotplate.cloud.transport import BadRequest, Conflict, Json
 from hotplate.drivers.base import Resource, ResourceError
 from hotplate.drivers.compute import SERVERS, VOLUMES, idle_server, in_turn, is_idle, volumes_on
 from hotplate.drivers.lookup import KINDS, look_up, resolve
@@ -90,7 +90,7 @@ async def rebuild(resource: Resource, server: Json, changed: Set[str]) -> bool:
     image_id = current = await _image_of(cloud, server)
     if "image" in changed and properties.get("image"):
         image_id = await resolve(cloud, "glance.image", properties["image"])
-        resource.handles["image"] = image_id
+        resource.driver_data["image"] = image_id
     if image_id == current and not (
         new_user_data or resource.restoring or server["status"] == "ERROR"
     ):
@@ -136,7 +136,7 @@ async def switch(cloud: Cloud, id: str, action: str, status: str) -> None:
 
 async def save_image(resource: Resource, id: str, label: str) -> str:
     """The id of an image of the server's disk. One label makes one image."""
-    cloud, mark = resource.host.cloud, {_SNAPSHOT_PROPERTY: f"{resource.token}:{label}"}
+    cloud, mark = resource.host.cloud, {_SNAPSHOT_PROPERTY: f"{resource.idempotency_key}:{label}"}
     listed = await cloud.search(IMAGES, mark)
     image_id = next((image["id"] for image in listed if mark.items() <= image.items()), None)
     if image_id is None:

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from hotplate.catalog import ResourceType
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import Collection, Json
+from hotplate.cloud.transport import Collection, Json
 from hotplate.drivers.base import Effect, Resource
 from hotplate.drivers.parts import Assembled, Entries, Members
 from hotplate.drivers.persistence import persists

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Set
 from ipaddress import ip_address
 
-from hotplate.cloud.port import CloudError, Json
+from hotplate.cloud.transport import CloudError, Json
 from hotplate.drivers.base import Resource, ResourceError
 from hotplate.drivers.compute import SERVERS
 from hotplate.drivers.heat.agents import agent_settings

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from hotplate.cloud.port import Json
+from hotplate.cloud.transport import Json
 from hotplate.drivers import compute
 from hotplate.drivers.base import Resource, ResourceError
 from hotplate.drivers.cinder import backups
@@ -21,7 +21,7 @@ from hotplate.language.values import Properties
 
 _KEY = "backup_of_disk_"  # in a snapshot's data, with the disk's place in the mapping
 _OUTSIDE = "backup_of_outside_boot_volume"
-_RESTORED = "restored_volumes"  # in the handles: their ids by place, or None while in doubt
+_RESTORED = "restored_volumes"  # in the driver data: their ids by place, or None while in doubt
 
 
 async def save(resource: Resource, label: str) -> dict[str, str]:
@@ -44,7 +44,7 @@ async def _made_volumes(resource: Resource) -> dict[int, str]:
     if not made:
         return {}
     server = await compute.idle_server(cloud, str(resource.id))
-    if restored := resource.handles.get(_RESTORED):
+    if restored := resource.driver_data.get(_RESTORED):
         return {int(place): id for place, id in restored.items()}
     # Nova does not say which volume is which disk. Its own have no name, and it gives out devices
     # to the boot disk first, then in the order of the mapping.
@@ -100,7 +100,7 @@ async def restore(resource: Resource) -> dict[int, str]:
     for number, disk in enumerate(disks.disks(resource.properties)):
         if not (backup_id := disk.get("backup_id")):
             continue
-        place, restored = str(number), resource.handles.setdefault(_RESTORED, {})
+        place, restored = str(number), resource.driver_data.setdefault(_RESTORED, {})
         if (volume_id := await _restored_volume(resource, place)) is None:
             restored[place] = None
             await resource.host.save(resource)
@@ -122,7 +122,7 @@ async def restore(resource: Resource) -> dict[int, str]:
 
 
 async def _restored_volume(resource: Resource, place: str) -> str | None:
-    restored = resource.handles.get(_RESTORED, {})
+    restored = resource.driver_data.get(_RESTORED, {})
     if place not in restored or restored[place] is not None:
         known: str | None = restored.get(place)
         return known
@@ -134,7 +134,7 @@ async def _restored_volume(resource: Resource, place: str) -> str | None:
 async def delete_unused(resource: Resource) -> None:
     """Delete the volumes that were restored for a server which was never made."""
     cloud = resource.host.cloud
-    for place in resource.handles.get(_RESTORED, ()):
+    for place in resource.driver_data.get(_RESTORED, ()):
         volume_id = await _restored_volume(resource, place)
         if volume_id and await cloud.watch(VOLUMES, volume_id, compute.is_at_rest):
             await cloud.delete(VOLUMES.service, VOLUMES.path_to(volume_id))

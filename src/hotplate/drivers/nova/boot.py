@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from hashlib import sha256
 
 from hotplate.catalog.limits import LONGEST_ENCODED_USER_DATA
-from hotplate.cloud.port import Json
+from hotplate.cloud.transport import Json
 from hotplate.drivers.base import Resource, ResourceError
 from hotplate.drivers.compute import SERVERS, text_values
 from hotplate.drivers.lookup import resolve

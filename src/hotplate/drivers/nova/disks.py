@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Set
 
 from hotplate.catalog.relations import maps_in
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import CloudError, Json, NotFound
+from hotplate.cloud.transport import CloudError, Json, NotFound
 from hotplate.drivers import compute
 from hotplate.drivers.base import Casualty, Resource
 from hotplate.drivers.compute import SERVERS

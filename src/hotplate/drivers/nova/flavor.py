@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import Json
+from hotplate.cloud.transport import Json
 from hotplate.drivers.base import Resource
 from hotplate.drivers.lookup import KINDS
 from hotplate.drivers.parts import Assembled, ExtraSpecs, Members

@@ -7,7 +7,7 @@ from ipaddress import ip_address
 from typing import ClassVar
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import Json
+from hotplate.cloud.transport import Json
 from hotplate.drivers.base import Resource, ResourceError
 from hotplate.drivers.compute import SERVERS
 from hotplate.drivers.lookup import KINDS, external_network, resolve

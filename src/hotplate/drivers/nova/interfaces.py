@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable, Set
 from contextlib import suppress
 
-from hotplate.cloud.port import Json, NotFound
+from hotplate.cloud.transport import Json, NotFound
 from hotplate.drivers.base import Resource, ResourceError
 from hotplate.drivers.compute import SERVERS, in_turn
 from hotplate.drivers.lookup import KINDS, resolve
@@ -32,7 +32,7 @@ class Interfaces:
     def __init__(self, resource: Resource) -> None:
         self.resource = resource
         self.cloud = resource.host.cloud
-        self.handles = resource.handles
+        self.driver_data = resource.driver_data
 
     # The life of the server.
 
@@ -43,7 +43,7 @@ class Interfaces:
     async def adopt(self) -> None:
         self._expect(await self._wanted())
         own_name = re.escape(self.resource.address.name) + r"-port-\d+"
-        self.handles["ports"] = [
+        self.driver_data["ports"] = [
             port["id"]
             for port in await self.attached()
             if re.fullmatch(own_name, port["name"]) and port["id"] not in self._given
@@ -102,7 +102,7 @@ class Interfaces:
             await self._remove(pair_up(claimed, ports, _ids(own)).values(), _ids(own))
 
     async def delete(self) -> None:
-        await self._let_go_of(list(self.handles.get("floating_ips", ())))
+        await self._let_go_of(list(self.driver_data.get("floating_ips", ())))
         for port in await self._own():
             await self.cloud.delete("network", PORTS.path_to(port["id"]))
 
@@ -136,25 +136,27 @@ class Interfaces:
 
     @property
     def _given(self) -> set[str]:
-        return set(self.handles.get("given_ports", ()))
+        return set(self.driver_data.get("given_ports", ()))
 
     def _expect(self, wanted: list[Nic], also_given: Set[str] = frozenset()) -> None:
-        self.handles["given_ports"] = sorted({nic.port for nic in wanted if nic.port} | also_given)
+        self.driver_data["given_ports"] = sorted(
+            {nic.port for nic in wanted if nic.port} | also_given
+        )
         if any(nic.needs_own_port for nic in wanted):
-            self.handles["makes_ports"] = True
+            self.driver_data["makes_ports"] = True
         if any(nic.tag for nic in wanted):
-            self.handles["tags_nics"] = True
+            self.driver_data["tags_nics"] = True
 
     async def attached(self) -> list[Json]:
         return await self.cloud.search(PORTS, {"device_id": self.resource.id})
 
     async def _own(self) -> list[Json]:
         found: dict[str, Json] = {}
-        if self.handles.get("makes_ports"):
+        if self.driver_data.get("makes_ports"):
             token = marker(self.resource)
             listed = await self.cloud.search(PORTS, {"description": token})
             found = {port["id"]: port for port in listed if port.get("description") == token}
-        for id in self.handles.get("ports", ()):
+        for id in self.driver_data.get("ports", ()):
             if id not in found and (port := await self.cloud.fetch(PORTS, id)):
                 found[id] = port
         return list(found.values())
@@ -181,7 +183,7 @@ class Interfaces:
     async def _set(self, port: Json, fields: Json) -> None:
         changes = {k: v for k, v in fields.items() if k in port and not agrees(v, port[k])}
         if "description" in changes:  # it takes the token's place
-            self.handles["ports"] = [*self.handles.get("ports", ()), port["id"]]
+            self.driver_data["ports"] = [*self.driver_data.get("ports", ()), port["id"]]
             await self.resource.host.save(self.resource)
         if changes:
             await self.cloud.put("network", PORTS.path_to(port["id"]), PORTS.wrap(changes))
@@ -203,7 +205,7 @@ class Interfaces:
         return SERVERS.path_to(str(self.resource.id), "os-interface", *rest)
 
     async def _tags(self) -> dict[str, str | None]:
-        if not self.handles.get("tags_nics"):
+        if not self.driver_data.get("tags_nics"):
             return {}
         body = await self.cloud.get("compute", self._path(), microversion="2.70")
         return {each["port_id"]: each["tag"] for each in body["interfaceAttachments"]}
@@ -243,17 +245,17 @@ class Interfaces:
 
     async def _point_floating_ips(self, port_ids: dict[Nic, str | None]) -> None:
         wanted = {nic.floating_ip: nic for nic in port_ids if nic.floating_ip}
-        await self._let_go_of(self.handles.get("floating_ips", {}).keys() - wanted.keys())
+        await self._let_go_of(self.driver_data.get("floating_ips", {}).keys() - wanted.keys())
         if not wanted:
             return
-        self.handles["floating_ips"] = {id: port_ids[nic] for id, nic in wanted.items()}
+        self.driver_data["floating_ips"] = {id: port_ids[nic] for id, nic in wanted.items()}
         await self.resource.host.save(self.resource)
         for id, nic in wanted.items():
             fields = without_nulls({"port_id": port_ids[nic], "fixed_ip_address": nic.fixed_ip})
             await self.cloud.put("network", FLOATING_IPS.path_to(id), FLOATING_IPS.wrap(fields))
 
     async def _let_go_of(self, ids: Iterable[str]) -> None:
-        held = self.handles.get("floating_ips", {})
+        held = self.driver_data.get("floating_ips", {})
         for id in held.keys() & set(ids):
             floating = await self.cloud.fetch(FLOATING_IPS, id)
             if floating and floating["port_id"] == held[id]:

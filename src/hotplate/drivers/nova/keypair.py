@@ -11,8 +11,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from hotplate.cloud.port import Json, NotFound
-from hotplate.drivers.base import Driver, Legacy, Loss, Observation, Resource, ResourceError
+from hotplate.cloud.transport import Json, NotFound
+from hotplate.drivers.base import Driver, HeatRecord, Loss, Observation, Resource, ResourceError
 from hotplate.drivers.lookup import KINDS, resolve
 from hotplate.drivers.rest import claims_of
 from hotplate.language.values import Properties, Value
@@ -57,13 +57,13 @@ class KeyPair(Driver):
             resource.private["public_key"] = found["public_key"]
             _note_as_ours(resource, found["name"], found["public_key"], found.get("user_id"))
 
-    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
+    async def inherit(self, resource: Resource, heat_record: HeatRecord) -> None:
         await self.adopt(resource)
-        if key := legacy.data.get("private_key"):
+        if key := heat_record.data.get("private_key"):
             resource.private["private_key"] = key
 
     async def find(self, resource: Resource) -> str | None:
-        sent = resource.handles.get("sent", {})
+        sent = resource.driver_data.get("sent", {})
         found = sent and await _fetch(resource, sent["name"])
         return found["name"] if found and _is_ours(resource, found) else None
 
@@ -73,8 +73,8 @@ class KeyPair(Driver):
             raise ResourceError(
                 f"Key pair {name!r} already exists", "Choose another name, or delete that key pair."
             )
-        resource.handles.pop("released", None)
-        user_id = resource.handles.get("user_id") or resource.host.cloud.transport.user_id
+        resource.driver_data.pop("released", None)
+        user_id = resource.driver_data.get("user_id") or resource.host.cloud.transport.user_id
         _note_as_ours(resource, name, key, user_id)
         await resource.host.save(resource)
         fields = {"name": name, "public_key": key, "type": resource.properties.get("type") or "ssh"}
@@ -88,7 +88,7 @@ class KeyPair(Driver):
         resource.id = name
 
     async def delete(self, resource: Resource) -> None:
-        if resource.id is None or resource.handles.get("released"):
+        if resource.id is None or resource.driver_data.get("released"):
             return
         cloud, found = resource.host.cloud, await _fetch(resource, resource.id)
         if found and _is_ours(resource, found):
@@ -104,7 +104,7 @@ class KeyPair(Driver):
             resource.host.note(resource, "Another key pair has its name now, and is left alone")
 
     async def observe(self, resource: Resource) -> Observation | None:
-        if _other_owner(resource) and not resource.handles.get("released"):
+        if _other_owner(resource) and not resource.driver_data.get("released"):
             return Observation()  # Nova shows a key pair to its owner alone
         found = await _fetch(resource, str(resource.id))
         if found is None:
@@ -121,40 +121,40 @@ class KeyPair(Driver):
     async def release(self, resource: Resource, claims: Set[tuple[Value, ...]]) -> bool:
         """Nova holds only the public key, so the pair can leave it and come back whole."""
         await self.delete(resource)
-        resource.handles["released"] = True
+        resource.driver_data["released"] = True
         await resource.host.save(resource)
         return True
 
     async def reclaim(self, resource: Resource) -> None:
-        if resource.handles.get("released") or not await _fetch(resource, str(resource.id)):
+        if resource.driver_data.get("released") or not await _fetch(resource, str(resource.id)):
             await self.create(resource)
 
 
 def _note_as_ours(resource: Resource, name: str, public_key: str, user_id: str | None) -> None:
-    resource.handles["sent"] = {"name": name, "key": _digest(public_key), "user": user_id}
+    resource.driver_data["sent"] = {"name": name, "key": _digest(public_key), "user": user_id}
 
 
 def _is_ours(resource: Resource, found: Json) -> bool:
     """Each user has names of their own, and a team may share one public key."""
-    sent = resource.handles.get("sent", {})
+    sent = resource.driver_data.get("sent", {})
     key = sent.get("key") or _digest(resource.private.get("public_key", ""))
     return key == _digest(found["public_key"]) and not _other_owner(resource)
 
 
 def _other_owner(resource: Resource) -> str | None:
     """The user whose key pair it is, if that is not the one whose key pairs are being looked at."""
-    owner: str | None = resource.handles.get("sent", {}).get("user")
-    viewed = resource.handles.get("user_id") or resource.host.cloud.transport.user_id
+    owner: str | None = resource.driver_data.get("sent", {}).get("user")
+    viewed = resource.driver_data.get("user_id") or resource.host.cloud.transport.user_id
     return owner if owner != viewed else None
 
 
 async def _find_user(resource: Resource) -> None:
     if user := resource.properties.get("user"):
-        resource.handles["user_id"] = await resolve(resource.host.cloud, "keystone.user", user)
+        resource.driver_data["user_id"] = await resolve(resource.host.cloud, "keystone.user", user)
 
 
 def _owner(resource: Resource) -> dict[str, str]:
-    return {"user_id": resource.handles["user_id"]} if "user_id" in resource.handles else {}
+    return {"user_id": resource.driver_data["user_id"]} if "user_id" in resource.driver_data else {}
 
 
 async def _fetch(resource: Resource, name: str) -> Json | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from ipaddress import ip_address
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import Json
+from hotplate.cloud.transport import Json
 from hotplate.drivers.base import ResourceError
 from hotplate.drivers.lookup import look_up, resolve
 from hotplate.drivers.rest import claims_of, without_nulls

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from hotplate.cloud.port import Json
+from hotplate.cloud.transport import Json
 from hotplate.drivers.base import (
     Casualty,
     Driver,
     Effect,
-    Legacy,
+    HeatRecord,
     Loss,
     Observation,
     Resource,
@@ -123,17 +123,17 @@ class Server(Driver):
 
     async def prepare(self, resource: Resource) -> None:
         request = await boot.create_request(resource, {})
-        resource.handles["image"] = request["server"]["imageRef"]
+        resource.driver_data["image"] = request["server"]["imageRef"]
         await Interfaces(resource).prepare()
         resource.private["user_data"] = boot.user_data_digest(resource.properties)
         if name := resource.properties.get("name"):
-            resource.handles["token_in"] = "description"
+            resource.driver_data["token_in"] = "description"
             resource.private["first_name"] = name
         if resource.properties.get("admin_user"):
             resource.host.note(resource, "admin_user has no effect, as in Heat: the image decides")
 
     async def find(self, resource: Resource) -> str | None:
-        if resource.handles.get("token_in") == "description":
+        if resource.driver_data.get("token_in") == "description":
             name, field, value = resource.private.get("first_name"), "description", marker(resource)
         else:
             name = value = boot.generated_name(resource)
@@ -166,13 +166,13 @@ class Server(Driver):
 
     async def adopt(self, resource: Resource) -> None:
         server = await resource.host.cloud.fetch(SERVERS, _id(resource))
-        resource.handles["image"] = server["image"]["id"] if server and server["image"] else ""
+        resource.driver_data["image"] = server["image"]["id"] if server and server["image"] else ""
         await Interfaces(resource).adopt()
         resource.private["user_data"] = boot.user_data_digest(resource.properties)
 
-    async def inherit(self, resource: Resource, legacy: Legacy) -> None:
+    async def inherit(self, resource: Resource, heat_record: HeatRecord) -> None:
         await self.adopt(resource)
-        inheritance.keep_agent(resource, legacy)
+        inheritance.keep_agent(resource, heat_record)
 
     @persists
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
@@ -357,7 +357,7 @@ async def _drift(resource: Resource, server: Json) -> dict[str, Value]:
 async def _was_rebuilt(resource: Resource, server: Json) -> bool:
     """A name that has passed on to a newer image is no drift: a repair would wipe the disk."""
     cloud, image_id = resource.host.cloud, server["image"]["id"]
-    if image_id == resource.handles.get("image"):
+    if image_id == resource.driver_data.get("image"):
         return False
     try:
         return bool(image_id != await resolve(cloud, "glance.image", resource.properties["image"]))

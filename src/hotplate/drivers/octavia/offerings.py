@@ -6,7 +6,7 @@ from collections.abc import Set
 from typing import ClassVar
 
 from hotplate.catalog import ResourceType
-from hotplate.cloud.port import Collection, Json
+from hotplate.cloud.transport import Collection, Json
 from hotplate.drivers.base import Effect
 from hotplate.drivers.lookup import KINDS
 from hotplate.drivers.project_quota import ProjectQuota

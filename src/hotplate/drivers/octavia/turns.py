@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.polling import pauses
-from hotplate.cloud.port import Conflict, Json
+from hotplate.cloud.transport import Conflict, Json
 from hotplate.drivers.base import Resource
 from hotplate.drivers.lookup import KINDS, look_up, resolve
 from hotplate.drivers.rest import RestDriver
@@ -51,7 +51,9 @@ class TakesTurns(RestDriver):
     async def _find_balancer(self, resource: Resource) -> None:
         for kind in self.belongs_to:
             if given := resource.properties.get(kind):
-                resource.handles["balancer"] = await _balancer_of(resource.host.cloud, kind, given)
+                resource.driver_data["balancer"] = await _balancer_of(
+                    resource.host.cloud, kind, given
+                )
                 return
 
     async def create_body(self, resource: Resource) -> Json:
@@ -61,7 +63,7 @@ class TakesTurns(RestDriver):
         return body
 
     async def send(self, resource: Resource, method: str, path: str, body: Json | None) -> Any:
-        cloud, id = resource.host.cloud, resource.handles.get("balancer", resource.id)
+        cloud, id = resource.host.cloud, resource.driver_data.get("balancer", resource.id)
         if id is None:
             return await super().send(resource, method, path, body)
         # The lock lines up this operation's changes; the retries make way for anybody else's.

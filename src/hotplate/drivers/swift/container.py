@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.port import Conflict, NotFound, path_of
+from hotplate.cloud.transport import Conflict, NotFound, path_of
 from hotplate.drivers.base import (
     Casualty,
     Driver,
@@ -57,13 +57,13 @@ class Container(Driver):
         if "/" in resource.properties.get("name", ""):
             raise ResourceError("A container's name cannot hold a slash")
         _headers(resource.properties, *_ACLS, _OWN_META, _ACCOUNT_META)
-        resource.handles["purge"] = bool(resource.properties.get("PurgeOnDelete"))
+        resource.driver_data["purge"] = bool(resource.properties.get("PurgeOnDelete"))
 
     async def adopt(self, resource: Resource) -> None:
         await self.prepare(resource)
 
     async def find(self, resource: Resource) -> str | None:
-        name: str | None = resource.handles.get("name")
+        name: str | None = resource.driver_data.get("name")
         return name if name and await _ours(resource, name) is not None else None
 
     async def create(self, resource: Resource) -> None:
@@ -73,9 +73,11 @@ class Container(Driver):
                 f"Container {name!r} already exists",
                 "Choose another name, or refer to that container with `external_id`.",
             )
-        resource.handles |= {"name": name, "marked": True}
+        resource.driver_data |= {"name": name, "marked": True}
         await resource.host.save(resource)
-        headers = _headers(resource.properties, *_ACLS, _OWN_META) | {_TOKEN: resource.token}
+        headers = _headers(resource.properties, *_ACLS, _OWN_META) | {
+            _TOKEN: resource.idempotency_key
+        }
         await cloud.put(SWIFT, path_of(name), headers=headers)
         resource.id = name
 
@@ -99,9 +101,9 @@ class Container(Driver):
 
     async def casualties(self, resource: Resource) -> Sequence[Casualty]:
         """Its objects count as one, since they come and go while a user reads the plan."""
-        if not resource.handles.get("purge"):
+        if not resource.driver_data.get("purge"):
             return ()
-        return [Casualty(resource.token, "all the objects in it", own=True)]
+        return [Casualty(resource.idempotency_key, "all the objects in it", own=True)]
 
     async def delete(self, resource: Resource) -> None:
         if resource.id is not None and await _ours(resource, resource.id) is not None:
@@ -158,7 +160,9 @@ async def _ours(resource: Resource, name: str) -> dict[str, str] | None:
     if (live := await head(resource.host.cloud, path_of(name))) is None:
         return None
     token = live.pop(_TOKEN, None)
-    return None if resource.handles.get("marked") and token != resource.token else live
+    return (
+        None if resource.driver_data.get("marked") and token != resource.idempotency_key else live
+    )
 
 
 async def _post(cloud: Cloud, path: str, headers: dict[str, str]) -> None:
@@ -173,7 +177,7 @@ async def _try_deleting(resource: Resource, name: str) -> bool | None:
         await cloud.delete(SWIFT, path_of(name))
     except Conflict:
         listed = await cloud.list(SWIFT, path_of(name), None, params={"format": "json"})
-        if listed and not resource.handles.get("purge"):
+        if listed and not resource.driver_data.get("purge"):
             raise ResourceError(
                 f"Container {name!r} is not empty",
                 "It has no `PurgeOnDelete: true`, so empty it and run the command again.",

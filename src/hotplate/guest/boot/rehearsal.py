@@ -18,18 +18,18 @@ from urllib.parse import urlsplit
 
 import sqlalchemy as sa
 
+from hotplate.app.workspace import Workspace
 from hotplate.catalog.identifiers import NOVA_SERVERS
-from hotplate.cloud.port import Request
+from hotplate.cloud.transport import Request
 from hotplate.drivers.compute import SERVERS
-from hotplate.engine.reception import is_rehearsal
-from hotplate.engine.workspace import Workspace
+from hotplate.engine.signaling.endpoint import is_rehearsal
 from hotplate.errors import HotplateError, UsageError
 from hotplate.guest.boot.jobs import boot_jobs, deployment_job
 from hotplate.guest.boot.machine import Bubblewrap, Job, Machine, Result
 from hotplate.guest.listener import LocalReception
 from hotplate.guest.signals import signal
-from hotplate.store.records import COMPLETE, DELETE, IN_PROGRESS, Stack, storable
-from hotplate.store.rows import Row
+from hotplate.state.records import COMPLETE, DELETE, IN_PROGRESS, Stack, storable
+from hotplate.state.resources import ResourceState
 from hotplate.store.software import Software
 from hotplate.store.tables import resources
 
@@ -91,10 +91,10 @@ class Rehearsal:
         self._watcher = threading.Thread(target=self._watch, name="rehearsal")
 
     @contextmanager
-    def running(self, reception: LocalReception) -> Iterator[None]:
+    def running(self, endpoint: LocalReception) -> Iterator[None]:
         with tempfile.TemporaryDirectory(prefix="hotplate-") as folder:
-            self._reception, self._socket = reception, Path(folder) / "signals"
-            reception.listen_at(self._stack, self._socket)
+            self._endpoint, self._socket = endpoint, Path(folder) / "signals"
+            endpoint.listen_at(self._stack, self._socket)
             # Bubblewrap may run as another user. The routes do their own authentication.
             self._socket.parent.chmod(0o711)
             self._socket.chmod(0o666)
@@ -138,12 +138,12 @@ class Rehearsal:
         deploying = resources.c.role.in_(_DEPLOYMENTS)
         rows = self._workspace.store.rows(self._stack.id, made, sa.or_(up, deploying))
         for row in rows:
-            if row.role in NOVA_SERVERS and row.action != DELETE and not row.external:
+            if row.canonical_type in NOVA_SERVERS and row.action != DELETE and not row.external:
                 self._queue(str(row.physical_id), row, (row.serial, row.intent_at), self._boot)
         for row in rows:
-            if (record := row.role in _DEPLOYMENTS and row.contents.private.get("record")) and (
-                row.waiting or (row.updated_at or row.created_at) >= self._started
-            ):
+            if (
+                record := row.canonical_type in _DEPLOYMENTS and row.contents.private.get("record")
+            ) and (row.waiting or (row.updated_at or row.created_at) >= self._started):
                 self._queue(record["server_id"], row, record["config_id"], self._deploy)
         for server in self._servers.values():
             if server.tasks and server.is_idle:
@@ -156,7 +156,11 @@ class Rehearsal:
         ]
 
     def _queue(
-        self, server_id: str, row: Row, key: Hashable, task: Callable[[_Server, Row], None]
+        self,
+        server_id: str,
+        row: ResourceState,
+        key: Hashable,
+        task: Callable[[_Server, ResourceState], None],
     ) -> None:
         if key not in self._seen:
             self._seen.add(key)
@@ -174,7 +178,7 @@ class Rehearsal:
             except Exception:
                 logger.exception("The rehearsal of server %s has failed", server.name)
 
-    def _boot(self, server: _Server, row: Row) -> None:
+    def _boot(self, server: _Server, row: ResourceState) -> None:
         reply = self._workspace.sandbox.handle(Request("compute", "GET", _guest(server)))
         if reply.status >= 400 or _BOOTED in reply.body["guest"]["console"]:
             return
@@ -189,7 +193,7 @@ class Rehearsal:
         if not self._stopped.is_set():
             self._echo(server, _BOOTED)
 
-    def _deploy(self, server: _Server, row: Row) -> None:
+    def _deploy(self, server: _Server, row: ResourceState) -> None:
         workspace, record = self._workspace, row.contents.private["record"]
         is_silent = row.contents.properties.get("signal_transport") == "NO_SIGNAL"
         if record["status"] != IN_PROGRESS and not is_silent:
@@ -213,7 +217,7 @@ class Rehearsal:
             return Result()
         if server.machine is None or not server.machine.is_up:
             server.shut_down()
-            url = urlsplit(self._reception.open(self._stack).signal_url or "")
+            url = urlsplit(self._endpoint.open(self._stack).signal_url or "")
             place = self._socket, url.hostname or "", url.port or 0
             server.machine = Machine(self._bubblewrap, server.name, *place)
         return server.machine.run(job, partial(self._echo, server))

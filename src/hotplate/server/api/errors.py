@@ -7,10 +7,10 @@ from http import HTTPStatus
 from typing import Any
 
 from hotplate.check import as_json, present
-from hotplate.cloud.port import AccessError, CloudError, LostReply
-from hotplate.engine.approval import ProtectedError
-from hotplate.engine.proposal import RefusedError
-from hotplate.engine.propose import SuspendedError
+from hotplate.cloud.transport import AccessError, CloudError, LostReply
+from hotplate.engine.preparing.approval import ProtectedError
+from hotplate.engine.preparing.prepared import RefusedError
+from hotplate.engine.preparing.preparer import SuspendedError
 from hotplate.errors import ConflictError, HotplateError, NotFoundError
 from hotplate.language.diagnostics import Diagnostic, TemplateError
 from hotplate.language.program import Program

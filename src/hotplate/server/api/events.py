@@ -15,7 +15,7 @@ from hotplate.server.api.filters import Order, any_of, states
 from hotplate.server.api.routing import RESOURCE, STACK, Role, Routes
 from hotplate.server.api.stack_views import StackView, addressed, link, timestamp
 from hotplate.server.api.wording import stack_reason
-from hotplate.store.records import STACK_TYPE, Event
+from hotplate.state.records import STACK_TYPE, Event
 from hotplate.store.store import EVENT_COLUMNS, event_from
 from hotplate.store.tables import events, resources
 

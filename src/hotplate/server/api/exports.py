@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from hotplate.address import ROOT
-from hotplate.cloud.port import Transport
-from hotplate.engine import legacy
-from hotplate.engine.lifecycle import InProgressError
-from hotplate.engine.proposal import Proposal
+from hotplate.app.lifecycle import InProgressError
+from hotplate.cloud.transport import Transport
+from hotplate.engine.preparing.prepared import PreparedOperation
+from hotplate.importing import heat_export
 from hotplate.language.document import parse_document
 from hotplate.server.api.call import Call, Json
 from hotplate.server.api.errors import not_supported
@@ -14,8 +14,8 @@ from hotplate.server.api.routing import STACK, Role, Routes
 from hotplate.server.api.showing import sent_files, tags_of, template_of
 from hotplate.server.api.stack_views import Look, StackView, addressed_root
 from hotplate.server.api.submissions import bundle_of_adoption, timeout_of
-from hotplate.store.records import Stack
-from hotplate.store.rows import Row
+from hotplate.state.records import Stack
+from hotplate.state.resources import ResourceState
 from hotplate.tree.scope import TemplateScope
 
 routes = Routes()
@@ -31,28 +31,28 @@ def abandon_stack(call: Call) -> Json:
     view, engine = _exportable(call), call.service.engine
     exported: Json = {}
 
-    def propose(stack: Stack, transport: Transport) -> Proposal:
+    def prepare(stack: Stack, transport: Transport) -> PreparedOperation:
         # The export is all that will be left, so no resource may still be coming.
         if engine.unfinished(stack) is not None:
             message = f"Stack {stack.name} already has an action ({stack.action}) in progress."
             raise InProgressError(message)
         exported.update(_export(StackView(call, stack)))
-        return engine.propose_delete(stack, transport, abandon=True)
+        return engine.prepare_delete(stack, transport, abandon=True)
 
-    call.service.operate(call.caller, view.root, propose)
+    call.service.operate(call.caller, view.root, prepare)
     return exported
 
 
-def propose_adoption(call: Call, stack: Stack, transport: Transport) -> Proposal:
+def prepare_adoption(call: Call, stack: Stack, transport: Transport) -> PreparedOperation:
     if not call.config.enable_stack_adopt:
         raise not_supported("Stack Adopt")
     engine, data = call.service.engine, call.body["adopt_stack_data"]
     if isinstance(data, str):
         data = parse_document("<adopt_stack_data>", data, engine.limits).value
-    entries = legacy.entries_of(data)
+    entries = heat_export.entries_of(data)
     sent = bundle_of_adoption(call, data)
     timeout = timeout_of(call, stack.settings)
-    return engine.propose_adoption(stack, sent, entries, transport, timeout=timeout)
+    return engine.prepare_adoption(stack, sent, entries, transport, timeout=timeout)
 
 
 def _exportable(call: Call) -> StackView:
@@ -63,7 +63,7 @@ def _exportable(call: Call) -> StackView:
 
 def _export(view: StackView) -> Json:
     look, root = Look(view, ROOT), view.root
-    ledger, environment = look.survey.ledger, view.program.environment.data
+    state, environment = look.reader.state, view.program.environment.data
     shared = {
         "files": sent_files(view.program),
         "project_id": root.project_id,
@@ -76,7 +76,7 @@ def _export(view: StackView) -> Json:
         own, parameters = stack.holder or root, environment["parameters"]
         if stack.holder is not None:
             parameters = scope.parameters if isinstance(scope, TemplateScope) else {}
-        rows = (row for row in ledger.children(stack.serial) if row.current)
+        rows = (row for row in state.children(stack.serial) if row.current)
         return {
             "id": stack.id,
             "name": stack.name,
@@ -88,7 +88,7 @@ def _export(view: StackView) -> Json:
             **shared,
         }
 
-    def of_row(stack: StackView, row: Row) -> Json:
+    def of_row(stack: StackView, row: ResourceState) -> Json:
         if not row.nests:
             return _resource(row)
         if row.physical_id is None:
@@ -101,9 +101,9 @@ def _export(view: StackView) -> Json:
     return of_stack(view)
 
 
-def _resource(row: Row) -> Json:
+def _resource(row: ResourceState) -> Json:
     data = row.contents.private
-    if row.role == "OS::Heat::TestResource":
+    if row.canonical_type == "OS::Heat::TestResource":
         data = {"value": data.get("output")}
     return {
         "name": row.address.name,

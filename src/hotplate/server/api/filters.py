@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from hotplate.server.api.call import Call
 from hotplate.server.api.errors import bad_request
-from hotplate.store.records import COMPLETE, FAILED, IN_PROGRESS
+from hotplate.state.records import COMPLETE, FAILED, IN_PROGRESS
 
 Column = sa.ColumnElement[Any]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from hotplate.drivers.guests import SignalError
-from hotplate.engine.hooks import waits_at
+from hotplate.engine.signaling.hooks import waits_at
 from hotplate.guest import signals
 from hotplate.guest.metadata import metadata_of
 from hotplate.server.api.call import Call, Json
@@ -13,12 +13,12 @@ from hotplate.server.api.errors import bad_request, forbidden
 from hotplate.server.api.readers import masked_metadata
 from hotplate.server.api.routing import RESOURCE, Role, Routes
 from hotplate.server.api.stack_views import StackView, addressed, guests_own
-from hotplate.store.rows import Row
+from hotplate.state.resources import ResourceState
 
 routes = Routes()
 
 
-def _addressed_resource(call: Call) -> tuple[StackView, Row]:
+def _addressed_resource(call: Call) -> tuple[StackView, ResourceState]:
     if not call.is_guest:
         view = addressed(call)
         return view, view.resource(call["resource_name"])
@@ -49,7 +49,7 @@ def signal_resource(call: Call) -> None:
         send_signal(call, view, row, details)
 
 
-def send_signal(call: Call, view: StackView, row: Row, details: Any) -> None:
+def send_signal(call: Call, view: StackView, row: ResourceState, details: Any) -> None:
     service = call.service
     try:
         signals.signal(service.engine, view.root, row, details, enqueue=service.enqueue)
@@ -59,7 +59,7 @@ def send_signal(call: Call, view: StackView, row: Row, details: Any) -> None:
         raise bad_request(error.message, "NotSupported") from None
 
 
-def _clear_hook(call: Call, view: StackView, row: Row, hook: Any) -> None:
+def _clear_hook(call: Call, view: StackView, row: ResourceState, hook: Any) -> None:
     if call.is_guest:
         raise forbidden()
     # A resource that is being replaced waits in its old row to be deleted.

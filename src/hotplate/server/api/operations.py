@@ -7,13 +7,13 @@ from functools import partial
 import sqlalchemy as sa
 from starlette.responses import Response
 
-from hotplate.cloud.port import Transport
-from hotplate.engine.lifecycle import propose_action, propose_unattended_delete
-from hotplate.engine.proposal import Proposal, Request
-from hotplate.engine.propose import new_stack
+from hotplate.app.lifecycle import prepare_action, prepare_unattended_delete
+from hotplate.cloud.transport import Transport
+from hotplate.engine.preparing.prepared import PreparedOperation, Request
+from hotplate.engine.preparing.preparer import new_stack
 from hotplate.server.api.call import Call, as_flag
 from hotplate.server.api.errors import ApiError, bad_request, forbidden, not_supported
-from hotplate.server.api.exports import propose_adoption
+from hotplate.server.api.exports import prepare_adoption
 from hotplate.server.api.routing import STACK, Role, Routes, reply
 from hotplate.server.api.stack_views import StackView, addressed_root, link
 from hotplate.server.api.submissions import (
@@ -24,8 +24,8 @@ from hotplate.server.api.submissions import (
     timeout_of,
 )
 from hotplate.server.api.type_policy import hold_to_policy
-from hotplate.store.directives import Directives
-from hotplate.store.records import (
+from hotplate.state.options import PlanOptions
+from hotplate.state.records import (
     CHECK,
     COMPLETE,
     CREATE,
@@ -33,6 +33,7 @@ from hotplate.store.records import (
     RESUME,
     SUSPEND,
     UPDATE,
+    Action,
     Settings,
     Stack,
 )
@@ -41,7 +42,7 @@ from hotplate.store.tables import stacks
 routes = Routes()
 
 
-def propose_create(call: Call, _: None, transport: Transport) -> Proposal:
+def prepare_create(call: Call, _: None, transport: Transport) -> PreparedOperation:
     if (name := call.label("stack_name")) is None:
         raise bad_request("No stack name specified")
     if "converge" in call.body:
@@ -53,57 +54,57 @@ def propose_create(call: Call, _: None, transport: Transport) -> Proposal:
         raise ApiError(409, "StackExists", f"The Stack ({name}) already exists.")
     if call.field("adopt_stack_data", str, dict):
         stack = new_stack(name, transport.identity)._replace(settings=settings)
-        return propose_adoption(call, stack, transport)
+        return prepare_adoption(call, stack, transport)
     request = Request(
         bundle_of(call),
-        directives=directives_of(call, settings),
+        options=directives_of(call, settings),
         settings=settings,
         ignore=call.config.ignore,
     )
-    return hold_to_policy(call, call.service.engine.propose(name, request, transport))
+    return hold_to_policy(call, call.service.engine.prepare(name, request, transport))
 
 
-def propose_update(call: Call, stack: Stack, transport: Transport) -> Proposal:
+def prepare_update(call: Call, stack: Stack, transport: Transport) -> PreparedOperation:
     patch = call.request.method == "PATCH"
     bundle = patched_bundle(call, StackView(call, stack).program) if patch else bundle_of(call)
     settings = settings_of(call, stack.settings, keeps_tags=patch)
     request = Request(
         bundle,
-        directives=directives_of(call, settings),
+        options=directives_of(call, settings),
         settings=settings,
         ignore=call.config.ignore,
         repair=as_flag("converge", call.body.get("converge") or False),
         unattended=True,
     )
-    proposal = hold_to_policy(call, call.service.engine.propose(stack, request, transport))
+    prepared = hold_to_policy(call, call.service.engine.prepare(stack, request, transport))
     # The engine takes the same files for a create's second try. A client waits for UPDATE_*.
-    return proposal._replace(action=UPDATE)
+    return prepared._replace(action=UPDATE)
 
 
 @routes.add("POST", "/stacks", Role.MEMBER, slow=True)
 def create_stack(call: Call) -> Response:
-    view = StackView(call, call.service.operate(call.caller, None, partial(propose_create, call)))
+    view = StackView(call, call.service.operate(call.caller, None, partial(prepare_create, call)))
     body = {"stack": {"id": view.id, "links": [link(view.url)]}}
     return reply(body, 201, {"Location": view.url})
 
 
 @routes.add("PUT PATCH", STACK, Role.MEMBER, slow=True)
 def update_stack(call: Call) -> Response:
-    call.service.operate(call.caller, addressed_root(call).root, partial(propose_update, call))
+    call.service.operate(call.caller, addressed_root(call).root, partial(prepare_update, call))
     return Response(status_code=202)
 
 
 @routes.add("DELETE", STACK, Role.MEMBER)
 def delete_stack(call: Call) -> Response:
     stack = addressed_root(call).root
-    told = Directives(timeout=timeout_of(call, stack.settings))
+    told = PlanOptions(timeout=timeout_of(call, stack.settings))
     call.service.operate(
-        call.caller, stack, lambda now, _: propose_unattended_delete(call.store, now, told)
+        call.caller, stack, lambda now, _: prepare_unattended_delete(call.store, now, told)
     )
     return Response(status_code=204)
 
 
-_TOURS = {"suspend": SUSPEND, "resume": RESUME, "check": CHECK}
+_ACTIONS: dict[str, Action] = {"suspend": SUSPEND, "resume": RESUME, "check": CHECK}
 _CANCELLABLE = {"cancel_update": (UPDATE,), "cancel_without_rollback": (CREATE, UPDATE)}
 
 
@@ -112,7 +113,7 @@ def act(call: Call) -> None:
     names = list(call.body if call.content else ())
     if len(names) != 1:
         raise bad_request("Multiple actions specified" if names else "No action specified")
-    if (name := names[0]) not in (*_TOURS, *_CANCELLABLE):
+    if (name := names[0]) not in (*_ACTIONS, *_CANCELLABLE):
         raise bad_request(f"Invalid action {name} specified")
     if name != "check" and Role.MEMBER.value not in call.caller.roles:
         raise forbidden()
@@ -121,12 +122,12 @@ def act(call: Call) -> None:
         if stack.status != IN_PROGRESS or stack.action not in _CANCELLABLE[name]:
             raise not_supported(f"Cancelling update when stack is {stack.state}")
         _cancel(call, stack, roll_back=name == "cancel_update")
-    elif name == "check" or (stack.action, stack.status) != (_TOURS[name], COMPLETE):
+    elif name == "check" or (stack.action, stack.status) != (_ACTIONS[name], COMPLETE):
         engine, timeout = call.service.engine, timeout_of(call, stack.settings)
         call.service.operate(
             call.caller,
             stack,
-            lambda now, _: propose_action(engine, now, _TOURS[name], timeout=timeout),
+            lambda now, _: prepare_action(engine, now, _ACTIONS[name], timeout=timeout),
         )
 
 

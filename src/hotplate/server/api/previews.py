@@ -9,17 +9,17 @@ from typing import Any
 
 from hotplate.address import ROOT, Address
 from hotplate.catalog import resource_type
-from hotplate.engine.outputs import root_parameters
+from hotplate.engine.reading.outputs import root_parameters
 from hotplate.language.values import Unknown, Value
 from hotplate.plan.changes import Change
-from hotplate.plan.ledger import Ledger
+from hotplate.plan.stack_state import StackState
 from hotplate.server.api.call import Call, Json
-from hotplate.server.api.operations import propose_create, propose_update
+from hotplate.server.api.operations import prepare_create, prepare_update
 from hotplate.server.api.routing import STACK, Role, Routes
 from hotplate.server.api.showing import described, face_of
 from hotplate.server.api.stack_views import addressed_root, link, timestamp
-from hotplate.store.records import COMPLETE, INIT, Stack
-from hotplate.store.rows import Row
+from hotplate.state.records import COMPLETE, INIT, Stack
+from hotplate.state.resources import ResourceState
 
 routes = Routes()
 
@@ -29,12 +29,12 @@ _SECTIONS = {"create": "added", "update": "updated", "replace": "replaced", "del
 
 @routes.add("POST", "/stacks/preview", Role.READER, slow=True)
 def preview_create(call: Call) -> Json:
-    proposal = propose_create(call, None, call.service.transport(call.caller))
-    stack, program = proposal.stack._replace(id=_NO_ID), proposal.program
+    prepared = prepare_create(call, None, call.service.transport(call.caller))
+    stack, program = prepared.stack._replace(id=_NO_ID), prepared.program
     assert program is not None
     face, shape = (
         face_of(program.root, root_parameters(program)),
-        _Shape(stack, proposal.plan.changes),
+        _Shape(stack, prepared.plan.changes),
     )
     outputs = [
         {"output_key": k, "description": v, "output_value": None} for k, v in face.outputs.items()
@@ -56,16 +56,16 @@ def preview_create(call: Call) -> Json:
 @routes.add("PUT PATCH", f"{STACK}/preview", Role.MEMBER, slow=True)
 def preview_update(call: Call) -> Json:
     stack, nested = addressed_root(call).root, call.flag("show_nested")
-    proposal = propose_update(call, stack, call.service.transport(call.caller, stack))
-    ledger, changes = proposal.ledger, proposal.plan.changes
-    assert ledger is not None
-    shape = _Shape(stack, changes, ledger)
+    prepared = prepare_update(call, stack, call.service.transport(call.caller, stack))
+    state, changes = prepared.state, prepared.plan.changes
+    assert state is not None
+    shape = _Shape(stack, changes, state)
     sections: Json = {name: [] for name in ("unchanged", *_SECTIONS.values())}
     for change in changes:
         if nested or len(change.address) == 1:
             sections[_SECTIONS[change.action]].append(shape.of_change(change))
     changing = {change.address for change in changes}
-    for row in ledger.rows.values():
+    for row in state.rows.values():
         if (nested or len(row.address) == 1) and row.address not in changing and row.current:
             sections["unchanged"].append(shape.of_resource(row.address, row.type, row))
     return {"resource_changes": sections}
@@ -73,9 +73,9 @@ def preview_update(call: Call) -> Json:
 
 class _Shape:
     def __init__(
-        self, stack: Stack, changes: Sequence[Change], ledger: Ledger | None = None
+        self, stack: Stack, changes: Sequence[Change], state: StackState | None = None
     ) -> None:
-        self._stack, self._ledger = stack, ledger
+        self._stack, self._state = stack, state
         self._children: Mapping[Address, list[Change]] = defaultdict(list)
         self._required_by: Mapping[Address, list[str]] = defaultdict(list)
         for change in changes:
@@ -91,7 +91,7 @@ class _Shape:
         ]
 
     def of_change(self, change: Change) -> Json:
-        kind = resource_type(change.role)
+        kind = resource_type(change.canonical_type)
         unset = dict.fromkeys(kind.properties if kind and change.action == "create" else ())
         return {
             **self.of_resource(change.address, change.type, self._row(change.address)),
@@ -104,7 +104,7 @@ class _Shape:
             "because": change.because,
         }
 
-    def of_resource(self, address: Address, type_name: str, row: Row | None) -> Json:
+    def of_resource(self, address: Address, type_name: str, row: ResourceState | None) -> Json:
         stack = self._identity(address.parent)
         shown = {
             "resource_name": address.name,
@@ -125,8 +125,8 @@ class _Shape:
         }
         return {**shown, "parent_resource": address.parent.name} if address.parent else shown
 
-    def _row(self, address: Address) -> Row | None:
-        return self._ledger.at(address) if self._ledger else None
+    def _row(self, address: Address) -> ResourceState | None:
+        return self._state.at(address) if self._state else None
 
     def _identity(self, address: Address) -> Json:
         stack, holder = self._stack, self._row(address)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from hotplate.check.findings import masked_lines
 from hotplate.check.secrecy import Secrets
-from hotplate.language.nodes import ListNode, MapNode, Node
+from hotplate.language.nodes import ListNode, MapNode, YamlNode
 from hotplate.language.program import Program
 from hotplate.language.template import Template
 from hotplate.language.values import Value
 from hotplate.masking import MASK
 from hotplate.server.api.call import Json
-from hotplate.store.rows import Row
+from hotplate.state.resources import ResourceState
 from hotplate.tree.secrecy import secrecy_of
 
 
@@ -19,7 +19,7 @@ def masked_template(program: Program, template: Template) -> Value:
     if template.file not in program.bundle.files or template.file in secrecy_of(program).files:
         return {"description": MASK}  # it is a value, and may be made from anything
 
-    def masked(node: Node) -> Value:
+    def masked(node: YamlNode) -> Value:
         if isinstance(node, MapNode) and not secrets.hides(node.span):
             return {key: masked(entry) for key, entry in node.entries.items()}
         if isinstance(node, ListNode) and not secrets.hides(node.span):
@@ -35,7 +35,7 @@ def masked_file(program: Program, name: str) -> str:
     return "\n".join(masked_lines(program.bundle, name, program.limits))
 
 
-def masked_metadata(row: Row, metadata: Json) -> Json:
+def masked_metadata(row: ResourceState, metadata: Json) -> Json:
     """What a driver adds holds credentials, deployments or signals."""
     written = row.contents.metadata or {}
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from hotplate.engine.lifecycle import mark_unhealthy
+from hotplate.app.lifecycle import mark_unhealthy
 from hotplate.language.values import Value, has_unknown
 from hotplate.masking import MASK
 from hotplate.server.api.call import Call, Json, as_flag, segment
@@ -13,8 +13,8 @@ from hotplate.server.api.errors import ApiError, bad_request
 from hotplate.server.api.filters import states
 from hotplate.server.api.routing import RESOURCE, STACK, Role, Routes
 from hotplate.server.api.stack_views import Look, StackView, addressed, below, link, timestamp
+from hotplate.state.resources import ResourceState
 from hotplate.store.lease import BusyError
-from hotplate.store.rows import Row
 from hotplate.store.tables import resources
 from hotplate.tree.expand import template_scope_around
 from hotplate.tree.node import Node
@@ -33,11 +33,11 @@ def list_resources(call: Call) -> Json:
     ):
         raise bad_request(f"Invalid filter parameters {strangers}")
     view, depth, wanted = addressed(call, deleted=True), call.number("nested_depth"), _filter(call)
-    scopes: dict[int, list[Row]] = defaultdict(list)
+    scopes: dict[int, list[ResourceState]] = defaultdict(list)
     for row in view.rows(below(view.address), resources.c.current) if depth else view.children():
         scopes[row.parent].append(row)
 
-    def listed(scope: StackView, depth: int) -> Iterator[tuple[Row, Json]]:
+    def listed(scope: StackView, depth: int) -> Iterator[tuple[ResourceState, Json]]:
         rows = scopes.get(scope.serial, [])
         required_by = _required_by(rows)
         for row in rows:
@@ -55,12 +55,12 @@ def list_resources(call: Call) -> Json:
     }
 
 
-def _filter(call: Call) -> Callable[[Row], bool]:
+def _filter(call: Call) -> Callable[[ResourceState], bool]:
     actions, statuses = states(call.values("action"), call.values("status"))
     names, types = call.values("name"), call.values("type")
     ids = call.values("id", "physical_resource_id")
 
-    def wanted(row: Row) -> bool:
+    def wanted(row: ResourceState) -> bool:
         return (
             (not actions or row.action in actions)
             and (not statuses or row.status in statuses)
@@ -72,7 +72,7 @@ def _filter(call: Call) -> Callable[[Row], bool]:
     return wanted
 
 
-def _required_by(siblings: Sequence[Row]) -> Mapping[int, list[str]]:
+def _required_by(siblings: Sequence[ResourceState]) -> Mapping[int, list[str]]:
     names = defaultdict(list)
     for row in siblings:
         for serial in row.requires:
@@ -80,13 +80,13 @@ def _required_by(siblings: Sequence[Row]) -> Mapping[int, list[str]]:
     return names
 
 
-def _id_for(call: Call, row: Row) -> str:
+def _id_for(call: Call, row: ResourceState) -> str:
     """A member's tools act on an object by its id, so they get one that is secret too."""
     shown = row.shown_id
     return (row.physical_id if shown and not call.is_reader else shown) or ""
 
 
-def _summary(view: StackView, row: Row, required_by: Mapping[int, list[str]]) -> Json:
+def _summary(view: StackView, row: ResourceState, required_by: Mapping[int, list[str]]) -> Json:
     name = row.address.name
     links = [link(f"{view.url}/resources/{segment(name)}"), link(view.url, "stack")]
     if row.nests and row.physical_id:
@@ -117,7 +117,7 @@ def show_resource(call: Call) -> Json:
     return {"resource": _summary(view, row, _required_by(view.children())) | details}
 
 
-def _details(call: Call, look: Look, row: Row, also: Sequence[str] = ()) -> Json:
+def _details(call: Call, look: Look, row: ResourceState, also: Sequence[str] = ()) -> Json:
     """As in Heat, a type's `show` stands for all its attributes, where it has one."""
     scope = look.scope(row.address.parent)
     if scope is None or (node := scope.nodes.get(row.address.name)) is None:
@@ -171,7 +171,7 @@ def mark_resource(call: Call) -> None:
         raise ApiError(409, "ActionInProgress", message) from None
 
 
-def _named_or_identified(view: StackView, key: str) -> Row:
+def _named_or_identified(view: StackView, key: str) -> ResourceState:
     """Autoscalers know a server by its id alone."""
     rows = view.children()
     if not any(row.address.name == key for row in rows):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from starlette.responses import Response
 
-from hotplate.engine.outputs import known_outputs, root_parameters
+from hotplate.engine.reading.outputs import known_outputs, root_parameters
 from hotplate.language.parameters import LIST_PARAMETER, Parameter
 from hotplate.language.program import Program
 from hotplate.language.template import Template
@@ -30,7 +30,7 @@ from hotplate.server.api.stack_views import (
     timestamp,
 )
 from hotplate.server.api.wording import reworded, stack_reason
-from hotplate.store.records import Outputs, Settings
+from hotplate.state.records import Outputs, Settings
 from hotplate.store.store import Store
 from hotplate.tree.reader import AWS_REGION
 from hotplate.tree.scope import Scope, TemplateScope
@@ -90,7 +90,7 @@ def _face_and_outputs(view: StackView, *, with_outputs: bool) -> tuple[Face, Out
     if not isinstance(scope := look.scope(view.address), TemplateScope):
         return Face(), Outputs()
     secret = [name for name, trace in scope.parameter_traces.items() if Mark.SECRET in trace]
-    outputs = look.settled(lambda: known_outputs(look.survey, scope)) if with_outputs else Outputs()
+    outputs = look.settled(lambda: known_outputs(look.reader, scope)) if with_outputs else Outputs()
     return face_of(scope.template, scope.parameters, secret), outputs
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from starlette.responses import Response
 
-from hotplate.cloud.port import Transport
-from hotplate.engine.approval import refuse_if_doomed
-from hotplate.engine.lifecycle import propose_snapshot, propose_snapshot_deletion
-from hotplate.engine.proposal import Proposal
+from hotplate.app.lifecycle import prepare_snapshot, prepare_snapshot_deletion
+from hotplate.cloud.transport import Transport
+from hotplate.engine.preparing.approval import refuse_if_doomed
+from hotplate.engine.preparing.prepared import PreparedOperation
 from hotplate.language.program import Program
 from hotplate.server.api.call import Call, Json
 from hotplate.server.api.errors import not_found, not_supported
@@ -15,7 +15,7 @@ from hotplate.server.api.routing import STACK, Role, Routes
 from hotplate.server.api.stack_views import addressed_root, timestamp
 from hotplate.server.api.submissions import timeout_of
 from hotplate.server.api.type_policy import hold_to_policy
-from hotplate.store.records import COMPLETE, CREATE, IN_PROGRESS, SNAPSHOT, Stack
+from hotplate.state.records import COMPLETE, CREATE, IN_PROGRESS, SNAPSHOT, Stack
 from hotplate.store.snapshots import Snapshot, parts_of, snapshots_of
 
 routes = Routes()
@@ -29,7 +29,7 @@ def take_snapshot(call: Call) -> Json:
     stack, name, engine = addressed_root(call).root, call.label("name"), call.service.engine
     timeout = timeout_of(call, stack.settings)
     stack = call.service.operate(
-        call.caller, stack, lambda now, _: propose_snapshot(engine, now, name, timeout=timeout)
+        call.caller, stack, lambda now, _: prepare_snapshot(engine, now, name, timeout=timeout)
     )
     taken = call.store.operations(stack.id, since=stack.operation)[0].options.snapshot_id
     return _shown(call, stack, _find(call, stack, taken))
@@ -54,7 +54,7 @@ def delete_snapshot(call: Call) -> Response:
     if (snapshot.action, snapshot.status) == (CREATE, IN_PROGRESS):
         raise not_supported("Deleting in-progress snapshot")
     call.service.operate(
-        call.caller, stack, lambda now, _: propose_snapshot_deletion(engine, now, snapshot)
+        call.caller, stack, lambda now, _: prepare_snapshot_deletion(engine, now, snapshot)
     )
     return Response(status_code=204)
 
@@ -66,12 +66,12 @@ def restore_snapshot(call: Call) -> Response:
     if (snapshot.action, snapshot.status) != (CREATE, COMPLETE):
         raise not_supported("Restoring incomplete snapshot")
 
-    def propose(now: Stack, transport: Transport) -> Proposal:
-        proposal = engine.propose_restore(now, transport, snapshot, timeout=timeout)
-        refuse_if_doomed(proposal)  # half a restore is worse than none
-        return hold_to_policy(call, proposal)
+    def prepare(now: Stack, transport: Transport) -> PreparedOperation:
+        prepared = engine.prepare_restore(now, transport, snapshot, timeout=timeout)
+        refuse_if_doomed(prepared)  # half a restore is worse than none
+        return hold_to_policy(call, prepared)
 
-    call.service.operate(call.caller, stack, propose)
+    call.service.operate(call.caller, stack, prepare)
     return Response(status_code=202)
 
 
@@ -87,7 +87,7 @@ def _shown(call: Call, stack: Stack, snapshot: Snapshot) -> Json:
     saved = {
         part.address: {
             "name": part.address,
-            "type": part.role,
+            "type": part.canonical_type,
             "resource_id": part.physical_id,
             "resource_data": part.data or {},
         }

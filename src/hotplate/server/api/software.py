@@ -19,7 +19,7 @@ from hotplate.server.api.guests import send_signal
 from hotplate.server.api.readers import masked_config, masked_deployment
 from hotplate.server.api.routing import Role, Routes
 from hotplate.server.api.stack_views import StackView, guests_own
-from hotplate.store.records import COMPLETE, FAILED
+from hotplate.state.records import COMPLETE, FAILED
 from hotplate.store.software import ConfigInUseError, Software, Vet
 
 routes = Routes()
@@ -77,7 +77,7 @@ def _resource_with_id(
     call: Call, id: str, project_id: str | None, cloud: Cloud | None = None
 ) -> Resource | None:
     found = call.store.row_with_id(id, project_id)
-    if found is None or resource_type(found[1].role) is None:
+    if found is None or resource_type(found[1].canonical_type) is None:
         return None
     return stored_resource(call.store, call.store.stack(found[0]), found[1], cloud)
 

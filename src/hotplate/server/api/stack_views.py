@@ -12,18 +12,18 @@ import sqlalchemy as sa
 
 from hotplate import timestamps
 from hotplate.address import ROOT, Address
-from hotplate.engine.outputs import recorded_root
-from hotplate.engine.survey import Survey
+from hotplate.engine.reading.outputs import recorded_root
+from hotplate.engine.reading.reader import StateReader
 from hotplate.errors import NotFoundError
 from hotplate.guest.metadata import row_numbered
 from hotplate.language.program import Program
-from hotplate.plan.ledger import Ledger
-from hotplate.plan.recorded import Observed, Stale
+from hotplate.plan.stack_state import StackState
+from hotplate.plan.state_values import LiveValues, Stale
 from hotplate.server.api.call import Call, Json
 from hotplate.server.api.errors import ApiError, forbidden, not_found, not_supported
+from hotplate.state.records import Stack
+from hotplate.state.resources import ROOT_SERIAL, ResourceState, from_columns
 from hotplate.store.guest_keys import find_key, note_call
-from hotplate.store.records import Stack
-from hotplate.store.rows import ROOT_SERIAL, Row, from_columns
 from hotplate.store.statements import STACK_COLUMNS
 from hotplate.store.tables import resources, stacks
 from hotplate.tree.scope import Scope
@@ -43,7 +43,7 @@ def link(href: str, rel: str = "self") -> Json:
 class StackView:
     call: Call
     root: Stack
-    holder: Row | None = None
+    holder: ResourceState | None = None
 
     @property
     def id(self) -> str:
@@ -66,7 +66,7 @@ class StackView:
         project_id = self.call["project_id"] if self.call.is_guest else self.root.project_id
         return self.call.url(project_id, "stacks", self.name, self.id)
 
-    def nested(self, holder: Row) -> StackView:
+    def nested(self, holder: ResourceState) -> StackView:
         return StackView(self.call, self.root, holder)
 
     @cached_property
@@ -74,7 +74,7 @@ class StackView:
         bundle = self.call.store.bundle(self.root.id, self.root.revision)
         return Program(bundle, self.call.service.engine.limits)
 
-    def rows(self, *conditions: sa.ColumnElement[bool]) -> list[Row]:
+    def rows(self, *conditions: sa.ColumnElement[bool]) -> list[ResourceState]:
         return self.call.store.rows(self.root.id, *conditions)
 
     @cached_property
@@ -84,10 +84,10 @@ class StackView:
         above = row_numbered(self.call.store, self.root, self.holder.parent)
         return above.physical_id if above else self.root.id
 
-    def children(self) -> list[Row]:
+    def children(self) -> list[ResourceState]:
         return self.rows(resources.c.parent == self.serial, resources.c.current)
 
-    def resource(self, name: str) -> Row:
+    def resource(self, name: str) -> ResourceState:
         at = resources.c.address == str(self.address.child(name))
         for row in self.rows(resources.c.parent == self.serial, resources.c.current, at):
             return row
@@ -112,10 +112,12 @@ class Look:
         lineage = [str(Address(address[: n + 1])) for n in range(len(address))]
         rows = view.rows(below(address) | resources.c.address.in_(lineage))
         cloud = call.service.engine.cloud(call.service.transport(call.caller, root))
-        self.survey = Survey(call.store, root, Ledger(rows, call.store.vault.key.digest), cloud)
+        self.reader = StateReader(
+            call.store, root, StackState(rows, call.store.vault.key.digest), cloud
+        )
         stale = Stale.ALL if anew else Stale.NONE
-        self._facts = Observed(self.survey.ledger, self.survey.readings, stale)
-        self._root = recorded_root(self.survey, view.program, self._facts)
+        self._facts = LiveValues(self.reader.state, self.reader.cache, stale)
+        self._root = recorded_root(self.reader, view.program, self._facts)
 
     def scope(self, address: Sequence[str]) -> Scope | None:
         """None if the stack's latest revision no longer has it."""
@@ -126,7 +128,7 @@ class Look:
         return scope if isinstance(scope, Scope) else None
 
     def settled(self, evaluate: Callable[[], T]) -> T:
-        return asyncio.run(self.survey.settled(evaluate))
+        return asyncio.run(self.reader.settled(evaluate))
 
 
 def find_stack(call: Call, name_or_id: str) -> StackView:
@@ -158,7 +160,7 @@ def addressed_root(call: Call) -> StackView:
     return view
 
 
-def guests_own(call: Call) -> tuple[StackView, Row]:
+def guests_own(call: Call) -> tuple[StackView, ResourceState]:
     """The one resource that a stack-domain user stands for, and the stack that holds it."""
     if (key := find_key(call.store, call.caller.user_id)) is None or key.secret:
         raise forbidden()

@@ -5,16 +5,16 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from hotplate.engine import legacy
-from hotplate.engine.legacy import ENVIRONMENT_NAME, TEMPLATE_NAME
-from hotplate.engine.proposal import RefusedError
+from hotplate.engine.preparing.prepared import RefusedError
+from hotplate.importing import heat_export
+from hotplate.importing.heat_export import ENVIRONMENT_NAME, TEMPLATE_NAME
 from hotplate.language.bundle import Bundle
 from hotplate.language.program import Program
+from hotplate.project.sources import fetch_missing
 from hotplate.server.api.call import Call, Json, as_flag, as_number, storable
 from hotplate.server.api.errors import bad_request, not_supported
-from hotplate.sources import fetch_missing
-from hotplate.store.directives import Directives
-from hotplate.store.records import Settings
+from hotplate.state.options import PlanOptions
+from hotplate.state.records import Settings
 
 _LONGEST_TAG = 80
 _SECTIONS = ("parameters", "parameter_defaults", "resource_registry")
@@ -34,7 +34,7 @@ def bundle_of_adoption(call: Call, export: Json) -> Bundle:
         parts += (environment.get(section) or {} for section in _SECTIONS)
     if not export.get("template") or not all(isinstance(each, dict) for each in parts):
         raise bad_request("Invalid adopt data: it is not in the form that an export has.")
-    return patched_bundle(call, Program(legacy.bundle_of(export), call.service.engine.limits))
+    return patched_bundle(call, Program(heat_export.bundle_of(export), call.service.engine.limits))
 
 
 def patched_bundle(call: Call, previous: Program) -> Bundle:
@@ -125,9 +125,9 @@ def _tags(given: str | list[Any]) -> str:
     return storable("tags", ",".join(dict.fromkeys(filter(None, tags))))
 
 
-def directives_of(call: Call, settings: Settings) -> Directives:
+def directives_of(call: Call, settings: Settings) -> PlanOptions:
     rolls_back = not settings.disable_rollback
-    return Directives(roll_back_on_failure=rolls_back, timeout=timeout_of(call, settings))
+    return PlanOptions(roll_back_on_failure=rolls_back, timeout=timeout_of(call, settings))
 
 
 def timeout_of(call: Call, settings: Settings) -> float | None:

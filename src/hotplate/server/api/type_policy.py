@@ -6,9 +6,9 @@ import asyncio
 from fnmatch import fnmatchcase
 
 from hotplate.catalog import ResourceType, resource_type, type_names
-from hotplate.cloud.port import NoSuchService, Transport
-from hotplate.engine.proposal import Proposal
-from hotplate.plan.ledger import is_deployable
+from hotplate.cloud.transport import NoSuchService, Transport
+from hotplate.engine.preparing.prepared import PreparedOperation
+from hotplate.plan.stack_state import is_deployable
 from hotplate.server.api.call import Call
 from hotplate.server.api.errors import ApiError
 from hotplate.server.api.routing import Role
@@ -54,10 +54,10 @@ def require_use(call: Call, type_name: str) -> None:
         raise ApiError(403, "Forbidden", f"You are not authorized to use {type_name}.")
 
 
-def hold_to_policy(call: Call, proposal: Proposal) -> Proposal:
-    for role in sorted({each.role for each in proposal.plan.changes}):
+def hold_to_policy(call: Call, prepared: PreparedOperation) -> PreparedOperation:
+    for role in sorted({each.canonical_type for each in prepared.plan.changes}):
         require_use(call, role)
-    return proposal
+    return prepared
 
 
 def offered(call: Call) -> list[ResourceType]:

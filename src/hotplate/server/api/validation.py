@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from hotplate.check import check
-from hotplate.check.walk import survey_of
-from hotplate.engine.proposal import RefusedError
+from hotplate.check.walk import model_of
+from hotplate.engine.preparing.prepared import RefusedError
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.parameters import Parameter
 from hotplate.language.program import Program
@@ -51,7 +51,7 @@ def validate(call: Call) -> Json:
     environment["resource_registry"] = own | environment["resource_registry"]
     body = {**_interface(program, root, environment["parameters"]), "Environment": environment}
     if call.flag("show_nested"):
-        body |= _nested(program, survey_of(program, complete=False).scopes[0])
+        body |= _nested(program, model_of(program, complete=False).scopes[0])
     return body
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 
-from hotplate.engine.site import STATE_CHANGED
+from hotplate.engine.runtime.context import STATE_CHANGED
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.nodes import path_to
 from hotplate.language.program import Program
-from hotplate.store.records import COMPLETE, IN_PROGRESS
+from hotplate.state.records import COMPLETE, IN_PROGRESS
 from hotplate.tree.embedded import REMOTE_STACK
 
 _NO_PARAMETER = re.compile(r"there is no parameter '([^']*)'")

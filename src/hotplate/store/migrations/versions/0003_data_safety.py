@@ -1,4 +1,4 @@
-"""Protection, the log of moves, where each object came from, and version 2 of the directives."""
+"""Protection, the log of moves, where each object came from, and version 2 of the options."""
 
 from collections import defaultdict
 from typing import Any

@@ -1,0 +1,164 @@
+"""Proposes the operations that need no template. Moves and marks resources, and clears hooks."""
+
+from __future__ import annotations
+
+import uuid
+from typing import Any
+
+from hotplate.address import Address
+from hotplate.cloud.transport import Transport
+from hotplate.engine.engine import Engine
+from hotplate.engine.operations.move import relocate
+from hotplate.engine.preparing.prepared import PreparedOperation
+from hotplate.engine.preparing.preparer import no_such_resource
+from hotplate.engine.reading.reader import load_state
+from hotplate.engine.runtime.context import OperationContext
+from hotplate.errors import ConflictError, UsageError
+from hotplate.plan.changes import Plan
+from hotplate.plan.planner import plan_deletion
+from hotplate.state.options import PlanOptions
+from hotplate.state.records import (
+    CHECK,
+    COMPLETE,
+    CREATE,
+    DELETE,
+    DELETE_SNAPSHOT,
+    FAILED,
+    RESUME,
+    SNAPSHOT,
+    SUSPEND,
+    UPDATE,
+    Action,
+    Stack,
+)
+from hotplate.state.resources import ResourceState
+from hotplate.store.snapshots import Snapshot, snapshots_with_data
+from hotplate.store.store import Store
+
+# What can be broken off for another of these, with nothing left half made.
+_HARMLESS = (SUSPEND, RESUME, CHECK)
+_MARKED = "state changed by resource_mark_unhealthy api"  # as Heat's clients know it
+
+
+class InProgressError(ConflictError):
+    """The stack has an unfinished operation, which this one must not supersede."""
+
+
+def prepare_action(
+    engine: Engine, stack: Stack, action: Action, **options: Any
+) -> PreparedOperation:
+    """For SUSPEND, RESUME or CHECK."""
+    engine.store.vault.key  # noqa: B018 (a missing key is refused before any work)
+    unfinished = engine.unfinished(stack)
+    if unfinished is not None and unfinished.action not in (*_HARMLESS, action):
+        raise _in_progress(stack, unfinished.action)
+    given = PlanOptions(**options)
+    if stack.action == SUSPEND and action not in (SUSPEND, RESUME):
+        # The status is what tells that the stack is suspended.
+        if unfinished is not None and unfinished.action == SUSPEND:
+            raise _in_progress(stack, SUSPEND)
+        given = given.evolve(quiet=True)
+    return PreparedOperation(stack, action, stack.revision, given)
+
+
+def prepare_unattended_delete(
+    store: Store, stack: Stack, options: PlanOptions
+) -> PreparedOperation:
+    """Nobody is shown its plan, so no row is read unless some are protected."""
+    plan = Plan()
+    if stack.protection:
+        plan = plan_deletion(load_state(store, stack), stack, options)
+        plan = plan._replace(snapshots=snapshots_with_data(store, stack.id))
+    return PreparedOperation(stack, DELETE, stack.revision, options, plan)
+
+
+def prepare_snapshot(
+    engine: Engine, stack: Stack, name: str | None = None, **options: Any
+) -> PreparedOperation:
+    """Its id is `options.snapshot_id`. An interrupted one of this name is finished."""
+    id, unfinished = str(uuid.uuid4()), engine.unfinished(stack)
+    if unfinished and unfinished.action == SNAPSHOT and unfinished.options.snapshot_name == name:
+        id = unfinished.options.snapshot_id
+    return prepare_action(engine, stack, SNAPSHOT, snapshot_id=id, snapshot_name=name, **options)
+
+
+def prepare_snapshot_deletion(
+    engine: Engine, stack: Stack, snapshot: Snapshot
+) -> PreparedOperation:
+    if (unfinished := engine.unfinished(stack)) and unfinished.action != DELETE_SNAPSHOT:
+        # It leaves the status alone, so it can never stand in for another operation.
+        raise _in_progress(stack, unfinished.action)
+    prepared = prepare_action(engine, stack, DELETE_SNAPSHOT, snapshot_id=snapshot.id, quiet=True)
+    return prepared._replace(plan=Plan(snapshots=[snapshot]))
+
+
+def _in_progress(stack: Stack, action: Action) -> InProgressError:
+    return InProgressError(
+        f"Stack {stack.name} already has an action ({action}) in progress.",
+        f"Let it finish, or stop it with `hotplate cancel {stack.name}`.",
+    )
+
+
+def move(engine: Engine, stack: Stack, transport: Transport, old: Address, new: Address) -> int:
+    """Give a resource another address. Returns how many have one. Nothing changes in the cloud."""
+    if not old or not new or old == new:
+        raise UsageError("a move needs two different addresses, such as db and backend/db")
+    with engine.editing(stack.id, transport) as context:
+        if (unfinished := engine.unfinished(context.stack)) is not None:
+            raise ConflictError(
+                f"stack {stack.name} has an unfinished {unfinished.action.lower()}",
+                f"Finish it, or end it with `hotplate cancel {stack.name}`.",
+            )
+        if (row := context.state.at(old)) is None or row.blank:
+            raise no_such_resource(stack, old, context.state)
+        count = sum(each.current for each in context.state.subtree(row))
+        context.keep_moves(relocate(context.writer, context.stack, row, new, automatic=False))
+        context.emit_event(row, row.action, row.status, f"Moved from {old}")
+    return count
+
+
+def mark_unhealthy(
+    engine: Engine,
+    stack: Stack,
+    transport: Transport,
+    address: Address,
+    *,
+    unhealthy: bool = True,
+    reason: str = "",
+) -> None:
+    """Have the next update replace a resource, or take that back. It can raise `BusyError`."""
+    with engine.editing(stack.id, transport) as context:
+        if (row := context.state.at(address)) is None:
+            raise no_such_resource(stack, address, context.state)
+        (_mark if unhealthy else _unmark)(context, row, reason or _MARKED)
+
+
+def _mark(context: OperationContext, row: ResourceState, reason: str) -> None:
+    if row.action != DELETE:
+        row.contents.unfinished |= (row.action, row.status) == (CREATE, FAILED)
+        row.unhealthy = True
+        context.set_status(row, CHECK, FAILED, reason)
+
+
+def _unmark(context: OperationContext, row: ResourceState, reason: str) -> None:
+    if (row.action, row.status) == (CHECK, FAILED):
+        row.unhealthy, have = False, row.contents
+        if row.physical_id is None or row.intent or have.unfinished or have.attempted:
+            # Taking the mark back finishes nothing that was unfinished.
+            context.set_status(row, UPDATE if have.attempted else CREATE, FAILED, reason)
+        else:
+            context.set_status(row, CHECK, COMPLETE, reason)
+
+
+def clear_hook(engine: Engine, stack: Stack, address: Address, hook: str | None = None) -> str:
+    """Let the resource go on from this hook, or from whichever it waits at. Returns its name."""
+    if not (rows := engine.store.rows_at(stack.id, address)):
+        raise no_such_resource(stack, address, load_state(engine.store, stack))
+    for row in rows:
+        if (met := row.waiting and row.waiting.hook) and hook in (None, met):
+            engine.send(stack.id, "clear-hook", row.serial, met)
+            return met
+    raise ConflictError(
+        f"{address} does not wait at {f'the hook {hook}' if hook else 'a hook'}",
+        f"`hotplate show {stack.name}` lists what is waiting.",
+    )

@@ -1,6 +1,0 @@
-"""Nova. No guest runs: a server is a record. Importing a module adds its routes."""
-
-from hotplate.cloud.sandbox.nova import actions, disks, flavors, groups, interfaces, keys, servers
-from hotplate.cloud.sandbox.nova.api import service
-
-__all__ = ["actions", "disks", "flavors", "groups", "interfaces", "keys", "servers", "service"]

@@ -1,0 +1,112 @@
+"""The list of stacks, and the head of each stack's page. Both are polled, so they load few rows."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter, defaultdict
+from typing import Any
+
+import sqlalchemy as sa
+
+from hotplate.engine.preparing.preparer import identity_of
+from hotplate.engine.runtime.cancellation import Failure
+from hotplate.graph.picture import condition_of
+from hotplate.state.records import FAILED, IN_PROGRESS, ROLLBACK, Stack
+from hotplate.state.resources import ResourceState
+from hotplate.store import tables
+from hotplate.store.lease import is_leased
+from hotplate.store.store import Store
+
+_SHOWN = 4  # of failures, and of waits
+
+_rows = tables.resources.c
+
+
+def stacks(store: Store) -> list[dict[str, Any]]:
+    tallies = _tallies(store)
+    return [_headline(each, tallies[each.id]) for each in reversed(store.stacks())]
+
+
+def summary(store: Store, stack: Stack) -> dict[str, Any]:
+    """`stamp` changes whenever another view of the stack may have."""
+    newest = sa.select(sa.func.max(tables.events.c.id)).where(tables.events.c.stack_id == stack.id)
+    with store.database.reading() as connection:
+        newest_event = connection.scalar(newest)
+    tally = _tallies(store, _rows.stack_id == stack.id)[stack.id]
+    is_abandoned = stack.status == IN_PROGRESS and not is_leased(store.database, stack.id)
+    return _headline(stack, tally) | {
+        "stamp": f"{stack.version} {newest_event} {sorted(tally.items())}",
+        "now": time.time(),
+        "revision": stack.revision,
+        "operation": stack.operation,
+        "abandoned": is_abandoned,
+        "waits": _waits(store, stack) if tally["waiting"] or tally["working"] else [],
+        "failures": _failures(store, stack),
+    }
+
+
+def _headline(stack: Stack, tally: Counter[str]) -> dict[str, Any]:
+    cloud = identity_of(stack)
+    return {
+        "id": stack.id,
+        "name": stack.name,
+        "cloud": "sandbox" if cloud.kind == "sandbox" else cloud.name,
+        "state": stack.state,
+        "reason": stack.reason,
+        "changed": stack.deleted_at or stack.updated_at or stack.created_at,
+        "condition": condition_of(stack.state, tally["waiting"] > 0),
+        "tally": tally,
+    }
+
+
+def _tallies(store: Store, *conditions: sa.ColumnElement[bool]) -> dict[str, Counter[str]]:
+    """By stack, how many resources are in each condition."""
+    keys = _rows.stack_id, _rows.action, _rows.status, _rows.waiting.is_not(None)
+    query = sa.select(*keys, sa.func.count()).where(_rows.current, *conditions).group_by(*keys)
+    tallies: dict[str, Counter[str]] = defaultdict(Counter)
+    with store.database.reading() as connection:
+        for stack_id, action, status, waiting, count in connection.execute(query):
+            tallies[stack_id][condition_of(f"{action}_{status}", waiting)] += count
+    return tallies
+
+
+def _first(stack: Stack, condition: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
+    """The few rows that have been in a condition longest."""
+    since = sa.func.coalesce(_rows.updated_at, _rows.intent_at, _rows.created_at)
+    serials = sa.select(_rows.serial).where(_rows.stack_id == stack.id, condition)
+    return _rows.serial.in_(serials.order_by(since).limit(_SHOWN))
+
+
+def _waits(store: Store, stack: Stack) -> list[dict[str, Any]]:
+    """Signals and hooks first, since those may need a person. Then the cloud."""
+    held = store.rows(stack.id, _first(stack, _rows.waiting.is_not(None)))
+    at_work = sa.and_(_rows.status == IN_PROGRESS, ~_rows.nests, _rows.waiting.is_(None))
+    return [
+        {
+            "address": str(row.address),
+            "condition": condition_of(row.state, row.waiting is not None),
+            "for": row.waiting.what if row.waiting else f"its {row.action.lower()} to finish",
+            "since": row.waiting.since if row.waiting else _since(row),
+        }
+        for row in [*held, *store.rows(stack.id, _first(stack, at_work))][:_SHOWN]
+    ]
+
+
+def _failures(store: Store, stack: Stack) -> list[dict[str, Any]]:
+    """Those of the latest operation. A rollback stands for the failure that led to it."""
+    recent = store.operations(stack.id, since=stack.operation - (stack.action == ROLLBACK))
+    found = [
+        {"address": str(failure.address), "message": failure.message, "operation": each.number}
+        for each in reversed(recent)
+        for failure in map(Failure.from_stored, each.failures)
+    ]
+    if not found and stack.status == IN_PROGRESS:  # an operation records them only as it ends
+        is_new = sa.func.coalesce(_rows.updated_at, _rows.created_at) >= recent[-1].started_at
+        failed = sa.and_(_rows.status == FAILED, ~_rows.nests, is_new)
+        rows = store.rows(stack.id, _first(stack, failed))
+        found = [{"address": str(row.address), "message": row.reason} for row in rows]
+    return found[:_SHOWN]
+
+
+def _since(row: ResourceState) -> float:
+    return row.updated_at or row.intent_at or row.created_at

@@ -1,0 +1,93 @@
+"""A stack's outputs, events and drift."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from typing import Any
+
+import sqlalchemy as sa
+
+from hotplate.app.workspace import Workspace
+from hotplate.engine.reading.drift import find_drift
+from hotplate.graph.picture import condition_of
+from hotplate.language.values import Value
+from hotplate.masking import MASK
+from hotplate.state.records import Stack
+from hotplate.store import tables
+from hotplate.store.store import EVENT_COLUMNS, Store, event_from
+
+_EVENTS_ON_A_PAGE = 100
+_LONGEST_VALUE = 20_000
+
+_events = tables.events.c
+
+
+def shown(value: Value, is_secret: bool = False) -> str:
+    """Values travel as text, since a browser would round large numbers and refuse NaN."""
+    if is_secret:
+        return MASK
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
+    if (rest := len(text) - _LONGEST_VALUE) > 0:
+        return f"{text[:_LONGEST_VALUE]}\n... and {rest:,} more characters"
+    return text
+
+
+def outputs(store: Store, stack: Stack) -> list[dict[str, Any]]:
+    stored = store.outputs(stack.id)
+    return [
+        {
+            "name": name,
+            "value": shown(value, name in stored.secret),
+            "secret": name in stored.secret,
+            "error": stored.errors.get(name),
+        }
+        for name, value in stored.values.items()
+    ]
+
+
+def events(store: Store, stack: Stack, search: str, before: int) -> dict[str, Any]:
+    """One page, newest first. Each word of `search` must occur in the event."""
+    state = _events.action + "_" + _events.status
+    text = _events.address + " " + _events.type + " " + state + " " + _events.reason
+    conditions = [text.icontains(word, autoescape=True) for word in search.split()]
+    if before:
+        conditions.append(_events.id < before)
+    found = newest_events(store, stack, _EVENTS_ON_A_PAGE + 1, *conditions)
+    return {"events": found[:_EVENTS_ON_A_PAGE], "more": len(found) > _EVENTS_ON_A_PAGE}
+
+
+def newest_events(
+    store: Store, stack: Stack, most: int, *conditions: sa.ColumnElement[bool]
+) -> list[dict[str, Any]]:
+    query = sa.select(*EVENT_COLUMNS).where(_events.stack_id == stack.id, *conditions)
+    with store.database.reading() as connection:
+        found = connection.execute(query.order_by(_events.id.desc()).limit(most)).all()
+    return [
+        {
+            "id": event.id,
+            "time": event.time,
+            "address": str(event.address),
+            "state": event.state,
+            "condition": condition_of(event.state),
+            "reason": event.reason,
+        }
+        for event in map(event_from, found)
+    ]
+
+
+def drift(workspace: Workspace, stack: Stack) -> list[dict[str, Any]]:
+    """The one view that calls the cloud."""
+    reader = workspace.engine.reader(stack, workspace.cloud(stack))
+    return [
+        {
+            "address": str(each.row.address),
+            "type": each.row.type,
+            "summary": each.summary,
+            "differences": [
+                {"name": one.name, "old": shown(one.old), "new": shown(one.new)}
+                for one in each.differences
+            ],
+        }
+        for each in asyncio.run(find_drift(reader))
+    ]

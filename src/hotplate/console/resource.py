@@ -1,0 +1,125 @@
+"""One resource: how it stands, why it failed, and where it is written."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from hotplate.address import Address
+from hotplate.app.workspace import Workspace
+from hotplate.catalog import resource_type
+from hotplate.check.findings import masked_lines
+from hotplate.console.records import newest_events, shown
+from hotplate.engine.runtime.cancellation import Failure
+from hotplate.errors import NotFoundError
+from hotplate.graph.deployed import Definitions
+from hotplate.graph.picture import condition_of
+from hotplate.language.diagnostics import Span
+from hotplate.language.program import Program
+from hotplate.plan.stack_state import StackState
+from hotplate.state.records import FAILED, Operation, Stack
+from hotplate.state.resources import ResourceState
+from hotplate.store import tables
+from hotplate.store.store import Store
+
+_EVENTS = 8
+_REQUIRED = 20
+_LINES_BEFORE, _LINES_AFTER = 3, 10
+_LONGEST_LINE = 300
+
+_rows = tables.resources.c
+
+
+def details(workspace: Workspace, stack: Stack, address: Address, number: int) -> dict[str, Any]:
+    """With an operation's `number`, how it failed in that one: its row may be gone since."""
+    store = workspace.store
+    lineage = [str(Address(address[: end + 1])) for end in range(len(address))]
+    rows = store.rows(stack.id, _rows.address.in_(lineage))
+    here = [row for row in rows if row.address == address]
+    row = next((each for each in here if each.current), here[-1] if here else None)
+    events = newest_events(store, stack, _EVENTS, tables.events.c.address == str(address))
+    if row is None and not events:
+        raise NotFoundError(f"stack {stack.name} has no resource {address}")
+    operation, failure = _failure(store, stack, address, row, number)
+    found: dict[str, Any] = {"events": events, "row": row and _described(store, stack, row)}
+    if operation and failure:
+        cause = {"address": str(failure.address), "operation": operation.number}
+        found["failure"] = cause | {"message": failure.message, "advice": failure.advice}
+    if not store.vault.is_open:
+        return found
+    if operation and failure and failure.span:
+        span = failure.span._replace(file=failure.source)
+        found["source"] = _excerpt(_program(workspace, stack, operation.revision), span)
+    elif row is not None:
+        found["source"] = _definition(workspace, stack, row, rows)
+    return found
+
+
+def _failure(
+    store: Store, stack: Stack, address: Address, row: ResourceState | None, number: int
+) -> tuple[Operation | None, Failure | None]:
+    """For a nested stack or a group, the cause inside it."""
+    if number:
+        candidates = store.operations(stack.id, since=number)[:1]
+    else:
+        has_failed = row is not None and row.status == FAILED
+        candidates = store.operations(stack.id, since=0 if has_failed else stack.operation)
+    for operation in reversed(candidates):
+        for failure in map(Failure.from_stored, operation.failures):
+            if address.contains(failure.address):
+                return operation, failure
+        # Only a few failures are kept, so an older one of the same resource may be out of date.
+        if row is not None and (row.updated_at or row.created_at) >= operation.started_at:
+            break
+    return None, None
+
+
+def _described(store: Store, stack: Stack, row: ResourceState) -> dict[str, Any]:
+    required = store.rows(stack.id, _rows.serial.in_(sorted(row.requires)[:_REQUIRED]))
+    return {
+        "type": row.type,
+        "state": row.state,
+        "condition": condition_of(row.state, row.waiting is not None),
+        "reason": row.reason,
+        "id": row.masked_id,
+        "waiting": row.waiting and row.waiting.what,
+        "after": sorted({str(each.address) for each in required}),
+        "properties": _properties(row),
+    }
+
+
+def _properties(row: ResourceState) -> dict[str, str]:
+    """A scope's are left out: only the template inside knows which of them are hidden."""
+    if row.nests or not row.readable:
+        return {}
+    contents, kind = row.contents, resource_type(row.canonical_type)
+    defaults = kind.properties.defaults if kind else {}
+    return {
+        name: shown(contents.shown(name))
+        for name, value in contents.properties.items()
+        if contents.shown(name) != value or value not in (defaults.get(name), None, "", [], {})
+    }
+
+
+def _program(workspace: Workspace, stack: Stack, revision: int) -> Program:
+    return Program(workspace.store.bundle(stack.id, revision), workspace.limits)
+
+
+def _definition(
+    workspace: Workspace, stack: Stack, row: ResourceState, lineage: list[ResourceState]
+) -> dict[str, Any] | None:
+    """In the stack's revision or, for a resource that is on its way out, in its own."""
+    state = StackState(lineage, workspace.store.vault.key.digest)
+    for revision in dict.fromkeys([stack.revision, row.revision]):
+        program = _program(workspace, stack, revision)
+        if node := Definitions(stack, program, state).node_at(row.address):
+            return _excerpt(program, node.span)
+    return None
+
+
+def _excerpt(program: Program, span: Span) -> dict[str, Any] | None:
+    if span.file not in program.bundle.files:
+        return None
+    lines = masked_lines(program.bundle, span.file, program.limits)
+    first = max(span.line - _LINES_BEFORE, 1)
+    quoted = [line[:_LONGEST_LINE] for line in lines[first - 1 : span.line + _LINES_AFTER]]
+    return {"file": span.file, "line": span.line, "first": first, "lines": quoted}

@@ -1,0 +1,147 @@
+"""Suspend, resume and check: operations that visit every resource, and make or delete none."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Sequence
+
+from hotplate.drivers.base import ResourceError
+from hotplate.engine.operations.delete import Entry, teardown_graph
+from hotplate.engine.reading.drift import drift_of
+from hotplate.engine.runtime.cancellation import Halted
+from hotplate.engine.runtime.context import STATE_CHANGED, OperationContext
+from hotplate.engine.runtime.scheduler import run_graph
+from hotplate.plan.stack_state import driver_of
+from hotplate.state.records import (
+    CHECK,
+    COMPLETE,
+    CREATE,
+    DELETE,
+    FAILED,
+    IN_PROGRESS,
+    RESUME,
+    SNAPSHOT,
+    SUSPEND,
+    Action,
+    Status,
+)
+from hotplate.state.resources import ResourceState
+from hotplate.tree.graph import reversed_edges
+
+TOURS = (SUSPEND, RESUME, CHECK, SNAPSHOT)
+
+Visit = Callable[[OperationContext, ResourceState], Awaitable[None]]
+
+
+async def suspend(context: OperationContext) -> None:
+    await visit_all(context, SUSPEND, _suspend, _made(context), dependents_first=True)
+
+
+async def resume(context: OperationContext) -> None:
+    await visit_all(context, RESUME, _resume, _made(context))
+
+
+async def check(context: OperationContext) -> None:
+    state = context.state
+    rows = [row for row in state.rows.values() if not state.is_superseded(row)]
+    await visit_all(context, CHECK, _check, rows)
+
+
+async def _suspend(context: OperationContext, row: ResourceState) -> None:
+    if not row.external:
+        await driver_of(row).suspend(context.resource(row))
+
+
+async def _resume(context: OperationContext, row: ResourceState) -> None:
+    if not row.external:
+        await driver_of(row).resume(context.resource(row))
+
+
+async def _check(context: OperationContext, row: ResourceState) -> None:
+    """A row that fails is looked at again by the next update, which replaces it if it must."""
+    update = f"`hotplate up {context.stack.name} --existing"
+    if not _is_finished(row):
+        raise ResourceError(f"it is {row.state}", f"{update}` finishes it.")
+    if (drift := await drift_of(context, row)) is not None:
+        raise ResourceError(drift.summary, f"{update} --repair` restores it.")
+    row.unhealthy = False  # as in Heat, a check that passes takes the mark back
+
+
+def _made(context: OperationContext) -> list[ResourceState]:
+    """Rows that wait to be deleted are among them: a replaced server may still be running."""
+    return [row for row in context.state.rows.values() if row.physical_id and row.intent != DELETE]
+
+
+def _is_finished(row: ResourceState) -> bool:
+    """Whether the last create or update of the row completed."""
+    settled = row.physical_id is not None and row.intent is None
+    settled = settled and not (row.contents.unfinished or row.contents.attempted)
+    return settled and (row.status == COMPLETE or row.action in TOURS)
+
+
+async def visit_all(
+    context: OperationContext,
+    action: Action,
+    visit: Visit,
+    rows: Sequence[ResourceState],
+    *,
+    dependents_first: bool = False,
+) -> None:
+    """Visit the rows along their stored edges. A failure holds up no other visit."""
+    chosen = dict.fromkeys(above for row in rows for above in context.state.lineage(row))
+    graph = teardown_graph(context.state, chosen)
+    stops = _Stops(context, action, visit)
+    await run_graph(graph if dependents_first else reversed_edges(graph), stops.at)
+    if context.cancellation.halted:
+        raise Halted
+
+
+class _Stops:
+    def __init__(self, context: OperationContext, action: Action, visit: Visit) -> None:
+        self._context, self._action, self._visit = context, action, visit
+        self._entered: set[ResourceState] = set()
+
+    async def at(self, vertex: ResourceState | Entry) -> bool:
+        row = vertex.scope if isinstance(vertex, Entry) else vertex
+        if row in self._entered:
+            self._leave(row)
+        elif self._context.cancellation.stop is not None:
+            pass
+        elif row.nests and not row.blank:
+            self._entered.add(row)
+            self._show(row, IN_PROGRESS)
+        elif row is vertex:
+            await self._call(row)
+        self._context.journal.relieve()
+        return True
+
+    def _leave(self, scope: ResourceState) -> None:
+        context = self._context
+        inside = any(scope.address.contains(each.address) for each in context.cancellation.failures)
+        if inside or context.cancellation.stop is not None:
+            self._show(scope, FAILED, context.why_aborted(scope, self._action))
+        else:
+            self._show(scope, COMPLETE)
+
+    async def _call(self, row: ResourceState) -> None:
+        # The row changes only when the visit ends, so one that is cut short leaves it as it was.
+        self._context.emit_event(row, self._action, IN_PROGRESS, STATE_CHANGED)
+        try:
+            await self._visit(self._context, row)
+        except Halted:
+            self._show(row, FAILED, self._context.why_aborted(row, self._action))
+        except Exception as error:
+            self._show(
+                row, FAILED, self._context.record_failure(error, self._action, row, None).message
+            )
+        else:
+            self._show(row, COMPLETE)
+
+    def _show(self, row: ResourceState, status: Status, reason: str = STATE_CHANGED) -> None:
+        """A row that the next update has to mend keeps the status that says so."""
+        keeps = row.unhealthy or not _is_finished(row) or status == IN_PROGRESS
+        if self._action == CHECK and status == row.status == FAILED and row.intent is None:
+            row.contents.unfinished |= row.action == CREATE  # which the status will no longer say
+            keeps = row.unhealthy
+        (self._context.emit_event if keeps else self._context.set_status)(
+            row, self._action, status, reason
+        )

@@ -1,0 +1,175 @@
+"""Carries out one step on one resource, through its driver."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Awaitable, Container, Set
+
+from hotplate.cloud.transport import CloudError
+from hotplate.drivers.base import Driver, HeatRecord, Resource, ResourceError
+from hotplate.engine.operations.delete import delete_rows
+from hotplate.engine.runtime.context import OperationContext
+from hotplate.engine.runtime.intents import create_once, declare
+from hotplate.language.values import Properties
+from hotplate.plan.claims import Claim
+from hotplate.plan.diff import Step, before
+from hotplate.plan.policies import is_retained
+from hotplate.plan.stack_state import driver_of
+from hotplate.plan.state_values import contents_for
+from hotplate.state.records import ADOPT, CHECK, CREATE, DELETE, FAILED, UPDATE
+from hotplate.state.resources import ResourceState
+from hotplate.tree.node import Node, Resolved
+from hotplate.tree.trace import Mark
+
+_HEATS_NAME = r".+-.+-[a-z2-7]{12}"
+
+
+async def _generated_name(driver: Driver, resource: Resource) -> str | None:
+    """The name that an adopted object has in place of one from its template."""
+    if re.fullmatch(_HEATS_NAME, id := str(resource.id)) and resource.address.name in id:
+        return id
+    if not driver.outside_effect or resource.properties.get("name"):
+        return None
+    shown = (await driver.read(resource, {"show"})).get("show")
+    return str(shown.get("name") or "") if isinstance(shown, dict) else None
+
+
+class Applier:
+    def __init__(self, context: OperationContext, taken: Container[ResourceState]) -> None:
+        self._context = context
+        self._taken = taken  # the rows that this operation has settled on
+
+    async def create(self, node: Node, want: Resolved, row: ResourceState) -> None:
+        """Make the resource of a blank row, or finish the one that a row's intent began."""
+        context, driver, resumed = self._context, driver_of(row), row.intent == CREATE
+        if not resumed:
+            row.contents, row.driver_data = contents_for(node), {}
+            row.adopted, row.made_by = False, context.stack.operation
+        with context.acting(row, CREATE, node):
+            resource = context.resource(row)
+            if row.physical_id is None:
+                await self._make_room(row, want.properties)
+                if not resumed:
+                    await driver.prepare(resource)
+                    context.save_driver_result(resource)
+                await declare(context, row, CREATE)
+                await create_once(context, row, resource, doubtful=resumed)
+            await self._drive(resource, driver.complete(resource))
+
+    async def refer(self, node: Node, want: Resolved, row: ResourceState) -> None:
+        """Point a row at an object that is somebody else's."""
+        context, driver = self._context, driver_of(row)
+        if row.blank:
+            row.contents, row.made_by = contents_for(node), context.stack.operation
+        row.external = True
+        row.contents.secret_id |= Mark.SECRET in want.other_trace
+        with context.acting(row, CHECK, node):
+            resource = context.resource(row)
+            resource.id = str(want.external_id)
+            await driver.adopt(resource)  # some drivers find the object by its handles
+            if await driver.observe(resource) is None:
+                message = f"the external {node.target.name} {resource.id} does not exist"
+                raise ResourceError(message, "Give `external_id` the id of an existing object.")
+            context.save_driver_result(resource)
+
+    async def adopt(
+        self,
+        node: Node,
+        want: Resolved,
+        row: ResourceState,
+        id: str | None,
+        heat_record: HeatRecord | None = None,
+    ) -> None:
+        """Make a blank row own an existing object, with Heat's record if Heat has made it."""
+        context, driver = self._context, driver_of(row)
+        row.contents, row.driver_data = contents_for(node), {} if id else {"idless": True}
+        row.adopted, row.made_by = True, context.stack.operation
+        with context.acting(row, ADOPT, node):
+            resource = context.resource(row)
+            resource.id = id or row.idempotency_key
+            await driver.inherit(resource, heat_record or HeatRecord())
+            if heat_record is None and await driver.observe(resource) is None:
+                raise ResourceError(f"there is no {node.target.name} with the id {id}")
+            row.name = await _generated_name(driver, resource) or row.name
+            context.save_driver_result(resource)
+
+    async def update(self, node: Node, want: Resolved, row: ResourceState, step: Step) -> None:
+        context, driver, have = self._context, driver_of(row), row.contents
+        unfinished = (row.action, row.status) == (CREATE, FAILED) or have.unfinished
+        previous, changed = before(row, want.properties), {*step.changed}
+        resumed, wanted = row.intent == UPDATE, contents_for(node)
+        context.secrets.note_values(wanted.secret_parts())
+        with context.acting(row, UPDATE, node):
+            await self._make_room(row, want.properties)
+            have.attempted = {name: want.properties.get(name) for name in changed}
+            have.secret = sorted({*have.secret, *want.secret_names})
+            if row.external:
+                row.external, row.adopted, row.made_by = False, True, context.stack.operation
+            have.unfinished = unfinished
+            await declare(context, row, UPDATE)
+            if row.released:
+                resource = context.resource(row)
+                await self._drive(resource, driver.reclaim(resource))
+                row.released = False
+            resource = context.resource(row)
+            resource.properties, resource.metadata = want.properties, want.metadata
+            resource.attributes = {}
+            resource.restoring = str(row.address) in context.options.restore
+            stable = driver.stable_attributes(changed)
+            kept = {name: value for name, value in have.attributes.items() if name in stable}
+            have.attributes, have.observed = kept, {}
+            context.cache.forget(row)
+            if unfinished:
+                await self._drive(resource, driver.complete(resource))
+            try:
+                await self._drive(resource, driver.update(resource, previous, changed))
+            except CloudError:
+                if not resumed:
+                    raise
+                # The earlier run's call may have landed between this one's look and its call.
+                await self._drive(resource, driver.update(resource, previous, changed))
+            have.properties, have.metadata = want.properties, want.metadata
+            have.attempted, have.unfinished = {}, False
+            have.secret, have.masked = wanted.secret, wanted.masked
+            have.public_metadata = wanted.public_metadata
+
+    async def _drive(self, resource: Resource, call: Awaitable[None]) -> None:
+        context = self._context
+        try:
+            await call
+        finally:
+            context.save_driver_result(resource)
+        row = context.row_behind(resource)
+        if resource.attributes and driver_of(row).outside_effect:
+            context.cache.values[row] = dict(resource.attributes)
+
+    async def _make_room(self, row: ResourceState, properties: Properties) -> None:
+        """Free what the resource needs from the rows that are on their way out."""
+        context = self._context
+        if not (claims := driver_of(row).claims(properties)):
+            return
+        for holder, held in context.claims.holders(claims).items():
+            if holder is row or holder in self._taken or holder not in context.state:
+                continue
+            if context.state.is_superseded(holder) or holder.serial in context.options.leaving:
+                context.guard.check(holder, "displaced")
+                if is_retained(context.state, holder) and driver_of(holder).holds_data:
+                    message = f"it needs the name of {holder.address}, which is to be retained"
+                    raise ResourceError(message, "Give it another name.")
+                if not await self._release(holder, held):
+                    for rows in (*context.claims.in_the_way(holder), [holder]):
+                        await delete_rows(context, rows)
+
+    async def _release(self, holder: ResourceState, claims: Set[Claim]) -> bool:
+        context = self._context
+        if holder.physical_id is None or holder.intent == DELETE or holder in context.doomed:
+            return False
+        holder.released = True
+        context.journal.write(holder)
+        await context.journal.durable()
+        resource = context.resource(holder)
+        try:
+            return await driver_of(holder).release(resource, claims)
+        finally:
+            if holder in context.state:
+                context.save_driver_result(resource)

@@ -1,0 +1,429 @@
+"""Turns a request into a checked and planned operation, without changing anything."""
+
+from __future__ import annotations
+
+import re
+import uuid
+from collections.abc import Sequence
+from functools import cached_property
+
+from hotplate.address import Address
+from hotplate.check import check
+from hotplate.cloud.client import Cloud
+from hotplate.cloud.transport import CloudIdentity
+from hotplate.drivers import lookup
+from hotplate.engine.operations.move import relocate_all
+from hotplate.engine.preparing.history import back_to, back_to_revision, default_revision
+from hotplate.engine.preparing.losses import with_losses
+from hotplate.engine.preparing.prepared import PreparedOperation, RefusedError, Request
+from hotplate.engine.preparing.restoring import (
+    as_restore,
+    held_in_place,
+    lack_of_parts,
+    restore_needs,
+    with_unfinished_restore,
+)
+from hotplate.engine.reading.drift import Drift, explained, find_drift, repairing
+from hotplate.engine.reading.outputs import root_parameters
+from hotplate.engine.reading.reader import StateReader, load_state
+from hotplate.engine.runtime.late_writes import suspects
+from hotplate.engine.runtime.writer import Nowhere, StateWriter
+from hotplate.engine.signaling.endpoint import SignalEndpoint, lack_of_swift
+from hotplate.errors import ConflictError, HotplateError, NotFoundError, UsageError
+from hotplate.language.bundle import Bundle
+from hotplate.language.diagnostics import Diagnostic, TemplateError
+from hotplate.language.program import Program
+from hotplate.language.spelling import nearest
+from hotplate.limits import Limits
+from hotplate.plan.changes import Named, Plan
+from hotplate.plan.fallback import marking_fallbacks, with_nothing_forgotten
+from hotplate.plan.group_state import groups_of
+from hotplate.plan.moves import Pair, after_moves, misplacements, unfinished_moves
+from hotplate.plan.planner import Goal, make_plan, plan_deletion
+from hotplate.plan.policies import is_retained
+from hotplate.plan.stack_state import StackState, driver_of
+from hotplate.state.options import Earlier, PlanOptions
+from hotplate.state.records import (
+    ADOPT,
+    COMPLETE,
+    CREATE,
+    DELETE,
+    IN_PROGRESS,
+    RESTORE,
+    ROLLBACK,
+    SUSPEND,
+    UPDATE,
+    Action,
+    Move,
+    Operation,
+    Stack,
+    StackCloud,
+)
+from hotplate.state.resources import ResourceState
+from hotplate.store.snapshots import Snapshot, parts_of, snapshots_with_data
+from hotplate.store.store import Store
+
+_STACK_NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_.-]{0,254}")
+
+
+class SuspendedError(ConflictError):
+    """A suspended stack takes no update until it is resumed."""
+
+
+def new_stack(name: str, cloud: CloudIdentity) -> Stack:
+    if not _STACK_NAME.fullmatch(name):
+        raise UsageError(
+            f"Invalid stack name {name!r}",
+            "A name starts with a letter, and has up to 255 letters, digits, `_`, `.` or `-`.",
+        )
+    home = StackCloud(cloud.kind, cloud.name, cloud.auth_url, cloud.region, cloud.project_id)
+    return Stack(str(uuid.uuid4()), name, cloud.project_id, home)
+
+
+def identity_of(stack: Stack) -> CloudIdentity:
+    own = stack.cloud
+    return CloudIdentity(own.kind, own.name, own.auth_url, own.region, own.project_id)
+
+
+def check_cloud(stack: Stack, cloud: CloudIdentity) -> None:
+    own = identity_of(stack)
+    if own._replace(name="") != cloud._replace(name=""):
+        raise ConflictError(
+            f"stack {stack.name} is on {_describe(own)}, not on {_describe(cloud)}",
+            "Give the stack's own cloud, or choose another name for a new stack.",
+        )
+
+
+def check_owned(stack: Stack) -> None:
+    if pending := stack.settings.pending_import:
+        again = f"hotplate import {stack.name} --from-heat {pending.name}"
+        raise ConflictError(
+            f"stack {stack.name} is being imported, and Heat may still own it",
+            f"Finish with `{again}`, or add --give-up to that.",
+        )
+
+
+def _describe(cloud: CloudIdentity) -> str:
+    if cloud.kind == "sandbox":
+        return "the sandbox"
+    return f"{cloud.auth_url} (region {cloud.region}, project {cloud.project_id})"
+
+
+class Preparer:
+    """Makes one prepared operation for one stack."""
+
+    def __init__(
+        self, store: Store, stack: Stack, cloud: Cloud, limits: Limits, endpoint: SignalEndpoint
+    ) -> None:
+        check_cloud(stack, cloud.identity)
+        self._store, self._stack, self._limits = store, stack, limits
+        self._endpoint = endpoint
+        self._state = load_state(store, stack)
+        self._reader = StateReader(store, stack, self._state, cloud)
+        self._writer = StateWriter(stack, self._state, Nowhere())  # for the operation's moves
+
+    @cached_property
+    def _operations(self) -> list[Operation]:
+        return self._store.operations(self._stack.id)
+
+    def _revision(self, number: int) -> Program:
+        return Program(self._store.bundle(self._stack.id, number), self._limits)
+
+    async def change(self, request: Request) -> PreparedOperation:
+        stack = self._stack._replace(settings=request.settings or self._stack.settings)
+        self._store.vault.key  # noqa: B018 (a missing key is refused before any work)
+        self._refuse_if_suspended()
+        previous = self._revision(stack.revision) if stack.version else None
+        program = Program(_bundle_for(request, previous, stack), self._limits)
+        ignore = [*request.ignore, *stack.settings.ignored_codes]
+        findings = check(program, ignore=ignore, complete=True)
+        if previous is not None:
+            findings += _immutable_changes(previous, program)
+        if any(each.severity == "error" for each in findings):
+            raise RefusedError(findings, program)
+        options = self._with_unfinished(request.options, request.replace, previous, program)
+        resumes = previous is not None and previous.bundle == program.bundle
+        if previous is not None:
+            options = with_unfinished_restore(self._reader, options, resumes=resumes)
+        options, drift = await self._with_repairs(options, everywhere=request.repair)
+        plan, options = await self._plan_with_moves(program, previous, options)
+        unserved = [] if request.only_plan else await self._unserved(stack, plan)
+        if faults := plan.faults or unserved or await self._missing_objects(plan.named):
+            raise RefusedError([*faults, *findings], program)
+        await self._check_adoptions(options, plan)
+        if previous is not None and plan.destroys and not request.unattended:
+            plan = await self._with_fallbacks(plan, program, previous, options)
+            plan = await with_losses(self._reader, plan)
+        plan = as_restore(explained(plan, drift), options.restore)
+        creates = previous is None or (stack.state == "CREATE_IN_PROGRESS" and resumes)
+        return PreparedOperation(
+            stack,
+            CREATE if creates else UPDATE,
+            program.bundle,
+            self._completing(plan, options),
+            plan,
+            [*findings, *plan.warnings],
+            program,
+            previous,
+            self._state,
+        )
+
+    async def _with_repairs(
+        self, options: PlanOptions, *, everywhere: bool
+    ) -> tuple[PlanOptions, list[Drift]]:
+        """Also undo drift: all of it, or what a process that had lost its lease may have caused."""
+        messages, rows = suspects(self._store, self._stack, self._state)
+        drift = await find_drift(self._reader, None if everywhere else rows)
+        options = options.evolve(late_writes=messages)
+        return repairing(options, drift) if drift else options, drift
+
+    async def _with_fallbacks(
+        self, plan: Plan, program: Program, previous: Program, options: PlanOptions
+    ) -> Plan:
+        if (bundle := with_nothing_forgotten(previous, program)) is None:
+            return plan
+        try:
+            otherwise = await self._plan(Program(bundle, self._limits), previous, options)
+        except RefusedError:
+            return marking_fallbacks(plan, None)
+        return marking_fallbacks(plan, None if otherwise.faults else otherwise)
+
+    def _completing(self, plan: Plan, options: PlanOptions) -> PlanOptions:
+        return plan.completing(options).evolve(groups_before=groups_of(self._state))
+
+    async def _check_adoptions(self, options: PlanOptions, plan: Plan) -> None:
+        for text, id in options.adopt.items():
+            stack_id, holder = self._store.row_with_id(id, self._stack.project_id) or ("", None)
+            if holder is not None and (stack_id, str(holder.address)) == (self._stack.id, text):
+                continue
+            if holder is not None and not holder.external:
+                owner = self._store.stack(stack_id).name
+                raise ConflictError(f"{id} is already {holder.address} of stack {owner}")
+            present = self._state.at(Address.parse(text))
+            if present and present.may_exist and not await self._is_gone(present):
+                raise ConflictError(
+                    f"{text} already has an object, {present.masked_id or 'unfinished'}",
+                    "To keep that one, `hotplate move` it first, and give the template that has "
+                    "its new place with -t. To lose it, take it out of the template and run `up`.",
+                )
+            if Address.parse(text) not in plan.wanted:
+                raise NotFoundError(
+                    f"the template defines no cloud object {text}",
+                    "Define the resource, as the object is now, and give that template with -t.",
+                )
+
+    async def _is_gone(self, row: ResourceState) -> bool:
+        if row.physical_id is None or not (driver := driver_of(row)).outside_effect:
+            return False
+        return await driver.observe(self._reader.resource(row)) is None
+
+    async def adoption(self, bundle: Bundle, options: PlanOptions) -> PreparedOperation:
+        """What it names need not exist any more, since nothing is made from it."""
+        program = Program(bundle, self._limits)
+        findings = check(program, complete=True)
+        if any(each.severity == "error" for each in findings):
+            raise RefusedError(findings, program)
+        if faults := (await self._plan(program, None, options)).faults:
+            raise RefusedError([*faults, *findings], program)
+        return PreparedOperation(self._stack, ADOPT, bundle, options, Plan(), findings, program)
+
+    async def rollback(self, revision: int | None, options: PlanOptions) -> PreparedOperation:
+        stack = self._stack
+        self._refuse_if_suspended()
+        revision = default_revision(stack, self._operations) if revision is None else revision
+        if revision is None:
+            options = options.evolve(empty=True, earlier=Earlier(0))
+            plan = await with_losses(self._reader, plan_deletion(self._state, stack, options))
+            return PreparedOperation(
+                stack, ROLLBACK, stack.revision, options, plan, state=self._state
+            )
+        options = back_to_revision(stack, self._operations, self._state, revision, options)
+        options = options.evolve(moves=self._move(options.moves))
+        options = with_unfinished_restore(self._reader, options, resumes=False)
+        return await self._going_back(ROLLBACK, revision, options)
+
+    async def restore(self, snapshot: Snapshot, options: PlanOptions) -> PreparedOperation:
+        stack, reader = self._stack, self._reader
+        self._refuse_if_suspended()
+        if (snapshot.action, snapshot.status) != (CREATE, COMPLETE):
+            message = f"snapshot {snapshot.id} is {snapshot.state}: it cannot be restored"
+            raise ConflictError(message)
+        parts = parts_of(self._store, stack.id, snapshot.id)
+        given = back_to(stack, self._operations, self._state, snapshot.operation, options)
+        given = given.evolve(moves=self._move(given.moves))
+        replace, obstacles = await restore_needs(reader, parts)
+        restore = {part.address: (part.canonical_type, part.data) for part in parts}
+        given = given.evolve(restore=restore, replace=replace)
+        prepared = await self._going_back(RESTORE, snapshot.revision, given)
+        plan = prepared.plan
+        obstacles += await held_in_place(reader, plan, replace)
+        obstacles += lack_of_parts(reader, snapshot, parts)
+        return prepared._replace(plan=plan._replace(obstacles=[*obstacles, *plan.obstacles]))
+
+    async def _going_back(
+        self, action: Action, revision: int, options: PlanOptions
+    ) -> PreparedOperation:
+        stack = self._stack
+        program, previous = self._revision(revision), self._revision(stack.revision)
+        plan, options = await self._plan_with_moves(program, previous, options)
+        # An image or a network that the revision names may have been deleted since.
+        faults = plan.faults or await self._missing_objects(plan.named)
+        plan = as_restore(await with_losses(self._reader, plan), options.restore)
+        return PreparedOperation(
+            stack,
+            action,
+            revision,
+            self._completing(plan, options),
+            plan,
+            [*faults, *plan.warnings],
+            program,
+            previous,
+            self._state,
+        )
+
+    async def deletion(self, options: PlanOptions) -> PreparedOperation:
+        stack, state = self._stack, self._state
+        plan = plan_deletion(state, stack, options)
+        if not options.abandon:
+            plan = await with_losses(self._reader, plan)
+            snapshots = snapshots_with_data(self._store, stack.id)
+            plan = plan._replace(snapshots=snapshots, skipped=self._needing_the_key())
+        return PreparedOperation(
+            stack, DELETE, stack.revision, options, plan, state=state, asked_for=plan.destroys
+        )
+
+    def _needing_the_key(self) -> list[Address]:
+        """Without the key, the resources whose delete may leave out work of the template's."""
+        state = self._state
+        made = (row for row in state.rows.values() if row.may_exist and not row.nests)
+        return [
+            row.address
+            for row in ([] if self._store.vault.is_open else made)
+            if row.is_locked or driver_of(row).delete_needs_key(self._reader.resource(row))
+            if not is_retained(state, row)
+        ]
+
+    def _refuse_if_suspended(self) -> None:
+        if (stack := self._stack).action == SUSPEND:
+            raise SuspendedError(
+                "Updating a stack when it is suspended is not supported.",
+                f"Run `hotplate resume {stack.name}` first.",
+            )
+
+    def _with_unfinished(
+        self,
+        options: PlanOptions,
+        addresses: Sequence[Address],
+        previous: Program | None,
+        program: Program,
+    ) -> PlanOptions:
+        """Take over what an unfinished operation was told, so that a second run does it once."""
+        stack, earlier = self._stack, PlanOptions()
+        for last in self._store.operations(stack.id, since=stack.operation) if previous else ():
+            if last.status != COMPLETE:
+                earlier = last.options
+            if last.status == IN_PROGRESS:
+                options = options.evolve(adopt={**earlier.adopt, **options.adopt})
+        replace = dict(options.replace)
+        if previous is not None and previous.bundle == program.bundle:
+            asked = {
+                at: serial for at, serial in earlier.replace.items() if at not in earlier.restore
+            }
+            replace = {**asked, **replace}
+            # A scaling policy's wish is not carried on: nobody has approved what it takes out.
+            resize = {**({} if earlier.quiet else earlier.resize), **options.resize}
+            goes_back = earlier.earlier if not earlier.empty and not options.resize else None
+            options = options.evolve(resize=resize, earlier=goes_back)
+        for address in addresses:
+            replace[str(address)] = earlier.replace.get(str(address)) or self._serial_at(address)
+        return options.evolve(replace=replace)
+
+    def _serial_at(self, address: Address) -> int:
+        if (row := self._state.at(address)) is None:
+            raise no_such_resource(self._stack, address, self._state)
+        return row.serial
+
+    async def _plan_with_moves(
+        self, program: Program, previous: Program | None, options: PlanOptions
+    ) -> tuple[Plan, PlanOptions]:
+        """The plan once each moved resource stands where this revision looks for it."""
+        stack, tried = self._stack, list[list[Pair]]()
+        unfinished: list[Move] = []
+        if stack.moves.entries and previous and previous.bundle.files == program.bundle.files:
+            unfinished = [] if options.moves else unfinished_moves(stack, self._operations)
+        while True:
+            plan = await self._plan(program, previous, options)
+            ways = misplacements(stack, plan, options, unfinished) if stack.moves.entries else ()
+            if (moves := next((each for each in ways if each not in tried), None)) is None:
+                return plan, options
+            tried.append(moves)
+            if made := self._move(moves):
+                options = after_moves(options, made)
+
+    def _move(self, moves: Sequence[Pair]) -> list[Pair]:
+        """Make the moves in a copy of the state. Returns those that found their resource."""
+        before = self._reader.stack
+        after = self._reader.stack = relocate_all(self._writer, before, moves)
+        return [(each.old, each.new) for each in after.moves.entries[len(before.moves.entries) :]]
+
+    async def _plan(self, program: Program, previous: Program | None, given: PlanOptions) -> Plan:
+        reader, parameters = self._reader, root_parameters(program)
+        old = root_parameters(previous) if previous else parameters
+        changed = frozenset(name for name, value in parameters.items() if old.get(name) != value)
+        goal = Goal(reader.stack, program, parameters, given, changed, previous)
+        healthy = await reader.health_of_failed()
+        try:
+            return await reader.settled(lambda: make_plan(goal, self._state, reader.cache, healthy))
+        except TemplateError as error:
+            raise RefusedError(error.diagnostics, program) from None
+
+    async def _unserved(self, stack: Stack, plan: Plan) -> list[Diagnostic]:
+        found = []
+        if plan.served_secret and (obstacle := self._endpoint.exposure(stack)):
+            found.append(
+                Diagnostic("insecure-signal-url", obstacle[0], plan.served_secret, obstacle[1])
+            )
+        for transport, span in plan.transports.items():
+            obstacle = self._endpoint.obstacle(stack, transport)
+            if obstacle := obstacle or await lack_of_swift(self._reader.cloud, transport):
+                found.append(Diagnostic("unserved-transport", obstacle[0], span, obstacle[1]))
+        return found
+
+    async def _missing_objects(self, named: Sequence[Named]) -> list[Diagnostic]:
+        refused = await lookup.refusals(self._reader.cloud, ((n.kind, n.name) for n in named))
+        found = []
+        for each in named:
+            if error := refused.get((each.kind, each.name)):
+                message = f"no one {each.kind} has this name" if each.secret else error.message
+                found.append(Diagnostic("no-such-object", message, each.span, error.advice))
+        return found
+
+
+def no_such_resource(stack: Stack, address: Address, state: StackState) -> HotplateError:
+    near = nearest(str(address), [str(row.address) for row in state.rows.values()][:10_000])
+    advice = f"Did you mean {near}?" if near else f"`hotplate resources {stack.name}` lists them."
+    return NotFoundError(f"stack {stack.name} has no resource {address}", advice)
+
+
+def _bundle_for(request: Request, previous: Program | None, stack: Stack) -> Bundle:
+    if request.existing:
+        if previous is None:
+            raise NotFoundError(f"there is no stack {stack.name} whose template could be used")
+        return previous.bundle.overlaid(request.bundle) if request.bundle else previous.bundle
+    if request.bundle is None or not request.bundle.template:
+        raise UsageError("no template is given", "Give one with -t, or use --existing.")
+    return request.bundle
+
+
+def _immutable_changes(previous: Program, program: Program) -> list[Diagnostic]:
+    old, new = root_parameters(previous), root_parameters(program)
+    return [
+        Diagnostic(
+            "immutable-parameter",
+            f"The following parameters are immutable and may not be updated: {name}",
+            parameter.span,
+            "give it the value that it has now",
+        )
+        for name, parameter in program.root.parameters.items()
+        if parameter.immutable and name in old and old[name] != new[name]
+    ]

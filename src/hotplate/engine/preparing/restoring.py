@@ -1,0 +1,122 @@
+"""Makes sure that a restore can finish, and that a later operation does not undo half of one."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Container, Mapping, Sequence
+from typing import Any
+
+from hotplate.address import Address
+from hotplate.drivers.base import Effect, ResourceError
+from hotplate.engine.reading.reader import StateReader
+from hotplate.plan.changes import Obstacle, Plan
+from hotplate.plan.stack_state import driver_of, driver_of_type
+from hotplate.state.options import PlanOptions
+from hotplate.state.records import COMPLETE, IN_PROGRESS
+from hotplate.state.resources import ResourceState
+from hotplate.store.snapshots import Part, Snapshot, parts_of
+
+_CANNOT = "{address} cannot be restored: {reason}"
+
+
+async def restore_needs(
+    reader: StateReader, parts: Sequence[Part]
+) -> tuple[Mapping[str, int], list[Obstacle]]:
+    """The rows that only a replacement can restore, by address, and what cannot be restored."""
+    replace, obstacles = {}, []
+
+    async def look(part: Part) -> None:
+        driver, row = (
+            driver_of_type(part.canonical_type),
+            reader.state.at(Address.parse(part.address)),
+        )
+        assert driver is not None and part.data is not None
+        if row is not None and (
+            row.canonical_type != part.canonical_type or row.physical_id is None or row.external
+        ):
+            row = None
+        resource = reader.resource(row) if row else reader.resource_of_part(part, None)
+        try:
+            effect = await driver.restore_effect(resource, part.data)
+        except ResourceError as error:
+            message = _CANNOT.format(address=part.address, reason=error.message)
+            obstacles.append(Obstacle(message, error.advice))
+        else:
+            if row is not None and effect is Effect.REPLACE:
+                replace[part.address] = row.serial
+
+    await asyncio.gather(*map(look, parts))
+    return replace, obstacles
+
+
+async def held_in_place(
+    reader: StateReader, plan: Plan, replace: Mapping[str, int]
+) -> list[Obstacle]:
+    """For each object that is to be replaced, and is in use by something that stays."""
+    obstacles = []
+    for address, serial in replace.items():
+        row = reader.state.rows[serial]
+        for user_id in await driver_of(row).holders(reader.resource(row)):
+            owner = reader.owner_of(user_id)
+            if owner is None or owner[0] is not reader or owner[1].serial not in plan.leaving:
+                reason = f"it must be made anew, and server {user_id} would keep the old one"
+                advice = "Only a server that names the volume with get_resource can follow it."
+                obstacles.append(Obstacle(_CANNOT.format(address=address, reason=reason), advice))
+    return obstacles
+
+
+def lack_of_parts(reader: StateReader, snapshot: Snapshot, parts: Sequence[Part]) -> list[Obstacle]:
+    """For a snapshot that has saved nothing of a stack that had disks."""
+    then = (row for row in reader.state.rows.values() if row.made_by <= snapshot.operation)
+    disks = (row for row in then if driver_of(row).takes_snapshots and not row.external)
+    return [
+        Obstacle(_CANNOT.format(address=row.address, reason="the snapshot holds no copy of it"))
+        for row in (() if parts else disks)
+    ]
+
+
+def with_unfinished_restore(
+    reader: StateReader, options: PlanOptions, *, resumes: bool
+) -> PlanOptions:
+    """The options, with what is left of the latest restore.
+
+    A resource that the restore has begun on is always finished: to undo that would blank its disk.
+    The others follow only for an operation that `resumes` one whose process has died.
+    """
+    store, stack, state = reader.store, reader.stack, reader.state
+    unsound = (row for row in state.rows.values() if row.status != COMPLETE)
+    if stack.status == COMPLETE and not any(driver_of(row).takes_snapshots for row in unsound):
+        return options
+    restores = (each for each in reversed(store.operations(stack.id)) if each.options.restore)
+    if (last := next(restores, None)) is None or last.status == COMPLETE:
+        return options
+    resumes = resumes and (last.status, last.number) == (IN_PROGRESS, stack.operation)
+    kept = [part.data for part in parts_of(store, stack.id, None)]
+    restore, replace = {}, dict(options.replace)
+    for address, (role, saved) in last.options.restore.items():
+        row = state.at(Address.parse(address))
+        is_done = row and row.status == COMPLETE and (row.intent_at or 0) >= last.started_at
+        if saved in kept and (_is_being_restored(row, role, saved) or (resumes and not is_done)):
+            restore[address] = role, saved
+            if address in last.options.replace:
+                replace[address] = last.options.replace[address]
+    return options.evolve(restore=restore, replace=replace)
+
+
+def _is_being_restored(row: ResourceState | None, role: str, saved: Mapping[str, Any]) -> bool:
+    if row is None or row.canonical_type != role or row.status == COMPLETE:
+        return False
+    aim = {**row.contents.properties, **row.contents.attempted}
+    return bool(aim) and driver_of(row).restored(aim, saved) == aim
+
+
+def as_restore(plan: Plan, addresses: Container[str]) -> Plan:
+    """The plan, with the snapshot named as the cause of each change that it brings."""
+    reason = "it gets the snapshot's contents"
+    changes = [
+        each._replace(restored=True, reason=reason)
+        if str(each.address) in addresses and each.action != "delete"
+        else each
+        for each in plan.changes
+    ]
+    return plan._replace(changes=changes)

@@ -1,0 +1,54 @@
+"""Gathers the remarks on a plan. The cloud is asked only if the plan takes more of a quota."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hotplate.cloud.client import Cloud
+from hotplate.drivers.quota import expand_usage, headroom
+from hotplate.engine.preparing.prepared import PreparedOperation
+from hotplate.engine.reading.outputs import root_parameters
+from hotplate.errors import HotplateError
+from hotplate.plan.capacity import QuotaUse, Shift, Usage, compared, growth, shifts
+from hotplate.plan.review import Fallback, Rename, Size, fallbacks, renames, sizes
+from hotplate.state.records import UPDATE
+
+
+class Review(NamedTuple):
+    fallbacks: Sequence[Fallback] = ()
+    renames: Sequence[Rename] = ()
+    quotas: Sequence[QuotaUse] = ()
+    sizes: Sequence[Size] = ()
+
+
+def review(prepared: PreparedOperation, cloud: Cloud) -> Review:
+    plan, state, program = prepared.plan, prepared.state, prepared.program
+    if state is None or program is None:
+        return Review()
+    quotas = asyncio.run(_quotas(cloud, shifts(plan, state))) if plan.wanted else []
+    if (previous := prepared.previous) is None or prepared.action != UPDATE:
+        return Review(quotas=quotas, sizes=sizes(plan, state))
+    dropped = fallbacks(previous, program, root_parameters(previous), root_parameters(program))
+    return Review(list(dropped), renames(plan, state), quotas, sizes(plan, state))
+
+
+async def _quotas(cloud: Cloud, counted: Counter[Shift]) -> list[QuotaUse]:
+    if not growth(counted)[0]:
+        return []
+    usages = {usage for shift in counted for usage in (shift.before, shift.after)}
+    sized = {usage: await _with_flavors(cloud, usage) for usage in usages}
+    expanded: Counter[Shift] = Counter()
+    for (before, after, in_place), times in counted.items():
+        expanded[Shift(sized[before], sized[after], in_place)] += times
+    peak, final = growth(expanded)
+    return list(compared(peak, final, await headroom(cloud, peak)))
+
+
+async def _with_flavors(cloud: Cloud, usage: Usage) -> Usage:
+    try:
+        return tuple((await expand_usage(cloud, dict(usage))).items())
+    except HotplateError:  # the stack itself may be about to make the flavor
+        return usage

@@ -1,0 +1,103 @@
+"""What has been changed or deleted in the cloud behind a stack's back."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from hotplate.engine.reading.reader import StateReader
+from hotplate.errors import HotplateError
+from hotplate.masking import MASK
+from hotplate.plan.changes import Change, Difference, Plan
+from hotplate.plan.stack_state import driver_of
+from hotplate.state.options import PlanOptions
+from hotplate.state.resources import ResourceState
+
+
+class Drift(NamedTuple):
+    row: ResourceState
+    kind: Literal["changed", "missing"]
+    differences: Sequence[Difference] = ()  # from what was asked for to what is there
+    fault: str = ""  # the status of an object that is broken
+    recovers: bool = False  # its service mends that by itself
+
+    @property
+    def is_beyond_repair(self) -> bool:
+        return self.kind == "missing" or (bool(self.fault) and not self.recovers)
+
+    @property
+    def summary(self) -> str:
+        if self.kind == "missing":
+            return "it no longer exists"
+        if self.fault:
+            return f"it is in status {self.fault}"
+        return f"it was changed outside the stack: {', '.join(d.name for d in self.differences)}"
+
+
+async def drift_of(reader: StateReader, row: ResourceState) -> Drift | None:
+    driver = driver_of(row)
+    if not driver.outside_effect:
+        return None
+    if (seen := await driver.observe(reader.resource(row))) is None:
+        return Drift(row, "missing")
+    have = row.contents
+    differences = [
+        Difference(name, have.shown(name), MASK)
+        if name in have.secret and have.shown(name) != have.properties.get(name)
+        else Difference(name, have.properties.get(name), live)
+        for name, live in sorted(seen.drift.items())
+        if not row.external  # its properties are never applied
+    ]
+    if seen.healthy and not differences:
+        return None
+    fault = "" if seen.healthy else seen.status or "unknown"
+    return Drift(row, "changed", differences, fault, seen.recovers)
+
+
+async def find_drift(
+    reader: StateReader, among: Iterable[ResourceState] | None = None
+) -> list[Drift]:
+    """Of the resources that are in use and settled. If one cannot be read, that is an error."""
+
+    async def look(row: ResourceState) -> Drift | None:
+        try:
+            return await drift_of(reader, row)
+        except HotplateError as error:
+            said = reader.mask(error.message)
+            raise HotplateError(f"cannot look at {row.address}: {said}", error.advice) from None
+
+    state = reader.state
+    among = state.rows.values() if among is None else among
+    made = (row for row in among if row.physical_id and row.intent is None)
+    rows = [row for row in made if driver_of(row).outside_effect and not state.is_superseded(row)]
+    found = await asyncio.gather(*map(look, rows))
+    return sorted(filter(None, found), key=lambda each: each.row.address)
+
+
+def explained(plan: Plan, found: Sequence[Drift]) -> Plan:
+    """A plan of repairs, which shows changes from what is in the cloud."""
+    by_address = {each.row.address: each for each in found if not each.row.external}
+
+    def explain(change: Change) -> Change:
+        if (drift := by_address.get(change.address)) is None:
+            return change
+        live = {each.name: each.new for each in drift.differences}
+        return change._replace(
+            reason=drift.summary,
+            differences=[d._replace(old=live.get(d.name, d.old)) for d in change.differences],
+            loss=None if drift.kind == "missing" else change.loss,
+        )
+
+    return plan._replace(changes=list(map(explain, plan.changes)))
+
+
+def repairing(options: PlanOptions, found: Sequence[Drift]) -> PlanOptions:
+    """Changed properties are set again, and what is gone or broken is replaced."""
+    ours = [each for each in found if not each.row.external]
+    lost = [each.row for each in ours if each.is_beyond_repair]
+    changed = [each for each in ours if each.differences and not each.is_beyond_repair]
+    return options.evolve(
+        replace={**options.replace, **{str(row.address): row.serial for row in lost}},
+        repair=[(each.row.serial, [d.name for d in each.differences]) for each in changed],
+    )

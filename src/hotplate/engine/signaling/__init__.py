@@ -1,0 +1,1 @@
+"""How guests and people reach a running operation: signals, waits, hooks and metadata."""

@@ -1,0 +1,87 @@
+"""Where guests reach whoever runs the engine, and which transports can be served there."""
+
+from __future__ import annotations
+
+import uuid
+from typing import Protocol
+
+from hotplate.cloud.client import Cloud
+from hotplate.cloud.transport import NoSuchService
+from hotplate.drivers.guests import NEEDS, Need, StackUser
+from hotplate.state.records import Settings, Stack
+from hotplate.urls import is_in_the_clear
+
+_NOWHERE = "http://hotplate.invalid"
+
+
+class StackUsers(Protocol):
+    """Keystone users in a stack domain, one for a resource. Both calls are safe to repeat."""
+
+    async def create(self, stack: Stack, name: str, password: str) -> StackUser: ...
+
+    async def delete(self, stack: Stack, name: str) -> None: ...
+
+
+class _SandboxUsers:
+    """Logins that no Keystone knows, so that templates which use them can be rehearsed."""
+
+    async def create(self, stack: Stack, name: str, password: str) -> StackUser:
+        id = uuid.uuid5(uuid.UUID(stack.id), name).hex
+        return StackUser(id, stack.project_id, "sandbox", "http://sandbox.invalid/identity", "")
+
+    async def delete(self, stack: Stack, name: str) -> None:
+        """Nothing was made."""
+
+
+class SignalEndpoint:
+    def __init__(
+        self, url: str | None = None, users: StackUsers | None = None, *, insecure: bool = False
+    ) -> None:
+        """`url` is the root of the routes for guests, without "/v1"."""
+        self._insecure = insecure  # every stack may be served secrets over plain HTTP
+        self._url, self._users = url and url.rstrip("/"), users
+
+    def open(self, stack: Stack) -> Settings:
+        """Be ready for the stack's guests. Gives its settings, with the URL for them to call."""
+        return stack.settings.evolve(signal_url=self.url_for(stack) or _NOWHERE)
+
+    def url_for(self, stack: Stack) -> str | None:
+        return self._url or stack.settings.signal_url
+
+    def users_for(self, stack: Stack) -> StackUsers | None:
+        return _SandboxUsers() if is_rehearsal(stack) else self._users
+
+    def exposure(self, stack: Stack) -> tuple[str, str] | None:
+        """Why the stack's guests must not be served secrets, and what to do about it."""
+        url = self.url_for(stack)
+        if self._insecure or stack.settings.signal_insecure or not is_in_the_clear(url):
+            return None
+        advice = "Put a TLS proxy in front and give its https URL, or add --signal-insecure."
+        return f"a guest would fetch this secret from {url}, where others can listen in", advice
+
+    def obstacle(self, stack: Stack, transport: str) -> tuple[str, str] | None:
+        """Why the transport cannot be served to the stack, and what to do about it."""
+        need = None if is_rehearsal(stack) else NEEDS.get(transport)
+        if need is Need.URL and self.url_for(stack) is None:
+            advice = "give --signal-url http://HOST:PORT, an address of this machine"
+        elif need is Need.STACK_USER and self._users is None:
+            advice = "use the CFN transport, or `hotplate serve` with a `stack_domain`"
+        elif need is Need.ZAQAR:
+            advice = "hotplate has no Zaqar transport: use the CFN one"
+        else:
+            return None
+        return f"{transport} needs {need.value}", advice
+
+
+async def lack_of_swift(cloud: Cloud, transport: str) -> tuple[str, str] | None:
+    """As `SignalEndpoint.obstacle`, for the transports that only the cloud can serve."""
+    try:
+        if NEEDS.get(transport) is Need.SWIFT:
+            await cloud.transport.endpoint("object-store")
+    except NoSuchService:
+        return f"{transport} needs Swift, which this cloud lacks", "use the CFN transport"
+    return None
+
+
+def is_rehearsal(stack: Stack) -> bool:
+    return stack.cloud.kind == "sandbox"

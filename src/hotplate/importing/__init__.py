@@ -1,0 +1,1 @@
+"""Reads Heat's stacks, and takes them over."""

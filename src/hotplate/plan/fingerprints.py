@@ -1,0 +1,72 @@
+"""Lets a walk pass over a nested stack or a group in which nothing can have changed."""
+
+from __future__ import annotations
+
+from hotplate.address import Address
+from hotplate.language.program import Program
+from hotplate.language.values import Value
+from hotplate.plan.state_values import StateValues
+from hotplate.state.options import PlanOptions
+from hotplate.state.resources import ResourceState
+from hotplate.tree.node import Node
+from hotplate.tree.trace import Mark
+
+MEMBERS_FINGERPRINT = "members_fingerprint"  # in the private data of a group that has completed
+
+
+class Fingerprints:
+    def __init__(self, program: Program, facts: StateValues, options: PlanOptions) -> None:
+        state, bundle = facts.state, program.bundle
+        self._facts = facts
+        self._files = state.digest([dict(bundle.files), list(bundle.environments)])
+        earlier = options.earlier.groups if options.earlier else ()
+        texts = (*options.resize, *options.restore, *options.adopt, *earlier)
+        addresses = map(Address.parse, texts)
+        named = (state.at(each) or state.at(each.parent) for each in addresses)
+        singled_out = [*options.singled_out, *(row.serial for row in named if row)]
+        self._restless = state.restless(singled_out)
+        # Hooks stop at resources that do not change, too.
+        self._possible = not program.environment.registry.has_resource_entries
+
+    def fingerprint(self, node: Node) -> str | None:
+        """A digest of all that the scope's resources are computed from, if all is known."""
+        assert node.resolved is not None
+        return self._digest(node, node.resolved.properties)
+
+    def members_fingerprint(self, node: Node) -> str | None:
+        """The same for a group's members, whatever their number."""
+        group, given = node.target.group, node.resolved
+        assert group is not None and given is not None
+        return self._digest(node, group.definition(given.properties)) if group.uniform else None
+
+    def _digest(self, node: Node, properties: Value) -> str | None:
+        given, sources = node.resolved, self._facts.sources
+        assert given is not None
+        if given.opaque:
+            return None
+        made_from = [each for each in given.trace if isinstance(each, Address)]
+        if not all(each in sources for each in made_from):
+            return None
+        secret = [list(path) for path, trace in given.traces.items() if Mark.SECRET in trace]
+        rows = sorted(sources[each].serial for each in made_from)
+        inputs = [properties, given.metadata, given.update_policy, given.deletion_policy]
+        return self._facts.state.digest([self._files, node.target.name, *inputs, secret, rows])
+
+    def passes_over(self, row: ResourceState, fingerprint: str | None) -> bool:
+        unchanged = fingerprint is not None and fingerprint == row.fingerprint
+        return unchanged and self._possible and row.serial not in self._restless
+
+    def settled_members(self, node: Node, group: ResourceState | None) -> dict[str, ResourceState]:
+        """The members that a change in the size of their group leaves as they are."""
+        if group is None or group.fingerprint is None or not self._possible:
+            return {}
+        stored = group.contents.private.get(MEMBERS_FINGERPRINT)
+        if stored is None or stored != self.members_fingerprint(node):
+            return {}
+        return {
+            name: row
+            for name, (row, *others) in self._facts.state.slots(group.serial).items()
+            if not others
+            and row.serial not in self._restless
+            and (row.fingerprint or not row.nests)
+        }

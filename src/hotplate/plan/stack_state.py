@@ -1,0 +1,146 @@
+"""The rows of one root stack, in memory, with the indexes that a walk needs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
+
+from hotplate.catalog import resource_type
+from hotplate.drivers import driver_for
+from hotplate.drivers.base import Driver, Loss
+from hotplate.language.values import Value
+from hotplate.state.records import COMPLETE, INIT
+from hotplate.state.resources import ROOT_SERIAL, ResourceState
+from hotplate.tree.embedded import EMBEDDED_KINDS
+from hotplate.tree.groups import GROUP_KINDS
+
+_NO_SLOTS: Mapping[str, list[ResourceState]] = {}
+
+
+class _ScopeDriver(Driver):
+    """Answers the plan's questions for nested stacks and groups, which the walk makes itself."""
+
+    outside_effect = False
+
+
+SCOPE_DRIVER = _ScopeDriver()
+
+
+@cache
+def driver_of_type(type_name: str) -> Driver | None:
+    kind = resource_type(type_name)
+    return driver_for("OS::Heat::None" if kind and kind.retired else type_name)
+
+
+def is_deployable(type_name: str) -> bool:
+    holds_a_scope = type_name in GROUP_KINDS or type_name in EMBEDDED_KINDS
+    return holds_a_scope or driver_of_type(type_name) is not None
+
+
+def driver_of(row: ResourceState) -> Driver:
+    driver = SCOPE_DRIVER if row.nests else driver_of_type(row.canonical_type)
+    assert driver is not None, f"no driver for the stored type {row.canonical_type}"
+    return driver
+
+
+def loss_of(row: ResourceState) -> Loss | None:
+    """What destroying the row's object loses, apart from what the cloud takes along."""
+    return driver_of(row).loss(row.contents.properties if row.readable and not row.nests else {})
+
+
+class StackState:
+    def __init__(self, rows: Iterable[ResourceState], digest: Callable[[Value], str]) -> None:
+        self.rows: dict[int, ResourceState] = {}
+        self._slots: dict[int, dict[str, list[ResourceState]]] = {}
+        self._dependents: dict[int, set[int]] | None = None
+        self._digest = digest
+        for row in rows:
+            self.add(row)
+
+    def digest(self, value: Value) -> str | None:
+        """None where a part of the value is unknown."""
+        try:
+            return self._digest(value)
+        except TypeError:
+            return None
+
+    def add(self, row: ResourceState) -> None:
+        self.rows[row.serial] = row
+        self._slots.setdefault(row.parent, {}).setdefault(row.address.name, []).append(row)
+        self._index_edges(row)
+
+    def remove(self, row: ResourceState) -> None:
+        """Take the row out of its slot. Edges to it are the caller's to drop."""
+        del self.rows[row.serial]
+        slots = self._slots[row.parent]
+        slots[row.address.name].remove(row)
+        if not slots[row.address.name]:
+            del slots[row.address.name]
+
+    def __contains__(self, row: ResourceState) -> bool:
+        return row.serial in self.rows
+
+    def slots(self, parent: int | None) -> Mapping[str, Sequence[ResourceState]]:
+        """The rows of a scope by name, oldest first. A scope that is not made yet has none."""
+        return _NO_SLOTS if parent is None else self._slots.get(parent, _NO_SLOTS)
+
+    def current(self, parent: int | None, name: str) -> ResourceState | None:
+        for row in self.slots(parent).get(name, ()):
+            if row.current:
+                return row
+        return None
+
+    def at(self, address: Sequence[str]) -> ResourceState | None:
+        row = None
+        for name in address:
+            if (row := self.current(row.serial if row else ROOT_SERIAL, name)) is None:
+                break
+        return row
+
+    def children(self, parent: int | None) -> list[ResourceState]:
+        return [row for slot in self.slots(parent).values() for row in slot]
+
+    def subtree(self, row: ResourceState) -> Iterator[ResourceState]:
+        yield row
+        if row.nests:
+            for child in self.children(row.serial):
+                yield from self.subtree(child)
+
+    def lineage(self, row: ResourceState) -> Iterator[ResourceState]:
+        """The row, then each row above it."""
+        yield row
+        while row.parent != ROOT_SERIAL:
+            row = self.rows[row.parent]
+            yield row
+
+    def is_superseded(self, row: ResourceState) -> bool:
+        return not all(each.current for each in self.lineage(row))
+
+    def set_requires(self, row: ResourceState, requires: frozenset[int]) -> None:
+        row.requires = requires
+        self._index_edges(row)
+
+    def dependents(self, row: ResourceState) -> list[ResourceState]:
+        if self._dependents is None:
+            self._dependents = {}
+            for each in self.rows.values():
+                self._index_edges(each)
+        # The index only grows, so what it says is checked against the rows.
+        found = (self.rows.get(serial) for serial in self._dependents.get(row.serial, ()))
+        return [each for each in found if each is not None and row.serial in each.requires]
+
+    def _index_edges(self, row: ResourceState) -> None:
+        if self._dependents is not None:
+            for serial in row.requires:
+                self._dependents.setdefault(serial, set()).add(row.serial)
+
+    def restless(self, singled_out: Iterable[int]) -> set[int]:
+        """The rows that must be visited even if their inputs are the same, and all above them."""
+        starts = [self.rows[serial] for serial in singled_out if serial in self.rows]
+        starts += (row for row in self.rows.values() if not is_at_rest(row))
+        return {each.serial for row in starts for each in self.lineage(row)}
+
+
+def is_at_rest(row: ResourceState) -> bool:
+    troubled = row.intent or row.unhealthy or row.released or row.volatile or row.waiting
+    return row.current and row.status == COMPLETE and row.action != INIT and not troubled

@@ -1,0 +1,1 @@
+"""All that reads or writes the user's files: sources, `hotplate.toml`, discovery and fixes."""

@@ -1,0 +1,245 @@
+"""A row is one physical resource."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
+
+from msgspec import field
+
+from hotplate.address import Address
+from hotplate.masking import MASK, hidden_parts, leaves
+from hotplate.state.forms import Form
+from hotplate.state.records import COMPLETE, CREATE, INIT, Action, Status
+
+if TYPE_CHECKING:
+    from hotplate.state.vault import Vault
+
+UNDEFINED = ""  # the role of a scope that a move has made, until a template defines it
+_SEALED = "sealed"  # all that the column of handles says, where those are among the contents
+_LONG_SECRET = 6
+ROOT_SERIAL = 0  # the parent of the rows of the root stack
+
+
+class Contents(Form):
+    """The part of a row that is encrypted."""
+
+    # As written: names are not looked up.
+    properties: dict[Any, Any] = field(name="properties", default={})
+    metadata: Any = field(name="metadata", default={})
+    update_policy: dict[Any, Any] = field(name="update_policy", default={})
+    # The properties that are made from secrets.
+    secret: Sequence[Any] = field(name="secret", default=())
+    # Their masked forms. One that has none here is secret as a whole.
+    masked: dict[Any, Any] = field(name="masked", default={})
+    public_metadata: bool = field(name="public_metadata", default=False)  # it holds no secret
+    secret_id: bool = field(name="secret_id", default=False)  # its external_id is made from one
+    # The row's id and handles, while it is stored and those hold a secret.
+    sealed_columns: tuple[str | None, dict[str, Any]] | None = field(name="columns", default=None)
+    # The properties of an update that did not finish.
+    attempted: dict[Any, Any] = field(name="attempted", default={})
+    # Its create failed, and an update has taken over from that.
+    unfinished: bool = field(name="unfinished", default=False)
+    reference: Any = field(name="reference", default=None)
+    private: dict[str, Any] = field(name="private", default={})  # the driver's, or a group's state
+    # Attributes as properties were fed them, and as outputs last saw them.
+    attributes: dict[Any, Any] = field(name="attributes", default={})
+    observed: dict[Any, Any] = field(name="observed", default={})
+
+    def shown(self, name: str) -> Any:
+        """A property, with its secrets masked."""
+        value = self.properties.get(name)
+        return self.masked.get(name, MASK) if name in self.secret and value is not None else value
+
+    def secret_parts(self) -> list[Any]:
+        """What the masks in its properties stand for."""
+        pairs = ((self.properties.get(name), self.shown(name)) for name in self.secret)
+        return [part for value, shown in pairs for part in hidden_parts(value, shown)]
+
+
+class Wait(Form):
+    """What a resource is waiting for."""
+
+    what: str = field(name="for")
+    since: float = field(name="since")
+    hook: str | None = field(name="hook", default=None)
+    server: str | None = field(name="server", default=None)
+    url: str | None = field(name="url", default=None)
+    # Whether a guest has called yet, where that can be known.
+    called: bool | None = field(name="called", default=None)
+
+
+@dataclasses.dataclass(slots=True, eq=False)
+class ResourceState:
+    serial: int  # never used twice in one root stack
+    parent: int  # the serial of the row whose scope holds this one
+    address: Address
+    type: str  # as the template names it
+    canonical_type: str  # the built-in type that this stands for, or "stack" for a template
+    nests: bool  # it holds a scope, whose stack id is its physical id
+    idempotency_key: str
+    name: str
+    revision: int
+    created_at: float
+    updated_at: float | None = None
+    physical_id: str | None = None
+    action: Action = INIT
+    status: Status = COMPLETE
+    reason: str = ""
+    current: bool = True  # false once another row has taken its place
+    intent: Action | None = None  # an action whose outcome in the cloud is not settled
+    intent_at: float | None = None  # of the latest intent, settled or not
+    unhealthy: bool = False
+    external: bool = False
+    released: bool = False  # it has given up a claim to its successor
+    volatile: bool = False  # an update can change it though its inputs stay the same
+    newcomer: bool = False  # a member added to an existing group, until a user accepts it
+    policy: str = "Delete"
+    made_by: int = 0  # the number of the operation that brought its object into the stack
+    adopted: bool = False  # its object was there before that
+    fingerprint: str | None = None  # of the inputs with which its whole scope completed
+    requires: frozenset[int] = frozenset()  # rows that must outlive it
+    driver_data: dict[str, Any] = dataclasses.field(default_factory=dict)
+    waiting: Wait | None = None
+    _contents: Contents | None = None
+    _sealed: bytes | None = None
+    _vault: Vault | None = None
+
+    @property
+    def state(self) -> str:
+        return f"{self.action}_{self.status}"
+
+    @property
+    def shown_id(self) -> str | None:
+        """The masked id as Heat's clients know it. There, a wait has none."""
+        return None if self.driver_data.get("idless") else self.masked_id
+
+    @property
+    def masked_id(self) -> str | None:
+        """The physical id, unless that is made from a secret, as a key pair's name may be."""
+        opened = self._contents  # a row whose id is secret is opened as it is read
+        if self.physical_id is None or opened is None or not (opened.secret or opened.secret_id):
+            return self.physical_id
+        is_secret = opened.secret_id or _holds(self.physical_id, opened.secret_parts())
+        return MASK if is_secret else self.physical_id
+
+    @property
+    def is_locked(self) -> bool:
+        """Its id and handles are sealed, and the key is not at hand."""
+        return _SEALED in self.driver_data
+
+    @property
+    def blank(self) -> bool:
+        """Nothing was ever made for it."""
+        return self.physical_id is None and self.intent_at is None
+
+    @property
+    def may_exist(self) -> bool:
+        """There is an object, or there may be one because a call for it went unanswered."""
+        return self.physical_id is not None or self.intent is not None
+
+    @property
+    def never_completed(self) -> bool:
+        """Its create has failed or was cut short, so nothing in the stack has used it."""
+        if self.action == CREATE:
+            return self.status != COMPLETE
+        return self.status != COMPLETE and self.readable and self.contents.unfinished
+
+    @property
+    def readable(self) -> bool:
+        return self._vault is None or self._vault.is_open
+
+    @property
+    def contents(self) -> Contents:
+        """Decrypted on first use, since most rows of a large stack are never opened."""
+        if self._contents is None:
+            if self._sealed is None or self._vault is None:
+                self._contents = Contents()
+            else:
+                self._contents = Contents.load(
+                    self._vault.key.open(self._sealed, self.idempotency_key)
+                )
+        return self._contents
+
+    @contents.setter
+    def contents(self, contents: Contents) -> None:
+        self._contents = contents
+
+    def __repr__(self) -> str:
+        return f"Row({self.serial}, {self.address}, {self.state})"
+
+
+def to_columns(row: ResourceState, stack_id: str, vault: Vault) -> dict[str, Any]:
+    sealed, physical_id, handles = row._sealed, row.physical_id, row.driver_data
+    if (contents := row._contents) is not None and vault.is_open:
+        if contents.secret_id or (
+            contents.secret and _holds([physical_id, handles], contents.secret_parts())
+        ):
+            contents = contents.evolve(sealed_columns=(physical_id, handles))
+            physical_id, handles = physical_id and MASK, {_SEALED: True}
+        sealed = vault.key.seal(contents.dump(), row.idempotency_key)
+    return {
+        "stack_id": stack_id,
+        "serial": row.serial,
+        "parent": row.parent,
+        "address": str(row.address),
+        "type": row.type,
+        "role": row.canonical_type,
+        "nests": row.nests,
+        "token": row.idempotency_key,
+        "name": row.name,
+        "revision": row.revision,
+        "created_at": row.created_at,
+        "updated_at": row.updated_at,
+        "physical_id": physical_id,
+        "action": row.action,
+        "status": row.status,
+        "reason": row.reason,
+        "current": row.current,
+        "intent": row.intent,
+        "intent_at": row.intent_at,
+        "unhealthy": row.unhealthy,
+        "external": row.external,
+        "released": row.released,
+        "volatile": row.volatile,
+        "newcomer": row.newcomer,
+        "policy": row.policy,
+        "made_by": row.made_by,
+        "adopted": row.adopted,
+        "fingerprint": row.fingerprint,
+        "requires": " ".join(map(str, row.requires)),
+        "handles": json.dumps(handles) if handles else None,
+        "waiting": json.dumps(row.waiting.dump()) if row.waiting else None,
+        "contents": sealed,
+    }
+
+
+def from_columns(columns: Sequence[Any], vault: Vault) -> ResourceState:
+    """The resource that a table row holds. Its columns come in the order of the class's fields."""
+    _, serial, parent, address, *plain, requires, handles, waiting, sealed = columns
+    row = ResourceState(serial, parent, Address(address.split("/")), *plain)
+    if requires:
+        row.requires = frozenset(map(int, requires.split()))
+    if handles:
+        row.driver_data = json.loads(handles)
+    if waiting:
+        row.waiting = Wait.load(json.loads(waiting))
+    row._sealed, row._vault = sealed, vault
+    if row.is_locked and vault.is_open:
+        assert row.contents.sealed_columns is not None
+        row.physical_id, row.driver_data = row.contents.sealed_columns
+        row.contents.sealed_columns = None
+    return row
+
+
+def _holds(value: Any, secrets: Sequence[Any]) -> bool:
+    """Whether a secret is in a name or an id. A short one is in many by chance, and must be all."""
+    texts = [*leaves(value), *map(unquote, leaves(value))]
+    return any(
+        secret == text or (len(secret) >= _LONG_SECRET and secret in text)
+        for secret in filter(None, leaves(secrets))
+        for text in texts
+    )
