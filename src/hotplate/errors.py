@@ -24,3 +24,15 @@ class ConflictError(HotplateError):
 
 class DataLossError(HotplateError):
     """The operation would lose something that was not allowed, and has not begun."""
+
+
+class ProtectedError(ConflictError):
+    """The operation would destroy what is protected."""
+
+
+class SuspendedError(ConflictError):
+    """A suspended stack takes no update until it is resumed."""
+
+
+class InProgressError(ConflictError):
+    """The stack has an unfinished operation, which this one must not supersede."""

@@ -6,8 +6,9 @@ import uuid
 import pytest
 import requests
 
+from hotplate.app import Watchers
+from hotplate.app.listener import LocalEndpoint
 from hotplate.app.workspace import Workspace
-from hotplate.guest.listener import LocalReception
 from tests.contract.harness import call
 from tests.support.command import hotplate, hotplate_json, ids, write
 from tests.support.guests import on_loopback
@@ -67,10 +68,10 @@ def test_the_action_that_aodh_stores_scales_the_group(workspace):
     cloud = workspace.cloud(stack)
     alarm = call(cloud, f"GET alarming /alarms/{ids('alarmed')['alarm']}")
     assert alarm["alarm_actions"] == [before["url"]]
-    with LocalReception(workspace, pytest.fail) as endpoint:
+    with LocalEndpoint(workspace, pytest.fail) as endpoint:
         endpoint.open(stack)
         assert notify(alarm).status_code == 200
-        engine.deliver(stack.id, cloud)
+        engine.deliver(stack.id, cloud, Watchers(endpoint=endpoint))
     old, new = hotplate_json("outputs", "alarmed")["members"]
     assert [old] == before["members"]
     assert call(cloud, f"GET compute /os-server-groups/{new}")["server_group"]["id"] == new

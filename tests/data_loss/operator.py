@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 from random import Random
 
 from hotplate.address import Address
-from hotplate.app import lifecycle
+from hotplate.app import deploy, lifecycle
+from hotplate.app.approval import approved
 from hotplate.app.protect import set_protection
 from hotplate.app.scale import prepare_resize
-from hotplate.engine.preparing.approval import approved
 from hotplate.errors import HotplateError
 from hotplate.store.invariants import violations
 from hotplate.store.snapshots import snapshots_of
@@ -103,7 +103,7 @@ class Operator:
     def rollback(self):
         revision = self.random.choice([None, None, self.random.randint(1, self.stack.revision)])
         engine, transport = self.world.engine, self.world.transport
-        self.carry_out(engine.prepare_rollback(self.stack, transport, revision))
+        self.carry_out(deploy.prepare_rollback(engine, self.stack, transport, revision))
 
     def scale(self):
         group, size = self.random.choice(["nodes", "pool"]), self.random.randrange(4)
@@ -119,7 +119,7 @@ class Operator:
     def restore(self):
         for each in self.some_snapshot():
             engine, transport = self.world.engine, self.world.transport
-            self.carry_out(engine.prepare_restore(self.stack, transport, each))
+            self.carry_out(deploy.prepare_restore(engine, self.stack, transport, each))
 
     def delete_snapshot(self):
         for each in self.some_snapshot():
@@ -141,7 +141,9 @@ class Operator:
         self.up(adopt={"spare": self.make_volume()})
 
     def down(self):
-        self.carry_out(self.world.engine.prepare_delete(self.stack, self.world.transport), "*")
+        self.carry_out(
+            deploy.prepare_down(self.world.engine, self.stack, self.world.transport), "*"
+        )
 
     def recover(self):
         """After a crash: `cancel`, `cancel --rollback`, or a worker that carries on."""
@@ -197,7 +199,7 @@ class Operator:
         if self.stack is None:
             return
         self.unprotect()
-        prepared = self.world.engine.prepare_delete(self.stack, self.world.transport)
+        prepared = deploy.prepare_down(self.world.engine, self.stack, self.world.transport)
         outcome = self.world.engine.apply(prepared, self.world.transport)
         assert outcome.succeeded, outcome.stack.reason
 

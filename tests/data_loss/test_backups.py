@@ -2,8 +2,8 @@
 
 import pytest
 
-from hotplate.app import lifecycle
-from hotplate.engine.preparing.approval import approved
+from hotplate.app import deploy, lifecycle
+from hotplate.app.approval import approved
 from hotplate.errors import ConflictError
 from hotplate.store.snapshots import find_snapshot, forget_part, parts_of
 from tests.data_loss.commands import ANY_LOSS, DISKS, SERVER, changes, run, state
@@ -121,7 +121,9 @@ def world_with_snapshot(home, text):
     snapshot = find_snapshot(world.store, world.stack(), "nightly")
 
     def restore():
-        return world.apply(world.engine.prepare_restore(world.stack(), world.transport, snapshot))
+        return world.apply(
+            deploy.prepare_restore(world.engine, world.stack(), world.transport, snapshot)
+        )
 
     return world, restore
 
@@ -177,7 +179,7 @@ def test_a_snapshot_that_holds_nothing_is_not_restored(tmp_path):
         for part in parts_of(world.store, world.stack().id, None):
             forget_part(connection, world.stack().id, part)
     snapshot = find_snapshot(world.store, world.stack(), "nightly")
-    prepared = world.engine.prepare_restore(world.stack(), world.transport, snapshot)
+    prepared = deploy.prepare_restore(world.engine, world.stack(), world.transport, snapshot)
     with pytest.raises(
         ConflictError, match="server cannot be restored: the snapshot holds no copy"
     ):

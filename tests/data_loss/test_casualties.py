@@ -2,6 +2,7 @@
 
 import pytest
 
+from hotplate.app import deploy
 from hotplate.cloud.transport import Response
 from tests.data_loss.commands import ANY_LOSS, SERVER, changes, run, update
 from tests.support.command import hotplate, ids, up
@@ -132,7 +133,7 @@ def test_a_retained_record_holds_up_its_zone(template, cloud):
 def test_a_record_that_comes_after_the_plan_stops_the_delete(tmp_path):
     world = World(tmp_path)
     world.deploy(HEAD + ZONE)
-    prepared = world.engine.prepare_delete(world.stack(), world.transport)
+    prepared = deploy.prepare_down(world.engine, world.stack(), world.transport)
     record = world.ask("post", "dns", f"/zones/{world.ids()['zone']}/recordsets", BY_HAND)
     assert "the approved plan did not show" in world.apply(prepared).stack.reason
     assert record["id"] in {each.id for each in world.sandbox.objects()}

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from hotplate.address import Address
-from hotplate.app import lifecycle
+from hotplate.app import deploy, lifecycle
 from hotplate.engine.runtime.cancellation import Stop
 from hotplate.errors import HotplateError
 from hotplate.guest.signals import signal
@@ -56,7 +56,7 @@ class Player:
         self.create(step, existing=True)
 
     def delete(self, step):
-        self.start(self.engine.prepare_delete(self.stack(), self.world.transport))
+        self.start(deploy.prepare_down(self.engine, self.stack(), self.world.transport))
 
     def clear_hook(self, step):
         address = Address.parse(step["resource"])

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from hotplate.app import lifecycle
+from hotplate.app import deploy, lifecycle
 from hotplate.errors import ConflictError, NotFoundError
 from hotplate.state.records import CHECK
 from hotplate.store.snapshots import find_snapshot, parts_of, snapshots_of
@@ -27,7 +27,7 @@ def found(world, name="nightly"):
 
 
 def restoring(world):
-    return world.engine.prepare_restore(world.stack(), world.transport, found(world))
+    return deploy.prepare_restore(world.engine, world.stack(), world.transport, found(world))
 
 
 def saved(world):

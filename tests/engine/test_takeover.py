@@ -6,6 +6,7 @@ from contextlib import suppress
 import pytest
 import yaml
 
+from hotplate.app import deploy
 from hotplate.engine.preparing.preparer import new_stack
 from hotplate.errors import ConflictError, HotplateError, UsageError
 from hotplate.importing.heat_export import bundle_of, entries_of
@@ -157,8 +158,8 @@ def test_an_import_that_cannot_be_made_leaves_the_stack_to_heat(world, spoil, me
 
 def test_data_from_a_caller_is_adopted_under_new_stack_ids(world):
     data, stack = world.heat.export, new_stack("demo", world.transport.identity)
-    adoption = stack, bundle_of(data), entries_of(data), world.transport
-    assert world.apply(world.engine.prepare_adoption(*adoption)).stack.state == "ADOPT_COMPLETE"
+    adoption = world.engine, stack, world.transport, bundle_of(data), entries_of(data)
+    assert world.apply(deploy.prepare_adoption(*adoption)).stack.state == "ADOPT_COMPLETE"
     assert world.ids()["pool"] != "pool-id"
     for malformed in ([], {"resources": [1]}, {"resources": {"a": {"resource_data": "x"}}}):
         with pytest.raises(UsageError):

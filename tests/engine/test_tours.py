@@ -2,9 +2,7 @@
 
 import pytest
 
-from hotplate.app.lifecycle import InProgressError
-from hotplate.engine.preparing.preparer import SuspendedError
-from hotplate.errors import NotFoundError
+from hotplate.errors import InProgressError, NotFoundError, SuspendedError
 from hotplate.state.records import CHECK, RESUME, SUSPEND
 from tests.support.faults import FragileWorld, breaks
 from tests.support.hosts import deploy_host, server_of, states

@@ -5,10 +5,11 @@ from itertools import accumulate
 
 import pytest
 
+from hotplate.app import Watchers
+from hotplate.app.listener import LocalEndpoint
 from hotplate.app.workspace import Workspace
 from hotplate.drivers.guests import Adjustment
 from hotplate.engine.operations.scale import adjusted
-from hotplate.guest.listener import LocalReception
 from hotplate.guest.signals import UntimelySignalError
 from tests.support.command import hotplate, hotplate_json, up, write
 from tests.support.guests import call
@@ -141,13 +142,13 @@ def test_a_percentage_rounds_as_in_heat(size, percent, least, expected):
 
 def test_an_aodh_alarm_scales_through_its_action(tmp_path):
     up(write(tmp_path, "main.yaml", GROUP, version=None))
-    with Workspace.from_environment() as workspace, LocalReception(workspace, pytest.fail) as desk:
+    with Workspace.from_environment() as workspace, LocalEndpoint(workspace, pytest.fail) as desk:
         engine, stack = workspace.engine, workspace.engine.stack("demo")
         [alarm] = asyncio.run(engine.cloud(workspace.sandbox).get("alarming", "/alarms"))
         desk.open(stack)
         notice = {"previous": "ok", "current": "alarm", "reason": "load", "severity": "low"}
         assert call("POST", alarm["alarm_actions"][0], notice).status_code == 200
-        engine.deliver(stack.id, workspace.sandbox)
+        engine.deliver(stack.id, workspace.sandbox, Watchers(endpoint=desk))
     assert hotplate_json("outputs", "demo") == {"size": 3}
     last = hotplate_json("events", "demo")[-1]
     assert (last["status"], last["reason"]) == (

@@ -4,9 +4,9 @@ import asyncio
 from pathlib import Path
 
 from hotplate.address import Address
-from hotplate.app import lifecycle
+from hotplate.app import deploy, lifecycle, new_stack
+from hotplate.app.approval import approved
 from hotplate.engine.engine import Engine
-from hotplate.engine.preparing.approval import approved
 from hotplate.engine.preparing.prepared import Request
 from hotplate.language.bundle import Bundle
 from hotplate.limits import Limits
@@ -72,7 +72,8 @@ class World:
         replace = [Address.parse(each) for each in options.pop("replace", ())]
         repairs = options.pop("repairs", False)
         request = Request(source, existing, replace, PlanOptions(**options), repair=repairs)
-        return self.engine.prepare(self.store.find(name) or name, request, self.transport)
+        stack = self.store.find(name) or new_stack(name, self.transport.identity)
+        return deploy.prepare_up(self.engine, stack, self.transport, request)
 
     def plan(self, *args, **options):
         """Each address that would change, with its action."""
@@ -96,10 +97,12 @@ class World:
         return outputs.values
 
     def rollback(self, revision=None, *, name="demo"):
-        return self.apply(self.engine.prepare_rollback(self.stack(name), self.transport, revision))
+        return self.apply(
+            deploy.prepare_rollback(self.engine, self.stack(name), self.transport, revision)
+        )
 
     def down(self, name="demo"):
-        return self.apply(self.engine.prepare_delete(self.stack(name), self.transport))
+        return self.apply(deploy.prepare_down(self.engine, self.stack(name), self.transport))
 
     def act(self, action, name="demo"):
         """SUSPEND, RESUME or CHECK."""

@@ -9,12 +9,12 @@ from collections.abc import Collection, Container, Iterator, Sequence
 from typing import NamedTuple
 
 from hotplate.address import ROOT, Address
-from hotplate.app.scale import SCALABLE
+from hotplate.ansible.servers import Server, servers_of
 from hotplate.cloud.transport import Transport
 from hotplate.engine.engine import Engine
 from hotplate.engine.reading.reader import load_state
-from hotplate.engine.reading.servers import Server, servers_of
 from hotplate.language.values import Value
+from hotplate.plan.group_state import SCALABLE
 from hotplate.plan.stack_state import StackState
 from hotplate.state.records import Stack
 from hotplate.state.resources import ResourceState

@@ -1,19 +1,23 @@
-"""Proposes the operations that need no template. Moves and marks resources, and clears hooks."""
+"""The use cases that need no template: actions, snapshots, moves, marks, signals and drift."""
 
 from __future__ import annotations
 
+import asyncio
 import uuid
 from typing import Any
 
 from hotplate.address import Address
 from hotplate.cloud.transport import Transport
+from hotplate.engine.context import OperationContext
 from hotplate.engine.engine import Engine
 from hotplate.engine.operations.move import relocate
 from hotplate.engine.preparing.prepared import PreparedOperation
 from hotplate.engine.preparing.preparer import no_such_resource
+from hotplate.engine.reading.drift import Drift, find_drift
 from hotplate.engine.reading.reader import load_state
-from hotplate.engine.runtime.context import OperationContext
-from hotplate.errors import ConflictError, UsageError
+from hotplate.errors import ConflictError, InProgressError, UsageError
+from hotplate.guest import signals
+from hotplate.language.values import Value
 from hotplate.plan.changes import Plan
 from hotplate.plan.planner import plan_deletion
 from hotplate.state.options import PlanOptions
@@ -29,19 +33,16 @@ from hotplate.state.records import (
     SUSPEND,
     UPDATE,
     Action,
+    Snapshot,
     Stack,
 )
 from hotplate.state.resources import ResourceState
-from hotplate.store.snapshots import Snapshot, snapshots_with_data
+from hotplate.store.snapshots import snapshots_with_data
 from hotplate.store.store import Store
 
 # What can be broken off for another of these, with nothing left half made.
 _HARMLESS = (SUSPEND, RESUME, CHECK)
 _MARKED = "state changed by resource_mark_unhealthy api"  # as Heat's clients know it
-
-
-class InProgressError(ConflictError):
-    """The stack has an unfinished operation, which this one must not supersede."""
 
 
 def prepare_action(
@@ -112,8 +113,9 @@ def move(engine: Engine, stack: Stack, transport: Transport, old: Address, new: 
         if (row := context.state.at(old)) is None or row.blank:
             raise no_such_resource(stack, old, context.state)
         count = sum(each.current for each in context.state.subtree(row))
-        context.keep_moves(relocate(context.writer, context.stack, row, new, automatic=False))
-        context.emit_event(row, row.action, row.status, f"Moved from {old}")
+        moved = relocate(context.writer, context.stack, row, new, automatic=False)
+        context.host.update_stack(moves=moved.moves, protection=moved.protection)
+        context.reporter.emit_event(row, row.action, row.status, f"Moved from {old}")
     return count
 
 
@@ -135,19 +137,20 @@ def mark_unhealthy(
 
 def _mark(context: OperationContext, row: ResourceState, reason: str) -> None:
     if row.action != DELETE:
-        row.contents.unfinished |= (row.action, row.status) == (CREATE, FAILED)
         row.unhealthy = True
-        context.set_status(row, CHECK, FAILED, reason)
+        context.reporter.set_status(row, CHECK, FAILED, reason)
 
 
 def _unmark(context: OperationContext, row: ResourceState, reason: str) -> None:
     if (row.action, row.status) == (CHECK, FAILED):
-        row.unhealthy, have = False, row.contents
-        if row.physical_id is None or row.intent or have.unfinished or have.attempted:
+        row.unhealthy = False
+        if not row.is_finished:
             # Taking the mark back finishes nothing that was unfinished.
-            context.set_status(row, UPDATE if have.attempted else CREATE, FAILED, reason)
+            context.reporter.set_status(
+                row, UPDATE if row.contents.attempted else CREATE, FAILED, reason
+            )
         else:
-            context.set_status(row, CHECK, COMPLETE, reason)
+            context.reporter.set_status(row, CHECK, COMPLETE, reason)
 
 
 def clear_hook(engine: Engine, stack: Stack, address: Address, hook: str | None = None) -> str:
@@ -162,3 +165,33 @@ def clear_hook(engine: Engine, stack: Stack, address: Address, hook: str | None 
         f"{address} does not wait at {f'the hook {hook}' if hook else 'a hook'}",
         f"`hotplate show {stack.name}` lists what is waiting.",
     )
+
+
+def signal_targets(engine: Engine, stack: Stack, address: Address) -> list[ResourceState]:
+    """The rows that a signal to this address is for. One that waits may be a replaced one."""
+    state = load_state(engine.store, stack)
+    below = [row for row in state.rows.values() if address and address.contains(row.address)]
+    if not below:
+        raise no_such_resource(stack, address, state)
+    if waiting := [row for row in below if row.waiting]:
+        return waiting
+    row = state.at(address) or below[0]
+    if row.nests or not signals.takes_signals_at_rest(row):
+        raise ConflictError(
+            f"{address} is {row.state}, and waits for no signal",
+            f"`hotplate show {stack.name}` lists the waits.",
+        )
+    return [row]
+
+
+def signal(engine: Engine, stack: Stack, row: ResourceState, details: Value) -> None:
+    """Store an operator's signal, which also clears a hook. `Engine.deliver` acts on it."""
+    if hook := row.waiting and row.waiting.hook:
+        engine.send(stack.id, "clear-hook", row.serial, hook)
+    else:
+        signals.signal(engine, stack, row, details, by_hand=True)
+
+
+def drift(engine: Engine, stack: Stack, transport: Transport) -> list[Drift]:
+    """What has been changed or deleted in the cloud, outside hotplate."""
+    return asyncio.run(find_drift(engine.reader(stack, transport)))

@@ -12,10 +12,10 @@ from hotplate.errors import NotFoundError
 from hotplate.patterns import EVERYTHING, SNAPSHOT_PREFIX, covers, covers_snapshot
 from hotplate.plan.stack_state import StackState
 from hotplate.state.protection import Protection
-from hotplate.state.records import Changes, Stack
+from hotplate.state.records import Stack
 from hotplate.store.lease import Lease
 from hotplate.store.snapshots import snapshots_of
-from hotplate.store.store import Store
+from hotplate.store.store import Changes, Store
 
 
 def set_protection(

@@ -7,26 +7,22 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from hotplate.address import Address
+from hotplate.ansible.servers import Server, servers_of
+from hotplate.app.deploy import prepare_up
 from hotplate.catalog.identifiers import NOVA_SERVERS
 from hotplate.cloud.transport import Transport
 from hotplate.engine.engine import Engine
 from hotplate.engine.preparing.prepared import PreparedOperation, Request
 from hotplate.engine.reading.drift import find_drift
 from hotplate.engine.reading.reader import StateReader, load_state
-from hotplate.engine.reading.servers import Server, servers_of
 from hotplate.errors import ConflictError, NotFoundError, UsageError
+from hotplate.plan.group_state import SCALABLE
 from hotplate.plan.moves import rekeyed
 from hotplate.plan.stack_state import StackState
 from hotplate.state.options import PlanOptions
 from hotplate.state.records import FAILED, ROLLBACK, Stack
 from hotplate.state.resources import ResourceState
 from hotplate.store.store import Store
-
-SCALABLE = (
-    "OS::Heat::ResourceGroup",
-    "OS::Heat::AutoScalingGroup",
-    "AWS::AutoScaling::AutoScalingGroup",
-)
 
 _LISTED = 10
 
@@ -57,7 +53,7 @@ def prepare_resize(
     leaving = sorted({*removals.values(), *broken[: len(staying) - size]})
     resize = {str(row.address): (size, leaving)}
     options = PlanOptions(resize=resize, removals=removals, timeout=timeout)
-    prepared = engine.prepare(stack, Request(existing=True, options=options), transport)
+    prepared = prepare_up(engine, stack, transport, Request(existing=True, options=options))
     [address] = map(Address.parse, rekeyed(resize, prepared.options.moves))
     return address, prepared._replace(asked_for=_taken_out(prepared, address))
 

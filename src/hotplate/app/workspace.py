@@ -9,17 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import platformdirs
-import sqlalchemy as sa
 
 from hotplate.cloud.transport import AccessError, Transport
 from hotplate.engine.engine import Engine
-from hotplate.engine.preparing.preparer import check_cloud, identity_of
+from hotplate.engine.preparing.preparer import check_cloud, identity_of, new_stack
 from hotplate.errors import ConflictError, UsageError
 from hotplate.limits import Limits
 from hotplate.state.records import Stack
 from hotplate.store.opening import open_store
 from hotplate.store.store import Store
-from hotplate.store.tables import stacks
 
 if TYPE_CHECKING:
     from hotplate.sandbox import Sandbox
@@ -30,6 +28,14 @@ class CloudChoice(NamedTuple):
 
     sandbox: bool = False
     name: str | None = None
+
+
+class Target(NamedTuple):
+    """A stack with the login to its cloud: the first three arguments of most use cases."""
+
+    engine: Engine
+    stack: Stack  # a new one has version 0
+    transport: Transport
 
 
 class Workspace:
@@ -81,6 +87,20 @@ class Workspace:
 
         return open_sandbox(self.home, self.sandbox_latency)
 
+    def stack(self, name_or_id: str) -> Stack:
+        return self.engine.stack(name_or_id)
+
+    def target(self, name_or_id: str, choice: CloudChoice) -> Target:
+        """A stack that exists, logged in to its cloud."""
+        return self.target_of(self.stack(name_or_id), choice)
+
+    def target_of(self, stack: Stack | str, choice: CloudChoice) -> Target:
+        """The same for a stack that has been read or, given a name, for a new one."""
+        if isinstance(stack, Stack):
+            return Target(self.engine, stack, self.cloud(stack, choice))
+        transport = self.cloud(None, choice)
+        return Target(self.engine, new_stack(stack, transport.identity), transport)
+
     def cloud(self, stack: Stack | None = None, choice: CloudChoice | None = None) -> Transport:
         """Log in to the stack's own cloud or, with no stack, to the one for a new stack."""
         if choice is not None and (choice.sandbox or choice.name):
@@ -89,15 +109,6 @@ class Workspace:
                 check_cloud(stack, transport.identity)
             return transport
         return self._default_cloud() if stack is None else self._remembered_cloud(stack)
-
-    def deleted_stack(self, name_or_id: str) -> Stack | None:
-        """The latest stack of this name or id, if it is deleted."""
-        named = (stacks.c.name == name_or_id) | (stacks.c.id == name_or_id)
-        query = sa.select(stacks.c.id).where(named).order_by(stacks.c.created_at.desc()).limit(1)
-        with self.store.database.reading() as connection:
-            stack_id = connection.scalar(query)
-        stack = self.store.stack(stack_id) if stack_id else None
-        return stack if stack and stack.deleted_at else None
 
     def _default_cloud(self) -> Transport:
         if _environment_names_a_cloud():

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import click
 
+from hotplate.app import PreparedOperation
+from hotplate.app.approval import Need, allowing_options, approved, needs
 from hotplate.cli.options import Command, addresses, yes_option
 from hotplate.cli.terminal import is_terminal, note, paint, plain
-from hotplate.engine.preparing.approval import Need, allowing_options, approved, needs
-from hotplate.engine.preparing.prepared import PreparedOperation
 from hotplate.errors import HotplateError, UsageError
 from hotplate.patterns import parse_pattern
 from hotplate.state.records import COMPLETE, DELETE, ROLLBACK

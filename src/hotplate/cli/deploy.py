@@ -12,11 +12,14 @@ from typing import Any
 import click
 
 from hotplate.address import Address
-from hotplate.app.workspace import CloudChoice, Workspace
+from hotplate.app import CloudChoice, PreparedOperation, Request, Target, Workspace, deploy
+from hotplate.app.approval import is_refused, obstacles
+from hotplate.app.listener import with_signal_url
+from hotplate.app.review import review
 from hotplate.check import as_json
 from hotplate.cli.approval import Consent, consent_options
 from hotplate.cli.boundary import FAILURE
-from hotplate.cli.operating import announce, note_warnings, operate, warnings_of, watch
+from hotplate.cli.operating import announced, note_warnings, operate, warnings_of, watch
 from hotplate.cli.options import (
     FILE,
     Command,
@@ -33,13 +36,7 @@ from hotplate.cli.options import (
 from hotplate.cli.plan_view import plan_json, plan_lines
 from hotplate.cli.reports import stack_json
 from hotplate.cli.terminal import note, paint, plain, say, say_json
-from hotplate.cloud.transport import Transport
-from hotplate.engine.preparing.approval import is_refused, obstacles
-from hotplate.engine.preparing.prepared import PreparedOperation, Request
-from hotplate.engine.preparing.review import review
 from hotplate.errors import UsageError
-from hotplate.guest.listener import with_signal_url
-from hotplate.project.settings import settings_for
 from hotplate.state.options import PlanOptions
 from hotplate.state.records import CREATE, UPDATE, Settings, Stack
 from hotplate.store.guest_keys import urls_given_out
@@ -72,7 +69,7 @@ boot_option = click.option(
 
 
 def _request_options(command: Command) -> Command:
-    """What `plan` and `up` share, and hand on to `_propose`."""
+    """What `plan` and `up` share, and hand on to `_prepare`."""
     options: list[Decorator] = [
         stack_argument,
         click.option("-t", "--template", type=FILE, metavar="TEMPLATE", help="The root template."),
@@ -100,7 +97,7 @@ def _request_options(command: Command) -> Command:
     return command
 
 
-def _propose(
+def _prepare(
     workspace: Workspace,
     options: PlanOptions,
     *,
@@ -116,10 +113,10 @@ def _propose(
     signal_listen: str | None = None,
     signal_insecure: bool = False,
     only_plan: bool = False,
-) -> tuple[PreparedOperation, Transport]:
+) -> tuple[PreparedOperation, Target]:
     if not template and not existing:
         raise UsageError("no template is given", "Give one with -t, or use --existing.")
-    stack = workspace.engine.stack(name) if existing else workspace.store.find(name)
+    stack = workspace.stack(name) if existing else workspace.store.find(name)
     stored = workspace.store.bundle(stack.id, stack.revision) if existing and stack else None
     bundle = inputs.bundle(template, workspace.limits, stored)
     settings = stack.settings if stack else Settings()
@@ -127,15 +124,10 @@ def _propose(
         settings = with_signal_url(settings, signal_url, signal_listen)
     if signal_insecure:
         settings = settings.evolve(signal_insecure=True)
-    transport = workspace.cloud(stack, cloud)
-    announce(stack.name if stack else name, transport)
-    request = Request(bundle, existing, [Address.parse(each) for each in replace], options)
-    # The stack keeps the silenced codes, for `scale` and for updates with --existing.
-    kept = settings.ignored_codes if existing else ()
-    configured = settings_for(bundle.origin).ignore if template else ()
-    settings = settings.evolve(ignored_codes=sorted({*kept, *configured, *ignore}))
-    request = request._replace(repair=repair, settings=settings, only_plan=only_plan)
-    return workspace.engine.prepare(stack or name, request, transport), transport
+    target = announced(workspace.target_of(stack or name, cloud))
+    replaced = [Address.parse(each) for each in replace]
+    request = Request(bundle, existing, replaced, options, repair=repair, only_plan=only_plan)
+    return deploy.prepare_up(*target, deploy.with_ignored_codes(request, settings, ignore)), target
 
 
 @click.command()
@@ -152,13 +144,13 @@ def plan(workspace: Workspace, full: bool, format: str, **request: Any) -> None:
 
     The exit status is 1 if the operation is sure to fail.
     """
-    prepared, transport = _propose(workspace, PlanOptions(), only_plan=True, **request)
-    remarks = review(prepared, workspace.engine.cloud(transport))
+    prepared, target = _prepare(workspace, PlanOptions(), only_plan=True, **request)
+    remarks = review(target.engine, target.transport, prepared)
     if format == "json":
         say_json(plan_json(prepared, remarks) | as_json(warnings_of(prepared)))
     else:
         say(*plan_lines(prepared, remarks, full=full))
-    note_warnings(workspace, transport, prepared)
+    note_warnings(workspace, prepared)
     if found := obstacles(prepared):
         note(*(f"{paint('error', 'red', bold=True)}: {plain(each.message)}" for each in found))
         note(*(f"  {plain(each)}" for each in dict.fromkeys(e.advice for e in found) if each))
@@ -214,14 +206,14 @@ def up(
     options = PlanOptions(roll_back_on_failure=rollback, timeout=timeout)
     if signal_listen and not signal_url:
         raise UsageError("--signal-listen needs --signal-url")
-    prepared, transport = _propose(
+    prepared, target = _prepare(
         workspace, options, signal_url=signal_url, signal_listen=signal_listen, **request
     )
     if signal_url:
         stack = prepared.stack
         for old in urls_given_out(workspace.store, stack.id) - {stack.settings.signal_url}:
             note(plain(f"Resources that were given {old} keep it, until they are replaced."))
-    operate(workspace, transport, prepared, consent, format=format, boot=boot, secrets=True)
+    operate(workspace, target, prepared, consent, format=format, boot=boot, secrets=True)
 
 
 @click.command()
@@ -254,8 +246,8 @@ def adopt(
         raise UsageError(f"{id!r} cannot be the id of a cloud object")
     request["existing"] |= not request["template"]
     options = PlanOptions(adopt={str(address): id}, roll_back_on_failure=rollback)
-    prepared, transport = _propose(workspace, options, **request)
-    operate(workspace, transport, prepared, consent, format=format)
+    prepared, target = _prepare(workspace, options, **request)
+    operate(workspace, target, prepared, consent, format=format)
 
 
 @click.command()
@@ -280,15 +272,13 @@ def down(
     It shows the plan and asks. It works from any status, and needs neither the templates nor the
     encryption key. Deleting the stack's snapshots with it needs --allow-data-loss.
     """
-    if workspace.store.find(name) is None and (deleted := workspace.deleted_stack(name)):
+    if workspace.store.find(name) is None and (deleted := workspace.store.last_deleted(name)):
         note(f"Stack {deleted.name} is deleted already.")
         _report_status(workspace, deleted, format)
         return
-    stack = workspace.engine.stack(name)
-    transport = workspace.cloud(stack, cloud)
-    announce(stack.name, transport)
-    prepared = workspace.engine.prepare_delete(stack, transport, timeout=timeout)
-    operate(workspace, transport, prepared, consent, format=format, boot=boot, secrets=True)
+    target = announced(workspace.target(name, cloud))
+    prepared = deploy.prepare_down(*target, PlanOptions(timeout=timeout))
+    operate(workspace, target, prepared, consent, format=format, boot=boot, secrets=True)
 
 
 @click.command()
@@ -313,13 +303,11 @@ def rollback(
     With no REVISION, a failed stack goes back to the last revision that completed, and a sound
     one to the revision before its own. It shows the plan and asks.
     """
-    stack = workspace.engine.stack(name)
-    transport = workspace.cloud(stack, cloud)
-    announce(stack.name, transport)
-    prepared = workspace.engine.prepare_rollback(stack, transport, revision, timeout=timeout)
+    target = announced(workspace.target(name, cloud))
+    prepared = deploy.prepare_rollback(*target, revision, PlanOptions(timeout=timeout))
     goal = "an empty stack" if prepared.options.empty else f"revision {prepared.source}"
-    note(f"Back from revision {stack.revision} to {goal}")
-    operate(workspace, transport, prepared, consent, format=format, secrets=True)
+    note(f"Back from revision {target.stack.revision} to {goal}")
+    operate(workspace, target, prepared, consent, format=format, secrets=True)
 
 
 @click.command()
@@ -335,16 +323,16 @@ def cancel(
 
     If its process has died, this ends the operation. What was made stays in the stack.
     """
-    engine, stack = workspace.engine, workspace.engine.stack(name)
+    engine, stack = workspace.engine, workspace.stack(name)
     engine.cancel(stack, roll_back=rollback)
     if rollback and stack.action not in (CREATE, UPDATE):
         note(f"Only a create or an update can be rolled back, so this {stack.action} only stops.")
     last = stack.operation + rollback
     while (operation := engine.unfinished(stack)) and operation.number <= last:
         if not is_leased(workspace.store.database, stack.id):
-            transport = workspace.cloud(stack, cloud)
+            target = workspace.target_of(stack, cloud)
             with suppress(BusyError):
-                watch(workspace, transport, partial(engine.converge, stack.id, transport), stack)
+                watch(workspace, target, partial(engine.converge, stack.id, target.transport))
                 continue
         time.sleep(_POLL_SECONDS)
     stack = workspace.store.stack(stack.id)

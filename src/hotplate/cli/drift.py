@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import click
 
-from hotplate.app.workspace import CloudChoice, Workspace
+from hotplate.app import CloudChoice, Drift, Workspace, lifecycle
 from hotplate.cli.boundary import FAILURE
 from hotplate.cli.differences import change_lines
 from hotplate.cli.options import cloud_options, format_option, pass_workspace, stack_argument
 from hotplate.cli.terminal import counted, note, paint, plain, say, say_json
-from hotplate.engine.reading.drift import Drift, find_drift
 from hotplate.store.lease import refuse_if_leased
 
 
@@ -27,9 +25,9 @@ def drift(workspace: Workspace, name: str, cloud: CloudChoice, format: str) -> N
 
     The exit status is 1 if there is any drift.
     """
-    stack = workspace.engine.stack(name)
+    stack = workspace.stack(name)
     refuse_if_leased(workspace.store.database, stack.id)  # its work would show as drift
-    found = asyncio.run(find_drift(workspace.engine.reader(stack, workspace.cloud(stack, cloud))))
+    found = lifecycle.drift(workspace.engine, stack, workspace.cloud(stack, cloud))
     if format == "json":
         say_json({"drift": list(map(_as_json, found))})
     else:

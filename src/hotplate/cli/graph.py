@@ -6,7 +6,7 @@ import os
 
 import click
 
-from hotplate.app.workspace import Workspace
+from hotplate.app import Workspace
 from hotplate.cli.options import Inputs, formats, input_options, pass_workspace
 from hotplate.cli.terminal import say, say_json
 from hotplate.errors import NotFoundError, UsageError
@@ -47,7 +47,7 @@ def graph(workspace: Workspace, subject: str, inputs: Inputs, format: str, whole
 def _picture(workspace: Workspace, subject: str, inputs: Inputs) -> Box:
     if "/" not in subject and not os.path.isfile(subject):  # noqa: PTH113 (it never raises)
         try:
-            stack = workspace.engine.stack(subject.encode(errors="replace").decode())
+            stack = workspace.stack(subject.encode(errors="replace").decode())
         except NotFoundError:
             if not subject.endswith(TEMPLATE_SUFFIXES):
                 raise

@@ -6,7 +6,7 @@ import click
 
 from hotplate.ansible import inventory as hosts
 from hotplate.ansible.formats import FORMATS, as_json, script_variables
-from hotplate.app.workspace import CloudChoice, Workspace
+from hotplate.app import CloudChoice, Workspace
 from hotplate.cli.boundary import error_boundary
 from hotplate.cli.options import cloud_options, formats, pass_workspace, stack_argument
 from hotplate.cli.terminal import counted, note, prepare_streams, say, say_json
@@ -30,7 +30,7 @@ def inventory(
     \b
       HOTPLATE_STACK=web ansible -i "$(command -v hotplate-inventory)" all --list-hosts
     """
-    engine, stack = workspace.engine, workspace.engine.stack(name)
+    engine, stack = workspace.engine, workspace.stack(name)
     transport = workspace.cloud(stack, cloud)
     found = hosts.read_inventory(engine, stack, transport)
     if accept:
@@ -48,7 +48,7 @@ def inventory(
 def script(ctx: click.Context, host: str | None, name: str | None) -> None:
     """An inventory script for `ansible -i`. With only one stack, none need be named."""
     with error_boundary(ctx), Workspace.from_environment() as workspace:
-        stacks = [workspace.engine.stack(name)] if name else workspace.store.stacks()
+        stacks = [workspace.stack(name)] if name else workspace.store.stacks()
         if len(stacks) != 1:
             there = f"there are {len(stacks)} stacks" if stacks else "there is no stack"
             raise UsageError(there, "Name one in HOTPLATE_STACK.")

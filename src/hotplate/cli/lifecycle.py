@@ -8,11 +8,10 @@ from collections.abc import Callable
 import click
 
 from hotplate.address import Address
-from hotplate.app import lifecycle
-from hotplate.app.workspace import CloudChoice, Workspace
+from hotplate.app import CloudChoice, PreparedOperation, Workspace, lifecycle
 from hotplate.cli.boundary import FAILURE
 from hotplate.cli.deploy import timeout_option
-from hotplate.cli.operating import announce, apply, conclude
+from hotplate.cli.operating import announced, apply, conclude
 from hotplate.cli.options import (
     addresses,
     cloud_options,
@@ -21,7 +20,6 @@ from hotplate.cli.options import (
     stack_argument,
 )
 from hotplate.cli.terminal import counted, note, plain, say, say_json
-from hotplate.engine.preparing.prepared import PreparedOperation
 from hotplate.state.records import CHECK, RESUME, SUSPEND, Action, Stack
 from hotplate.store.invariants import lasting_violations
 from hotplate.store.lease import is_leased
@@ -37,10 +35,8 @@ def act(
     prepare: Callable[[Stack], PreparedOperation],
 ) -> None:
     """Run an operation that has no plan to approve."""
-    started, stack = time.monotonic(), workspace.engine.stack(name)
-    transport = workspace.cloud(stack, cloud)
-    announce(stack.name, transport)
-    conclude(workspace, apply(workspace, transport, prepare(stack)), format, started)
+    started, target = time.monotonic(), announced(workspace.target(name, cloud))
+    conclude(workspace, apply(workspace, target, prepare(target.stack)), format, started)
 
 
 def _action_command(action: Action, help: str) -> click.Command:
@@ -86,12 +82,9 @@ def mark_unhealthy(
     workspace: Workspace, name: str, address: Address, reset: bool, reason: str, cloud: CloudChoice
 ) -> None:
     """Have the next update replace a resource."""
-    stack = workspace.engine.stack(name)
     reason = reason or f"Marked {'healthy' if reset else 'unhealthy'} by hand"
-    transport = workspace.cloud(stack, cloud)
-    lifecycle.mark_unhealthy(
-        workspace.engine, stack, transport, address, unhealthy=not reset, reason=reason
-    )
+    target = workspace.target(name, cloud)
+    lifecycle.mark_unhealthy(*target, address, unhealthy=not reset, reason=reason)
     fate = "is not marked unhealthy" if reset else "will be replaced by the next update"
     note(f"{plain(address)} {fate}.")
 
@@ -107,7 +100,7 @@ def clear_hook(workspace: Workspace, name: str, address: Address, hook: str | No
     With a HOOK, such as pre-update, it must be waiting at that one. `hotplate show` lists what
     is waiting.
     """
-    stack = workspace.engine.stack(name)
+    stack = workspace.stack(name)
     cleared = lifecycle.clear_hook(workspace.engine, stack, address, hook)
     note(f"Cleared the hook {plain(cleared)} of {plain(address)}.")
     if not is_leased(workspace.store.database, stack.id):
@@ -130,8 +123,7 @@ def move(workspace: Workspace, name: str, old: Address, new: Address, cloud: Clo
       hotplate move web data storage/data
       hotplate move web server servers/0
     """
-    stack = workspace.engine.stack(name)
-    count = lifecycle.move(workspace.engine, stack, workspace.cloud(stack, cloud), old, new)
+    count = lifecycle.move(*workspace.target(name, cloud), old, new)
     inside = f", with {counted(count - 1, 'resource')} in it" if count > 1 else ""
     note(f"Moved {plain(old)} to {plain(new)}{inside}. Now run `up` with the new template.")
 
@@ -143,7 +135,7 @@ def move(workspace: Workspace, name: str, old: Address, new: Address, cloud: Clo
 def check_store(workspace: Workspace, name: str | None, format: str) -> None:
     """Check that the stored state of one stack, or of all, is consistent. It calls no cloud."""
     store = workspace.store
-    chosen = [workspace.engine.stack(name)] if name else store.stacks()
+    chosen = [workspace.stack(name)] if name else store.stacks()
     found = [
         (stack.name, fault) for stack in chosen for fault in lasting_violations(store, stack.id)
     ]

@@ -15,11 +15,10 @@ from rich.live import Live
 from rich.text import Text
 
 from hotplate.address import ROOT, Address
+from hotplate.app import Listener
 from hotplate.cli.terminal import duration, plain, plain_lines, status_colour
-from hotplate.engine.runtime.context import STATE_CHANGED
-from hotplate.engine.runtime.journal import Listener
 from hotplate.plan.changes import Change
-from hotplate.state.records import COMPLETE, FAILED, IN_PROGRESS, Event
+from hotplate.state.records import COMPLETE, FAILED, IN_PROGRESS, STATE_CHANGED, Event
 
 _PENDING = "PENDING"
 _URGENCY = {FAILED: 0, IN_PROGRESS: 1, _PENDING: 2, COMPLETE: 3}

@@ -7,11 +7,25 @@ import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
-from hotplate.app.workspace import Workspace
+from hotplate.app import (
+    Engine,
+    Outcome,
+    PreparedOperation,
+    StackSecrets,
+    Stop,
+    Target,
+    Watchers,
+    Workspace,
+)
+from hotplate.app.approval import refuse_if_doomed
+from hotplate.app.deploy import refuse_if_busy
+from hotplate.app.listener import LocalEndpoint
+from hotplate.app.review import review
 from hotplate.check import Finding, present
 from hotplate.cli.approval import Consent, agree
 from hotplate.cli.boundary import FAILURE, INTERRUPTED, note_findings
@@ -28,32 +42,21 @@ from hotplate.cli.terminal import (
     status_colour,
 )
 from hotplate.cloud.transport import Transport
-from hotplate.engine.engine import Engine
-from hotplate.engine.preparing.approval import refuse_if_doomed
-from hotplate.engine.preparing.prepared import PreparedOperation
-from hotplate.engine.preparing.preparer import check_owned, identity_of
-from hotplate.engine.preparing.review import review
-from hotplate.engine.reading.secrets import StackSecrets
-from hotplate.engine.run import Outcome
-from hotplate.engine.runtime.cancellation import Stop
-from hotplate.engine.runtime.journal import Listener
-from hotplate.guest.listener import LocalReception
 from hotplate.language.program import Program
 from hotplate.plan.changes import Change
 from hotplate.state.records import Stack
-from hotplate.store.lease import refuse_if_leased
 from hotplate.store.store import stack_event
 from hotplate.tree.secrecy import secrecy_of
 
 if TYPE_CHECKING:
-    from hotplate.guest.boot.rehearsal import Rehearsal
+    from hotplate.app.rehearsal import Rehearsal
 
 _SHOW_CURSOR = b"\x1b[?25h\n"
 
 
 def operate(
     workspace: Workspace,
-    transport: Transport,
+    target: Target,
     prepared: PreparedOperation,
     consent: Consent,
     *,
@@ -61,43 +64,41 @@ def operate(
     boot: bool = False,
     secrets: bool = False,
 ) -> None:
-    """Exits with status 1 unless the operation succeeds. `secrets` is as for `conclude`."""
+    """Approve, apply and report, and exit with 1 on a failure. `secrets` is as for `conclude`."""
     rehearsal = None
     if boot:
-        from hotplate.guest.boot.rehearsal import Rehearsal
+        from hotplate.app.rehearsal import Rehearsal
 
         rehearsal = Rehearsal(workspace, prepared.stack)
-    prepared, started = approve(workspace, transport, prepared, consent), time.monotonic()
-    conclude(
-        workspace,
-        apply(workspace, transport, prepared, rehearsal),
-        format,
-        started,
-        secrets=secrets,
-    )
+    prepared, started = approve(workspace, target, prepared, consent), time.monotonic()
+    outcome = apply(workspace, target, prepared, rehearsal)
+    conclude(workspace, outcome, format, started, secrets=secrets)
+
+
+def announced(target: Target) -> Target:
+    """Print the first line of a command, which names the stack and its cloud."""
+    announce(target.stack.name, target.transport)
+    return target
 
 
 def announce(name: str, transport: Transport) -> None:
-    """The first line that a command prints."""
     note(f"Stack {paint(name, bold=True)} on {plain(cloud_name(transport.identity))}")
 
 
 def approve(
-    workspace: Workspace, transport: Transport, prepared: PreparedOperation, consent: Consent
+    workspace: Workspace, target: Target, prepared: PreparedOperation, consent: Consent
 ) -> PreparedOperation:
-    """Show the plan and get a yes. Returns the prepared operation, bound to what was shown."""
-    refuse_if_leased(workspace.store.database, prepared.stack.id)
-    check_owned(prepared.stack)
-    remarks = review(prepared, workspace.engine.cloud(transport))
-    note("", *plan_lines(prepared, remarks), "")
+    """Show the plan and get a yes. Returns the operation, bound to what was shown."""
+    refuse_if_busy(target.engine, prepared.stack)
+    note("", *plan_lines(prepared, review(target.engine, target.transport, prepared)), "")
     refuse_if_doomed(prepared)  # which reports the warnings too
-    note_warnings(workspace, transport, prepared)
+    note_warnings(workspace, prepared)
     return agree(prepared, consent)
 
 
-def note_warnings(workspace: Workspace, transport: Transport, prepared: PreparedOperation) -> None:
+def note_warnings(workspace: Workspace, prepared: PreparedOperation) -> None:
     note_findings(warnings_of(prepared))
-    _note_stand_ins(workspace, transport, prepared.stack, prepared.program)
+    _note_stand_ins(workspace, prepared.stack, prepared.program)
 
 
 def warnings_of(prepared: PreparedOperation) -> list[Finding]:
@@ -105,10 +106,8 @@ def warnings_of(prepared: PreparedOperation) -> list[Finding]:
     return present(prepared.warnings, program.bundle, program.limits) if program else []
 
 
-def _note_stand_ins(
-    workspace: Workspace, transport: Transport, stack: Stack, program: Program | None = None
-) -> None:
-    if transport.identity.kind == "sandbox" and (notes := workspace.sandbox.take_notes()):
+def _note_stand_ins(workspace: Workspace, stack: Stack, program: Program | None = None) -> None:
+    if stack.is_rehearsal and (notes := workspace.sandbox.take_notes()):
         secrets = StackSecrets(workspace.store.rows(stack.id))
         secrets.note_values(secrecy_of(program).values if program else ())
         note(*(f"{paint('note', 'cyan')}: {plain(secrets.mask(text))}" for text in notes))
@@ -116,37 +115,35 @@ def _note_stand_ins(
 
 def apply(
     workspace: Workspace,
-    transport: Transport,
+    target: Target,
     prepared: PreparedOperation,
     rehearsal: Rehearsal | None = None,
 ) -> Outcome:
-    def work(listener: Listener) -> Outcome:
-        return workspace.engine.apply(prepared, transport, listener)
-
-    return watch(workspace, transport, work, prepared.stack, prepared.plan.changes, rehearsal)
+    work = partial(target.engine.apply, prepared, target.transport)
+    return watch(workspace, target, work, prepared.plan.changes, rehearsal)
 
 
 def watch(
     workspace: Workspace,
-    transport: Transport,
-    work: Callable[[Listener], Outcome],
-    stack: Stack,
+    target: Target,
+    work: Callable[[Watchers], Outcome],
     expected: Sequence[Change] = (),
     rehearsal: Rehearsal | None = None,
 ) -> Outcome:
     """Run an operation with its progress shown, and its guests served. A signal cancels it."""
+    engine, stack, _ = target
     with (
-        _cancelled_by_signals(workspace.engine) as stopping,
-        LocalReception(workspace, _warn) as endpoint,
+        _cancelled_by_signals(engine) as stopping,
+        LocalEndpoint(workspace, _warn) as endpoint,
         rehearsal.running(endpoint) if rehearsal else nullcontext(),
         progress(stack.name, expected, stopping) as listener,
     ):
-        outcome = work(listener)
+        outcome = work(Watchers(listener, endpoint))
         if outcome.stack.version != stack.version:  # the engine tells only of resources
             listener([stack_event(outcome.stack, time.time())])
         if rehearsal and outcome.succeeded:
             rehearsal.finish()
-    _note_stand_ins(workspace, transport, outcome.stack)
+    _note_stand_ins(workspace, outcome.stack)
     return outcome
 
 
@@ -211,7 +208,7 @@ def conclude(
         say_json({**report, "failures": failures})
     else:
         state = paint(stack.state, status_colour(stack.state), bold=True)
-        where, took = plain(cloud_name(identity_of(stack))), duration(time.monotonic() - started)
+        where, took = plain(cloud_name(stack.cloud)), duration(time.monotonic() - started)
         say(f"{stack.name}: {state} on {where}, after {took}")
         if outcome.succeeded and report["outputs"]:
             say("", *output_lines(report["outputs"], report["output_errors"]))

@@ -13,7 +13,7 @@ from hotplate.cli.inputs import Inputs as Inputs
 from hotplate.errors import HotplateError, UsageError
 
 if TYPE_CHECKING:
-    from hotplate.app.workspace import Workspace
+    from hotplate.app import Workspace
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -90,7 +90,7 @@ def cloud_options(command: Command) -> Command:
 
     @wraps(command)
     def gather(*args: Any, sandbox: bool, os_cloud: str | None, **options: Any) -> Any:
-        from hotplate.app.workspace import CloudChoice
+        from hotplate.app import CloudChoice
 
         if sandbox and os_cloud is not None:
             raise UsageError("--sandbox and --os-cloud name two clouds", "Give only one of them.")
@@ -134,7 +134,7 @@ def pass_workspace(command: Command) -> Command:
 
 
 def _workspace() -> Workspace:
-    from hotplate.app.workspace import Workspace
+    from hotplate.app import Workspace
 
     return Workspace.from_environment()
 
@@ -153,7 +153,7 @@ def addresses(ctx: click.Context, argument: click.Parameter, start: str) -> list
     name = ctx.params.get("name") or next(iter(ctx.args), "")
     try:
         with _workspace() as workspace:
-            rows = workspace.store.rows(workspace.engine.stack(name).id)
+            rows = workspace.store.rows(workspace.stack(name).id)
     except HotplateError:
         return []
     level = (str(row.address) for row in rows if len(row.address) == start.count("/") + 1)

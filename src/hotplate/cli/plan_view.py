@@ -8,18 +8,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from hotplate.address import Address
+from hotplate.app import PreparedOperation
+from hotplate.app.approval import needs, obstacles
+from hotplate.app.review import Review
 from hotplate.catalog import resource_type
 from hotplate.catalog.identifiers import NOVA_SERVERS
 from hotplate.cli.differences import change_lines, clipped, inline, known, value_line
 from hotplate.cli.plan_tree import Entry, entries, listed
 from hotplate.cli.terminal import counted, paint, plain
 from hotplate.drivers.base import Loss
-from hotplate.engine.preparing.approval import needs, obstacles
-from hotplate.engine.preparing.prepared import PreparedOperation
-from hotplate.engine.preparing.review import Review
 from hotplate.plan.capacity import QuotaUse
 from hotplate.plan.changes import SAFEGUARDS, Change, Difference
-from hotplate.store.snapshots import Snapshot
+from hotplate.state.records import Snapshot
 from hotplate.timestamps import timestamp
 from hotplate.tree.groups import GROUP_KINDS
 

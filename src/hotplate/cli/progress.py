@@ -7,11 +7,10 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+from hotplate.app import Listener
 from hotplate.cli.terminal import is_terminal, note, paint, plain, status_colour
-from hotplate.engine.runtime.context import STATE_CHANGED
-from hotplate.engine.runtime.journal import Listener
 from hotplate.plan.changes import Change
-from hotplate.state.records import Event
+from hotplate.state.records import STATE_CHANGED, Event
 from hotplate.timestamps import timestamp
 
 STOPPING = "Stopping once the calls in flight are answered. Press Ctrl-C again to exit now."

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import click
 
+from hotplate.app import Workspace
 from hotplate.app.protect import set_protection
-from hotplate.app.workspace import Workspace
 from hotplate.cli.approval import patterns
 from hotplate.cli.options import addresses, format_option, pass_workspace, stack_argument
 from hotplate.cli.reports import protection_json, protection_text
@@ -23,7 +23,7 @@ def _command(help: str, *, protects: bool) -> click.Command:
     @format_option
     @pass_workspace
     def command(workspace: Workspace, name: str, chosen: Sequence[str], format: str) -> None:
-        stack = workspace.engine.stack(name)
+        stack = workspace.stack(name)
         protection = set_protection(workspace.store, stack, chosen, protects=protects)
         if format == "json":
             say_json({"name": stack.name, "protection": protection_json(protection)})

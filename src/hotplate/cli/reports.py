@@ -7,25 +7,31 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hotplate.address import Address
-from hotplate.app.workspace import Workspace
+from hotplate.app import Outcome, Stop, Workspace
 from hotplate.cli.terminal import counted, paint, plain, plain_lines
 from hotplate.cloud.transport import CloudIdentity
-from hotplate.engine.preparing.preparer import identity_of
-from hotplate.engine.run import Outcome
-from hotplate.engine.runtime.cancellation import Failure, Stop
 from hotplate.language.values import Value
 from hotplate.patterns import EVERYTHING
 from hotplate.state.protection import Protection
-from hotplate.state.records import COMPLETE, CREATE, DELETE, ROLLBACK, UPDATE, Outputs, Stack
+from hotplate.state.records import (
+    COMPLETE,
+    CREATE,
+    DELETE,
+    ROLLBACK,
+    UPDATE,
+    Failure,
+    Outputs,
+    Stack,
+    StackCloud,
+)
 from hotplate.state.resources import Wait
-from hotplate.store import tables
 from hotplate.timestamps import timestamp
 
 _FURTHER_FAILURES = 5
 _ONE_LINE = 80
 
 
-def cloud_name(cloud: CloudIdentity) -> str:
+def cloud_name(cloud: CloudIdentity | StackCloud) -> str:
     if cloud.kind == "sandbox":
         return "the sandbox (a simulated cloud)"
     region = f", region {cloud.region}" if cloud.region else ""
@@ -37,14 +43,14 @@ def stack_json(workspace: Workspace, stack: Stack, *, secrets: bool = False) -> 
     store = workspace.store
     outputs = store.outputs(stack.id) if store.vault.is_open else Outputs()
     # A killed process leaves its waits in the rows, and they end with its operation.
-    waits = store.rows(stack.id, tables.resources.c.waiting.is_not(None))
+    waits = store.waiting_rows(stack.id)
     if waits and workspace.engine.unfinished(stack) is None:
         waits = []
     waiting = [_wait_json(row.address, row.waiting) for row in waits if row.waiting]
     return {
         "name": stack.name,
         "id": stack.id,
-        "cloud": identity_of(stack).name,
+        "cloud": stack.cloud.name,
         "status": stack.state,
         "reason": stack.reason,
         "revision": stack.revision,

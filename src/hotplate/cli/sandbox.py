@@ -6,11 +6,9 @@ import re
 
 import click
 
-from hotplate.app.workspace import Workspace
+from hotplate.app import StackSecrets, Workspace
 from hotplate.cli.options import format_option, pass_workspace
 from hotplate.cli.terminal import say, say_json, table
-from hotplate.engine.reading.secrets import StackSecrets
-from hotplate.engine.signaling.endpoint import is_rehearsal
 from hotplate.store.database import StoreError
 
 _UUID = re.compile(r"[0-9a-f-]{32,36}")
@@ -42,7 +40,7 @@ def list_objects(workspace: Workspace, format: str) -> None:
 def _secrets(workspace: Workspace) -> StackSecrets:
     """An object may be named by a secret. The sandbox can be listed without the state, too."""
     try:
-        stacks = (each for each in workspace.store.stacks() if is_rehearsal(each))
+        stacks = (each for each in workspace.store.stacks() if each.is_rehearsal)
         return StackSecrets(row for stack in stacks for row in workspace.store.rows(stack.id))
     except StoreError:
         return StackSecrets(())

@@ -11,11 +11,11 @@ import click
 from hotplate.address import Address
 from hotplate.ansible.inventory import Host, Inventory, accept, read_inventory
 from hotplate.ansible.playbook import Playbook
+from hotplate.app import CloudChoice, Outcome, PreparedOperation, Target, Workspace
 from hotplate.app.scale import prepare_resize
-from hotplate.app.workspace import CloudChoice, Workspace
 from hotplate.cli.approval import Consent, consent_options
 from hotplate.cli.deploy import timeout_option
-from hotplate.cli.operating import announce, apply, approve, conclude
+from hotplate.cli.operating import announced, apply, approve, conclude
 from hotplate.cli.options import (
     FILE,
     addresses,
@@ -25,9 +25,6 @@ from hotplate.cli.options import (
     stack_argument,
 )
 from hotplate.cli.terminal import note, plain
-from hotplate.cloud.transport import Transport
-from hotplate.engine.preparing.prepared import PreparedOperation
-from hotplate.engine.run import Outcome
 from hotplate.errors import HotplateError, UsageError
 
 _NAMES_LISTED = 8
@@ -80,31 +77,29 @@ def scale(
         advice = "Arguments after -- go to ansible-playbook, and need --playbook."
         raise UsageError(f"unexpected argument {arguments[0]!r}", advice)
     book = None if playbook is None else Playbook(playbook, arguments)
-    engine, stack = workspace.engine, workspace.engine.stack(name)
-    transport = workspace.cloud(stack, cloud)
-    announce(stack.name, transport)
-    address, prepared = prepare_resize(engine, stack, transport, group, count, remove, timeout)
-    prepared, started = approve(workspace, transport, prepared, consent), time.monotonic()
+    target = announced(workspace.target(name, cloud))
+    address, prepared = prepare_resize(*target, group, count, remove, timeout)
+    prepared, started = approve(workspace, target, prepared, consent), time.monotonic()
     if book is None:
-        outcome = apply(workspace, transport, prepared)
+        outcome = apply(workspace, target, prepared)
     else:
-        outcome = _apply_with(book, workspace, transport, prepared, address)
+        outcome = _apply_with(book, workspace, target, prepared, address)
     conclude(workspace, outcome, format, started, secrets=True)
 
 
 def _apply_with(
     playbook: Playbook,
     workspace: Workspace,
-    transport: Transport,
+    target: Target,
     prepared: PreparedOperation,
     group: Address,
 ) -> Outcome:
-    engine, changes = workspace.engine, prepared.plan.changes
+    engine, transport, changes = target.engine, target.transport, prepared.plan.changes
     going = {each.address for each in changes if each.action == "delete" and each.certain}
     inventory = read_inventory(engine, prepared.stack, transport, going) if going else Inventory([])
     if leaving := [host for host in inventory.hosts if host.leaving]:
         _run(playbook, inventory, f"{_names(leaving)} leaving", "Nothing was deleted.")
-    outcome = apply(workspace, transport, prepared)
+    outcome = apply(workspace, target, prepared)
     if not outcome.succeeded:
         return outcome
     if leaving:  # not before the operation, whose plan it would void

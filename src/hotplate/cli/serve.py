@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from hotplate.app.workspace import CloudChoice, Workspace
+from hotplate.app import CloudChoice, Workspace
 from hotplate.cli.options import FILE, cloud_options, pass_workspace
 from hotplate.cli.terminal import note
 from hotplate.errors import UsageError

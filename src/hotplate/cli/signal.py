@@ -5,7 +5,14 @@ from __future__ import annotations
 import click
 
 from hotplate.address import Address
-from hotplate.app.workspace import CloudChoice, Workspace
+from hotplate.app import (
+    CloudChoice,
+    Outcome,
+    Target,
+    Watchers,
+    Workspace,
+    lifecycle,
+)
 from hotplate.cli.boundary import FAILURE
 from hotplate.cli.operating import watch
 from hotplate.cli.options import (
@@ -16,14 +23,8 @@ from hotplate.cli.options import (
     stack_argument,
 )
 from hotplate.cli.terminal import note, plain, say, say_json
-from hotplate.engine.preparing.preparer import no_such_resource
-from hotplate.engine.reading.reader import load_state
-from hotplate.engine.run import Outcome
-from hotplate.engine.runtime.journal import Listener
-from hotplate.errors import ConflictError
 from hotplate.guest import signals
 from hotplate.state.records import FAILED, Stack
-from hotplate.state.resources import ResourceState
 from hotplate.store.lease import is_leased
 
 
@@ -47,15 +48,12 @@ def signal(
       hotplate signal web ready --data '{"status": "FAILURE", "reason": "no disk"}'
       hotplate signal web install --data '{"version": "1.2"}'
     """
-    engine, stack = workspace.engine, workspace.engine.stack(name)
+    engine, stack = workspace.engine, workspace.stack(name)
     details = signals.parse_details(data or "")
-    rows = _targets(workspace, stack, Address.parse(address))
+    rows = lifecycle.signal_targets(engine, stack, Address.parse(address))
     try:
         for row in rows:
-            if hook := row.waiting and row.waiting.hook:
-                engine.send(stack.id, "clear-hook", row.serial, hook)
-            else:
-                signals.signal(engine, stack, row, details, by_hand=True)
+            lifecycle.signal(engine, stack, row, details)
     finally:
         failed = _deliver(workspace, stack, cloud)
     if format == "json":
@@ -68,33 +66,16 @@ def signal(
         raise click.exceptions.Exit(FAILURE)
 
 
-def _targets(workspace: Workspace, stack: Stack, address: Address) -> list[ResourceState]:
-    """A row that waits comes first: it may be one that was replaced, and is being deleted."""
-    state = load_state(workspace.store, stack)
-    below = [row for row in state.rows.values() if address and address.contains(row.address)]
-    if not below:
-        raise no_such_resource(stack, address, state)
-    if waiting := [row for row in below if row.waiting]:
-        return waiting
-    row = state.at(address) or below[0]
-    if row.nests or not signals.takes_signals_at_rest(row):
-        raise ConflictError(
-            f"{address} is {row.state}, and waits for no signal",
-            f"`hotplate show {stack.name}` lists the waits.",
-        )
-    return [row]
-
-
 def _deliver(workspace: Workspace, stack: Stack, cloud: CloudChoice) -> bool:
     """Unless another process will. True if a resize that the signal began has failed."""
     if is_leased(workspace.store.database, stack.id):
         return False
-    engine, transport = workspace.engine, workspace.cloud(stack, cloud)
+    target = Target(workspace.engine, stack, workspace.cloud(stack, cloud))
 
-    def work(listener: Listener) -> Outcome:
-        engine.deliver(stack.id, transport, listener)
+    def work(watchers: Watchers) -> Outcome:
+        target.engine.deliver(stack.id, target.transport, watchers)
         return Outcome(stack)
 
-    watch(workspace, transport, work, stack)
+    watch(workspace, target, work)
     begun = workspace.store.operations(stack.id, since=stack.operation + 1)
     return any(each.status == FAILED for each in begun)

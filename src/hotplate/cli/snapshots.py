@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
-from hotplate.app import lifecycle
-from hotplate.app.workspace import CloudChoice, Workspace
+from hotplate.app import CloudChoice, PreparedOperation, Workspace, deploy, lifecycle
+from hotplate.app.approval import approved
 from hotplate.cli.approval import Consent, confirm, consent_options
 from hotplate.cli.deploy import timeout_option
 from hotplate.cli.lifecycle import act
-from hotplate.cli.operating import announce, operate
+from hotplate.cli.operating import announced, operate
 from hotplate.cli.options import (
     cloud_options,
     format_option,
@@ -20,10 +20,9 @@ from hotplate.cli.options import (
     yes_option,
 )
 from hotplate.cli.terminal import note, plain, say, say_json, table
-from hotplate.engine.preparing.approval import approved
-from hotplate.engine.preparing.prepared import PreparedOperation
-from hotplate.state.records import Stack
-from hotplate.store.snapshots import Snapshot, find_snapshot, parts_of, snapshots_of
+from hotplate.state.options import PlanOptions
+from hotplate.state.records import Snapshot, Stack
+from hotplate.store.snapshots import find_snapshot, parts_of, snapshots_of
 from hotplate.timestamps import timestamp
 
 _snapshot_argument = click.argument("which", metavar="SNAPSHOT")
@@ -79,7 +78,7 @@ def _as_json(each: Snapshot) -> dict[str, Any]:
 @pass_workspace
 def list_snapshots(workspace: Workspace, name: str, format: str) -> None:
     """List a stack's snapshots, oldest first."""
-    found = list(map(_as_json, snapshots_of(workspace.store, workspace.engine.stack(name).id)))
+    found = list(map(_as_json, snapshots_of(workspace.store, workspace.stack(name).id)))
     if format == "json":
         say_json(found)
     else:
@@ -94,7 +93,7 @@ def list_snapshots(workspace: Workspace, name: str, format: str) -> None:
 @pass_workspace
 def show(workspace: Workspace, name: str, which: str, format: str) -> None:
     """Show a snapshot, with the images and backups that it holds."""
-    stack = workspace.engine.stack(name)
+    stack = workspace.stack(name)
     found = find_snapshot(workspace.store, stack, which)
     saved = {part.address: part.data for part in parts_of(workspace.store, stack.id, found.id)}
     if format == "json":
@@ -149,8 +148,7 @@ def restore(
     It shows the plan and asks. Overwriting a volume needs --allow-data-loss. If it could not
     finish, it does not begin.
     """
-    engine, stack = workspace.engine, workspace.engine.stack(name)
-    found, transport = find_snapshot(workspace.store, stack, which), workspace.cloud(stack, cloud)
-    announce(stack.name, transport)
-    prepared = engine.prepare_restore(stack, transport, found, timeout=timeout)
-    operate(workspace, transport, prepared, consent, format=format)
+    found = find_snapshot(workspace.store, stack := workspace.stack(name), which)
+    target = announced(workspace.target_of(stack, cloud))
+    prepared = deploy.prepare_restore(*target, found, PlanOptions(timeout=timeout))
+    operate(workspace, target, prepared, consent, format=format)

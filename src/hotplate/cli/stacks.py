@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from hotplate.app.workspace import Workspace
+from hotplate.app import Workspace, load_state
 from hotplate.cli.options import format_option, pass_workspace, stack_argument
 from hotplate.cli.progress import event_line
 from hotplate.cli.reports import (
@@ -32,13 +32,10 @@ from hotplate.cli.terminal import (
     status_colour,
     table,
 )
-from hotplate.engine.preparing.preparer import identity_of
-from hotplate.engine.reading.reader import load_state
-from hotplate.engine.runtime.context import STATE_CHANGED
 from hotplate.errors import HotplateError, NotFoundError, UsageError
 from hotplate.language.spelling import suggestion
 from hotplate.plan.review import scaled_groups
-from hotplate.state.records import COMPLETE, Stack
+from hotplate.state.records import COMPLETE, STATE_CHANGED, Stack
 from hotplate.store.lease import is_leased
 from hotplate.store.store import Store
 from hotplate.timestamps import timestamp
@@ -65,7 +62,7 @@ def list_stacks(workspace: Workspace, format: str) -> None:
             "name": stack.name,
             "id": stack.id,
             "status": stack.state,
-            "cloud": identity_of(stack).name,
+            "cloud": stack.cloud.name,
             "updated": timestamp(stack.updated_at or stack.created_at),
         }
         for stack in workspace.store.stacks()
@@ -79,7 +76,7 @@ def list_stacks(workspace: Workspace, format: str) -> None:
 @pass_workspace
 def show(workspace: Workspace, name: str, format: str) -> None:
     """Show a stack's status, what it waits for, and its outputs. Text masks the secret ones."""
-    stack = workspace.engine.stack(name)
+    stack = workspace.stack(name)
     report = stack_json(workspace, stack, secrets=format == "json")
     report["interrupted"] = _is_interrupted(workspace, stack)
     report["protection"] = protection_json(stack.protection)
@@ -99,7 +96,7 @@ def show(workspace: Workspace, name: str, format: str) -> None:
 
 
 def _scaled_json(store: Store, stack: Stack) -> list[dict[str, Any]]:
-    groups = store.rows_with_roles(stack.id, GROUP_KINDS) if store.vault.is_open else []
+    groups = store.rows_of_types(stack.id, GROUP_KINDS) if store.vault.is_open else []
     return [
         {"address": str(address), "size": size, "template_size": written}
         for address, (size, written) in scaled_groups(groups).items()
@@ -115,7 +112,7 @@ def _is_interrupted(workspace: Workspace, stack: Stack) -> bool:
 def _stack_lines(stack: Stack, report: dict[str, Any]) -> Iterator[str]:
     fields = {key: plain(report[key] or "-") for key in ("name", "id", "cloud", "status", "reason")}
     fields |= {key: plain(report[key] or "-") for key in ("revision", "created", "updated")}
-    fields["cloud"] = plain(cloud_name(identity_of(stack)))
+    fields["cloud"] = plain(cloud_name(stack.cloud))
     fields["status"] = paint(stack.state, status_colour(stack.state))
     yield from (f"{key + ':':10}{text}" for key, text in fields.items())
     if stack.protection:
@@ -147,7 +144,7 @@ def resources(workspace: Workspace, name: str, format: str) -> None:
 
     One that has been replaced, and is not yet deleted, stands before its successor.
     """
-    state = load_state(workspace.store, workspace.engine.stack(name))
+    state = load_state(workspace.store, workspace.stack(name))
     rows = [(row, not state.is_superseded(row)) for row in state.rows.values()]
     items: list[dict[str, Any]] = [
         {
@@ -173,7 +170,7 @@ def resources(workspace: Workspace, name: str, format: str) -> None:
 @pass_workspace
 def events(workspace: Workspace, name: str, follow: bool, format: str) -> None:
     """List what has happened to a stack, oldest first."""
-    stack, store = workspace.engine.stack(name), workspace.store
+    stack, store = workspace.stack(name), workspace.store
     if format == "json":
         if follow:
             raise UsageError("--follow prints text only")
@@ -213,7 +210,7 @@ def outputs(workspace: Workspace, name: str, key: str | None, format: str) -> No
     \b
       ssh "$(hotplate outputs web address)"
     """
-    stack = workspace.engine.stack(name)
+    stack = workspace.stack(name)
     stored = workspace.store.outputs(stack.id)
     values, errors = stored.values, stored.errors
     if key is None and format == "json":
@@ -243,7 +240,7 @@ def history(workspace: Workspace, name: str, format: str) -> None:
 
     A revision is one set of templates, environments and parameters. `rollback` takes its number.
     """
-    stack = workspace.engine.stack(name)
+    stack = workspace.stack(name)
     items = [
         {
             "operation": each.number,

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import click
 
-from hotplate.app.workspace import CloudChoice, Workspace
+from hotplate.app import CloudChoice, Outcome, Workspace
 from hotplate.cli.approval import confirm
 from hotplate.cli.drift import drift_lines
 from hotplate.cli.operating import announce, conclude
@@ -16,7 +16,6 @@ from hotplate.cli.options import format_option, pass_workspace, stack_argument, 
 from hotplate.cli.terminal import counted, note, paint, plain
 from hotplate.cloud.openstack import OpenStackTransport
 from hotplate.cloud.transport import Transport
-from hotplate.engine.run import Outcome
 from hotplate.errors import HotplateError, UsageError
 from hotplate.importing import heat_api
 from hotplate.importing.takeover import Proof, Takeover

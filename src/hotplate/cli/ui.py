@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import click
 
-from hotplate.app.workspace import Workspace
+from hotplate.app import Workspace
 from hotplate.cli.options import pass_workspace
 from hotplate.cli.terminal import is_terminal, note, say
 from hotplate.console.running import Console

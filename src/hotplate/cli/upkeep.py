@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from hotplate.app.workspace import Workspace
+from hotplate.app import Workspace
 from hotplate.cli.options import FILE, format_option, pass_workspace
 from hotplate.cli.terminal import counted, note, plain, say, say_json
 from hotplate.errors import UsageError

@@ -3,44 +3,49 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
-
-import sqlalchemy as sa
+from typing import Any, NamedTuple
 
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.polling import Sleep
 from hotplate.cloud.transport import Transport
-from hotplate.engine.operations.adopt import sealed
+from hotplate.engine.context import OperationContext
 from hotplate.engine.operations.scale import SCALE, begin_scaling
-from hotplate.engine.preparing.approval import check_protection
-from hotplate.engine.preparing.prepared import PreparedOperation, Request
-from hotplate.engine.preparing.preparer import Preparer, check_cloud, check_owned, new_stack
+from hotplate.engine.preparing.prepared import PreparedOperation, check_protection
+from hotplate.engine.preparing.preparer import Preparer, check_cloud, check_owned
 from hotplate.engine.reading.reader import StateReader, load_state
 from hotplate.engine.run import CANCELLATIONS, Outcome, Run
 from hotplate.engine.runtime.cancellation import Stop
-from hotplate.engine.runtime.context import OperationContext
+from hotplate.engine.runtime.fencing import FencedTransport
 from hotplate.engine.runtime.journal import Listener
 from hotplate.engine.runtime.late_writes import LATE_WRITE
 from hotplate.engine.signaling.endpoint import SignalEndpoint
 from hotplate.errors import ConflictError, NotFoundError
-from hotplate.importing.heat_export import Entry
-from hotplate.language.bundle import Bundle
+from hotplate.language.program import Program
 from hotplate.limits import Limits
-from hotplate.plan.stack_state import StackState
 from hotplate.state.options import PlanOptions
 from hotplate.state.records import ADOPT, Message, Operation, Stack
+from hotplate.store.database import Transaction
 from hotplate.store.lease import BusyError, Lease
-from hotplate.store.snapshots import Snapshot
 from hotplate.store.store import StalePlanError, Store
 
 # A function is asked again for each operation, since a newer one may be another user's.
 Access = Transport | Callable[[Stack], Transport]
 
 
+class Watchers(NamedTuple):
+    """Who follows an operation in this process."""
+
+    listener: Listener | None = None  # is given the events as they become durable
+    endpoint: SignalEndpoint | None = None  # takes the guests' calls, in place of the engine's own
+
+
+_NOBODY = Watchers()
+
+
 class Engine:
-    """One engine serves many threads."""
+    """Records operations on stacks, and runs them. One engine serves many threads."""
 
     def __init__(
         self,
@@ -67,57 +72,18 @@ class Engine:
         return Cloud(transport, self._sleep)
 
     def reader(self, stack: Stack, transport: Transport) -> StateReader:
-        """For a look at the stack's resources in the cloud, which needs their properties."""
+        """A reader of the stack's objects in the cloud. It needs the key, for their properties."""
         self.store.vault.key  # noqa: B018 (a missing key is refused before any work)
         return StateReader(self.store, stack, load_state(self.store, stack), self.cloud(transport))
 
-    # Prepared operations change nothing.
-
-    def prepare(
-        self, stack: Stack | str, request: Request, transport: Transport
-    ) -> PreparedOperation:
-        """Check and plan an update; or, given a name, the create of a new stack."""
-        if isinstance(stack, str):
-            stack = new_stack(stack, transport.identity)
-        return asyncio.run(self._preparer(stack, transport).change(request))
-
-    def prepare_rollback(
-        self, stack: Stack, transport: Transport, revision: int | None = None, **options: Any
-    ) -> PreparedOperation:
-        preparer = self._preparer(stack, transport)
-        return asyncio.run(preparer.rollback(revision, PlanOptions(**options)))
-
-    def prepare_delete(
-        self, stack: Stack, transport: Transport, **options: Any
-    ) -> PreparedOperation:
-        return asyncio.run(self._preparer(stack, transport).deletion(PlanOptions(**options)))
-
-    def prepare_restore(
-        self, stack: Stack, transport: Transport, snapshot: Snapshot, **options: Any
-    ) -> PreparedOperation:
-        """An update to the snapshot's revision, in which servers and volumes get their contents."""
-        preparer = self._preparer(stack, transport)
-        return asyncio.run(preparer.restore(snapshot, PlanOptions(**options)))
-
-    def prepare_adoption(
-        self,
-        stack: Stack,
-        bundle: Bundle,
-        entries: Mapping[str, Entry],
-        transport: Transport,
-        **options: Any,
-    ) -> PreparedOperation:
-        """For a new stack, whose resources exist. A nested stack with no id gets a new one."""
-        given = PlanOptions(entries=sealed(self.store, stack.id, entries), **options)
-        return asyncio.run(self._preparer(stack, transport).adoption(bundle, given))
-
-    def _preparer(self, stack: Stack, transport: Transport) -> Preparer:
+    def preparer(self, stack: Stack, transport: Transport) -> Preparer:
+        """What checks and plans an operation on the stack, without changing anything."""
         return Preparer(self.store, stack, self.cloud(transport), self.limits, self.endpoint)
 
     # Operations.
 
     def apply(
-        self, prepared: PreparedOperation, transport: Transport, listener: Listener | None = None
+        self, prepared: PreparedOperation, transport: Transport, watchers: Watchers = _NOBODY
     ) -> Outcome:
         """Record the operation and see it through, or refuse if another process is at work."""
         with Lease(self.store.database, prepared.stack.id) as lease:
@@ -130,12 +96,13 @@ class Engine:
             # The plan's rows are still true if nobody has held the lease since they were read.
             read = prepared.stack
             untouched = read.lease_owner is None and lease.epoch == read.lease_epoch + 1
-            state = prepared.state if untouched and not prepared.options.moves else None
-            outcome = self._work(lease, stack, transport, listener, prepared, state)
-        self.deliver(stack.id, transport)
+            if not untouched or prepared.options.moves:
+                prepared = prepared._replace(state=None)
+            outcome = self._work(lease, stack, transport, watchers, prepared)
+        self.deliver(stack.id, transport, watchers._replace(listener=None))
         return outcome
 
-    def submit(self, connection: sa.Connection, prepared: PreparedOperation) -> Stack:
+    def submit(self, connection: Transaction, prepared: PreparedOperation) -> Stack:
         """Record the operation, for `converge`. It supersedes one that is under way."""
         stack, action, source, options, *_ = prepared
         if action != ADOPT:
@@ -143,13 +110,11 @@ class Engine:
         check_protection(prepared)
         return self.store.begin(connection, stack, action, source, options)
 
-    def converge(
-        self, stack_id: str, transport: Access, listener: Listener | None = None
-    ) -> Outcome:
+    def converge(self, stack_id: str, transport: Access, watchers: Watchers = _NOBODY) -> Outcome:
         """Finish whatever is recorded for the stack, or raise `BusyError`. Safe to run twice."""
         with self._lease(stack_id) as (lease, stack):
-            outcome = self._work(lease, stack, transport, listener)
-        self.deliver(stack_id, transport)
+            outcome = self._work(lease, stack, transport, watchers)
+        self.deliver(stack_id, transport, watchers._replace(listener=None))
         return outcome
 
     def _work(
@@ -157,27 +122,24 @@ class Engine:
         lease: Lease,
         stack: Stack,
         transport: Access,
-        listener: Listener | None,
+        watchers: Watchers,
         prepared: PreparedOperation | None = None,
-        state: StackState | None = None,
     ) -> Outcome:
         """Run operations until none is unfinished: a rollback or a newer one can follow."""
         outcome, operation = Outcome(stack), self.unfinished(stack)
         while True:
             while operation is not None and operation.number != stack.operation:
                 # It was recorded after the stack was read, and may bring another revision.
-                stack, prepared, state = self.store.stack(stack.id), None, None
+                stack, prepared = self.store.stack(stack.id), None
                 operation = self.unfinished(stack)
-            context = self._context(lease, stack, transport, listener, state)
-            if prepared is not None and prepared.program is not None:
-                context.program = prepared.program
+            context = self._context(lease, stack, transport, watchers, operation, prepared)
             last = self._run(context, operation, lease.release)
             outcome = Outcome(
                 last.stack, [*outcome.failures, *last.failures], outcome.stop or last.stop
             )
             if lease.released or last.stop is Stop.HANDED_OVER:
                 return outcome
-            stack, prepared, state = self.store.stack(stack.id), None, None
+            stack, prepared = self.store.stack(stack.id), None
             if (operation := self.unfinished(stack)) is None:
                 return outcome._replace(stack=stack)
 
@@ -185,7 +147,7 @@ class Engine:
         self,
         context: OperationContext,
         operation: Operation | None,
-        release: Callable[[sa.Connection], None] | None = None,
+        release: Callable[[Transaction], None] | None = None,
     ) -> Outcome:
         run = self._runs[context.stack.id] = Run(context, operation, self._look_seconds)
         try:
@@ -212,23 +174,24 @@ class Engine:
         lease: Lease,
         stack: Stack,
         transport: Access,
-        listener: Listener | None = None,
-        state: StackState | None = None,
+        watchers: Watchers = _NOBODY,
+        operation: Operation | None = None,
+        prepared: PreparedOperation | None = None,
     ) -> OperationContext:
+        """It takes over what `prepared` has already loaded."""
         if callable(transport):
             transport = transport(stack)
         check_cloud(stack, transport.identity)
-        return OperationContext(
-            self.store,
-            stack,
-            lease,
-            transport,
-            self.limits,
-            self._sleep,
-            listener,
-            state,
-            self.endpoint,
-        )
+        fenced, known = FencedTransport(transport, lease), prepared and prepared.program
+        state = (prepared and prepared.state) or load_state(self.store, stack)
+
+        def program() -> Program:
+            return known or Program(self.store.bundle(stack.id, stack.revision), self.limits)
+
+        reader = StateReader(self.store, stack, state, self.cloud(fenced))
+        options = operation.options if operation else PlanOptions()
+        endpoint = watchers.endpoint or self.endpoint
+        return OperationContext.open(reader, fenced, options, program, endpoint, watchers.listener)
 
     @contextmanager
     def editing(self, stack_id: str, transport: Transport) -> Iterator[OperationContext]:
@@ -245,28 +208,28 @@ class Engine:
 
     def send(self, stack_id: str, kind: str, target: int, payload: Any = None) -> int:
         """The message is durable when this returns. `deliver` it, in case nobody is at work."""
-        message_id = self.store.post(stack_id, kind, target, payload)
+        message_id = self.store.enqueue(stack_id, kind, target, payload)
         self.wake(stack_id)
         return message_id
 
-    def deliver(self, stack_id: str, transport: Access, listener: Listener | None = None) -> None:
+    def deliver(self, stack_id: str, transport: Access, watchers: Watchers = _NOBODY) -> None:
         """Act on the inbox, unless a living holder of the lease will. No operation is resumed,
         but one that a scaling policy's signal begins is seen through.
         """
-        while self._has_mail(stack_id):
+        while self._has_messages(stack_id):
             try:
                 with self._lease(stack_id) as (lease, stack):
-                    context = self._context(lease, stack, transport, listener)
+                    context = self._context(lease, stack, transport, watchers)
                     self._run(context, None)
                     if (message := self._next_scaling(stack_id)) is None:
                         continue
                     with suppress(StalePlanError):  # a user's operation has come first
                         if scaling := begin_scaling(context, message):
-                            self._work(lease, scaling, transport, listener)
+                            self._work(lease, scaling, transport, watchers)
             except BusyError:
                 return
 
-    def _has_mail(self, stack_id: str) -> bool:
+    def _has_messages(self, stack_id: str) -> bool:
         kinds = {each.kind for each in self.store.read_inbox(stack_id)[1]} - {
             *CANCELLATIONS,
             LATE_WRITE,

@@ -1,4 +1,4 @@
-"""Runs one operation on a context: watches the inbox and the clock, and records how it ended."""
+"""Runs one operation: watches the inbox and the clock, and records how it ended."""
 
 from __future__ import annotations
 
@@ -8,18 +8,16 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-import sqlalchemy as sa
-
+from hotplate.engine.context import OperationContext
 from hotplate.engine.operations.scale import SCALE, report_scaling
-from hotplate.engine.operations.table import MESSAGES, OPERATIONS, refresh_outputs
+from hotplate.engine.operations.table import OPERATIONS
 from hotplate.engine.preparing.history import back_to
 from hotplate.engine.reading.outputs import known_outputs, recorded_root
-from hotplate.engine.runtime.cancellation import Failure, Halted, Stop
-from hotplate.engine.runtime.context import OperationContext
+from hotplate.engine.runtime.cancellation import Halted, Stop
 from hotplate.engine.runtime.fencing import IN_FLIGHT
-from hotplate.engine.runtime.intents import withdraw_strays
-from hotplate.engine.runtime.late_writes import LATE_WRITE, report_late_writes
-from hotplate.engine.signaling.metadata import refresh_metadata
+from hotplate.engine.runtime.late_writes import LATE_WRITE, report_late_writes, withdraw_strays
+from hotplate.engine.signaling.refresh import refresh_metadata, refresh_outputs
+from hotplate.engine.signaling.signals import note_refusal, take_signal
 from hotplate.errors import HotplateError
 from hotplate.plan.state_values import LiveValues, Stale
 from hotplate.state.options import Earlier, PlanOptions
@@ -30,11 +28,14 @@ from hotplate.state.records import (
     FAILED,
     ROLLBACK,
     UPDATE,
+    Failure,
+    Message,
     Operation,
     Stack,
     Status,
 )
-from hotplate.store.database import StoreError
+from hotplate.state.resources import ResourceState
+from hotplate.store.database import StoreError, Transaction
 from hotplate.store.lease import FencedError
 
 CANCELLATIONS = {
@@ -48,6 +49,8 @@ _FAILURES_KEPT = 20  # with the operation; events tell of the rest
 
 
 class Outcome(NamedTuple):
+    """How an operation ended."""
+
     stack: Stack
     failures: Sequence[Failure] = ()  # the root cause first
     stop: Stop | None = None
@@ -58,14 +61,14 @@ class Outcome(NamedTuple):
 
 
 class Run:
+    """One operation in this process, from its first look at the inbox to its last commit."""
+
     def __init__(
         self, context: OperationContext, operation: Operation | None, look_seconds: float
     ) -> None:
         """With no operation, it only delivers what is in the inbox."""
         self.context, self._operation, self._look_seconds = context, operation, look_seconds
         self._tick: asyncio.TimerHandle | None = None
-        if operation is not None:
-            context.options = operation.options
         self._woken = asyncio.Event()
         self._loop: asyncio.AbstractEventLoop | None = None
 
@@ -97,7 +100,7 @@ class Run:
             self._woken.clear()
             await self._read_inbox()
             if time.monotonic() > deadline:
-                await context.guests.board.report_silence()
+                await context.waits.report_silence()
                 cancellation.request_stop(Stop.TIMED_OUT)
             context.journal.commit()
         await _drain()
@@ -120,7 +123,7 @@ class Run:
         except Halted:
             return False
         except Exception as error:
-            self.context.record_failure(error, operation.action, None, None)
+            self.context.reporter.record_failure(error, operation.action, None, None)
             return False
         return True
 
@@ -148,7 +151,7 @@ class Run:
             elif message.kind == LATE_WRITE:
                 continue  # it waits for the next plan
             elif (row := context.state.rows.get(message.target)) is not None:
-                await MESSAGES[message.kind](context, row, message.payload)
+                await self._act_on(message, row)
             context.journal.pending.consumed.append(message.id)
         if self._operation is None and (
             signalled := {m.target for m in messages if m.kind == "signal"}
@@ -158,16 +161,25 @@ class Run:
             context.journal.commit()
             context.cancellation.notify()
 
+    async def _act_on(self, message: Message, row: ResourceState) -> None:
+        """Act on a message about one resource, between the steps of any operation."""
+        if message.kind == "clear-hook":
+            self.context.hooks.clear(row, message.payload)
+        elif message.kind == "refusal":
+            await note_refusal(self.context.host, row, message.payload)
+        else:
+            await take_signal(self.context.host, row, message.payload)
+
     async def _refresh_at_rest(self, signalled: set[int]) -> None:
         """A signal that comes after its wait has ended still changes the wait's data."""
         stack = self.context.stack
         if stack.status == COMPLETE and stack.revision == stack.good_revision:
-            await refresh_outputs(self.context, Stale.NONE)
+            await refresh_outputs(self.context.host, Stale.NONE)
             for row in filter(None, map(self.context.state.rows.get, signalled)):
                 with suppress(HotplateError):  # the next update brings it, and the signal is kept
-                    await refresh_metadata(self.context, row.address)
+                    await refresh_metadata(self.context.host, row.address)
 
-    def conclude(self, release: Callable[[sa.Connection], None] | None) -> Outcome:
+    def conclude(self, release: Callable[[Transaction], None] | None) -> Outcome:
         """Commit the end of the operation, with the rollback that follows it, if one does."""
         context, cancellation, operation = self.context, self.context.cancellation, self._operation
         stack, ends = context.stack, cancellation.stop is None or cancellation.stop.ends_operation
@@ -175,7 +187,7 @@ class Run:
             ended = self._ending(operation)
             rollback = self._rollback_after(ended)
 
-            def finish(connection: sa.Connection) -> None:
+            def finish(connection: Transaction) -> None:
                 nonlocal stack
                 if (finished := context.store.finish(connection, context.stack, ended)) is not None:
                     stack = finished
@@ -195,8 +207,8 @@ class Run:
                 )
                 fenced = isinstance(cancellation.error, FencedError)
                 rows = [*under_way, *context.journal.lost]
-                report_late_writes(context.store, context.lease, rows, fenced=fenced)
-            asyncio.run(withdraw_strays(context))
+                report_late_writes(context.store, context.fenced.lease, rows, fenced=fenced)
+            asyncio.run(withdraw_strays(context.host, context.fenced))
         if cancellation.error is not None:
             raise cancellation.error
         return Outcome(stack, cancellation.failures, cancellation.stop)
@@ -220,9 +232,9 @@ class Run:
         report_scaling(context, status, reason)
         if cancellation.halted and follows_revision:
             with suppress(HotplateError):
-                facts = LiveValues(context.state, context.cache)
-                root = recorded_root(context, context.program, facts)
-                context.journal.pending.outputs = known_outputs(context, root)
+                facts = LiveValues(context.state, context.host.cache)
+                root = recorded_root(context.host, context.program, facts)
+                context.journal.pending.outputs = known_outputs(context.host, root)
         failures = [each.stored() for each in cancellation.failures[:_FAILURES_KEPT]]
         return operation._replace(
             status=status, reason=reason, finished_at=time.time(), failures=failures

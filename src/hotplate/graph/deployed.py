@@ -6,14 +6,13 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from hotplate.address import Address
-from hotplate.engine.reading.outputs import root_parameters
 from hotplate.engine.reading.reader import load_state
 from hotplate.errors import HotplateError
 from hotplate.graph.picture import Box
 from hotplate.language.program import Program
 from hotplate.limits import Limits
 from hotplate.plan.stack_state import StackState
-from hotplate.plan.state_values import AttributeCache, StateValues
+from hotplate.plan.state_values import AttributeCache, StateValues, root_parameters
 from hotplate.state.records import INIT, STACK_TYPE, Stack
 from hotplate.state.resources import ROOT_SERIAL, ResourceState
 from hotplate.store.store import Store

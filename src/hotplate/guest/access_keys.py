@@ -5,14 +5,13 @@ from __future__ import annotations
 from hotplate.state.records import Stack
 from hotplate.state.resources import ResourceState
 from hotplate.store.store import Store
-from hotplate.store.tables import resources
 
 ACCESS_KEY = "AWS::IAM::AccessKey"
 
 
 def opened_by(store: Store, stack: Stack, key: ResourceState, name: str) -> ResourceState | None:
     """The key's sibling of this name, if each policy that the key's user names allows it."""
-    rows = store.rows(stack.id, resources.c.parent == key.parent)
+    rows = store.children(stack.id, key.parent)
     siblings = {row.address.name: row for row in rows if row.current and not row.blank}
     owner = key.contents.properties["UserName"]
     user = next((row for row in rows if row.physical_id == owner), None)

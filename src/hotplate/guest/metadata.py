@@ -14,7 +14,6 @@ from hotplate.plan.stack_state import StackState, driver_of
 from hotplate.state.records import Stack
 from hotplate.state.resources import ResourceState
 from hotplate.store.store import Store
-from hotplate.store.tables import resources
 
 
 def metadata_of(store: Store, stack: Stack, row: ResourceState) -> Properties:
@@ -29,10 +28,6 @@ def stored_resource(
     store: Store, stack: Stack, row: ResourceState, cloud: Cloud | None = None
 ) -> Resource:
     """For a driver's work on this one row. The stack's other rows are not loaded."""
-    state = StackState([*filter(None, [row_numbered(store, stack, row.parent)]), row], str)
+    parent = store.row(stack.id, row.parent) if row.parent else None
+    state = StackState([parent, row] if parent else [row], str)
     return StateReader(store, stack, state, cast(Cloud, cloud)).resource(row)
-
-
-def row_numbered(store: Store, stack: Stack, serial: int) -> ResourceState | None:
-    found = store.rows(stack.id, resources.c.serial == serial) if serial else []
-    return found[0] if found else None

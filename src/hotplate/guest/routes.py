@@ -23,7 +23,7 @@ from hotplate.errors import HotplateError
 from hotplate.guest import signals
 from hotplate.guest.access_keys import ACCESS_KEY, opened_by
 from hotplate.guest.callers import Call, names_in, objection
-from hotplate.guest.metadata import metadata_of, row_numbered
+from hotplate.guest.metadata import metadata_of
 from hotplate.language.sizing import json_nodes
 from hotplate.state.records import Stack
 from hotplate.state.resources import ResourceState
@@ -114,7 +114,7 @@ class _Desk:
         if (key := find_key(self._store, call.key_id)) is None:
             raise denied
         stack = self._store.stack(key.stack_id)
-        if (row := row_numbered(self._store, stack, key.serial)) is None:
+        if (row := self._store.row(stack.id, key.serial)) is None:
             raise denied
         caller = _Caller(key, stack, row)
         if (why := objection(call, key)) or (row := subject(caller)) is None:

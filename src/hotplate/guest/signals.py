@@ -5,8 +5,6 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 
-import sqlalchemy as sa
-
 from hotplate.drivers.guests import SignalError
 from hotplate.drivers.heat.details import check_depth
 from hotplate.drivers.heat.details import parse_details as parse_details
@@ -17,9 +15,10 @@ from hotplate.language.values import Value
 from hotplate.plan.stack_state import driver_of
 from hotplate.state.records import DELETE, SUSPEND, Stack
 from hotplate.state.resources import ResourceState
+from hotplate.store.database import Transaction
 
 # Has the inbox delivered later. It runs in the transaction that stores the message.
-Enqueue = Callable[[sa.Connection, Stack], None]
+Enqueue = Callable[[Transaction, Stack], None]
 
 
 class UnsupportedSignalError(SignalError):
@@ -86,5 +85,5 @@ def _post(
     enqueue: Enqueue | None,
 ) -> None:
     also = None if enqueue is None else lambda connection: enqueue(connection, stack)
-    engine.store.post(stack.id, kind, row.serial, payload, also)
+    engine.store.enqueue(stack.id, kind, row.serial, payload, also)
     engine.wake(stack.id)

@@ -11,8 +11,8 @@ from hotplate.address import Address
 from hotplate.catalog import resource_type
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.transport import BadRequest, Forbidden, Json, LostReply, NotFound, path_of
+from hotplate.engine.operations.adopt import Entry
 from hotplate.errors import HotplateError, NotFoundError
-from hotplate.importing.heat_export import Entry
 
 SERVICE = "orchestration"
 

@@ -7,39 +7,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hotplate.address import ROOT, Address
-from hotplate.drivers.base import HeatRecord
+from hotplate.engine.operations.adopt import Entry
 from hotplate.errors import UsageError
 from hotplate.language.bundle import Bundle
-from hotplate.state.forms import Form
 
 TEMPLATE_NAME, ENVIRONMENT_NAME = "<template>", "<environment>"
-
-
-class Entry(Form, array_like=True):
-    """One resource. For a nested stack, `id` and `name` are that stack's.
-
-    The stored form is a list, in this order.
-    """
-
-    type: str = ""
-    id: str | None = None
-    name: str | None = None  # the generated one, where it is known
-    members: list[str] | None = None  # the resources in it, if it is a stack
-    data: Mapping[Any, Any] = {}
-    metadata: Mapping[Any, Any] = {}
-    state: str = ""
-    details: Mapping[str, Any] = {}
-
-    @property
-    def exists(self) -> bool:
-        """Heat gives no id to some resources, such as a wait condition."""
-        return self.id is not None or (
-            self.state.endswith("_COMPLETE") and "INIT" not in self.state
-        )
-
-    @property
-    def heat_record(self) -> HeatRecord:
-        return HeatRecord(self.data, self.metadata, self.details)
 
 
 def entries_of(export: Any, *, stack_ids: bool = False) -> dict[str, Entry]:

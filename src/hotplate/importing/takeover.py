@@ -13,23 +13,22 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
-import sqlalchemy as sa
 from msgspec.structs import astuple
 
 from hotplate.cloud.transport import CloudError, Json, LostReply, Transport
 from hotplate.engine.engine import Engine
+from hotplate.engine.operations.adopt import Entry
 from hotplate.engine.preparing.preparer import new_stack
 from hotplate.engine.reading.drift import Drift, find_drift
 from hotplate.errors import ConflictError, HotplateError
 from hotplate.importing import heat_api
 from hotplate.importing.heat_api import HeatStack
-from hotplate.importing.heat_export import Entry, bundle_of, entries_of
+from hotplate.importing.heat_export import bundle_of, entries_of
 from hotplate.plan.changes import Change
 from hotplate.plan.diff import ALWAYS_REPLACED, UNHEALTHY
+from hotplate.state.options import PlanOptions
 from hotplate.state.records import ADOPT, COMPLETE, FAILED, PendingImport, Settings, Stack
 from hotplate.store.lease import refuse_if_leased
-from hotplate.store.store import StalePlanError
-from hotplate.store.tables import resources, stacks
 
 T = TypeVar("T")
 
@@ -48,7 +47,7 @@ class Proof(NamedTuple):
 
 
 class Takeover:
-    """`prepare`, then `finish` or `give_up`. After any interruption, start again."""
+    """One import: `prepare`, then `finish` or `give_up`. After an interruption, start again."""
 
     def __init__(self, engine: Engine, transport: Transport, name: str, source: str) -> None:
         self._engine, self._store, self._transport = engine, engine.store, transport
@@ -133,11 +132,12 @@ class Takeover:
             )
             stack = new_stack(old.name, self._transport.identity)
             stack = stack._replace(id=self._source.id, settings=settings)
-            prepared = engine.prepare_adoption(stack, bundle_of(export), entries, self._transport)
+            preparer = engine.preparer(stack, self._transport)
+            prepared = asyncio.run(preparer.adoption(bundle_of(export), entries, PlanOptions()))
             refuse_if_leased(self._store.database, old.id)
             with self._store.database.writing() as connection:
                 if old.version:
-                    self._write(connection, stacks.delete())
+                    self._store.forget(connection, self._stack)
                 stack = engine.submit(connection, prepared)
             self._stack = stack
         self._converge()
@@ -151,7 +151,8 @@ class Takeover:
 
     def _prove(self, entries: Mapping[str, Entry]) -> Proof:
         stack = self._stack
-        changes = self._engine.prepare_rollback(stack, self._transport, stack.revision).plan.changes
+        preparer = self._engine.preparer(stack, self._transport)
+        changes = asyncio.run(preparer.rollback(stack.revision, PlanOptions())).plan.changes
         if changes and not any(each.reason in _DUE_ANYWAY for each in changes):
             listed = ", ".join(f"{each.action} {each.address}" for each in changes[:10])
             raise HotplateError(
@@ -185,13 +186,15 @@ class Takeover:
                 self._store.begin(connection, self._stack, ADOPT, last.revision, last.options)
         self._converge()
         self._ask(heat_api.abandon_leftovers, self._nested_stacks())
-        self._set(self._stack.settings.evolve(pending_import=None))
+        self._stack = self._store.set_settings(
+            self._stack, self._stack.settings.evolve(pending_import=None)
+        )
         return self._stack
 
     def _nested_stacks(self) -> list[list[HeatStack]]:
         """By depth."""
         levels: dict[int, list[HeatStack]] = {}
-        for row in self._store.rows(self._stack.id, resources.c.nests):
+        for row in (each for each in self._store.rows(self._stack.id) if each.nests):
             levels.setdefault(len(row.address), []).append(
                 HeatStack(row.name, str(row.physical_id))
             )
@@ -200,7 +203,9 @@ class Takeover:
     def _abandon(self) -> Json | None:
         settings = self._stack.settings
         assert settings.pending_import is not None
-        self._set(settings.evolve(pending_import=settings.pending_import.evolve(asked=True)))
+        self._stack = self._store.set_settings(
+            self._stack, settings.evolve(pending_import=settings.pending_import.evolve(asked=True))
+        )
         try:
             return self._ask(heat_api.abandon, self._source)
         except LostReply:
@@ -224,22 +229,8 @@ class Takeover:
     def _forget(self) -> None:
         refuse_if_leased(self._store.database, self._stack.id)
         with self._store.database.writing() as connection:
-            self._write(connection, stacks.delete())
+            self._store.forget(connection, self._stack)
         self._stack = new_stack(self._stack.name, self._transport.identity)
-
-    def _set(self, settings: Settings) -> None:
-        stack = self._stack._replace(settings=settings, version=self._stack.version + 1)
-        with self._store.database.writing() as connection:
-            self._write(
-                connection, stacks.update().values(settings=settings, version=stack.version)
-            )
-        self._stack = stack
-
-    def _write(self, connection: sa.Connection, change: sa.Update | sa.Delete) -> None:
-        """Only to the stack as it was read, since another import may be under way."""
-        read = {name: getattr(self._stack, name) for name in ("id", "version", "created_at")}
-        if not connection.execute(change.filter_by(**read)).rowcount:
-            raise StalePlanError(f"another process is importing stack {self._stack.name}")
 
 
 def _called(entry: Entry) -> str | None:

@@ -8,12 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 
-from hotplate.engine.engine import Engine
+from hotplate.app import Engine
 from hotplate.guest.signals import signal
 from hotplate.language.values import Value
 from hotplate.state.records import Stack
 from hotplate.state.resources import ResourceState
-from hotplate.store import tables
 
 _LOOK_SECONDS = 0.05
 
@@ -37,7 +36,7 @@ def _answer(
     answered: set[tuple[int, float]] = set()
     try:
         while not ended.wait(_LOOK_SECONDS):
-            for row in engine.store.rows(stack_id, tables.resources.c.waiting.is_not(None)):
+            for row in engine.store.waiting_rows(stack_id):
                 assert row.waiting is not None
                 key = row.serial, row.waiting.since
                 if row.waiting.hook is None and key not in answered:

@@ -12,14 +12,20 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
-from hotplate.app.workspace import CloudChoice, Workspace
+from hotplate.app import (
+    CloudChoice,
+    Outcome,
+    PreparedOperation,
+    Request,
+    Target,
+    Watchers,
+    Workspace,
+    deploy,
+)
+from hotplate.app.approval import approved, refuse_if_doomed
+from hotplate.app.listener import LocalEndpoint
 from hotplate.check import check, present
-from hotplate.cloud.transport import Transport
-from hotplate.engine.preparing.approval import approved, refuse_if_doomed
-from hotplate.engine.preparing.prepared import PreparedOperation, Request
-from hotplate.engine.run import Outcome
 from hotplate.errors import UsageError
-from hotplate.guest.listener import LocalReception
 from hotplate.language.bundle import Bundle
 from hotplate.language.diagnostics import Diagnostic, TemplateError
 from hotplate.language.program import Program
@@ -102,7 +108,7 @@ class Hotplate:
         """What `up` would change. Raises `CheckError`."""
         with _refusals():
             bundle = self._bundle(template, environments, parameters)
-            prepared, _ = self._propose(name, Request(bundle, only_plan=True))
+            prepared, _ = self._prepare(name, Request(bundle, only_plan=True))
             refuse_if_doomed(prepared)
         return [
             Change(
@@ -144,14 +150,14 @@ class Hotplate:
         bodies = _as_json(signals, "signals")
         with _refusals():
             bundle = self._bundle(template, environments, parameters)
-            prepared, transport = self._propose(name, Request(bundle, options=options))
+            prepared, target = self._prepare(name, Request(bundle, options=options))
             prepared = approved(prepared, _patterns(allow_data_loss))
-        return self._described(self._apply(prepared, transport, bodies).stack)
+        return self._described(self._apply(prepared, target, bodies).stack)
 
     def outputs(self, name: str) -> dict[str, Any]:
         """As the last operation left them, secret ones included. One that failed is None."""
         workspace = self._workspace
-        return dict(workspace.store.outputs(workspace.engine.stack(name).id).values)
+        return dict(workspace.store.outputs(workspace.stack(name).id).values)
 
     def down(
         self, name: str, *, timeout: float | None = None, allow_data_loss: Sequence[str] = ()
@@ -160,11 +166,9 @@ class Hotplate:
 
         Its snapshots go only if `allow_data_loss` covers them. Else it raises `DataLossError`.
         """
-        engine = self._workspace.engine
-        stack = engine.stack(name)
-        transport = self._workspace.cloud(stack, self._cloud)
-        prepared = engine.prepare_delete(stack, transport, timeout=_seconds(timeout))
-        self._apply(approved(prepared, _patterns(allow_data_loss)), transport, {})
+        target = self._workspace.target(name, self._cloud)
+        prepared = deploy.prepare_down(*target, PlanOptions(timeout=_seconds(timeout)))
+        self._apply(approved(prepared, _patterns(allow_data_loss)), target, {})
 
     def _bundle(
         self, template: File, environments: Sequence[File], parameters: Mapping[str, Any] | None
@@ -177,25 +181,20 @@ class Hotplate:
         values = _as_json(parameters, "parameters")
         return load_bundle(os.fspath(template), names, values, limits=self._workspace.limits)
 
-    def _propose(self, name: str, request: Request) -> tuple[PreparedOperation, Transport]:
-        assert request.bundle is not None
-        workspace, ignored = self._workspace, settings_for(request.bundle.origin).ignore
-        stack = workspace.store.find(name)
-        transport = workspace.cloud(stack, self._cloud)
-        settings = stack.settings if stack else records.Settings()
-        request = request._replace(settings=settings.evolve(ignored_codes=list(ignored)))
-        return workspace.engine.prepare(stack or name, request, transport), transport
+    def _prepare(self, name: str, request: Request) -> tuple[PreparedOperation, Target]:
+        target = self._workspace.target_of(self._workspace.store.find(name) or name, self._cloud)
+        request = deploy.with_ignored_codes(request, target.stack.settings)
+        return deploy.prepare_up(*target, request), target
 
     def _apply(
-        self, prepared: PreparedOperation, transport: Transport, bodies: dict[str, Any]
+        self, prepared: PreparedOperation, target: Target, bodies: dict[str, Any]
     ) -> Outcome:
-        engine = self._workspace.engine
-        answers = answering(engine, prepared.stack.id, bodies)
+        answers = answering(target.engine, prepared.stack.id, bodies)
         with (
-            LocalReception(self._workspace, logger.warning),
+            LocalEndpoint(self._workspace, logger.warning) as endpoint,
             answers if self._cloud.sandbox else nullcontext(),
         ):
-            outcome = engine.apply(prepared, transport)
+            outcome = target.engine.apply(prepared, target.transport, Watchers(endpoint=endpoint))
         if not outcome.succeeded:
             raise OperationError(*_cause(outcome), self._described(outcome.stack))
         return outcome

@@ -11,7 +11,7 @@ from hotplate.language.diagnostics import Diagnostic, Span
 from hotplate.language.values import Properties, Value
 from hotplate.plan.diff import StepKind
 from hotplate.state.options import PlanOptions
-from hotplate.store.snapshots import Snapshot
+from hotplate.state.records import Snapshot
 from hotplate.tree.groups.layout import Override
 
 SAFEGUARDS = ("deletion_policy", "restricted_actions")  # shown as differences, like properties

@@ -18,6 +18,12 @@ from hotplate.tree.node import Node
 from hotplate.tree.reader import Reader
 from hotplate.tree.scope import GroupScope
 
+SCALABLE = (
+    "OS::Heat::ResourceGroup",
+    "OS::Heat::AutoScalingGroup",
+    "AWS::AutoScaling::AutoScalingGroup",
+)
+
 
 def groups_of(state: StackState) -> dict[str, Mapping[str, Value]]:
     """By address, what each group remembers that its template does not say."""

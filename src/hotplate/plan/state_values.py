@@ -8,7 +8,9 @@ from typing import Final
 
 from hotplate.address import Address
 from hotplate.catalog import resource_type
+from hotplate.language.parameters import bind_parameters
 from hotplate.language.paths import step
+from hotplate.language.program import Program
 from hotplate.language.types import STRING, list_of
 from hotplate.language.values import Unknown, Value
 from hotplate.masking import MASK, Masker, leaves
@@ -60,13 +62,12 @@ class AttributeCache:
         self.values.pop(row, None)
         self.errors.pop(row, None)
 
-    def without(self, stale: Stale) -> AttributeCache:
-        if stale is Stale.NONE:
-            return self
-        kept = AttributeCache()
-        for row, values in self.values.items():
-            kept.values[row] = {n: value for n, value in values.items() if not stale.covers(row, n)}
-        return kept
+    def expire(self, stale: Stale) -> None:
+        """Forget what may have changed, so that it is read again."""
+        if stale is not Stale.NONE:
+            self.errors, self.wanted, self.zones, self.zones_wanted = {}, {}, None, False
+            for row, values in self.values.items():
+                self.values[row] = {n: v for n, v in values.items() if not stale.covers(row, n)}
 
 
 class StateValues:
@@ -201,6 +202,12 @@ class LiveValues(StateValues):
             contents.observed[name] = value
             self.touched.add(row)
         return value
+
+
+def root_parameters(program: Program) -> Mapping[str, Value]:
+    """The values of the root template's parameters, in a revision that was accepted."""
+    environment = program.environment
+    return bind_parameters(program.root, environment.parameters, environment.parameter_defaults)[0]
 
 
 def contents_for(node: Node) -> Contents:

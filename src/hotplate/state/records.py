@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-import dataclasses
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Final, Literal, NamedTuple
+from collections.abc import Sequence
+from typing import Any, Final, Literal, NamedTuple
 
 from msgspec import field
 
 from hotplate.address import Address
+from hotplate.language.diagnostics import Span
 from hotplate.masking import MASK
+from hotplate.patterns import SNAPSHOT_PREFIX
 from hotplate.state.forms import Form
 from hotplate.state.options import PlanOptions
 from hotplate.state.protection import Protection
-
-if TYPE_CHECKING:
-    from sqlalchemy import Connection
-
-    from hotplate.state.resources import ResourceState
 
 # Heat's words for what is done to a stack or a resource, and for how far that has come.
 Action = Literal[
@@ -47,6 +43,7 @@ IN_PROGRESS: Final = "IN_PROGRESS"
 COMPLETE: Final = "COMPLETE"
 FAILED: Final = "FAILED"
 
+STATE_CHANGED: Final = "state changed"  # the reason that Heat's clients expect on an ordinary event
 STACK_TYPE: Final = "OS::Heat::Stack"  # the type in an event about the root stack itself
 
 
@@ -109,6 +106,8 @@ class MoveLog(Form):
 
 
 class Stack(NamedTuple):
+    """A root stack's own record."""
+
     id: str
     name: str
     project_id: str
@@ -132,6 +131,11 @@ class Stack(NamedTuple):
     lease_epoch: int = 0
 
     @property
+    def is_rehearsal(self) -> bool:
+        """Whether it is on the sandbox."""
+        return self.cloud.kind == "sandbox"
+
+    @property
     def state(self) -> str:
         return f"{self.action}_{self.status}"
 
@@ -153,7 +157,7 @@ class Outputs(Form, array_like=True):
 
 
 class StoredFailure(Form):
-    """What made an operation fail, and where."""
+    """The stored form of a `Failure`."""
 
     address: str = field(name="address")
     type: str = field(name="type")
@@ -165,7 +169,34 @@ class StoredFailure(Form):
     source: str = field(name="source", default="")
 
 
+class Failure(NamedTuple):
+    """What made an operation fail, in words that hold no secret."""
+
+    address: Address
+    type: str
+    action: Action
+    message: str
+    advice: str = ""
+    span: Span | None = None  # its file is named as the user would type it
+    source: str = ""  # that file's name in the revision
+
+    def stored(self) -> StoredFailure:
+        address, span = str(self.address), self.span
+        return StoredFailure(
+            address, self.type, self.action, self.message, self.advice, span, self.source
+        )
+
+    @classmethod
+    def from_stored(cls, stored: StoredFailure) -> Failure:
+        address, span = Address.parse(stored.address), stored.span and Span(*stored.span)
+        return cls(
+            address, stored.type, stored.action, stored.message, stored.advice, span, stored.source
+        )
+
+
 class Operation(NamedTuple):
+    """One create, update, delete or other action on a stack."""
+
     number: int
     action: Action
     revision: int
@@ -178,6 +209,8 @@ class Operation(NamedTuple):
 
 
 class Event(NamedTuple):
+    """One line of a stack's history."""
+
     scope_id: str  # the stack that holds the resource, which may be a nested one
     time: float
     address: Address  # empty for the root stack itself
@@ -194,26 +227,44 @@ class Event(NamedTuple):
 
 
 class Message(NamedTuple):
+    """An entry of a stack's inbox. `target` is a row's serial, or an operation's number."""
+
     id: int
     kind: str
     target: int
     payload: Any
 
 
-@dataclasses.dataclass(slots=True)
-class Changes:
-    """Writes to one stack that become durable together."""
+class Snapshot(NamedTuple):
+    """A stack's revision and the contents of its disks, as one operation saved them."""
 
-    rows: dict[int, ResourceState] = dataclasses.field(default_factory=dict)
-    removed: set[int] = dataclasses.field(default_factory=set)
-    events: list[Event] = dataclasses.field(default_factory=list)
-    consumed: list[int] = dataclasses.field(default_factory=list)  # messages of the inbox
-    stack: dict[str, Any] = dataclasses.field(default_factory=dict)  # columns
-    outputs: Outputs | None = None
-    # Writes to other tables, each on behalf of the row with this serial.
-    attached: list[tuple[int, Callable[[Connection], None]]] = dataclasses.field(
-        default_factory=list
-    )
+    id: str
+    name: str | None
+    operation: int  # the number of the one that took it
+    revision: int
+    created_at: float
+    action: Action = CREATE  # or DELETE
+    status: Status = COMPLETE
+    reason: str = ""
 
-    def __bool__(self) -> bool:
-        return any(getattr(self, name) for name in self.__slots__)
+    @property
+    def state(self) -> str:
+        return f"{self.action}_{self.status}"
+
+    @property
+    def address(self) -> str:
+        """As a plan names it, and a pattern does."""
+        return f"{SNAPSHOT_PREFIX}{self.name or self.id}"
+
+
+class Part(NamedTuple):
+    """What one resource has saved, with all that deleting it needs once the resource is gone."""
+
+    snapshot_id: str
+    serial: int
+    address: str
+    canonical_type: str
+    idempotency_key: str
+    name: str
+    physical_id: str | None
+    data: dict[str, Any] | None = None  # the driver's; None until the cloud has answered

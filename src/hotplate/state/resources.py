@@ -1,11 +1,12 @@
-"""A row is one physical resource."""
+"""The state of one physical resource, and its stored form."""
 
 from __future__ import annotations
 
 import dataclasses
 import json
+import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import unquote
 
 from msgspec import field
@@ -13,10 +14,21 @@ from msgspec import field
 from hotplate.address import Address
 from hotplate.masking import MASK, hidden_parts, leaves
 from hotplate.state.forms import Form
-from hotplate.state.records import COMPLETE, CREATE, INIT, Action, Status
-
-if TYPE_CHECKING:
-    from hotplate.state.vault import Vault
+from hotplate.state.records import (
+    CHECK,
+    COMPLETE,
+    CREATE,
+    FAILED,
+    IN_PROGRESS,
+    INIT,
+    RESUME,
+    SNAPSHOT,
+    SUSPEND,
+    UPDATE,
+    Action,
+    Status,
+)
+from hotplate.state.vault import Vault
 
 UNDEFINED = ""  # the role of a scope that a move has made, until a template defines it
 _SEALED = "sealed"  # all that the column of handles says, where those are among the contents
@@ -74,6 +86,8 @@ class Wait(Form):
 
 @dataclasses.dataclass(slots=True, eq=False)
 class ResourceState:
+    """One physical resource, as one row of the store has it. Variables call it `row`."""
+
     serial: int  # never used twice in one root stack
     parent: int  # the serial of the row whose scope holds this one
     address: Address
@@ -149,6 +163,31 @@ class ResourceState:
         return self.status != COMPLETE and self.readable and self.contents.unfinished
 
     @property
+    def has_unfinished_create(self) -> bool:
+        """Its create has failed after the object was made, and the next update must finish it."""
+        return (self.action, self.status) == (CREATE, FAILED) or self.contents.unfinished
+
+    @property
+    def is_finished(self) -> bool:
+        """Its last create or update has completed, whatever a check or a suspend has said since."""
+        if self.physical_id is None or self.intent is not None:
+            return False
+        if self.contents.unfinished or self.contents.attempted:
+            return False
+        return self.status == COMPLETE or self.action in (SUSPEND, RESUME, CHECK, SNAPSHOT)
+
+    def waits_at(self, hook: str) -> bool:
+        return self.waiting is not None and self.waiting.hook == hook
+
+    def show_status(self, action: Action, status: Status, reason: str) -> None:
+        """Set the status that Heat's clients see. An unfinished create is remembered beyond it."""
+        if action in (CHECK, UPDATE) and (self.action, self.status) == (CREATE, FAILED):
+            self.contents.unfinished = True
+        if status == IN_PROGRESS and not self.blank:
+            self.updated_at = time.time()
+        self.action, self.status, self.reason, self.waiting = action, status, reason, None
+
+    @property
     def readable(self) -> bool:
         return self._vault is None or self._vault.is_open
 
@@ -169,7 +208,7 @@ class ResourceState:
         self._contents = contents
 
     def __repr__(self) -> str:
-        return f"Row({self.serial}, {self.address}, {self.state})"
+        return f"ResourceState({self.serial}, {self.address}, {self.state})"
 
 
 def to_columns(row: ResourceState, stack_id: str, vault: Vault) -> dict[str, Any]:

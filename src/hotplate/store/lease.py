@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import socket
 import threading
@@ -18,6 +19,8 @@ from hotplate.state.records import Stack
 from hotplate.store.database import Database, StoreError
 from hotplate.store.statements import STACK_COLUMNS
 from hotplate.store.tables import stacks
+
+logger = logging.getLogger(__name__)
 
 LEASE_SECONDS = 8.0
 _RENEW_SECONDS = 2.0
@@ -64,7 +67,10 @@ def _statements(now: sa.ColumnElement[float]) -> _Statements:
 
 
 class Lease:
-    """Enter it, `take` it in a transaction, and a thread renews it until the block ends."""
+    """One process's hold on one stack.
+
+    Enter it and `take` it in a transaction. A thread renews it until the block ends.
+    """
 
     def __init__(self, database: Database, stack_id: str) -> None:
         self._database, self._sql = database, _statements(database.now())
@@ -127,14 +133,19 @@ class Lease:
 
 
 def _keep(database: Database) -> None:
+    """Renew the database's leases, until none is left."""
     while True:
         time.sleep(_RENEW_SECONDS)
         with _kept_lock:
             if not (leases := dict(_kept[database])):
                 del _kept[database]
                 return
-        with suppress(StoreError):
+        try:
             _renew(database, leases)
+        except StoreError:
+            pass  # each holder meets the same fault at its next write, and reports it
+        except Exception:  # this thread must outlive it, or every lease would run out
+            logger.exception("The leases could not be renewed")
 
 
 def _renew(database: Database, leases: dict[str, Lease]) -> None:

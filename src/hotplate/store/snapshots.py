@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
-
 import sqlalchemy as sa
 
 from hotplate.errors import NotFoundError
-from hotplate.patterns import SNAPSHOT_PREFIX
 from hotplate.state.records import (
     COMPLETE,
     CREATE,
@@ -15,44 +12,12 @@ from hotplate.state.records import (
     DELETE_SNAPSHOT,
     SNAPSHOT,
     Action,
+    Part,
+    Snapshot,
     Stack,
-    Status,
 )
 from hotplate.store.store import Store
 from hotplate.store.tables import operations, snapshot_parts
-
-
-class Snapshot(NamedTuple):
-    id: str
-    name: str | None
-    operation: int  # the number of the one that took it
-    revision: int
-    created_at: float
-    action: Action = CREATE  # or DELETE
-    status: Status = COMPLETE
-    reason: str = ""
-
-    @property
-    def state(self) -> str:
-        return f"{self.action}_{self.status}"
-
-    @property
-    def address(self) -> str:
-        """As a plan names it, and a pattern does."""
-        return f"{SNAPSHOT_PREFIX}{self.name or self.id}"
-
-
-class Part(NamedTuple):
-    """What one resource has saved, with all that deleting it needs once the resource is gone."""
-
-    snapshot_id: str
-    serial: int
-    address: str
-    canonical_type: str
-    idempotency_key: str
-    name: str
-    physical_id: str | None
-    data: dict[str, Any] | None = None  # the driver's; None until the cloud has answered
 
 
 def snapshots_of(store: Store, stack_id: str) -> list[Snapshot]:

@@ -26,7 +26,7 @@ UNFINISHED = sa.select(*_OPERATION_COLUMNS).where(
     _ITS_OPERATIONS, operations.c.number == _LATEST, operations.c.status == IN_PROGRESS
 )
 ROWS = sa.select(resources).where(resources.c.stack_id == _ID).order_by(resources.c.serial)
-NEWS = (
+INBOX = (
     sa.select(stacks.c.operation, *inbox.c["id", "kind", "target", "payload"])
     .select_from(stacks.outerjoin(inbox, inbox.c.stack_id == _ID))
     .where(stacks.c.id == _ID, stacks.c.deleted_at.is_(None))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import time
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -20,11 +21,11 @@ from hotplate.state.records import (
     IN_PROGRESS,
     STACK_TYPE,
     Action,
-    Changes,
     Event,
     Message,
     Operation,
     Outputs,
+    Settings,
     Stack,
 )
 from hotplate.state.resources import ResourceState, from_columns, to_columns
@@ -47,7 +48,28 @@ class StalePlanError(ConflictError):
     """The stack has changed since it was read."""
 
 
+@dataclasses.dataclass(slots=True)
+class Changes:
+    """Writes to one stack that become durable together."""
+
+    rows: dict[int, ResourceState] = dataclasses.field(default_factory=dict)
+    removed: set[int] = dataclasses.field(default_factory=set)
+    events: list[Event] = dataclasses.field(default_factory=list)
+    consumed: list[int] = dataclasses.field(default_factory=list)  # messages of the inbox
+    stack: dict[str, Any] = dataclasses.field(default_factory=dict)  # columns
+    outputs: Outputs | None = None
+    # Writes to other tables, each on behalf of the row with this serial.
+    attached: list[tuple[int, Callable[[sa.Connection], None]]] = dataclasses.field(
+        default_factory=list
+    )
+
+    def __bool__(self) -> bool:
+        return any(getattr(self, name) for name in self.__slots__)
+
+
 class Store:
+    """The stacks of one database, with their operations, resources, events and inboxes."""
+
     def __init__(self, database: Database, vault: Vault) -> None:
         self.database = database
         self.vault = vault
@@ -86,6 +108,12 @@ class Store:
             return Stack(*found)
         raise NotFoundError(f"there is no stack {stack_id}")
 
+    def last_deleted(self, name_or_id: str) -> Stack | None:
+        """The latest stack of this name or id, if it is deleted."""
+        named = (stacks.c.name == name_or_id) | (stacks.c.id == name_or_id)
+        query = sa.select(*STACK_COLUMNS).where(named).order_by(stacks.c.created_at.desc()).limit(1)
+        return next((Stack(*found) for found in self._all(query) if found.deleted_at), None)
+
     def outputs(self, stack_id: str) -> Outputs:
         [(sealed,)] = self._all(sql.OUTPUTS, stack=stack_id)
         return Outputs.load(self.vault.key.open(sealed, stack_id)) if sealed else Outputs()
@@ -117,8 +145,17 @@ class Store:
     def rows_at(self, stack_id: str, address: Address) -> list[ResourceState]:
         return self.rows(stack_id, resources.c.address == str(address))
 
-    def rows_with_roles(self, stack_id: str, roles: Iterable[str]) -> list[ResourceState]:
-        return self.rows(stack_id, resources.c.role.in_(list(roles)))
+    def rows_of_types(self, stack_id: str, types: Iterable[str]) -> list[ResourceState]:
+        return self.rows(stack_id, resources.c.role.in_(list(types)))
+
+    def row(self, stack_id: str, serial: int) -> ResourceState | None:
+        return next(iter(self.rows(stack_id, resources.c.serial == serial)), None)
+
+    def children(self, stack_id: str, parent: int) -> list[ResourceState]:
+        return self.rows(stack_id, resources.c.parent == parent)
+
+    def waiting_rows(self, stack_id: str) -> list[ResourceState]:
+        return self.rows(stack_id, resources.c.waiting.is_not(None))
 
     def row_with_id(
         self, physical_id: str, project_id: str | None
@@ -137,7 +174,7 @@ class Store:
 
     # The inbox.
 
-    def post(
+    def enqueue(
         self,
         stack_id: str,
         kind: str,
@@ -155,7 +192,7 @@ class Store:
 
     def read_inbox(self, stack_id: str) -> tuple[int, list[Message]]:
         """The number of the latest operation, and the messages that this key can read."""
-        if not (found := self._all(sql.NEWS, stack=stack_id)):
+        if not (found := self._all(sql.INBOX, stack=stack_id)):
             return 0, []  # nobody is left to act on a message that came as it was deleted
         return found[0].operation, [
             Message(id, kind, target, sealed and self.vault.key.open(sealed, stack_id))
@@ -246,6 +283,17 @@ class Store:
         mine = stacks.c.id == stack_id
         connection.execute(stacks.update().where(mine).values(version=stacks.c.version + 1))
 
+    def forget(self, connection: sa.Connection, stack: Stack) -> None:
+        """Erase a stack that is being imported, with all its records."""
+        _change_as_read(connection, stack, stacks.delete())
+
+    def set_settings(self, stack: Stack, settings: Settings) -> Stack:
+        """Store the settings of a stack that is being imported. Returns it as it then is."""
+        columns: dict[str, Any] = {"settings": settings, "version": stack.version + 1}
+        with self.database.writing() as connection:
+            _change_as_read(connection, stack, stacks.update().values(columns))
+        return stack._replace(**columns)
+
     def finish(self, connection: sa.Connection, stack: Stack, ended: Operation) -> Stack | None:
         """End an operation. Gives the stack as it then is, or None if a newer one has begun."""
         which, quiet = {"stack": stack.id, "nth": ended.number}, ended.options.quiet
@@ -264,6 +312,12 @@ class Store:
         moot = sql.EMPTY_INBOX if stack.deleted_at else sql.DROP_CANCELLATIONS
         connection.execute(moot, {"stack": stack.id})
         return stack
+
+
+def _change_as_read(connection: sa.Connection, stack: Stack, change: sa.Update | sa.Delete) -> None:
+    read = {name: getattr(stack, name) for name in ("id", "version", "created_at")}
+    if not connection.execute(change.filter_by(**read)).rowcount:
+        raise StalePlanError(f"another process is importing stack {stack.name}")
 
 
 def stack_event(stack: Stack, at: float) -> Event:

@@ -3,27 +3,61 @@
 from __future__ import annotations
 
 from base64 import b64decode, b64encode
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 from hotplate.address import Address
-from hotplate.drivers.base import ResourceError
-from hotplate.engine.operations.converge import Walk
-from hotplate.engine.reading.outputs import root_parameters
-from hotplate.engine.runtime.context import OperationContext
+from hotplate.drivers.base import HeatRecord, ResourceError
+from hotplate.engine.context import OperationContext
+from hotplate.engine.operations.steps import Applier
+from hotplate.engine.operations.walker import Walker
+from hotplate.engine.reading.outputs import recorded_root
 from hotplate.engine.runtime.writer import FOUNDING
-from hotplate.importing.heat_export import Entry
+from hotplate.engine.signaling.refresh import refresh_outputs
 from hotplate.plan.group_state import GroupState
 from hotplate.plan.planner import Goal, make_plan
-from hotplate.state.records import ADOPT, CHECK, FAILED, Action
-from hotplate.state.resources import ResourceState
+from hotplate.plan.state_values import Stale, identity_of, root_parameters
+from hotplate.state.forms import Form
+from hotplate.state.options import PlanOptions
+from hotplate.state.records import ADOPT, CHECK, FAILED
+from hotplate.state.resources import ROOT_SERIAL, ResourceState
 from hotplate.store.store import Store
+from hotplate.tree.expand import open_group, open_nested
 from hotplate.tree.groups import Layout
-from hotplate.tree.node import Node, Resolved
+from hotplate.tree.node import Node
 from hotplate.tree.scope import Scope
 
 
+class Entry(Form, array_like=True):
+    """One resource as Heat has it. For a nested stack, `id` and `name` are that stack's.
+
+    The stored form is a list, in this order.
+    """
+
+    type: str = ""
+    id: str | None = None
+    name: str | None = None  # the generated one, where it is known
+    members: list[str] | None = None  # the resources in it, if it is a stack
+    data: Mapping[Any, Any] = {}
+    metadata: Mapping[Any, Any] = {}
+    state: str = ""
+    details: Mapping[str, Any] = {}
+
+    @property
+    def exists(self) -> bool:
+        """Heat gives no id to some resources, such as a wait condition."""
+        return self.id is not None or (
+            self.state.endswith("_COMPLETE") and "INIT" not in self.state
+        )
+
+    @property
+    def heat_record(self) -> HeatRecord:
+        return HeatRecord(self.data, self.metadata, self.details)
+
+
 def sealed(store: Store, stack_id: str, entries: Mapping[str, Entry]) -> str:
-    """As text for the operation's options, which are stored in the clear."""
+    """The entries, encrypted, as text for the operation's options, which are not."""
     plain = {address: entry.dump() for address, entry in entries.items()}
     return b64encode(store.vault.key.seal(plain, stack_id)).decode()
 
@@ -31,48 +65,54 @@ def sealed(store: Store, stack_id: str, entries: Mapping[str, Entry]) -> str:
 async def adopt(context: OperationContext) -> None:
     stored = context.store.vault.key.open(b64decode(context.options.entries), context.stack.id)
     entries = {address: Entry.load(each) for address, each in stored.items()}
-    parameters = root_parameters(context.program)
-    await _Adoption(context, entries).run(parameters)
+    await _Adoption(context, entries).run()
     # Implicit edges come from a plan, and only a plan of the rows knows every member's name.
-    goal = Goal(context.stack, context.program, parameters)
-    plan = await context.settled(lambda: make_plan(goal, context.state, context.cache, {}))
+    goal = Goal(context.stack, context.program, root_parameters(context.program))
+    plan = await context.host.settled(
+        lambda: make_plan(goal, context.state, context.host.cache, {})
+    )
     if plan.also_after:
-        context.options = context.options.evolve(also_after=plan.also_after)
-        await _Adoption(context, entries).run(parameters)
+        context = replace(context, options=context.options.evolve(also_after=plan.also_after))
+        await _Adoption(context, entries).run()
     for address, entry in entries.items():
         if entry.state == "CHECK_FAILED" and (row := context.state.at(Address.parse(address))):
             row.unhealthy = True
-            context.set_status(row, CHECK, FAILED, "it was unhealthy when it was adopted")
+            context.reporter.set_status(row, CHECK, FAILED, "it was unhealthy when it was adopted")
+    await refresh_outputs(context.host, Stale.ALL)
 
 
-class _Adoption(Walk):
-    """A row is written whole or not at all, so a second walk passes over what the first did."""
+class _Adoption:
+    """Fills the rows in from the entries. A second run passes over the rows that the first made."""
 
     def __init__(self, context: OperationContext, entries: Mapping[str, Entry]) -> None:
-        super().__init__(context, {})
-        self._entries = entries
+        self._context, self._entries = context, entries
+        self._walker, self._applier = Walker(context, self._visit), Applier(context, ())
+
+    async def run(self) -> None:
+        root = recorded_root(self._context.host, self._context.program, self._walker.facts)
+        await self._walk(root, ROOT_SERIAL)
 
     def _entry(self, address: Address) -> Entry:
         return self._entries.get(str(address), Entry())
 
-    async def _converge(self, scope: Scope, parent: int, names: Iterable[str]) -> None:
-        if not scope.faults:
-            for name in self._entry(scope.address).members or ():
-                if name not in scope.nodes:
-                    where = scope.address.child(name)
-                    raise ResourceError(f"{where} is to be adopted, and no template defines it")
-        await super()._converge(scope, parent, names)
+    async def _walk(self, scope: Scope, parent: int) -> None:
+        for name in self._entry(scope.address).members or ():
+            if name not in scope.nodes and not scope.faults:
+                where = scope.address.child(name)
+                raise ResourceError(f"{where} is to be adopted, and no template defines it")
+        await self._walker.walk(scope, parent, list(scope.nodes))
 
-    async def _bring_about(self, node: Node, parent: int) -> None:
-        want, entry = await self._resolve(node), self._entry(node.address)
-        self._driver(node)
-        row = self._state.current(parent, node.name)
+    async def _visit(self, node: Node, parent: int) -> None:
+        walker, entry = self._walker, self._entry(node.address)
+        want = await walker.resolve(node)
+        walker.driver(node)
+        row = self._context.state.current(parent, node.name)
         assert row is not None
-        self._facts.chosen[node] = row
-        self._context.writer.require(row, self._requirements(node, want, parent))
-        self._describe(row, node, want)
+        walker.facts.chosen[node] = row
+        self._context.writer.require(row, walker.requirements(node, want, parent))
+        walker.describe(row, node, want)
         if row.nests:
-            await self._adopt_scope(node, want, row, entry)
+            await self._adopt_scope(node, row, entry)
         elif row.physical_id is not None:
             pass
         elif want.external_id is not None:
@@ -85,24 +125,30 @@ class _Adoption(Walk):
             row.name = entry.name or row.name
             await self._applier.adopt(node, want, row, entry.id, entry.heat_record)
 
-    async def _adopt_scope(
-        self, node: Node, want: Resolved, row: ResourceState, entry: Entry
-    ) -> None:
+    async def _adopt_scope(self, node: Node, row: ResourceState, entry: Entry) -> None:
+        """It gets no fingerprint, so the first plan compares every resource in it."""
         if entry.members is not None:
             row.physical_id, row.name = entry.id or row.physical_id, entry.name or row.name
-        if node.target.group is not None:
-            row.driver_data[FOUNDING] = True
-        await self._nest(node, want, row)
-        row.fingerprint = None  # so that the first plan compares every resource
+        if node.target.group is None:
+            with self._walker.inside(node, row, ADOPT):
+                await self._walk(open_nested(node, identity_of(row)), row.serial)
+            return
+        row.driver_data[FOUNDING] = True
+        group = GroupState(node, None if row.blank else row, self._walker.facts, PlanOptions())
+        layout = await self._layout(node, group, entry)
+        with self._walker.inside(node, row, ADOPT):
+            row.contents.private = group.after(layout)
+            scope = open_group(node, identity_of(row), layout.state, layout.names)
+            await self._walk(scope, row.serial)
+            row.contents.private = group.after(layout, group.outdated())
 
-    def _action_on(self, scope: ResourceState) -> Action:
-        return ADOPT
-
-    async def _lay_out(self, node: Node, memory: GroupState) -> Layout | None:
+    async def _layout(self, node: Node, group: GroupState, entry: Entry) -> Layout:
+        """The members that Heat has or, for a kind that does not record them, the template's."""
         assert node.target.group is not None and node.resolved is not None
-        entry = self._entry(node.address)
         skipped = [name for name in str(entry.data.get("name_blacklist", "")).split(",") if name]
         state = node.target.group.adopted(node.resolved.properties, entry.members or [], skipped)
-        if state is None and (layout := await super()._lay_out(node, memory)) is not None:
+        if state is None:
+            layout = await self._context.host.settled(group.layout)
+            assert layout is not None
             state = layout.state
-        return None if state is None else Layout(state)
+        return Layout(state)

@@ -4,29 +4,57 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import ExitStack
-from typing import NamedTuple
 
 from hotplate.cloud.transport import CloudError
 from hotplate.drivers.base import Resource, ResourceError
+from hotplate.engine.context import OperationContext
+from hotplate.engine.operations import snapshot
 from hotplate.engine.runtime.cancellation import Halted
-from hotplate.engine.runtime.context import OperationContext
-from hotplate.engine.runtime.intents import declare, settle
-from hotplate.engine.runtime.scheduler import run_graph
-from hotplate.engine.signaling.hooks import pause_at
-from hotplate.plan.policies import DELETE_POLICY, SNAPSHOT_POLICY, is_retained
+from hotplate.engine.runtime.intents import declare, find_unanswered
+from hotplate.engine.runtime.scheduler import Entry, Graph, run_graph, teardown_graph
+from hotplate.plan.policies import (
+    DELETE_POLICY,
+    RETAIN_POLICY,
+    SNAPSHOT_POLICY,
+    is_retained,
+    safest,
+)
 from hotplate.plan.stack_state import StackState, driver_of
-from hotplate.state.records import CREATE, DELETE
-from hotplate.state.resources import ResourceState
-from hotplate.tree.graph import in_order, reachable, reversed_edges
+from hotplate.state.records import (
+    CREATE,
+    DELETE,
+)
+from hotplate.state.resources import ROOT_SERIAL, ResourceState
+from hotplate.tree.graph import reachable, reversed_edges
 
 
-class Entry(NamedTuple):
-    """The moment at which the rows in a scope may start to go."""
+async def delete_stack(context: OperationContext) -> None:
+    """Delete every resource, and then what the stack's snapshots have saved."""
+    if not context.options.abandon:
+        snapshot.check_deletion(context)
+    saved = [] if context.options.abandon else await snapshot.settled_parts(context)
+    await delete_all(context)
+    await snapshot.discard(context, saved)  # last, since a server's disk may rest on its image
 
-    scope: ResourceState
+
+async def delete_all(context: OperationContext) -> None:
+    adopted = (row for row in context.state.rows.values() if row.adopted)
+    policies = [(row.serial, RETAIN_POLICY) for row in adopted if context.options.going_back]
+    prepare_removals(context, context.state.rows, policies)
+    await delete_rows(context, context.state.children(ROOT_SERIAL))
 
 
-_Graph = dict[ResourceState | Entry, list[ResourceState | Entry]]
+def prepare_removals(
+    context: OperationContext, leaving: Iterable[int], policies: Iterable[tuple[int, str]]
+) -> None:
+    """Refuse before the first call if the guard would refuse later, and store safer policies."""
+    rows = context.state.rows
+    context.guard.check_all(leaving)
+    for serial, policy in policies:
+        if (row := rows.get(serial)) is not None:
+            row.policy = safest(row.policy, policy)
+            context.writer.unsettle(row)  # so that one which stays after all gets its own again
+            context.journal.write(row)
 
 
 async def delete_rows(
@@ -40,7 +68,7 @@ async def delete_rows(
     state, tops = context.state, list(tops)
     # Two deletions can meet on a row, when one makes room for a new resource.
     await context.cancellation.wait_until(
-        lambda: not any(row in context.doomed for row in below(state, tops))
+        lambda: not any(row in context.deleting for row in below(state, tops))
     )
     rows = dict.fromkeys(below(state, tops))
     if not rows:
@@ -48,37 +76,17 @@ async def delete_rows(
     graph = teardown_graph(state, rows)
     if early:
         graph = _without_held(graph, [row for row in rows if _must_stay(state, row, rows)])
-    context.doomed.update(rows)
+    context.deleting.update(rows)
     try:
         if not await _Deletion(context, graph).run():
             raise Halted
     finally:
-        context.doomed.difference_update(rows)
+        context.deleting.difference_update(rows)
         context.cancellation.notify()
 
 
 def below(state: StackState, tops: Iterable[ResourceState]) -> Iterable[ResourceState]:
     return (row for top in tops if top in state for row in state.subtree(top))
-
-
-def teardown_graph(state: StackState, rows: dict[ResourceState, None]) -> _Graph:
-    """What each row waits for when dependents go first."""
-    graph: _Graph = {}
-    for row in rows:
-        first: list[ResourceState | Entry] = [
-            each for each in state.dependents(row) if each in rows
-        ]
-        if (parent := state.rows.get(row.parent)) is not None and parent in rows:
-            first.append(Entry(parent))
-        if row.nests:
-            graph[Entry(row)] = first
-            graph[row] = [Entry(row), *(r for r in state.children(row.serial) if r in rows)]
-        else:
-            graph[row] = first
-    # Edges from different revisions can disagree, and no state may be a dead end.
-    for cycle in in_order(graph)[1]:
-        graph[cycle[-1]].remove(cycle[0])
-    return graph
 
 
 def _must_stay(state: StackState, row: ResourceState, going: dict[ResourceState, None]) -> bool:
@@ -88,7 +96,7 @@ def _must_stay(state: StackState, row: ResourceState, going: dict[ResourceState,
     return any(driver_of(user).outside_effect for user in users)
 
 
-def _without_held(graph: _Graph, staying: list[ResourceState]) -> _Graph:
+def _without_held(graph: Graph, staying: list[ResourceState]) -> Graph:
     waiters = reversed_edges(graph)
     starts: list[ResourceState | Entry] = [Entry(row) if row.nests else row for row in staying]
     held = reachable(starts, lambda vertex: waiters.get(vertex, ()))
@@ -96,7 +104,7 @@ def _without_held(graph: _Graph, staying: list[ResourceState]) -> _Graph:
 
 
 class _Deletion:
-    def __init__(self, context: OperationContext, graph: _Graph) -> None:
+    def __init__(self, context: OperationContext, graph: Graph) -> None:
         self._context, self._graph = context, graph
         self._open: dict[ResourceState, ExitStack] = {}  # scopes that show as being deleted
 
@@ -121,7 +129,7 @@ class _Deletion:
         except Halted:
             return False
         except Exception as error:
-            context.record_failure(error, DELETE, row, None)
+            context.reporter.record_failure(error, DELETE, row, None)
             return False
         context.journal.relieve()
         return True
@@ -129,9 +137,9 @@ class _Deletion:
     async def _enter(self, row: ResourceState) -> None:
         if not row.blank and row in self._graph:
             self._context.guard.check(row, "deleted")
-            await pause_at(self._context, row, "pre", DELETE)
+            await self._context.hooks.pause_at(row, "pre", DELETE)
             self._open[row] = ExitStack()
-            self._open[row].enter_context(self._context.acting(row, DELETE))
+            self._open[row].enter_context(self._context.reporter.acting(row, DELETE))
 
     async def _finish(self, row: ResourceState) -> None:
         context = self._context
@@ -139,28 +147,29 @@ class _Deletion:
             self._open.pop(row).close()
         elif not row.blank:
             context.guard.check(row, "deleted")
-            await pause_at(context, row, "pre", DELETE)
+            await context.hooks.pause_at(row, "pre", DELETE)
             unused = row.never_completed
-            with context.acting(row, DELETE):
+            with context.reporter.acting(row, DELETE):
                 if row.is_locked:
-                    context.emit_event(
+                    context.reporter.emit_event(
                         row, DELETE, row.status, "It stays in the cloud: its id needs the key"
                     )
                 elif not (context.options.abandon or is_retained(context.state, row)):
                     await self._destroy(row, unused=unused)
             row.intent = DELETE  # it must never be used again, though a hook keeps it here
         if not row.blank:
-            await pause_at(context, row, "post", DELETE)
-        context.drop(row)
+            await context.hooks.pause_at(row, "post", DELETE)
+        context.writer.drop(row)
+        context.host.forget(row)
 
     async def _destroy(self, row: ResourceState, *, unused: bool) -> None:
         """The one place where a resource's object is deleted."""
         context, driver = self._context, driver_of(row)
-        resource = context.resource(row)
+        resource = context.host.resource(row)
         if row.intent == CREATE and row.physical_id is None:
-            await settle(context, row, resource)
+            await find_unanswered(context.host, row, resource)
         intent_before = row.intent
-        await declare(context, row, DELETE)
+        await declare(context.host, row, DELETE)
         try:
             await self._save_what_must_stay(row, resource, unused=unused)
         except (ResourceError, CloudError):

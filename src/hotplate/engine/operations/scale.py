@@ -8,11 +8,9 @@ import math
 import time
 from typing import Any
 
-import sqlalchemy as sa
-
 from hotplate.address import Address
 from hotplate.drivers.guests import Adjustment
-from hotplate.engine.runtime.context import OperationContext
+from hotplate.engine.context import OperationContext
 from hotplate.errors import HotplateError
 from hotplate.plan.group_state import groups_of
 from hotplate.plan.moves import unfinished_moves
@@ -20,6 +18,7 @@ from hotplate.plan.stack_state import driver_of
 from hotplate.state.options import PlanOptions
 from hotplate.state.records import COMPLETE, FAILED, SIGNAL, SUSPEND, UPDATE, Message, Stack, Status
 from hotplate.state.resources import ResourceState
+from hotplate.store.database import Transaction
 from hotplate.store.store import Store
 
 SCALE = "scale"  # the kind of the message. Its payload is the reason, and the time of arrival.
@@ -37,7 +36,7 @@ def begin_scaling(context: OperationContext, message: Message) -> Stack | None:
     policy, stack = context.state.rows.get(message.target), None
     options = None if policy is None else _options(context, policy, *message.payload)
 
-    def record(connection: sa.Connection) -> None:
+    def record(connection: Transaction) -> None:
         nonlocal stack
         if options is not None:
             stack = context.store.begin(
@@ -53,15 +52,15 @@ def begin_scaling(context: OperationContext, message: Message) -> Stack | None:
 def _options(
     context: OperationContext, policy: ResourceState, reason: str, arrived_at: float
 ) -> PlanOptions | None:
-    adjustment = driver_of(policy).adjustment(context.resource(policy))
+    adjustment = driver_of(policy).adjustment(context.host.resource(policy))
     assert adjustment is not None
     try:
         group = _group(context, adjustment)
         size = _new_size(group, adjustment)
         _check_cooldown(context, group, arrived_at)
     except _Dropped as dropped:
-        context.emit_event(
-            policy, SIGNAL, COMPLETE, context.mask(f"Signal dropped: {dropped.message}")
+        context.reporter.emit_event(
+            policy, SIGNAL, COMPLETE, context.host.mask(f"Signal dropped: {dropped.message}")
         )
         return None
     cooldown = adjustment.cooldown
@@ -79,7 +78,7 @@ def _options(
         timeout=_TIMEOUT_SECONDS,
         groups_before=groups_of(context.state),
         scaling_policy=policy.serial,
-        scaling_reason=context.mask(reason),
+        scaling_reason=context.host.mask(reason),
     )
 
 
@@ -88,14 +87,14 @@ def _group(context: OperationContext, adjustment: Adjustment) -> ResourceState:
     # An update that failed has left its revision in force, and scaling would go on with it.
     if stack.status == FAILED or stack.action == SUSPEND or stack.revision != stack.good_revision:
         raise _Dropped(f"the stack is {stack.state}")
-    peer = context.peer(adjustment.group)
+    peer = context.host.peer(adjustment.group)
     if (
         peer is None
-        or peer.host is not context
+        or peer.host is not context.host
         or peer.type.reference.id_of != "heat.scaling_group"
     ):
         raise _Dropped(f"the stack has no scaling group {adjustment.group[:80]}")
-    group = context.row_behind(peer)
+    group = context.host.row_behind(peer)
     operations = context.store.operations(stack.id) if stack.moves.entries else ()
     for move in unfinished_moves(stack, operations):
         ends = Address.parse(move.old), Address.parse(move.new)
@@ -151,7 +150,7 @@ def report_scaling(context: OperationContext, status: Status, failure: str) -> N
     """The policy's event comes with the end of the operation that it began, as in Heat."""
     given = context.options
     if (policy := context.state.rows.get(given.scaling_policy or 0)) is not None:
-        context.emit_event(
+        context.reporter.emit_event(
             policy, SIGNAL, status, given.scaling_reason if status == COMPLETE else failure
         )
 

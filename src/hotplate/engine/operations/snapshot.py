@@ -6,16 +6,15 @@ import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-import sqlalchemy as sa
-
+from hotplate.engine.context import OperationContext
 from hotplate.engine.operations.lifecycle import visit_all
 from hotplate.engine.runtime.cancellation import Halted
-from hotplate.engine.runtime.context import OperationContext
 from hotplate.errors import HotplateError
 from hotplate.plan.stack_state import driver_of, driver_of_type
-from hotplate.state.records import SNAPSHOT
+from hotplate.state.records import SNAPSHOT, Part
 from hotplate.state.resources import ResourceState
-from hotplate.store.snapshots import Part, forget_part, parts_of, save_part, snapshots_with_data
+from hotplate.store.database import Transaction
+from hotplate.store.snapshots import forget_part, parts_of, save_part, snapshots_with_data
 
 
 async def take_snapshot(context: OperationContext) -> None:
@@ -61,7 +60,7 @@ async def discard(context: OperationContext, parts: Sequence[Part]) -> None:
         assert driver is not None
         if part.data is not None:
             await driver.delete_snapshot(
-                context.resource_of_part(part, part.physical_id), part.data
+                context.host.resource_of_part(part, part.physical_id), part.data
             )
         _commit(context, forget_part, part)
 
@@ -69,12 +68,12 @@ async def discard(context: OperationContext, parts: Sequence[Part]) -> None:
 
 
 async def _save(context: OperationContext, row: ResourceState, part: Part) -> None:
-    data = await driver_of(row).snapshot(context.resource(row), part.snapshot_id)
+    data = await driver_of(row).snapshot(context.host.resource(row), part.snapshot_id)
     _commit(context, forget_part if data is None else save_part, part._replace(data=data))
 
 
 def _commit(
-    context: OperationContext, write: Callable[[sa.Connection, str, Part], None], part: Part
+    context: OperationContext, write: Callable[[Transaction, str, Part], None], part: Part
 ) -> None:
     context.journal.commit(lambda connection: write(connection, context.stack.id, part))
     if context.cancellation.error is not None:

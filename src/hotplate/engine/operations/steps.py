@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Container, Set
 
 from hotplate.cloud.transport import CloudError
 from hotplate.drivers.base import Driver, HeatRecord, Resource, ResourceError
+from hotplate.engine.context import OperationContext
 from hotplate.engine.operations.delete import delete_rows
-from hotplate.engine.runtime.context import OperationContext
 from hotplate.engine.runtime.intents import create_once, declare
 from hotplate.language.values import Properties
 from hotplate.plan.claims import Claim
@@ -16,7 +16,7 @@ from hotplate.plan.diff import Step, before
 from hotplate.plan.policies import is_retained
 from hotplate.plan.stack_state import driver_of
 from hotplate.plan.state_values import contents_for
-from hotplate.state.records import ADOPT, CHECK, CREATE, DELETE, FAILED, UPDATE
+from hotplate.state.records import ADOPT, CHECK, CREATE, DELETE, UPDATE
 from hotplate.state.resources import ResourceState
 from hotplate.tree.node import Node, Resolved
 from hotplate.tree.trace import Mark
@@ -35,6 +35,8 @@ async def _generated_name(driver: Driver, resource: Resource) -> str | None:
 
 
 class Applier:
+    """Creates, updates and adopts single resources for one operation."""
+
     def __init__(self, context: OperationContext, taken: Container[ResourceState]) -> None:
         self._context = context
         self._taken = taken  # the rows that this operation has settled on
@@ -45,15 +47,15 @@ class Applier:
         if not resumed:
             row.contents, row.driver_data = contents_for(node), {}
             row.adopted, row.made_by = False, context.stack.operation
-        with context.acting(row, CREATE, node):
-            resource = context.resource(row)
+        with context.reporter.acting(row, CREATE, node):
+            resource = context.host.resource(row)
             if row.physical_id is None:
                 await self._make_room(row, want.properties)
                 if not resumed:
                     await driver.prepare(resource)
-                    context.save_driver_result(resource)
-                await declare(context, row, CREATE)
-                await create_once(context, row, resource, doubtful=resumed)
+                    context.host.save_driver_result(resource)
+                await declare(context.host, row, CREATE)
+                await create_once(context.host, row, resource, doubtful=resumed)
             await self._drive(resource, driver.complete(resource))
 
     async def refer(self, node: Node, want: Resolved, row: ResourceState) -> None:
@@ -63,14 +65,15 @@ class Applier:
             row.contents, row.made_by = contents_for(node), context.stack.operation
         row.external = True
         row.contents.secret_id |= Mark.SECRET in want.other_trace
-        with context.acting(row, CHECK, node):
-            resource = context.resource(row)
+        with context.reporter.acting(row, CHECK, node):
+            resource = context.host.resource(row)
             resource.id = str(want.external_id)
+            row.contents.unfinished = False  # it is no longer ours to finish
             await driver.adopt(resource)  # some drivers find the object by its handles
             if await driver.observe(resource) is None:
                 message = f"the external {node.target.name} {resource.id} does not exist"
                 raise ResourceError(message, "Give `external_id` the id of an existing object.")
-            context.save_driver_result(resource)
+            context.host.save_driver_result(resource)
 
     async def adopt(
         self,
@@ -84,41 +87,40 @@ class Applier:
         context, driver = self._context, driver_of(row)
         row.contents, row.driver_data = contents_for(node), {} if id else {"idless": True}
         row.adopted, row.made_by = True, context.stack.operation
-        with context.acting(row, ADOPT, node):
-            resource = context.resource(row)
+        with context.reporter.acting(row, ADOPT, node):
+            resource = context.host.resource(row)
             resource.id = id or row.idempotency_key
             await driver.inherit(resource, heat_record or HeatRecord())
             if heat_record is None and await driver.observe(resource) is None:
                 raise ResourceError(f"there is no {node.target.name} with the id {id}")
             row.name = await _generated_name(driver, resource) or row.name
-            context.save_driver_result(resource)
+            context.host.save_driver_result(resource)
 
     async def update(self, node: Node, want: Resolved, row: ResourceState, step: Step) -> None:
         context, driver, have = self._context, driver_of(row), row.contents
-        unfinished = (row.action, row.status) == (CREATE, FAILED) or have.unfinished
+        unfinished = row.has_unfinished_create
         previous, changed = before(row, want.properties), {*step.changed}
         resumed, wanted = row.intent == UPDATE, contents_for(node)
-        context.secrets.note_values(wanted.secret_parts())
-        with context.acting(row, UPDATE, node):
+        context.host.secrets.note_values(wanted.secret_parts())
+        with context.reporter.acting(row, UPDATE, node):
             await self._make_room(row, want.properties)
             have.attempted = {name: want.properties.get(name) for name in changed}
             have.secret = sorted({*have.secret, *want.secret_names})
             if row.external:
                 row.external, row.adopted, row.made_by = False, True, context.stack.operation
-            have.unfinished = unfinished
-            await declare(context, row, UPDATE)
+            await declare(context.host, row, UPDATE)
             if row.released:
-                resource = context.resource(row)
+                resource = context.host.resource(row)
                 await self._drive(resource, driver.reclaim(resource))
                 row.released = False
-            resource = context.resource(row)
+            resource = context.host.resource(row)
             resource.properties, resource.metadata = want.properties, want.metadata
             resource.attributes = {}
             resource.restoring = str(row.address) in context.options.restore
             stable = driver.stable_attributes(changed)
             kept = {name: value for name, value in have.attributes.items() if name in stable}
             have.attributes, have.observed = kept, {}
-            context.cache.forget(row)
+            context.host.cache.forget(row)
             if unfinished:
                 await self._drive(resource, driver.complete(resource))
             try:
@@ -138,10 +140,10 @@ class Applier:
         try:
             await call
         finally:
-            context.save_driver_result(resource)
-        row = context.row_behind(resource)
+            context.host.save_driver_result(resource)
+        row = context.host.row_behind(resource)
         if resource.attributes and driver_of(row).outside_effect:
-            context.cache.values[row] = dict(resource.attributes)
+            context.host.cache.values[row] = dict(resource.attributes)
 
     async def _make_room(self, row: ResourceState, properties: Properties) -> None:
         """Free what the resource needs from the rows that are on their way out."""
@@ -162,14 +164,14 @@ class Applier:
 
     async def _release(self, holder: ResourceState, claims: Set[Claim]) -> bool:
         context = self._context
-        if holder.physical_id is None or holder.intent == DELETE or holder in context.doomed:
+        if holder.physical_id is None or holder.intent == DELETE or holder in context.deleting:
             return False
         holder.released = True
         context.journal.write(holder)
         await context.journal.durable()
-        resource = context.resource(holder)
+        resource = context.host.resource(holder)
         try:
             return await driver_of(holder).release(resource, claims)
         finally:
             if holder in context.state:
-                context.save_driver_result(resource)
+                context.host.save_driver_result(resource)

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Collection, Container, Sequence
 from typing import NamedTuple
 
 from hotplate.address import Address
+from hotplate.errors import ProtectedError
 from hotplate.language.bundle import Bundle
 from hotplate.language.diagnostics import Diagnostic, TemplateError
 from hotplate.language.program import Program
-from hotplate.plan.changes import Plan
+from hotplate.plan.changes import Obstacle, Plan
 from hotplate.plan.stack_state import StackState
 from hotplate.state.options import PlanOptions
-from hotplate.state.records import Action, Settings, Stack
+from hotplate.state.records import DELETE, Action, Settings, Stack
+
+LISTED = 8
+FATES = {"delete": "deleted", "replace": "replaced", "update": "overwritten"}
 
 
 class RefusedError(TemplateError):
@@ -50,3 +55,33 @@ class PreparedOperation(NamedTuple):
     previous: Program | None = None  # what the stack follows now
     state: StackState | None = None  # with the operation's moves made
     asked_for: Container[int | None] = ()  # the rows whose loss is the purpose of the command
+
+
+def check_protection(prepared: PreparedOperation) -> None:
+    """Raise if the plan is certain to destroy what is protected. It binds the API too."""
+    if found := protection_obstacles(prepared):
+        message = listing([each.message for each in found])
+        raise ProtectedError(message, f"Nothing was changed. {found[0].advice}")
+
+
+def protection_obstacles(prepared: PreparedOperation) -> list[Obstacle]:
+    """One for each protected resource or snapshot that the plan is certain to destroy."""
+    stack, plan = prepared.stack, prepared.plan
+    changes = [change for change in plan.changes if change.protected and change.certain]
+    # A scope is named only where it holds nothing that says more.
+    changes = [change for change in changes if not change.nests] or changes
+    fates = {str(change.address): FATES[change.action] for change in changes}
+    for snapshot in plan.snapshots:
+        if stack.protection.covers_snapshot(snapshot.id, snapshot.name):
+            fates[snapshot.address] = "deleted"
+    whole = len(fates) > LISTED or prepared.action == DELETE
+    lift = shlex.join(["hotplate", "unprotect", stack.name, *(() if whole else fates)])
+    return [
+        Obstacle(f"{subject} is protected, and would be {fate}", f"`{lift}` lifts the protection.")
+        for subject, fate in fates.items()
+    ]
+
+
+def listing(lines: Sequence[str]) -> str:
+    rest = [f"... and {len(lines) - LISTED:,} more"] if len(lines) > LISTED else []
+    return "\n".join([*lines[:LISTED], *rest])

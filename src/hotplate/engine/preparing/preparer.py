@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from hotplate.address import Address
@@ -12,6 +12,7 @@ from hotplate.check import check
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.transport import CloudIdentity
 from hotplate.drivers import lookup
+from hotplate.engine.operations.adopt import Entry, sealed
 from hotplate.engine.operations.move import relocate_all
 from hotplate.engine.preparing.history import back_to, back_to_revision, default_revision
 from hotplate.engine.preparing.losses import with_losses
@@ -24,12 +25,11 @@ from hotplate.engine.preparing.restoring import (
     with_unfinished_restore,
 )
 from hotplate.engine.reading.drift import Drift, explained, find_drift, repairing
-from hotplate.engine.reading.outputs import root_parameters
 from hotplate.engine.reading.reader import StateReader, load_state
 from hotplate.engine.runtime.late_writes import suspects
 from hotplate.engine.runtime.writer import Nowhere, StateWriter
 from hotplate.engine.signaling.endpoint import SignalEndpoint, lack_of_swift
-from hotplate.errors import ConflictError, HotplateError, NotFoundError, UsageError
+from hotplate.errors import ConflictError, HotplateError, NotFoundError, SuspendedError, UsageError
 from hotplate.language.bundle import Bundle
 from hotplate.language.diagnostics import Diagnostic, TemplateError
 from hotplate.language.program import Program
@@ -42,6 +42,7 @@ from hotplate.plan.moves import Pair, after_moves, misplacements, unfinished_mov
 from hotplate.plan.planner import Goal, make_plan, plan_deletion
 from hotplate.plan.policies import is_retained
 from hotplate.plan.stack_state import StackState, driver_of
+from hotplate.plan.state_values import root_parameters
 from hotplate.state.options import Earlier, PlanOptions
 from hotplate.state.records import (
     ADOPT,
@@ -56,18 +57,15 @@ from hotplate.state.records import (
     Action,
     Move,
     Operation,
+    Snapshot,
     Stack,
     StackCloud,
 )
 from hotplate.state.resources import ResourceState
-from hotplate.store.snapshots import Snapshot, parts_of, snapshots_with_data
+from hotplate.store.snapshots import parts_of, snapshots_with_data
 from hotplate.store.store import Store
 
 _STACK_NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_.-]{0,254}")
-
-
-class SuspendedError(ConflictError):
-    """A suspended stack takes no update until it is resumed."""
 
 
 def new_stack(name: str, cloud: CloudIdentity) -> Stack:
@@ -110,7 +108,7 @@ def _describe(cloud: CloudIdentity) -> str:
 
 
 class Preparer:
-    """Makes one prepared operation for one stack."""
+    """Checks and plans one operation for one stack. Each public method returns one kind."""
 
     def __init__(
         self, store: Store, stack: Stack, cloud: Cloud, limits: Limits, endpoint: SignalEndpoint
@@ -217,8 +215,11 @@ class Preparer:
             return False
         return await driver.observe(self._reader.resource(row)) is None
 
-    async def adoption(self, bundle: Bundle, options: PlanOptions) -> PreparedOperation:
-        """What it names need not exist any more, since nothing is made from it."""
+    async def adoption(
+        self, bundle: Bundle, entries: Mapping[str, Entry], options: PlanOptions
+    ) -> PreparedOperation:
+        """A new stack whose resources exist. An image or a network that it names need not."""
+        options = options.evolve(entries=sealed(self._store, self._stack.id, entries))
         program = Program(bundle, self._limits)
         findings = check(program, complete=True)
         if any(each.severity == "error" for each in findings):

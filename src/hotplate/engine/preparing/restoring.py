@@ -12,9 +12,9 @@ from hotplate.engine.reading.reader import StateReader
 from hotplate.plan.changes import Obstacle, Plan
 from hotplate.plan.stack_state import driver_of, driver_of_type
 from hotplate.state.options import PlanOptions
-from hotplate.state.records import COMPLETE, IN_PROGRESS
+from hotplate.state.records import COMPLETE, IN_PROGRESS, Part, Snapshot
 from hotplate.state.resources import ResourceState
-from hotplate.store.snapshots import Part, Snapshot, parts_of
+from hotplate.store.snapshots import parts_of
 
 _CANNOT = "{address} cannot be restored: {reason}"
 

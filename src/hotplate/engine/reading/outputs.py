@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 from hotplate.engine.reading.reader import StateReader
 from hotplate.language.diagnostics import Diagnostic, TemplateError
 from hotplate.language.nodes import path_to
-from hotplate.language.parameters import bind_parameters
 from hotplate.language.program import Program
 from hotplate.language.values import Value, has_unknown
-from hotplate.plan.state_values import LiveValues
+from hotplate.plan.state_values import StateValues, root_parameters
 from hotplate.state.records import Outputs
 from hotplate.tree.expand import open_root
 from hotplate.tree.reader import output
@@ -18,13 +15,7 @@ from hotplate.tree.scope import Identity, TemplateScope, Tree
 from hotplate.tree.trace import Mark
 
 
-def root_parameters(program: Program) -> Mapping[str, Value]:
-    """The values of a revision that was accepted."""
-    environment = program.environment
-    return bind_parameters(program.root, environment.parameters, environment.parameter_defaults)[0]
-
-
-def recorded_root(reader: StateReader, program: Program, facts: LiveValues) -> TemplateScope:
+def recorded_root(reader: StateReader, program: Program, facts: StateValues) -> TemplateScope:
     stack = reader.stack
     tree = Tree(program, facts, stack.project_id)
     return open_root(tree, Identity(stack.id, stack.name), root_parameters(program))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Container, Iterable, Set
+from collections.abc import Callable, Iterable, Set
 from functools import cached_property
 from typing import TypeVar
 
@@ -17,9 +17,8 @@ from hotplate.errors import HotplateError, NotFoundError
 from hotplate.language.values import Properties
 from hotplate.plan.stack_state import StackState, driver_of
 from hotplate.plan.state_values import AttributeCache
-from hotplate.state.records import COMPLETE, DELETE, FAILED, Stack
+from hotplate.state.records import COMPLETE, DELETE, FAILED, Part, Stack
 from hotplate.state.resources import Contents, ResourceState
-from hotplate.store.snapshots import Part
 from hotplate.store.software import Software
 from hotplate.store.store import Store
 
@@ -40,7 +39,6 @@ class StateReader:
         self.state = state
         self.cloud = cloud
         self.cache = AttributeCache()
-        self.leaving: Container[int] = ()  # the rows that an operation is certain to remove
         self._others: dict[str, StateReader] = {}  # of the project's other stacks, by id
         self._by_id: dict[str | None, list[ResourceState]] | None = None
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from hotplate.drivers.heat.access import credentials_in
 from hotplate.language.values import Value
@@ -12,12 +12,16 @@ from hotplate.state.resources import ResourceState
 
 
 class StackSecrets:
-    """It opens no row until there is text to mask, since most operations never have any."""
+    """A masker for one stack.
+
+    It opens no row until there is text to mask, since most operations never have any.
+    """
 
     def __init__(self, rows: Iterable[ResourceState]) -> None:
         self._masker = Masker()
         self._unread = {*rows}
         self._values: list[Value] = []
+        self._sources: list[Callable[[], Iterable[Value]]] = []
         self._credentials: set[str] = set()
 
     def note_row(self, row: ResourceState) -> None:
@@ -26,6 +30,10 @@ class StackSecrets:
 
     def note_values(self, values: Iterable[Value]) -> None:
         self._values += values
+
+    def note_source(self, source: Callable[[], Iterable[Value]]) -> None:
+        """As `note_values`, for values that are costly to find."""
+        self._sources.append(source)
 
     def mask(self, text: str) -> str:
         return self._up_to_date().mask(text)
@@ -36,6 +44,8 @@ class StackSecrets:
     def _up_to_date(self) -> Masker:
         rows, self._unread = [row for row in self._unread if row.readable], set()
         values, self._values = self._values, []
+        while self._sources:
+            values += self._sources.pop()()
         for row in rows:
             private = row.contents.private
             self._credentials.update(credentials := credentials_in(private))

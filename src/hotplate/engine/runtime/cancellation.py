@@ -10,14 +10,13 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable
 from enum import Enum
-from typing import NamedTuple
 
-from hotplate.address import Address
-from hotplate.language.diagnostics import Span
-from hotplate.state.records import Action, StoredFailure
+from hotplate.state.records import Failure
 
 
 class Stop(Enum):
+    """Why an operation was told to stop."""
+
     CANCELLED = "cancelled"
     CANCELLED_WITH_ROLLBACK = "cancelled, to be rolled back"
     TIMED_OUT = "timed out"
@@ -31,40 +30,19 @@ class Stop(Enum):
         return self in (Stop.CANCELLED, Stop.CANCELLED_WITH_ROLLBACK, Stop.TIMED_OUT)
 
 
-class Failure(NamedTuple):
-    address: Address
-    type: str
-    action: Action
-    message: str
-    advice: str = ""
-    span: Span | None = None  # its file is named as the user would type it
-    source: str = ""  # that file's name in the revision
-
-    def stored(self) -> StoredFailure:
-        address, span = str(self.address), self.span
-        return StoredFailure(
-            address, self.type, self.action, self.message, self.advice, span, self.source
-        )
-
-    @classmethod
-    def from_stored(cls, stored: StoredFailure) -> Failure:
-        address, span = Address.parse(stored.address), stored.span and Span(*stored.span)
-        return cls(
-            address, stored.type, stored.action, stored.message, stored.advice, span, stored.source
-        )
-
-
 class Halted(Exception):
     """The operation is ending for a cause that is already recorded."""
 
 
 class Cancellation:
+    """Whether an operation is to end early, and why. Waiting tasks are woken through it."""
+
     def __init__(self) -> None:
         self.failures: list[Failure] = []  # the root cause comes first
         self.stop: Stop | None = None
         self.error: BaseException | None = None  # what broke it off
         self.winding_down = False  # it is cancelled, and halts as it would after a failure
-        self._news = asyncio.Event()
+        self._changed = asyncio.Event()
 
     @property
     def halted(self) -> bool:
@@ -89,11 +67,11 @@ class Cancellation:
 
     def notify(self) -> None:
         """Have every waiter look again."""
-        self._news.set()
-        self._news = asyncio.Event()
+        self._changed.set()
+        self._changed = asyncio.Event()
 
     async def wait_until(self, done: Callable[[], object]) -> None:
         while not done():
             if self.halted:
                 raise Halted
-            await self._news.wait()
+            await self._changed.wait()

@@ -1,4 +1,4 @@
-"""Stands between an operation and its cloud, so that stopping loses no reply."""
+"""Stands between an operation and its cloud."""
 
 from __future__ import annotations
 
@@ -12,38 +12,40 @@ from hotplate.store.lease import Lease
 
 
 class FencedTransport:
-    def __init__(self, transport: Transport, cancellation: Cancellation, lease: Lease) -> None:
-        self._transport, self._cancellation, self._lease = transport, cancellation, lease
+    """A transport that writes only while the lease holds, and never loses the reply to a write."""
+
+    def __init__(self, transport: Transport, lease: Lease) -> None:
+        self.unfenced, self.cancellation, self.lease = transport, Cancellation(), lease
         self.has_written = False
 
     @property
     def identity(self) -> CloudIdentity:
-        return self._transport.identity
+        return self.unfenced.identity
 
     @property
     def user_id(self) -> str:
-        return self._transport.user_id
+        return self.unfenced.user_id
 
     @property
     def settle_seconds(self) -> float:
-        return self._transport.settle_seconds
+        return self.unfenced.settle_seconds
 
     async def endpoint(self, service: str) -> str:
-        return await self._transport.endpoint(service)
+        return await self.unfenced.endpoint(service)
 
     async def send(self, request: Request) -> Response:
         reads = request.method in ("GET", "HEAD")
-        if not reads and self._cancellation.stop is None:
+        if not reads and self.cancellation.stop is None:
             try:
-                self._lease.confirm()
+                self.lease.confirm()
             except HotplateError as error:
-                self._cancellation.break_off(error)
-        if self._cancellation.stop is not None:
+                self.cancellation.break_off(error)
+        if self.cancellation.stop is not None:
             raise asyncio.CancelledError
         if reads:
-            return await self._transport.send(request)
+            return await self.unfenced.send(request)
         self.has_written = True
-        call = asyncio.create_task(self._transport.send(request), name=IN_FLIGHT)
+        call = asyncio.create_task(self.unfenced.send(request), name=IN_FLIGHT)
         while not call.done():
             # The caller gets its reply, and is cancelled again at its next step.
             with suppress(asyncio.CancelledError):

@@ -6,7 +6,7 @@ because a step is decided again once its inputs are known, and the cloud moves o
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 
 from hotplate.drivers.base import Casualty, Resource, ResourceError
 from hotplate.engine.reading.reader import StateReader
@@ -14,8 +14,8 @@ from hotplate.errors import HotplateError
 from hotplate.plan.policies import SNAPSHOT_POLICY, is_retained
 from hotplate.plan.stack_state import driver_of, loss_of
 from hotplate.state.options import PlanOptions
+from hotplate.state.records import Snapshot
 from hotplate.state.resources import ResourceState
-from hotplate.store.snapshots import Snapshot
 
 
 class Guard:
@@ -27,6 +27,7 @@ class Guard:
         self._first_own = options.undoes or reader.stack.operation
         self._rows = frozenset(self._approval.rows if self._approval else ())
         self._casualties = frozenset(self._approval.casualties if self._approval else ())
+        self._leaving: Set[int] = frozenset()
 
     def check(self, row: ResourceState, fate: str) -> None:
         """Raise `ResourceError` unless the row may meet this fate, such as "deleted"."""
@@ -47,10 +48,11 @@ class Guard:
             "Nothing unapproved was destroyed. Run the command again, for a new plan.",
         )
 
-    def check_all(self, rows: Iterable[ResourceState]) -> None:
-        """For an operation that is certain to destroy these, before it begins on any."""
-        for row in rows:
-            if not row.blank:
+    def check_all(self, serials: Iterable[int]) -> None:
+        """Check the rows that the operation is certain to destroy, before it begins on any."""
+        self._leaving = {*serials}
+        for serial, row in self._reader.state.rows.items():
+            if serial in self._leaving and not row.blank:
                 self.check(row, "destroyed")
 
     def check_snapshot(self, snapshot: Snapshot) -> None:
@@ -118,7 +120,7 @@ class Guard:
         """Whether this operation may delete the row's object itself, with nothing to save first."""
         if reader is not self._reader or self._is_protected(row):
             return False
-        going = row.serial in self._reader.leaving or reader.state.is_superseded(row)
+        going = row.serial in self._leaving or reader.state.is_superseded(row)
         plain = row.policy != SNAPSHOT_POLICY and not is_retained(reader.state, row)
         return going and plain and self._is_approved(row)
 

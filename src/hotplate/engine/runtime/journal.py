@@ -5,13 +5,12 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Sequence
 
-import sqlalchemy as sa
-
 from hotplate.engine.runtime.cancellation import Cancellation
-from hotplate.state.records import Changes, Event
+from hotplate.state.records import Event
 from hotplate.state.resources import ResourceState
+from hotplate.store.database import Transaction
 from hotplate.store.lease import Lease
-from hotplate.store.store import Store
+from hotplate.store.store import Changes, Store
 
 Listener = Callable[[Sequence[Event]], None]
 
@@ -63,7 +62,7 @@ class Journal:
             loop.call_soon(self.commit)
         await asyncio.shield(self._next_commit)
 
-    def commit(self, also: Callable[[sa.Connection], None] | None = None) -> None:
+    def commit(self, also: Callable[[Transaction], None] | None = None) -> None:
         """After one commit has failed no other is tried, and the operation is broken off."""
         changes, self.pending = self.pending, Changes()
         waiters, self._next_commit = self._next_commit, None

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Hashable, Mapping
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from hotplate.tree.graph import reversed_edges
+from hotplate.plan.stack_state import StackState
+from hotplate.state.resources import ResourceState
+from hotplate.tree.graph import in_order, reversed_edges
 
 Vertex = TypeVar("Vertex", bound=Hashable)
 
@@ -46,3 +48,32 @@ async def run_graph(
     async with asyncio.TaskGroup() as tasks:
         await start([vertex for vertex, count in missing.items() if not count])
     return succeeded == len(graph)
+
+
+class Entry(NamedTuple):
+    """The moment at which the rows in a scope may start to go."""
+
+    scope: ResourceState
+
+
+Graph = dict[ResourceState | Entry, list[ResourceState | Entry]]
+
+
+def teardown_graph(state: StackState, rows: dict[ResourceState, None]) -> Graph:
+    """What each row waits for when dependents go first."""
+    graph: Graph = {}
+    for row in rows:
+        first: list[ResourceState | Entry] = [
+            each for each in state.dependents(row) if each in rows
+        ]
+        if (parent := state.rows.get(row.parent)) is not None and parent in rows:
+            first.append(Entry(parent))
+        if row.nests:
+            graph[Entry(row)] = first
+            graph[row] = [Entry(row), *(r for r in state.children(row.serial) if r in rows)]
+        else:
+            graph[row] = first
+    # Edges from different revisions can disagree, and no state may be a dead end.
+    for cycle in in_order(graph)[1]:
+        graph[cycle[-1]].remove(cycle[0])
+    return graph

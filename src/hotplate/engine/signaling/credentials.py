@@ -6,50 +6,48 @@ import asyncio
 import secrets
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
-
-import sqlalchemy as sa
 
 from hotplate.drivers.base import Resource, ResourceError
 from hotplate.drivers.guests import Awaited, Pass, StackUser
 from hotplate.drivers.heat.access import resource_path
+from hotplate.engine.runtime.host import DriverHost
 from hotplate.engine.signaling.endpoint import SignalEndpoint
 from hotplate.engine.signaling.signals import take_unchecked
 from hotplate.engine.signaling.waits import WaitBoard
 from hotplate.language.values import Properties, Value
+from hotplate.store.database import Transaction
 from hotplate.store.guest_keys import GuestKey, add_key
 from hotplate.store.software import Owner, Software
 
-if TYPE_CHECKING:
-    from hotplate.engine.runtime.context import OperationContext
-
 
 class OperationGuests:
-    def __init__(self, context: OperationContext, endpoint: SignalEndpoint) -> None:
-        self._context, self._endpoint = context, endpoint
-        self._software = Software(context.store)
-        self.board = WaitBoard(context)
+    """The `Guests` that drivers reach through their host."""
+
+    def __init__(self, host: DriverHost, endpoint: SignalEndpoint) -> None:
+        self._host, self._endpoint = host, endpoint
+        self._software = Software(host.store)
+        self.board = WaitBoard(host)
 
     @cached_property
     def _url(self) -> str:
-        context = self._context
-        if obstacle := self._endpoint.obstacle(context.stack, "CFN_SIGNAL"):
+        host = self._host
+        if obstacle := self._endpoint.obstacle(host.stack, "CFN_SIGNAL"):
             raise ResourceError(*obstacle)
-        settings = self._endpoint.open(context.stack)
-        if settings != context.stack.settings:
-            context.stack = context.stack._replace(settings=settings)
-            context.journal.pending.stack["settings"] = settings
+        settings = self._endpoint.open(host.stack)
+        if settings != host.stack.settings:
+            host.update_stack(settings=settings)
         return str(settings.signal_url)
 
     def url(self) -> str:
         return self._url
 
-    def _attach(self, resource: Resource, write: Callable[[sa.Connection, Owner], None]) -> None:
-        context = self._context
-        context.save_driver_result(resource)
-        owner = Owner(context.stack.id, context.row_behind(resource).serial)
-        context.journal.pending.attached.append((owner.serial, lambda to: write(to, owner)))
+    def _attach(self, resource: Resource, write: Callable[[Transaction, Owner], None]) -> None:
+        host = self._host
+        host.save_driver_result(resource)
+        owner = Owner(host.stack.id, host.row_behind(resource).serial)
+        host.journal.pending.attached.append((owner.serial, lambda to: write(to, owner)))
 
     # Credentials.
 
@@ -64,7 +62,7 @@ class OperationGuests:
         self._admit(resource, *given)
 
     async def add_user(self, resource: Resource, password: str) -> StackUser:
-        stack = self._context.stack
+        stack = self._host.stack
         if (users := self._endpoint.users_for(stack)) is None:
             raise ResourceError("its transport needs `hotplate serve` with a `stack_domain`")
         user = await users.create(stack, resource.name, password)
@@ -72,14 +70,14 @@ class OperationGuests:
         return user
 
     async def remove_user(self, resource: Resource) -> None:
-        stack = self._context.stack
+        stack = self._host.stack
         if (users := self._endpoint.users_for(stack)) is None:
             resource.host.note(resource, f"Its Keystone user {resource.name} is left behind")
         else:
             await users.delete(stack, resource.name)
 
     def _admit(self, resource: Resource, id: str, *rest: Any) -> None:
-        store = self._context.store
+        store = self._host.store
         self._attach(resource, lambda to, owner: add_key(store, to, GuestKey(id, *owner, *rest)))
 
     # Deployments.
@@ -87,7 +85,7 @@ class OperationGuests:
     def publish(
         self, resource: Resource, deployment: Properties, config: Properties | None = None
     ) -> None:
-        project_id, as_now = self._context.stack.project_id, dict(deployment)
+        project_id, as_now = self._host.stack.project_id, dict(deployment)
         self._attach(
             resource,
             lambda to, owner: self._software.publish(to, project_id, owner, as_now, config),
@@ -96,29 +94,29 @@ class OperationGuests:
     # Waits.
 
     async def take(self, resource: Resource, body: Value) -> None:
-        await take_unchecked(self._context, self._context.row_behind(resource), body)
+        await take_unchecked(self._host, self._host.row_behind(resource), body)
         self.changed(resource)
 
     def changed(self, resource: Resource) -> None:
-        self._context.save_driver_result(resource)
-        self._context.cancellation.notify()
+        self._host.save_driver_result(resource)
+        self._host.cancellation.notify()
 
     @property
     def is_abandoning(self) -> bool:
-        stop = self._context.cancellation.stop
+        stop = self._host.cancellation.stop
         return stop is None or stop.ends_operation
 
     async def wait(self, resource: Resource, awaited: Awaited, done: Callable[[], object]) -> bool:
         if done():
             return True
-        context = self._context
-        row = context.row_behind(resource)
-        if awaited.url and context.stack.settings.signal_url:
+        host = self._host
+        row = host.row_behind(resource)
+        if awaited.url and host.stack.settings.signal_url:
             self.url()  # a wait that is resumed has given out no URL, yet needs the listener
         try:
             with self.board.showing(row, awaited):
                 async with asyncio.timeout(awaited.timeout):
-                    await context.cancellation.wait_until(done)
+                    await host.cancellation.wait_until(done)
         except TimeoutError:
             return False
         return True

@@ -34,6 +34,8 @@ class _SandboxUsers:
 
 
 class SignalEndpoint:
+    """The URL and the Keystone users with which guests call. This one listens nowhere itself."""
+
     def __init__(
         self, url: str | None = None, users: StackUsers | None = None, *, insecure: bool = False
     ) -> None:
@@ -49,7 +51,7 @@ class SignalEndpoint:
         return self._url or stack.settings.signal_url
 
     def users_for(self, stack: Stack) -> StackUsers | None:
-        return _SandboxUsers() if is_rehearsal(stack) else self._users
+        return _SandboxUsers() if stack.is_rehearsal else self._users
 
     def exposure(self, stack: Stack) -> tuple[str, str] | None:
         """Why the stack's guests must not be served secrets, and what to do about it."""
@@ -61,7 +63,7 @@ class SignalEndpoint:
 
     def obstacle(self, stack: Stack, transport: str) -> tuple[str, str] | None:
         """Why the transport cannot be served to the stack, and what to do about it."""
-        need = None if is_rehearsal(stack) else NEEDS.get(transport)
+        need = None if stack.is_rehearsal else NEEDS.get(transport)
         if need is Need.URL and self.url_for(stack) is None:
             advice = "give --signal-url http://HOST:PORT, an address of this machine"
         elif need is Need.STACK_USER and self._users is None:
@@ -81,7 +83,3 @@ async def lack_of_swift(cloud: Cloud, transport: str) -> tuple[str, str] | None:
     except NoSuchService:
         return f"{transport} needs Swift, which this cloud lacks", "use the CFN transport"
     return None
-
-
-def is_rehearsal(stack: Stack) -> bool:
-    return stack.cloud.kind == "sandbox"

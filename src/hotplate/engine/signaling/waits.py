@@ -6,19 +6,16 @@ import asyncio
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
 
 from hotplate.drivers.base import Host, Resource
 from hotplate.drivers.guests import Awaited
 from hotplate.drivers.heat.consoles import console_report
+from hotplate.engine.runtime.host import DriverHost
 from hotplate.plan.stack_state import driver_of
 from hotplate.state.resources import ResourceState, Wait
 from hotplate.store.database import StoreError
 from hotplate.store.guest_keys import used_keys
 from hotplate.tree.graph import reachable
-
-if TYPE_CHECKING:
-    from hotplate.engine.runtime.context import OperationContext
 
 _WATCH_SECONDS = 0.5
 _NAMED_SERVERS = 3
@@ -26,12 +23,14 @@ _CONSOLE_PATIENCE = 10  # seconds
 
 
 class WaitBoard:
-    """It looks again and again, since a server is often made after the wait for it has begun, and
+    """Keeps the description of each of an operation's waits up to date.
+
+    It looks again and again, since a server is often made after the wait for it has begun, and
     its calls may reach another process.
     """
 
-    def __init__(self, context: OperationContext) -> None:
-        self._context = context
+    def __init__(self, host: DriverHost) -> None:
+        self._host = host
         self._waits: dict[ResourceState, Awaited] = {}
         self._unheard: dict[ResourceState, Awaited] = {}
         self._announced: dict[ResourceState, str] = {}
@@ -39,8 +38,8 @@ class WaitBoard:
 
     @contextmanager
     def showing(self, row: ResourceState, awaited: Awaited) -> Iterator[None]:
-        row.waiting = _described(self._context, awaited, self.servers(awaited))
-        self._context.journal.write(row)
+        row.waiting = _described(self._host, awaited, self.servers(awaited))
+        self._host.journal.write(row)
         self._waits[row] = self._unheard[row] = awaited
         if self._watcher is None or self._watcher.done():
             self._watcher = asyncio.create_task(self._watch())
@@ -51,12 +50,12 @@ class WaitBoard:
             self._unheard.pop(row, None)
             self._announced.pop(row, None)
             row.waiting = None
-            self._context.journal.write(row)
+            self._host.journal.write(row)
 
     def servers(self, awaited: Awaited) -> Sequence[Resource]:
-        context = self._context
+        host = self._host
         if awaited.handle is None:
-            server = context.peer(awaited.server_id or "")
+            server = host.peer(awaited.server_id or "")
             return [] if server is None else [server]
 
         def users(row: ResourceState) -> list[ResourceState]:
@@ -64,23 +63,23 @@ class WaitBoard:
             passes_on = not (
                 driver_of(row).outside_effect or row.nests or "handle" in row.driver_data
             )
-            return context.state.dependents(row) if passes_on else []
+            return host.state.dependents(row) if passes_on else []
 
-        reached = reachable([context.row_behind(awaited.handle)], users)
+        reached = reachable([host.row_behind(awaited.handle)], users)
         made = sorted((row for row in reached if row.physical_id), key=lambda row: row.serial)
-        found = (context.resource(row) for row in made if row.current and not row.nests)
+        found = (host.resource(row) for row in made if row.current and not row.nests)
         return [each for each in found if each.type.reference.id_of == "nova.server"]
 
     async def report_silence(self) -> None:
         """When the whole operation's time runs out, quote the servers that it still waits for."""
-        context = self._context
+        host = self._host
         with suppress(TimeoutError):
             async with asyncio.timeout(_CONSOLE_PATIENCE):
                 for row, awaited in list(self._waits.items())[:_NAMED_SERVERS]:
-                    servers, resource = self.servers(awaited), context.resource(row)
-                    what = _described(context, awaited, servers).what
+                    servers, resource = self.servers(awaited), host.resource(row)
+                    what = _described(host, awaited, servers).what
                     report = await console_report(servers)
-                    context.note(resource, f"Timed out while waiting for {what}{report}")
+                    host.note(resource, f"Timed out while waiting for {what}{report}")
 
     async def _watch(self) -> None:
         while self._unheard:
@@ -94,8 +93,8 @@ class WaitBoard:
             servers = self.servers(awaited)
             holders = [awaited.handle] if awaited.handle else servers
             keys = {each.driver_data["caller"] for each in holders if "caller" in each.driver_data}
-            seen[row] = _described(self._context, awaited, servers), keys
-        used = used_keys(self._context.store, {key for _, keys in seen.values() for key in keys})
+            seen[row] = _described(self._host, awaited, servers), keys
+        used = used_keys(self._host.store, {key for _, keys in seen.values() for key in keys})
         for row, (wait, keys) in seen.items():
             # A guest that calls Swift has no key of ours, and leaves no trace.
             self._show(row, wait.evolve(called=bool(keys & used) if keys else None))
@@ -103,16 +102,16 @@ class WaitBoard:
                 del self._unheard[row]
 
     def _show(self, row: ResourceState, wait: Wait) -> None:
-        context, text = self._context, f"Waiting for {wait.what}"
+        host, text = self._host, f"Waiting for {wait.what}"
         text += f" at {wait.url}" if wait.url else ""
         if wait.called is not None:
             text += "; the server has called" if wait.called else "; no server has called yet"
-        text += f". `hotplate signal {context.stack.name} {row.address}` releases it"
+        text += f". `hotplate signal {host.stack.name} {row.address}` releases it"
         if row.waiting is not None and self._announced.get(row) != text:
             self._announced[row] = text
             row.waiting = wait.evolve(since=row.waiting.since)
-            context.journal.write(row)
-            context.emit_event(row, row.action, row.status, text)
+            host.journal.write(row)
+            host.reporter.emit_event(row, row.action, row.status, text)
 
 
 def _described(host: Host, awaited: Awaited, servers: Sequence[Resource]) -> Wait:

@@ -16,22 +16,18 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import sqlalchemy as sa
-
+from hotplate.app.listener import LocalEndpoint
 from hotplate.app.workspace import Workspace
 from hotplate.catalog.identifiers import NOVA_SERVERS
 from hotplate.cloud.transport import Request
 from hotplate.drivers.compute import SERVERS
-from hotplate.engine.signaling.endpoint import is_rehearsal
 from hotplate.errors import HotplateError, UsageError
 from hotplate.guest.boot.jobs import boot_jobs, deployment_job
 from hotplate.guest.boot.machine import Bubblewrap, Job, Machine, Result
-from hotplate.guest.listener import LocalReception
 from hotplate.guest.signals import signal
 from hotplate.state.records import COMPLETE, DELETE, IN_PROGRESS, Stack, storable
 from hotplate.state.resources import ResourceState
 from hotplate.store.software import Software
-from hotplate.store.tables import resources
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +40,7 @@ _DEPLOYMENTS = ("OS::Heat::SoftwareDeployment", "OS::Heat::StructuredDeployment"
 
 
 def _check_place(stack: Stack) -> None:
-    if not is_rehearsal(stack):
+    if not stack.is_rehearsal:
         raise UsageError("--boot is for the sandbox: a real cloud boots its own servers")
     url = urlsplit(stack.settings.signal_url or "http://localhost:1024")
     if url.scheme != "http" or not _is_loopback(url.hostname or "") or (url.port or 0) < 1024:
@@ -91,7 +87,7 @@ class Rehearsal:
         self._watcher = threading.Thread(target=self._watch, name="rehearsal")
 
     @contextmanager
-    def running(self, endpoint: LocalReception) -> Iterator[None]:
+    def running(self, endpoint: LocalEndpoint) -> Iterator[None]:
         with tempfile.TemporaryDirectory(prefix="hotplate-") as folder:
             self._endpoint, self._socket = endpoint, Path(folder) / "signals"
             endpoint.listen_at(self._stack, self._socket)
@@ -133,11 +129,12 @@ class Rehearsal:
 
     def _look(self) -> list[Future[None]]:
         """Gives the work that is under way."""
-        made = resources.c.physical_id.is_not(None)
-        up = sa.and_(resources.c.role.in_(NOVA_SERVERS), resources.c.status == COMPLETE)
-        deploying = resources.c.role.in_(_DEPLOYMENTS)
-        rows = self._workspace.store.rows(self._stack.id, made, sa.or_(up, deploying))
+        rows = self._workspace.store.rows_of_types(self._stack.id, [*NOVA_SERVERS, *_DEPLOYMENTS])
         for row in rows:
+            if row.physical_id is None or (
+                row.canonical_type in NOVA_SERVERS and row.status != COMPLETE
+            ):
+                continue
             if row.canonical_type in NOVA_SERVERS and row.action != DELETE and not row.external:
                 self._queue(str(row.physical_id), row, (row.serial, row.intent_at), self._boot)
         for row in rows:

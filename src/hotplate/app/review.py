@@ -8,27 +8,33 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hotplate.cloud.client import Cloud
+from hotplate.cloud.transport import Transport
 from hotplate.drivers.quota import expand_usage, headroom
+from hotplate.engine.engine import Engine
 from hotplate.engine.preparing.prepared import PreparedOperation
-from hotplate.engine.reading.outputs import root_parameters
 from hotplate.errors import HotplateError
 from hotplate.plan.capacity import QuotaUse, Shift, Usage, compared, growth, shifts
 from hotplate.plan.review import Fallback, Rename, Size, fallbacks, renames, sizes
+from hotplate.plan.state_values import root_parameters
 from hotplate.state.records import UPDATE
 
 
 class Review(NamedTuple):
+    """What a reader of a plan should know beyond its changes."""
+
     fallbacks: Sequence[Fallback] = ()
     renames: Sequence[Rename] = ()
     quotas: Sequence[QuotaUse] = ()
     sizes: Sequence[Size] = ()
 
 
-def review(prepared: PreparedOperation, cloud: Cloud) -> Review:
+def review(engine: Engine, transport: Transport, prepared: PreparedOperation) -> Review:
     plan, state, program = prepared.plan, prepared.state, prepared.program
     if state is None or program is None:
         return Review()
-    quotas = asyncio.run(_quotas(cloud, shifts(plan, state))) if plan.wanted else []
+    quotas = (
+        asyncio.run(_quotas(engine.cloud(transport), shifts(plan, state))) if plan.wanted else []
+    )
     if (previous := prepared.previous) is None or prepared.action != UPDATE:
         return Review(quotas=quotas, sizes=sizes(plan, state))
     dropped = fallbacks(previous, program, root_parameters(previous), root_parameters(program))

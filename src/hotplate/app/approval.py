@@ -8,20 +8,21 @@ from typing import NamedTuple
 
 from hotplate.address import Address
 from hotplate.drivers.base import Loss
-from hotplate.engine.preparing.prepared import PreparedOperation, RefusedError
+from hotplate.engine.preparing.prepared import (
+    FATES,
+    LISTED,
+    PreparedOperation,
+    RefusedError,
+    check_protection,
+    listing,
+    protection_obstacles,
+)
 from hotplate.errors import ConflictError, DataLossError
 from hotplate.patterns import covers, covers_snapshot
 from hotplate.plan.changes import Change, Obstacle
 from hotplate.state.options import Approval
 from hotplate.state.records import DELETE
 from hotplate.tree.groups import GROUP_KINDS
-
-_LISTED = 8
-_FATES = {"delete": "deleted", "replace": "replaced", "update": "overwritten"}
-
-
-class ProtectedError(ConflictError):
-    """The operation would destroy what is protected."""
 
 
 class Need(NamedTuple):
@@ -53,7 +54,7 @@ def refuse_if_doomed(prepared: PreparedOperation) -> None:
     """Raise if the operation is sure to fail."""
     check_protection(prepared)
     if found := prepared.plan.obstacles:
-        message = _listing([each.message for each in found])
+        message = listing([each.message for each in found])
         raise ConflictError(message, f"Nothing was changed. {found[0].advice}".rstrip())
     if prepared.program and is_refused(prepared):
         raise RefusedError(prepared.warnings, prepared.program)
@@ -66,31 +67,7 @@ def is_refused(prepared: PreparedOperation) -> bool:
 
 def obstacles(prepared: PreparedOperation) -> list[Obstacle]:
     """The other reasons why the operation is sure to fail."""
-    return [*_protected(prepared), *prepared.plan.obstacles]
-
-
-def check_protection(prepared: PreparedOperation) -> None:
-    """Raise if the plan is certain to destroy what is protected. It binds the API too."""
-    if found := _protected(prepared):
-        message = _listing([each.message for each in found])
-        raise ProtectedError(message, f"Nothing was changed. {found[0].advice}")
-
-
-def _protected(prepared: PreparedOperation) -> list[Obstacle]:
-    stack, plan = prepared.stack, prepared.plan
-    changes = [change for change in plan.changes if change.protected and change.certain]
-    # A scope is named only where it holds nothing that says more.
-    changes = [change for change in changes if not change.nests] or changes
-    fates = {str(change.address): _FATES[change.action] for change in changes}
-    for snapshot in plan.snapshots:
-        if stack.protection.covers_snapshot(snapshot.id, snapshot.name):
-            fates[snapshot.address] = "deleted"
-    whole = len(fates) > _LISTED or prepared.action == DELETE
-    lift = shlex.join(["hotplate", "unprotect", stack.name, *(() if whole else fates)])
-    return [
-        Obstacle(f"{subject} is protected, and would be {fate}", f"`{lift}` lifts the protection.")
-        for subject, fate in fates.items()
-    ]
+    return [*protection_obstacles(prepared), *prepared.plan.obstacles]
 
 
 def needs(prepared: PreparedOperation, allow_data_loss: Sequence[str] = ()) -> list[Need]:
@@ -116,7 +93,7 @@ def needs(prepared: PreparedOperation, allow_data_loss: Sequence[str] = ()) -> l
 def _why_yes_is_not_enough(prepared: PreparedOperation, change: Change) -> str:
     if change.serial is None or change.nests or change.protected:
         return ""
-    fate = f"{'would' if change.certain else 'may'} be {_FATES[change.action]}"
+    fate = f"{'would' if change.certain else 'may'} be {FATES[change.action]}"
     if change.from_fallback:
         return f"{fate}, because a parameter falls back to its default"
     if change.loss is Loss.STORED and change.serial not in prepared.asked_for:
@@ -131,7 +108,7 @@ def _for_all_members(change: Change, groups: set[Address]) -> str:
 
 def allowing_options(missing: Sequence[Need]) -> str:
     """The options that would allow these losses, as a shell takes them."""
-    few = len(missing) <= _LISTED
+    few = len(missing) <= LISTED
     patterns = dict.fromkeys(each.subject if few else each.pattern for each in missing)
     return shlex.join(_option_words(list(patterns)))
 
@@ -143,11 +120,6 @@ def _option_words(patterns: Sequence[str]) -> Iterator[str]:
 
 def data_loss_error(missing: Sequence[Need]) -> DataLossError:
     return DataLossError(
-        _listing([f"{each.subject} {each.reason}" for each in missing]),
+        listing([f"{each.subject} {each.reason}" for each in missing]),
         f"Nothing was changed. If you mean that, add: {allowing_options(missing)}",
     )
-
-
-def _listing(lines: Sequence[str]) -> str:
-    rest = [f"... and {len(lines) - _LISTED:,} more"] if len(lines) > _LISTED else []
-    return "\n".join([*lines[:_LISTED], *rest])

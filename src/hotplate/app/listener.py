@@ -13,7 +13,7 @@ from typing import Self
 from urllib.parse import urlsplit
 
 from hotplate.app.workspace import Workspace
-from hotplate.engine.signaling.endpoint import SignalEndpoint, is_rehearsal
+from hotplate.engine.signaling.endpoint import SignalEndpoint
 from hotplate.errors import HotplateError, UsageError
 from hotplate.state.records import Settings, Stack
 
@@ -77,8 +77,8 @@ def _bind_any() -> socket.socket:
     return _bind(f"{_LOOPBACK}:{last}")
 
 
-class LocalReception(SignalEndpoint):
-    """Is the engine's reception inside its block. It listens only once a guest is expected."""
+class LocalEndpoint(SignalEndpoint):
+    """A command's own endpoint, inside its block. It listens only once a guest is expected."""
 
     def __init__(self, workspace: Workspace, warn: Callable[[str], None]) -> None:
         super().__init__()
@@ -88,9 +88,6 @@ class LocalReception(SignalEndpoint):
         self._closing = ExitStack()
 
     def __enter__(self) -> Self:
-        engine = self._workspace.engine
-        self._closing.callback(setattr, engine, "reception", engine.endpoint)
-        engine.endpoint = self
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -134,7 +131,7 @@ class LocalReception(SignalEndpoint):
 
         workspace = self._workspace
         served = routes(workspace.engine)
-        if is_rehearsal(stack):
+        if stack.is_rehearsal:
             served += sandbox_routes(lambda _: workspace.sandbox, workspace.limits.file_bytes)
         config = uvicorn.Config(
             Starlette(routes=served),
