@@ -16,6 +16,8 @@ from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from hotplate.errors import HotplateError, UsageError
 
+Transaction = sa.Connection  # outside this package it is only handed on, from one call to another
+
 _SQLITE_PATIENCE = 60  # seconds to wait for another process's transaction
 # A paused process must not keep a stack's row locked against the one that takes over.
 IDLE_TRANSACTION_SECONDS = 10
