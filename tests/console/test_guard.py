@@ -71,6 +71,5 @@ def test_a_port_in_use_is_a_plain_error():
 def test_it_needs_nothing_of_the_heat_api():
     script = "import sys, hotplate.cli.ui; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    ours = {name.split(".")[2] for name in loaded if name.startswith("hotplate.server.")}
-    assert ours == {"console"}
+    assert not [name for name in loaded if name.startswith("hotplate.server")]
     assert not {"procrastinate", "prometheus_client"}.intersection(loaded)

@@ -6,20 +6,18 @@ import time
 from collections import Counter, defaultdict
 from typing import Any
 
-import sqlalchemy as sa
-
 from hotplate.engine.preparing.preparer import identity_of
 from hotplate.engine.runtime.cancellation import Failure
 from hotplate.graph.picture import condition_of
-from hotplate.state.records import FAILED, IN_PROGRESS, ROLLBACK, Stack
+from hotplate.state.records import IN_PROGRESS, ROLLBACK, Stack
 from hotplate.state.resources import ResourceState
-from hotplate.store import tables
+from hotplate.store.counts import resources_by_state
+from hotplate.store.events import newest_events
 from hotplate.store.lease import is_leased
+from hotplate.store.resources import first_failed, longest_waiting
 from hotplate.store.store import Store
 
 _SHOWN = 4  # of failures, and of waits
-
-_rows = tables.resources.c
 
 
 def stacks(store: Store) -> list[dict[str, Any]]:
@@ -29,10 +27,9 @@ def stacks(store: Store) -> list[dict[str, Any]]:
 
 def summary(store: Store, stack: Stack) -> dict[str, Any]:
     """`stamp` changes whenever another view of the stack may have."""
-    newest = sa.select(sa.func.max(tables.events.c.id)).where(tables.events.c.stack_id == stack.id)
-    with store.database.reading() as connection:
-        newest_event = connection.scalar(newest)
-    tally = _tallies(store, _rows.stack_id == stack.id)[stack.id]
+    newest = newest_events(store.database, stack.id, 1)
+    newest_event = newest[0].id if newest else None
+    tally = _tallies(store, stack.id)[stack.id]
     is_abandoned = stack.status == IN_PROGRESS and not is_leased(store.database, stack.id)
     return _headline(stack, tally) | {
         "stamp": f"{stack.version} {newest_event} {sorted(tally.items())}",
@@ -59,28 +56,16 @@ def _headline(stack: Stack, tally: Counter[str]) -> dict[str, Any]:
     }
 
 
-def _tallies(store: Store, *conditions: sa.ColumnElement[bool]) -> dict[str, Counter[str]]:
+def _tallies(store: Store, only: str | None = None) -> dict[str, Counter[str]]:
     """By stack, how many resources are in each condition."""
-    keys = _rows.stack_id, _rows.action, _rows.status, _rows.waiting.is_not(None)
-    query = sa.select(*keys, sa.func.count()).where(_rows.current, *conditions).group_by(*keys)
     tallies: dict[str, Counter[str]] = defaultdict(Counter)
-    with store.database.reading() as connection:
-        for stack_id, action, status, waiting, count in connection.execute(query):
-            tallies[stack_id][condition_of(f"{action}_{status}", waiting)] += count
+    for stack_id, action, status, waiting, count in resources_by_state(store.database, only):
+        tallies[stack_id][condition_of(f"{action}_{status}", waiting)] += count
     return tallies
 
 
-def _first(stack: Stack, condition: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
-    """The few rows that have been in a condition longest."""
-    since = sa.func.coalesce(_rows.updated_at, _rows.intent_at, _rows.created_at)
-    serials = sa.select(_rows.serial).where(_rows.stack_id == stack.id, condition)
-    return _rows.serial.in_(serials.order_by(since).limit(_SHOWN))
-
-
 def _waits(store: Store, stack: Stack) -> list[dict[str, Any]]:
-    """Signals and hooks first, since those may need a person. Then the cloud."""
-    held = store.rows(stack.id, _first(stack, _rows.waiting.is_not(None)))
-    at_work = sa.and_(_rows.status == IN_PROGRESS, ~_rows.nests, _rows.waiting.is_(None))
+    """What the stack waits for. Signals and hooks come first, since those may need a person."""
     return [
         {
             "address": str(row.address),
@@ -88,7 +73,7 @@ def _waits(store: Store, stack: Stack) -> list[dict[str, Any]]:
             "for": row.waiting.what if row.waiting else f"its {row.action.lower()} to finish",
             "since": row.waiting.since if row.waiting else _since(row),
         }
-        for row in [*held, *store.rows(stack.id, _first(stack, at_work))][:_SHOWN]
+        for row in longest_waiting(store, stack.id, _SHOWN)
     ]
 
 
@@ -101,9 +86,7 @@ def _failures(store: Store, stack: Stack) -> list[dict[str, Any]]:
         for failure in map(Failure.from_stored, each.failures)
     ]
     if not found and stack.status == IN_PROGRESS:  # an operation records them only as it ends
-        is_new = sa.func.coalesce(_rows.updated_at, _rows.created_at) >= recent[-1].started_at
-        failed = sa.and_(_rows.status == FAILED, ~_rows.nests, is_new)
-        rows = store.rows(stack.id, _first(stack, failed))
+        rows = first_failed(store, stack.id, _SHOWN, recent[-1].started_at)
         found = [{"address": str(row.address), "message": row.reason} for row in rows]
     return found[:_SHOWN]
 

@@ -6,21 +6,17 @@ import asyncio
 import json
 from typing import Any
 
-import sqlalchemy as sa
-
 from hotplate.app.workspace import Workspace
 from hotplate.engine.reading.drift import find_drift
 from hotplate.graph.picture import condition_of
 from hotplate.language.values import Value
 from hotplate.masking import MASK
-from hotplate.state.records import Stack
-from hotplate.store import tables
-from hotplate.store.store import EVENT_COLUMNS, Store, event_from
+from hotplate.state.records import Event, Stack
+from hotplate.store.events import newest_events
+from hotplate.store.store import Store
 
 _EVENTS_ON_A_PAGE = 100
 _LONGEST_VALUE = 20_000
-
-_events = tables.events.c
 
 
 def shown(value: Value, is_secret: bool = False) -> str:
@@ -48,32 +44,20 @@ def outputs(store: Store, stack: Stack) -> list[dict[str, Any]]:
 
 def events(store: Store, stack: Stack, search: str, before: int) -> dict[str, Any]:
     """One page, newest first. Each word of `search` must occur in the event."""
-    state = _events.action + "_" + _events.status
-    text = _events.address + " " + _events.type + " " + state + " " + _events.reason
-    conditions = [text.icontains(word, autoescape=True) for word in search.split()]
-    if before:
-        conditions.append(_events.id < before)
-    found = newest_events(store, stack, _EVENTS_ON_A_PAGE + 1, *conditions)
-    return {"events": found[:_EVENTS_ON_A_PAGE], "more": len(found) > _EVENTS_ON_A_PAGE}
+    most, words = _EVENTS_ON_A_PAGE, search.split()
+    found = newest_events(store.database, stack.id, most + 1, words=words, before=before)
+    return {"events": [shown_event(each) for each in found[:most]], "more": len(found) > most}
 
 
-def newest_events(
-    store: Store, stack: Stack, most: int, *conditions: sa.ColumnElement[bool]
-) -> list[dict[str, Any]]:
-    query = sa.select(*EVENT_COLUMNS).where(_events.stack_id == stack.id, *conditions)
-    with store.database.reading() as connection:
-        found = connection.execute(query.order_by(_events.id.desc()).limit(most)).all()
-    return [
-        {
-            "id": event.id,
-            "time": event.time,
-            "address": str(event.address),
-            "state": event.state,
-            "condition": condition_of(event.state),
-            "reason": event.reason,
-        }
-        for event in map(event_from, found)
-    ]
+def shown_event(event: Event) -> dict[str, Any]:
+    return {
+        "id": event.id,
+        "time": event.time,
+        "address": str(event.address),
+        "state": event.state,
+        "condition": condition_of(event.state),
+        "reason": event.reason,
+    }
 
 
 def drift(workspace: Workspace, stack: Stack) -> list[dict[str, Any]]:

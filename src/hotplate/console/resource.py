@@ -8,7 +8,7 @@ from hotplate.address import Address
 from hotplate.app.workspace import Workspace
 from hotplate.catalog import resource_type
 from hotplate.check.findings import masked_lines
-from hotplate.console.records import newest_events, shown
+from hotplate.console.records import shown, shown_event
 from hotplate.engine.runtime.cancellation import Failure
 from hotplate.errors import NotFoundError
 from hotplate.graph.deployed import Definitions
@@ -18,7 +18,8 @@ from hotplate.language.program import Program
 from hotplate.plan.stack_state import StackState
 from hotplate.state.records import FAILED, Operation, Stack
 from hotplate.state.resources import ResourceState
-from hotplate.store import tables
+from hotplate.store import resources
+from hotplate.store.events import newest_events
 from hotplate.store.store import Store
 
 _EVENTS = 8
@@ -26,17 +27,17 @@ _REQUIRED = 20
 _LINES_BEFORE, _LINES_AFTER = 3, 10
 _LONGEST_LINE = 300
 
-_rows = tables.resources.c
-
 
 def details(workspace: Workspace, stack: Stack, address: Address, number: int) -> dict[str, Any]:
     """With an operation's `number`, how it failed in that one: its row may be gone since."""
     store = workspace.store
-    lineage = [str(Address(address[: end + 1])) for end in range(len(address))]
-    rows = store.rows(stack.id, _rows.address.in_(lineage))
+    rows = resources.lineage(store, stack.id, address)
     here = [row for row in rows if row.address == address]
     row = next((each for each in here if each.current), here[-1] if here else None)
-    events = newest_events(store, stack, _EVENTS, tables.events.c.address == str(address))
+    events = [
+        shown_event(each)
+        for each in newest_events(store.database, stack.id, _EVENTS, address=address)
+    ]
     if row is None and not events:
         raise NotFoundError(f"stack {stack.name} has no resource {address}")
     operation, failure = _failure(store, stack, address, row, number)
@@ -74,7 +75,7 @@ def _failure(
 
 
 def _described(store: Store, stack: Stack, row: ResourceState) -> dict[str, Any]:
-    required = store.rows(stack.id, _rows.serial.in_(sorted(row.requires)[:_REQUIRED]))
+    required = resources.with_serials(store, stack.id, sorted(row.requires)[:_REQUIRED])
     return {
         "type": row.type,
         "state": row.state,

@@ -9,14 +9,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import sqlalchemy as sa
-
 from hotplate.address import ROOT, Address
 from hotplate.errors import NotFoundError
 from hotplate.graph.picture import condition_of
-from hotplate.state.records import COMPLETE, DELETE, IN_PROGRESS, Event, Stack
-from hotplate.store import tables
-from hotplate.store.store import EVENT_COLUMNS, Store, event_from
+from hotplate.state.records import COMPLETE, DELETE, IN_PROGRESS, Action, Event, Stack, Status
+from hotplate.store.events import events_between
+from hotplate.store.store import Store
 from hotplate.tree.graph import reachable
 
 _MOST_BARS = 200
@@ -26,10 +24,10 @@ _NOTICEABLE = 0.05  # seconds: less than this is the engine's own turn-taking, a
 @dataclass(eq=False, slots=True)
 class Bar:
     address: Address
-    action: str
+    action: Action
     start: float
     end: float
-    status: str = IN_PROGRESS
+    status: Status = IN_PROGRESS
 
 
 def timeline(store: Store, stack: Stack, number: int) -> dict[str, Any]:
@@ -38,7 +36,7 @@ def timeline(store: Store, stack: Stack, number: int) -> dict[str, Any]:
     if not (found := store.operations(stack.id, since=number)):
         raise NotFoundError(f"stack {stack.name} has no operation {number}")
     start, end = found[0].started_at, found[0].finished_at or time.time()
-    bars = _bars(_events_between(store, stack, start, end), end)
+    bars = _bars(events_between(store.database, stack.id, start, end), end)
     rows = {row.serial: row for row in store.rows(stack.id)}
     requires = {
         row.address: [rows[serial].address for serial in row.requires if serial in rows]
@@ -67,14 +65,6 @@ def timeline(store: Store, stack: Stack, number: int) -> dict[str, Any]:
             if bar in kept
         ],
     }
-
-
-def _events_between(store: Store, stack: Stack, start: float, end: float) -> list[Event]:
-    events = tables.events.c
-    within = events.stack_id == stack.id, events.time.between(start, end), events.address != ""
-    query = sa.select(*EVENT_COLUMNS).where(*within).order_by(events.id)
-    with store.database.reading() as connection:
-        return [event_from(found) for found in connection.execute(query)]
 
 
 def _bars(events: Iterable[Event], end: float) -> list[Bar]:

@@ -11,9 +11,9 @@ from hotplate.errors import HotplateError
 from hotplate.server.config import Config
 from hotplate.server.identity import Authority
 from hotplate.server.logs import facts
-from hotplate.server.roster import REPORT_SECONDS, Presence
 from hotplate.store.database import Database, StoreError
 from hotplate.store.purging import purge_files, purge_stacks
+from hotplate.store.workers import REPORT_SECONDS, Presence
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +22,7 @@ _STOP_SECONDS = 5
 
 
 class Chore:
-    """Done in a thread: at the start, and then again and again, however it went."""
+    """Work that a thread does at the start, and then at intervals, however it went."""
 
     def __init__(self, name: str, seconds: float, work: Callable[[], None]) -> None:
         self._name, self._seconds, self._work = name, seconds, work
@@ -33,7 +33,7 @@ class Chore:
         self._thread.start()
 
     def stop(self) -> None:
-        """A chore is safe to break off, so a long one does not hold up the process's exit."""
+        """End it, waiting only briefly: a chore is safe to break off."""
         self._stopped.set()
         self._thread.join(_STOP_SECONDS)
 
@@ -49,6 +49,8 @@ class Chore:
 
 
 class Housekeeping:
+    """A worker's chores: reporting to the roster, and purging what is no longer needed."""
+
     def __init__(self, config: Config, database: Database, authority: Authority) -> None:
         self._days, self._database = config.purge_deleted_after_days, database
         self._authority = authority

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, Protocol
+from typing import Protocol
 
 from hotplate.cloud.transport import Transport
 from hotplate.errors import HotplateError
-
-Grant = Mapping[str, Any]  # what `Authority.delegate` gives. It is stored encrypted.
+from hotplate.state.records import Stack
+from hotplate.store.credentials import Grant, load_grant, save_grant
+from hotplate.store.database import Transaction
+from hotplate.store.store import Store
 
 
 class UnauthorizedError(HotplateError):
@@ -19,6 +21,8 @@ class UnauthorizedError(HotplateError):
 
 @dataclass(frozen=True)
 class Caller:
+    """Who has sent a request, as their token says."""
+
     user_id: str
     user_name: str
     project_id: str  # empty if the token is not scoped to a project
@@ -28,7 +32,7 @@ class Caller:
 
 
 class Authority(Protocol):
-    """Every method but `remembered` may block."""
+    """Validates tokens, and lends jobs their callers' rights. All but `remembered` may block."""
 
     @property
     def challenge(self) -> str:
@@ -40,7 +44,7 @@ class Authority(Protocol):
     def remembered(self, token: str) -> Caller | None: ...
 
     def authenticate(self, token: str, project_id: str) -> Caller:
-        """`project_id` is the one that the request addresses."""
+        """The caller whose token this is. `project_id` is the one that the request addresses."""
 
     def delegate(self, caller: Caller) -> Grant:
         """A grant that outlives the caller's token, where the caller may give one."""
@@ -49,6 +53,20 @@ class Authority(Protocol):
 
     def prune(self) -> None:
         """Give back the grants that no stack needs any more."""
+
+
+class Credentials:
+    """The grant that is kept with each stack, so that any process can work on it at any time."""
+
+    def __init__(self, store: Store, authority: Authority) -> None:
+        self._store, self._authority = store, authority
+
+    def keep(self, transaction: Transaction, stack_id: str, grant: Grant) -> None:
+        save_grant(self._store, transaction, stack_id, grant)
+
+    def transport(self, stack: Stack) -> Transport:
+        """The cloud, as whoever last changed the stack. Hand this method itself to the engine."""
+        return self._authority.transport(load_grant(self._store, stack.id), stack.project_id)
 
 
 class SandboxAuthority:

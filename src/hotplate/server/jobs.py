@@ -8,34 +8,33 @@ import time
 from collections.abc import Callable
 from typing import Protocol
 
-import sqlalchemy as sa
-
 from hotplate.engine.engine import Engine
-from hotplate.engine.run import CANCELLATIONS
 from hotplate.engine.runtime.cancellation import Stop
 from hotplate.errors import HotplateError
 from hotplate.server import logs
 from hotplate.server.chores import Chore
-from hotplate.server.credentials import Credentials
+from hotplate.server.identity import Credentials
 from hotplate.server.metrics import JOB_SECONDS, JOBS, JOBS_RUNNING
 from hotplate.state.records import IN_PROGRESS
-from hotplate.store.database import StoreError, after_commit
+from hotplate.store.database import StoreError, Transaction, after_commit
 from hotplate.store.lease import BusyError, FencedError
-from hotplate.store.tables import inbox, operations, stacks
+from hotplate.store.workers import stacks_with_work
 
 logger = logging.getLogger(__name__)
 
 # Takes the ids of a stack and a request. Gives the seconds until the next try, if one is due.
 Work = Callable[[str, str | None], float | None]
 
-_SWEEP_SECONDS = 5.0
+_SCAN_SECONDS = 5.0
 _RETRY_SECONDS = {"handed_over": 0.0, "busy": 1.0, "interrupted": 1.0, "error": 5.0}
 _LOG_LEVELS = {"busy": logging.DEBUG, "delivered": logging.DEBUG}
 
 
 class Jobs(Protocol):
-    def enqueue(self, connection: sa.Connection, stack_id: str) -> None:
-        """Called inside the transaction that records an operation or a message."""
+    """Where a process's jobs wait and run: `ThreadJobs` on SQLite, `QueuedJobs` on PostgreSQL."""
+
+    def enqueue(self, transaction: Transaction, stack_id: str) -> None:
+        """Have a job run once the transaction, with its operation or message, has committed."""
 
     def start(self) -> None: ...
 
@@ -50,6 +49,7 @@ class Jobs(Protocol):
 def run_job(
     engine: Engine, credentials: Credentials, stack_id: str, request_id: str | None
 ) -> float | None:
+    """Run one job, and log and count it. Returns the seconds until a next try, if one is due."""
     logs.begin(request_id=request_id, stack_id=stack_id)
     began, state = time.monotonic(), None
     try:
@@ -83,22 +83,11 @@ def _converge(engine: Engine, credentials: Credentials, stack_id: str) -> tuple[
     return outcome.stack.status.lower(), outcome.stack.state
 
 
-def stacks_with_work(engine: Engine, *conditions: sa.ColumnElement[bool]) -> list[str]:
-    """The served stacks that have an unfinished operation, or a message that needs none."""
-    busy = sa.union(
-        sa.select(operations.c.stack_id).where(operations.c.status == IN_PROGRESS),
-        sa.select(inbox.c.stack_id).where(inbox.c.kind.not_in(CANCELLATIONS)),
-    )
-    served = stacks.c.id.in_(busy), stacks.c.credentials.is_not(None)
-    with engine.store.database.reading() as connection:
-        return list(connection.scalars(sa.select(stacks.c.id).where(*served, *conditions)))
-
-
 class ThreadJobs:
     """Jobs inside this process. The record of the operation is all the queue that it needs.
 
     Each stack gets a thread, since a pool would fill up with stacks that wait for their guests.
-    A job that must be tried again is found by the next deletion.
+    A job that must be tried again is found by the next scan.
     """
 
     has_died = False
@@ -109,24 +98,24 @@ class ThreadJobs:
         self._wanted: dict[str, str | None] = {}  # by stack, the request that asked last
         self._lock = threading.Lock()
         self._stopped = False
-        self._sweeper = Chore("looking for unfinished stacks", _SWEEP_SECONDS, self._sweep)
+        self._scanner = Chore("looking for unfinished stacks", _SCAN_SECONDS, self._scan)
 
-    def enqueue(self, connection: sa.Connection, stack_id: str) -> None:
-        after_commit(connection, lambda: self._kick(stack_id))
+    def enqueue(self, transaction: Transaction, stack_id: str) -> None:
+        after_commit(transaction, lambda: self._schedule(stack_id))
 
     def start(self) -> None:
-        self._sweeper.start()
+        self._scanner.start()
 
     def stop(self) -> None:
         with self._lock:
             self._stopped = True
             threads = list(self._threads.values())
         self._engine.stop(Stop.HANDED_OVER)
-        self._sweeper.stop()
+        self._scanner.stop()
         for thread in threads:
             thread.join()
 
-    def _kick(self, stack_id: str) -> None:
+    def _schedule(self, stack_id: str) -> None:
         with self._lock:
             self._wanted[stack_id] = logs.request_id()
             if stack_id not in self._threads and not self._stopped:
@@ -144,7 +133,7 @@ class ThreadJobs:
                 request_id = self._wanted.pop(stack_id)
             self._work(stack_id, request_id)
 
-    def _sweep(self) -> None:
-        for stack_id in stacks_with_work(self._engine):
+    def _scan(self) -> None:
+        for stack_id in stacks_with_work(self._engine.store.database):
             if stack_id not in self._threads:
-                self._kick(stack_id)
+                self._schedule(stack_id)

@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 import hashlib
+import logging
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from http.cookiejar import DefaultCookiePolicy
 from typing import Any, Generic, TypeVar
 
 from keystoneauth1 import access, exceptions
+from keystoneauth1.identity import v3
 from keystoneauth1.identity.base import BaseIdentityPlugin
 from keystoneauth1.session import Session
 
 from hotplate.cloud.openstack import OpenStackTransport
 from hotplate.cloud.transport import AccessError, Transport
-from hotplate.server.identity import Caller, Grant, UnauthorizedError
-from hotplate.server.trusts import Trusts
+from hotplate.server.identity import Caller, UnauthorizedError
+from hotplate.store.credentials import Grant, Trustor, find_trust, forget_idle_trusts, replace_trust
 from hotplate.store.database import Database
+
+logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -26,13 +31,17 @@ _CACHE_SIZE = 4096
 _TRANSPORT_SECONDS = 3600
 # A service may go on using a token after it has answered, as Nova does while it builds a server.
 _LEAST_LIFE_SECONDS = 600
+_CONFIRM_SECONDS = 300  # for which a trust is taken to exist without asking
+_IDLE_SECONDS = 3600
+_RENEW_SECONDS = 1800
 
 
 class Keystone:
+    """The `Authority` of a real cloud. `account` is the service's own."""
+
     def __init__(
         self, account: OpenStackTransport, database: Database, cache_seconds: float
     ) -> None:
-        """`account` is the service's own."""
         self.account = account
         self.url, self.region = account.identity.auth_url, account.identity.region
         self.challenge = f'Keystone uri="{self.url}"'
@@ -101,6 +110,72 @@ class Keystone:
             transport = self.account.acting_as(_Delegated(self.url, grant, self.trusts.log_in))
             self._transports.put(key, transport, time.time() + _TRANSPORT_SECONDS)
         return transport
+
+
+class Trusts:
+    """Keystone trusts, which let a job go on after its caller's token has expired or is revoked.
+
+    One trust serves all the stacks of one user with one set of roles in one project, so only the
+    first request pays for it.
+    """
+
+    def __init__(self, account: OpenStackTransport, database: Database) -> None:
+        self._account, self._database = account, database
+        self._url = f"{account.identity.auth_url}/OS-TRUST/trusts"
+
+    def obtain(self, session: Session, token: Mapping[str, Any]) -> str | None:
+        """The id of a trust for the rights of a validated token, or None if it may not make one."""
+        trust = token.get("OS-TRUST:trust", {})
+        if trust.get("trustee_user", {}).get("id") == self._account.user_id:
+            return str(trust["id"])
+        roles = sorted(role["id"] for role in token["roles"])
+        trustor = Trustor(token["project"]["id"], token["user"]["id"], " ".join(roles))
+        known = find_trust(self._database, trustor)
+        if known and known.confirmed_at > time.time() - _CONFIRM_SECONDS:
+            return known.id
+        trust_id = known.id if known and self._exists(known.id) else self._create(session, trustor)
+        replace_trust(self._database, trustor, known, trust_id)
+        return trust_id
+
+    def _exists(self, trust_id: str) -> bool:
+        reply = self._account.session.get(f"{self._url}/{trust_id}", raise_exc=False)
+        return reply.status_code != 404
+
+    def _create(self, session: Session, trustor: Trustor) -> str | None:
+        trust = {
+            "trustor_user_id": trustor.user_id,
+            "trustee_user_id": self._account.user_id,
+            "project_id": trustor.project_id,
+            "roles": [{"id": role} for role in trustor.roles.split()],
+            "impersonation": True,  # key pairs and secrets belong to a user, not to a project
+        }
+        try:
+            return str(session.post(self._url, json={"trust": trust}).json()["trust"]["id"])
+        except (exceptions.Forbidden, exceptions.NotFound, exceptions.BadRequest) as error:
+            # As with a restricted application credential, or a trust that cannot be passed on.
+            logger.warning("user %s cannot give a trust: %s", trustor.user_id, error)
+            return None
+
+    def log_in(self, trust_id: str) -> access.AccessInfo:
+        """A token for a trust. It expires with the service's own, which is therefore kept fresh."""
+        session = self._account.session
+        own = getattr(session.auth, "auth_ref", None)
+        if own is not None and own.will_expire_soon(_RENEW_SECONDS):
+            session.invalidate()
+        login = v3.Token(
+            self._account.identity.auth_url, session.get_token() or "", trust_id=trust_id
+        )
+        return login.get_auth_ref(session)
+
+    def prune(self) -> None:
+        """Delete the trusts of projects that have been left without a stack."""
+        for trust_id in forget_idle_trusts(self._database, time.time() - _IDLE_SECONDS):
+            # Only the trustor may delete it, and the trust lets us be the trustor.
+            with suppress(exceptions.ClientException):
+                headers = {"X-Auth-Token": self.log_in(trust_id).auth_token or ""}
+                self._account.session.delete(
+                    f"{self._url}/{trust_id}", headers=headers, authenticated=False
+                )
 
 
 class _Delegated(BaseIdentityPlugin):

@@ -5,16 +5,13 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 
-import sqlalchemy as sa
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+from prometheus_client import Counter, Gauge, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from hotplate.server.roster import workers_on
-from hotplate.state.records import IN_PROGRESS
+from hotplate.store.counts import stacks_by_state, waiting_operations
 from hotplate.store.database import Database, StoreError
-from hotplate.store.lease import is_free
-from hotplate.store.tables import operations, stacks
+from hotplate.store.workers import workers_on
 
 REQUESTS = Counter("hotplate_requests", "Requests answered.", ["method", "route", "status"])
 REQUEST_SECONDS = Histogram("hotplate_request_seconds", "Time to answer.", ["method", "route"])
@@ -30,9 +27,7 @@ JOBS_RECOVERED = Counter("hotplate_jobs_recovered", "Jobs queued again, for a si
 
 def exposition(database: Database) -> bytes:
     """This process's own metrics, then those of the database that all processes share."""
-    shared = CollectorRegistry()
-    shared.register(_StoreCollector(database))
-    return generate_latest() + generate_latest(shared)
+    return generate_latest() + generate_latest(_StoreCollector(database))
 
 
 class _StoreCollector(Collector):
@@ -48,18 +43,9 @@ class _StoreCollector(Collector):
         yield from gauges
 
     def _read(self) -> Iterator[GaugeMetricFamily]:
-        state = stacks.c.action, stacks.c.status
-        living = sa.select(*state, sa.func.count()).where(stacks.c.deleted_at.is_(None))
-        unfinished = (
-            sa.select(sa.func.count(), sa.func.min(operations.c.started_at))
-            .join_from(operations, stacks)
-            .where(operations.c.status == IN_PROGRESS)
-        )
-        with self._database.reading() as connection:
-            counts = connection.execute(living.group_by(*state)).all()
-            waiting, oldest = connection.execute(unfinished.where(is_free(self._database))).one()
+        waiting, oldest = waiting_operations(self._database)
         by_state = GaugeMetricFamily("hotplate_stacks", "Root stacks.", labels=["action", "status"])
-        for action, status, count in counts:
+        for action, status, count in stacks_by_state(self._database):
             by_state.add_metric([action, status], count)
         yield by_state
         yield GaugeMetricFamily(

@@ -9,7 +9,6 @@ import uuid
 from http import HTTPMethod
 from ipaddress import ip_address, ip_network
 
-import sqlalchemy as sa
 from anyio import CapacityLimiter, move_on_after, to_thread
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.datastructures import Headers
@@ -21,7 +20,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from hotplate.server import logs
 from hotplate.server.metrics import REQUEST_SECONDS, REQUESTS, exposition
 from hotplate.server.service import Service
-from hotplate.store.database import StoreError
+from hotplate.store.opening import is_reachable
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +31,8 @@ _LONGEST_PATH = 500
 
 
 class Monitor:
+    """Answers health checks and scrapes, which need no token."""
+
     def __init__(self, service: Service) -> None:
         self._service, self._database = service, service.store.database
         self._scrapers = [ip_network(each, strict=False) for each in service.config.metrics_clients]
@@ -52,17 +53,11 @@ class Monitor:
 
     async def _readiness(self, request: Request) -> Response:
         with move_on_after(_PROBE_SECONDS):
-            if await to_thread.run_sync(self._ping, abandon_on_cancel=True, limiter=self._threads):
+            if await to_thread.run_sync(
+                is_reachable, self._database, abandon_on_cancel=True, limiter=self._threads
+            ):
                 return await self._health(request)
         return PlainTextResponse("The database is unavailable.\n", 503)
-
-    def _ping(self) -> bool:
-        try:
-            with self._database.reading() as connection:
-                connection.execute(sa.select(1))
-        except StoreError:
-            return False
-        return True
 
     async def _metrics(self, request: Request) -> Response:
         if not self._may_scrape(request):

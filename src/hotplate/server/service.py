@@ -8,19 +8,17 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import sqlalchemy as sa
-
 from hotplate.cloud.transport import Transport
 from hotplate.engine.engine import Engine
 from hotplate.engine.preparing.prepared import PreparedOperation
 from hotplate.engine.preparing.preparer import check_cloud
 from hotplate.server.chores import Housekeeping
 from hotplate.server.config import Config
-from hotplate.server.credentials import Credentials
-from hotplate.server.identity import Authority, Caller
+from hotplate.server.identity import Authority, Caller, Credentials
 from hotplate.server.jobs import Jobs, ThreadJobs, run_job
 from hotplate.server.quotas import Quotas
 from hotplate.state.records import DELETE, Stack
+from hotplate.store.database import Transaction
 from hotplate.store.store import StalePlanError, Store
 
 _ATTEMPTS = 8
@@ -28,6 +26,8 @@ _ATTEMPTS = 8
 
 @dataclass
 class Service:
+    """The engine, the authority and the jobs of one process, and the way to start an operation."""
+
     config: Config
     engine: Engine
     authority: Authority
@@ -102,14 +102,14 @@ class Service:
                 self.credentials.keep(connection, stack.id, grant)
             self.enqueue(connection, stack)
             if not prepared.stack.version:
-                self.quotas.hold(connection, stack.project_id, "max_stacks_per_project")
+                self.quotas.enforce(connection, stack.project_id, "stacks")
             if prepared.action != DELETE:
-                self.quotas.hold(connection, stack.project_id, "max_operations_per_project")
+                self.quotas.enforce(connection, stack.project_id, "operations")
         return stack
 
     def send(self, stack: Stack, kind: str, target: int, payload: Any = None) -> None:
         """Leave a message for the stack, durably, and have somebody act on it."""
         self.store.post(stack.id, kind, target, payload, lambda to: self.enqueue(to, stack))
 
-    def enqueue(self, connection: sa.Connection, stack: Stack) -> None:
+    def enqueue(self, connection: Transaction, stack: Stack) -> None:
         self.jobs.enqueue(connection, stack.id)

@@ -20,6 +20,7 @@ from hotplate.state.vault import (
 )
 from hotplate.store import tables
 from hotplate.store.database import DamagedStoreError, Database, StoreError
+from hotplate.store.queries import read_all
 from hotplate.store.store import Store
 
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -34,7 +35,7 @@ _versions = sa.Table(
 
 
 def open_store(home: Path, database_url: str | None = None, key_file: Path | None = None) -> Store:
-    """Without the right key the store still opens, and refuses only what is encrypted."""
+    """The store. Without the right key it still opens, and refuses only what is encrypted."""
     database = Database.postgresql(database_url) if database_url else _open_sqlite(home, key_file)
     try:
         _bring_up_to_date(database)
@@ -45,7 +46,7 @@ def open_store(home: Path, database_url: str | None = None, key_file: Path | Non
 
 
 def _open_sqlite(home: Path, key_file: Path | None) -> Database:
-    """A state that was lost must not pass for a new one, or `up` would make everything again."""
+    """The SQLite database. A lost one must not pass for new, or `up` would make all again."""
     path, key = home / "state.db", home / "key"
     # The key is made after the state, so it is looked for first.
     traces = [home / "state.db-wal", *([key] if key_file is None else [])]
@@ -163,6 +164,14 @@ def _unlock(database: Database, home: Path, key_file: Path | None) -> Vault:
             )
         )
     return Vault(Key(key.open(stored.data_key, _DATA_KEY)))
+
+
+def is_reachable(database: Database) -> bool:
+    try:
+        read_all(database, sa.select(1))
+    except StoreError:
+        return False
+    return True
 
 
 def rotate_key(database: Database, old_file: Path, new_file: Path) -> None:

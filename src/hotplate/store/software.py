@@ -15,12 +15,14 @@ import sqlalchemy as sa
 
 from hotplate.errors import ConflictError, NotFoundError
 from hotplate.state.records import storable
+from hotplate.store.database import Transaction
+from hotplate.store.queries import Condition, in_project, read_all
 from hotplate.store.store import Store
 from hotplate.store.tables import software_configs as configs
 from hotplate.store.tables import software_deployments as deployments
 from hotplate.timestamps import timestamp
 
-Vet = Callable[[sa.Connection], None]  # may refuse what has just been added
+Vet = Callable[[Transaction], None]  # may refuse what has just been added
 Record = dict[str, Any]
 
 _CONFIG_CONTENTS: Record = {"config": None, "inputs": [], "outputs": [], "options": {}}
@@ -40,14 +42,10 @@ class ConfigInUseError(ConflictError):
 
 
 class Software:
-    """A project id of None stands for all projects."""
+    """Reads and writes configs and deployments. A project id of None stands for all projects."""
 
     def __init__(self, store: Store) -> None:
         self._store, self._database = store, store.database
-
-    def _all(self, query: sa.Executable) -> list[Any]:
-        with self._database.reading() as connection:
-            return list(connection.execute(query).all())
 
     # Configs.
 
@@ -62,15 +60,20 @@ class Software:
         return self.config(project_id, id)
 
     def config(self, project_id: str | None, id: str) -> Record:
-        for found in self._all(sa.select(configs).where(*_one(configs, project_id, id))):
+        for found in read_all(
+            self._database, sa.select(configs).where(*_one(configs, project_id, id))
+        ):
             return self._config_from(found)
         raise NotFoundError(f"Software config with id {id} not found")
 
     def configs(self, project_id: str | None) -> list[Record]:
         """Without their contents, newest first."""
         query = sa.select(*configs.c["id", "name", "group", "project_id", "created_at"])
-        query = query.where(*_of(configs, project_id)).order_by(configs.c.created_at.desc())
-        return [_summary(found) | {"project": found.project_id} for found in self._all(query)]
+        query = query.where(*in_project(configs, project_id)).order_by(configs.c.created_at.desc())
+        return [
+            _summary(found) | {"project": found.project_id}
+            for found in read_all(self._database, query)
+        ]
 
     def delete_config(self, project_id: str | None, id: str) -> None:
         self.config(project_id, id)
@@ -85,7 +88,7 @@ class Software:
         """What a server is to run, in the order of the configs' names."""
         mine = deployments.c.project_id == project_id, deployments.c.server_id == server_id
         joined = configs.join(deployments, deployments.c.config_id == configs.c.id)
-        found = self._all(sa.select(configs).select_from(joined).where(*mine))
+        found = read_all(self._database, sa.select(configs).select_from(joined).where(*mine))
         in_order = sorted(found, key=lambda each: (each.name or "", each.created_at))
         return [self._config_from(each) for each in in_order]
 
@@ -126,10 +129,10 @@ class Software:
         return None if found.stack_id is None else Owner(found.stack_id, found.serial)
 
     def deployments(self, project_id: str | None, server_id: str | None = None) -> list[Record]:
-        query = sa.select(deployments).where(*_of(deployments, project_id))
+        query = sa.select(deployments).where(*in_project(deployments, project_id))
         if server_id is not None:
             query = query.where(deployments.c.server_id == server_id)
-        found = self._all(query.order_by(deployments.c.created_at))
+        found = read_all(self._database, query.order_by(deployments.c.created_at))
         return [self._deployment_from(each) for each in found]
 
     def update_deployment(
@@ -152,7 +155,9 @@ class Software:
             connection.execute(deployments.delete().where(deployments.c.id == id))
 
     def _stored_deployment(self, project_id: str | None, id: str) -> Any:
-        for found in self._all(sa.select(deployments).where(*_one(deployments, project_id, id))):
+        for found in read_all(
+            self._database, sa.select(deployments).where(*_one(deployments, project_id, id))
+        ):
             return found
         raise NotFoundError(f"Deployment with id {id} not found")
 
@@ -174,7 +179,7 @@ class Software:
 
     def publish(
         self,
-        connection: sa.Connection,
+        connection: Transaction,
         project_id: str,
         owner: Owner,
         deployment: Mapping[str, Any],
@@ -201,12 +206,8 @@ class Software:
         connection.execute(configs.delete().where(*owned, configs.c.id != config["id"]))
 
 
-def _of(table: sa.Table, project_id: str | None) -> list[sa.ColumnElement[bool]]:
-    return [] if project_id is None else [table.c.project_id == project_id]
-
-
-def _one(table: sa.Table, project_id: str | None, id: str) -> list[sa.ColumnElement[bool]]:
-    return [table.c.id == _storable(id), *_of(table, project_id)]
+def _one(table: sa.Table, project_id: str | None, id: str) -> list[Condition]:
+    return [table.c.id == _storable(id), *in_project(table, project_id)]
 
 
 def _summary(found: Any) -> Record:

@@ -8,9 +8,9 @@ import psycopg
 import pytest
 from procrastinate.schema import SchemaManager
 
-from hotplate.server.jobs import stacks_with_work
-from hotplate.server.queue import defer, prepare_queue
 from hotplate.store.database import Database
+from hotplate.store.queue import defer, prepare_queue
+from hotplate.store.workers import stacks_with_work
 from tests.support.api_templates import EMPTY, VALUE
 from tests.support.command import until
 from tests.support.serving import Api, serving
@@ -179,5 +179,5 @@ def test_a_message_that_comes_too_late_keeps_no_worker_busy(tmp_path, postgres_u
         service.send(ended, "cancel", ended.operation)
         service.send(deleted, "signal", 1)
         until(lambda: jobs(postgres_url) == [])
-        assert stacks_with_work(service.engine) == []
+        assert stacks_with_work(service.store.database) == []
         assert service.store.stack(deleted.id).lease_epoch == deleted.lease_epoch

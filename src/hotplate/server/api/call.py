@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NoReturn
@@ -17,6 +18,8 @@ from hotplate.server.api.errors import bad_request
 from hotplate.server.config import Config
 from hotplate.server.identity import Caller
 from hotplate.server.service import Service
+from hotplate.state.records import COMPLETE, FAILED, IN_PROGRESS
+from hotplate.store.queries import Page
 from hotplate.store.store import Store
 
 Json = dict[str, Any]
@@ -27,6 +30,8 @@ _INDENT_COPIES = 4  # two lines for a list or map, first in pieces and then join
 
 @dataclass
 class Call:
+    """A request with its caller. Its accessors refuse a value of the wrong form with a 400."""
+
     service: Service
     caller: Caller
     request: Request
@@ -47,12 +52,12 @@ class Call:
 
     @property
     def is_guest(self) -> bool:
-        """On a route that admits stack-domain users, the caller is nothing more."""
+        """Whether the caller is only a stack-domain user, on a route that admits those."""
         return "reader" not in self.caller.roles
 
     @property
     def is_reader(self) -> bool:
-        """The caller may look and nothing more, and so is shown no secret."""
+        """Whether the caller may look and nothing more, and so is shown no secret."""
         return not (self.is_guest or self.caller.is_admin or "member" in self.caller.roles)
 
     def __getitem__(self, name: str) -> str:
@@ -114,6 +119,16 @@ class Call:
     def number(self, name: str) -> int | None:
         return None if (text := self.value(name)) is None else as_number(name, text)
 
+    def page(self, sortable: Mapping[str, str]) -> Page:
+        """The page that is asked for. `sortable` gives the field for each of Heat's sort keys."""
+        direction = self.value("sort_dir")
+        if direction not in (None, "asc", "desc"):
+            raise bad_request("Unknown sort direction, must be one of: asc, desc", "Invalid")
+        # As in Heat, unknown keys are ignored.
+        fields = [sortable[key] for key in self.values("sort_keys") if key in sortable]
+        descending = direction == "desc" or (direction is None and not fields)
+        return Page(fields, descending, self.value("marker"), self.number("limit"))
+
     # Links.
 
     @cached_property
@@ -137,10 +152,21 @@ def segment(text: str) -> str:
 
 
 def storable(name: str, text: str) -> str:
-    """PostgreSQL takes no NUL, and no database takes half of a surrogate pair."""
+    """The text, if a database can hold it: no NUL, and no half of a surrogate pair."""
     if "\0" in text or not (text.isascii() or text.encode(errors="ignore").decode() == text):
         raise bad_request(f"{name} holds a character that is not allowed.")
     return text
+
+
+def states(actions: Sequence[str], given: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The actions and statuses to keep. A status may come with an action: `CREATE_FAILED`."""
+    actions, statuses = list(actions), []
+    for text in given:
+        status = next((s for s in (COMPLETE, FAILED, IN_PROGRESS) if text.endswith(s)), text)
+        statuses.append(status)
+        if action := text.removesuffix(status).removesuffix("_"):
+            actions.append(action)
+    return actions, statuses
 
 
 def as_flag(name: str, value: Any) -> bool:
@@ -159,7 +185,7 @@ def as_number(name: str, value: Any) -> int:
 
 
 def _pay_for_indentation(body: Any) -> None:
-    """A template is written out again with a line for each value, indented by its depth."""
+    """Count the memory of a template once it is written out, a line to a value, indented."""
     level, depth = [body], 0
     while level:
         spend(len(level) * depth * _INDENT_COPIES)

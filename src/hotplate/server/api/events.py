@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
 
-import sqlalchemy as sa
-
-from hotplate.server.api.call import Call, Json, segment
+from hotplate.server.api.call import Call, Json, segment, states
 from hotplate.server.api.errors import ApiError
-from hotplate.server.api.filters import Order, any_of, states
 from hotplate.server.api.routing import RESOURCE, STACK, Role, Routes
 from hotplate.server.api.stack_views import StackView, addressed, link, timestamp
 from hotplate.server.api.wording import stack_reason
 from hotplate.state.records import STACK_TYPE, Event
-from hotplate.store.store import EVENT_COLUMNS, event_from
-from hotplate.store.tables import events, resources
+from hotplate.store.events import EventScope, events_in
+from hotplate.store.listing import nested_stack_names
+from hotplate.store.queries import Choices, Page
 
 routes = Routes()
 
@@ -41,56 +38,34 @@ def list_resource_events(call: Call) -> Json:
 @routes.add("GET", f"{RESOURCE}/events/{{event_id}}", Role.READER)
 def show_event(call: Call) -> Json:
     history = _History(addressed(call, deleted=True), 0)
-    query = history.query([call["resource_name"]])
-    for event in history.read(query.where(events.c.id == history.number(call["event_id"]))):
+    with_id = {"id": [history.number(call["event_id"])]}
+    for event in history.read([call["resource_name"]], with_id, Page()):
         kind = STACK_TYPE if event.address == history.view.address else event.type
         return {"event": {**history.shown(event), "resource_type": kind, "resource_properties": {}}}
     raise ApiError(404, "HTTPNotFound", f"No event {call['event_id']} found")
 
 
 class _History:
-    """A nested stack's own events are those of the resource that holds it."""
+    """The events of one stack, and of those nested in it down to `depth`, in Heat's shape."""
 
     def __init__(self, view: StackView, depth: int) -> None:
         self.view, self._depth = view, depth
 
     def page(self, names: Sequence[str]) -> list[Json]:
-        call, c = self.view.call, events.c
+        call = self.view.call
         actions, statuses = states(call.values("resource_action"), call.values("resource_status"))
-        query = self.query(names).where(
-            any_of(c.action, actions),
-            any_of(c.status, statuses),
-            any_of(c.type, call.values("resource_type")),
-        )
-        order, after = Order(call, {"event_time": c.id, "resource_type": c.type}, c.id, c.id), None
-        with call.store.database.reading() as connection:
-            if marker := call.value("marker"):
-                marked = c.stack_id == self.view.root.id, c.id == self.number(marker)
-                after = connection.execute(sa.select(*order.columns).where(*marked)).first()
-        return list(map(self.shown, self.read(order.page(query, after, call.number("limit")))))
+        choices = {"action": actions, "status": statuses, "type": call.values("resource_type")}
+        page = call.page({"event_time": "id", "resource_type": "type"})
+        page = page._replace(marker=self.number(call.value("marker") or ""))
+        return [self.shown(event) for event in self.read(names, choices, page)]
 
-    def query(self, names: Sequence[str]) -> Any:
-        view, c = self.view, events.c
-        prefix = f"{view.address}/" if view.address else ""
-        within = c.scope_id == view.id
-        if self._depth:
-            slashes = sa.func.length(c.address) - sa.func.length(
-                sa.func.replace(c.address, "/", "")
-            )
-            within = sa.func.substr(c.address, 1, len(prefix)) == prefix
-            within &= slashes - len(view.address) <= self._depth
-        own = c.address == str(view.address)
-        query = sa.select(*EVENT_COLUMNS).where(c.stack_id == view.root.id, within | own)
-        if not names:
-            return query
-        named = [own if name == view.name else _last_name_is(name) for name in names[:100]]
-        return query.where(sa.or_(*named))
-
-    def read(self, query: sa.Executable) -> Iterator[Event]:
-        with self.view.call.store.database.reading() as connection:
-            return map(event_from, connection.execute(query).all())
+    def read(self, names: Sequence[str], choices: Choices, page: Page) -> list[Event]:
+        view = self.view
+        scope = EventScope(view.root.id, view.id, view.name, view.address, self._depth)
+        return events_in(view.call.store.database, scope, names, choices, page)
 
     def number(self, event_id: str) -> int:
+        """The store's id of an event, or 0 if this is no id of this stack's events."""
         if len(event_id) == 36 and event_id.startswith(self.view.root.id[:_ID_PREFIX]):
             with suppress(ValueError):
                 return int(event_id[_ID_PREFIX:], 16)
@@ -123,7 +98,7 @@ class _History:
         }
 
     def _url_of_scope(self, event: Event) -> str:
-        """The name of a nested stack is gone with it. Clients need only its likeness."""
+        """The URL of the nested stack that an event is from. A deleted one gets a likely name."""
         root = self.view.root
         name = self._names.get(event.scope_id)
         name = name or "-".join((root.name, *event.address.parent, event.scope_id[-12:]))
@@ -131,13 +106,4 @@ class _History:
 
     @cached_property
     def _names(self) -> dict[str, str]:
-        c = resources.c
-        query = sa.select(c.physical_id, c.name).where(c.stack_id == self.view.root.id, c.nests)
-        with self.view.call.store.database.reading() as connection:
-            return {each.physical_id: each.name for each in connection.execute(query)}
-
-
-def _last_name_is(name: str) -> sa.ColumnElement[bool]:
-    address = events.c.address
-    tail = sa.func.substr(address, sa.func.length(address) - len(name))
-    return (address == name) | (tail == f"/{name}")
+        return nested_stack_names(self.view.call.store.database, self.view.root.id)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from functools import partial
 
-import sqlalchemy as sa
 from starlette.responses import Response
 
 from hotplate.app.lifecycle import prepare_action, prepare_unattended_delete
@@ -37,7 +36,8 @@ from hotplate.state.records import (
     Settings,
     Stack,
 )
-from hotplate.store.tables import stacks
+from hotplate.store.database import Transaction
+from hotplate.store.listing import live_stacks
 
 routes = Routes()
 
@@ -50,7 +50,7 @@ def prepare_create(call: Call, _: None, transport: Transport) -> PreparedOperati
             "converge flag only supported in stack update (or update preview) request."
         )
     settings = settings_of(call, Settings())
-    if call.store.stacks(stacks.c.name == name, stacks.c.project_id == call.caller.project_id):
+    if live_stacks(call.store, call.caller.project_id, name):
         raise ApiError(409, "StackExists", f"The Stack ({name}) already exists.")
     if call.field("adopt_stack_data", str, dict):
         stack = new_stack(name, transport.identity)._replace(settings=settings)
@@ -134,7 +134,7 @@ def act(call: Call) -> None:
 def _cancel(call: Call, stack: Stack, *, roll_back: bool) -> None:
     """As in Heat, without a rollback the stack fails at once, and what has begun still finishes."""
 
-    def fail_now(connection: sa.Connection) -> None:
+    def fail_now(connection: Transaction) -> None:
         call.store.show_as_cancelled(connection, stack)
         call.service.enqueue(connection, stack)
 

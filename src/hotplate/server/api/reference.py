@@ -1,4 +1,4 @@
-"""What the service knows: resource types, template versions and their functions."""
+"""What the service says of itself: its workers, types, template versions and functions."""
 
 from __future__ import annotations
 
@@ -14,8 +14,10 @@ from hotplate.language.versions import ALIASES, LATEST, VERSIONS, Version
 from hotplate.server.api.call import Call, Json
 from hotplate.server.api.errors import ApiError, bad_request, not_found, not_supported
 from hotplate.server.api.routing import Role, Routes
+from hotplate.server.api.stack_views import timestamp
 from hotplate.server.api.type_policy import offered, require_use
 from hotplate.server.api.validation import CFN_TYPES, cfn_constraint
+from hotplate.store.workers import REPORT_SECONDS, workers_on
 
 routes = Routes()
 
@@ -33,6 +35,28 @@ _PARAMETER_TYPES = {
 def build_info(call: Call) -> Json:
     revision = {"revision": f"hotplate {version('hotplate')}"}
     return {"api": revision, "engine": revision}
+
+
+@routes.add("GET", "/services", Role.ADMIN)
+def list_services(call: Call) -> Json:
+    """The workers, in the shape of Heat's engines."""
+    services = [
+        {
+            "id": worker.id,
+            "engine_id": worker.id,
+            "binary": "hotplate",
+            "topic": "engine",
+            "host": worker.host,
+            "hostname": worker.host,
+            "report_interval": REPORT_SECONDS,
+            "created_at": timestamp(worker.started_at),
+            "updated_at": timestamp(worker.seen_at),
+            "deleted_at": None,
+            "status": "up" if worker.is_up else "down",
+        }
+        for worker in workers_on(call.store.database)
+    ]
+    return {"services": services}
 
 
 @routes.add("GET", "/resource_types", Role.READER, slow=True)

@@ -8,14 +8,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from hotplate.app.lifecycle import mark_unhealthy
 from hotplate.language.values import Value, has_unknown
 from hotplate.masking import MASK
-from hotplate.server.api.call import Call, Json, as_flag, segment
+from hotplate.server.api.call import Call, Json, as_flag, segment, states
 from hotplate.server.api.errors import ApiError, bad_request
-from hotplate.server.api.filters import states
 from hotplate.server.api.routing import RESOURCE, STACK, Role, Routes
-from hotplate.server.api.stack_views import Look, StackView, addressed, below, link, timestamp
+from hotplate.server.api.stack_views import Look, StackView, addressed, link, timestamp
 from hotplate.state.resources import ResourceState
 from hotplate.store.lease import BusyError
-from hotplate.store.tables import resources
+from hotplate.store.resources import descendants
 from hotplate.tree.expand import template_scope_around
 from hotplate.tree.node import Node
 from hotplate.tree.reader import Reader
@@ -34,7 +33,7 @@ def list_resources(call: Call) -> Json:
         raise bad_request(f"Invalid filter parameters {strangers}")
     view, depth, wanted = addressed(call, deleted=True), call.number("nested_depth"), _filter(call)
     scopes: dict[int, list[ResourceState]] = defaultdict(list)
-    for row in view.rows(below(view.address), resources.c.current) if depth else view.children():
+    for row in descendants(call.store, view.root.id, view.address) if depth else view.children():
         scopes[row.parent].append(row)
 
     def listed(scope: StackView, depth: int) -> Iterator[tuple[ResourceState, Json]]:

@@ -20,6 +20,7 @@ from hotplate.server.api.readers import masked_config, masked_deployment
 from hotplate.server.api.routing import Role, Routes
 from hotplate.server.api.stack_views import StackView, guests_own
 from hotplate.state.records import COMPLETE, FAILED
+from hotplate.store.counts import Counted
 from hotplate.store.software import ConfigInUseError, Software, Vet
 
 routes = Routes()
@@ -46,12 +47,12 @@ def create_config(call: Call) -> Json:
         "outputs": _declarations(call, "outputs", error_output=False),
         "options": call.field("options", dict, default={}),
     }
-    vet = _quota(call, "max_software_configs_per_project")
+    vet = _quota(call, "software_configs")
     return {"software_config": Software(call.store).add_config(call.caller.project_id, fields, vet)}
 
 
-def _quota(call: Call, setting: str) -> Vet:
-    return lambda connection: call.service.quotas.hold(connection, call.caller.project_id, setting)
+def _quota(call: Call, what: Counted) -> Vet:
+    return lambda adding: call.service.quotas.enforce(adding, call.caller.project_id, what)
 
 
 def _declarations(call: Call, section: str, **defaults: object) -> list[Json]:
@@ -128,7 +129,7 @@ def create_deployment(call: Call) -> Json:
     fields = _deployment_fields(call) | {"output_values": None}
     if not (fields["config_id"] and fields["server_id"]):
         raise bad_request("A deployment needs a config_id and a server_id.")
-    vet = _quota(call, "max_software_deployments_per_project")
+    vet = _quota(call, "software_deployments")
     created = Software(call.store).add_deployment(call.caller.project_id, fields, vet)
     _push(call, created["server_id"])
     return {"software_deployment": created}

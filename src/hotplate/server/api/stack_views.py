@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-import sqlalchemy as sa
-
 from hotplate import timestamps
 from hotplate.address import ROOT, Address
 from hotplate.engine.reading.outputs import recorded_root
@@ -22,10 +20,10 @@ from hotplate.plan.state_values import LiveValues, Stale
 from hotplate.server.api.call import Call, Json
 from hotplate.server.api.errors import ApiError, forbidden, not_found, not_supported
 from hotplate.state.records import Stack
-from hotplate.state.resources import ROOT_SERIAL, ResourceState, from_columns
+from hotplate.state.resources import ROOT_SERIAL, ResourceState
+from hotplate.store import resources
 from hotplate.store.guest_keys import find_key, note_call
-from hotplate.store.statements import STACK_COLUMNS
-from hotplate.store.tables import resources, stacks
+from hotplate.store.listing import live_stacks, nested_stack_named, nested_stack_with_id
 from hotplate.tree.scope import Scope
 
 T = TypeVar("T")
@@ -41,6 +39,8 @@ def link(href: str, rel: str = "self") -> Json:
 
 @dataclass
 class StackView:
+    """A stack within one request. `holder` is the resource that holds it, if it is nested."""
+
     call: Call
     root: Stack
     holder: ResourceState | None = None
@@ -74,9 +74,6 @@ class StackView:
         bundle = self.call.store.bundle(self.root.id, self.root.revision)
         return Program(bundle, self.call.service.engine.limits)
 
-    def rows(self, *conditions: sa.ColumnElement[bool]) -> list[ResourceState]:
-        return self.call.store.rows(self.root.id, *conditions)
-
     @cached_property
     def parent_id(self) -> str | None:
         if self.holder is None:
@@ -85,20 +82,14 @@ class StackView:
         return above.physical_id if above else self.root.id
 
     def children(self) -> list[ResourceState]:
-        return self.rows(resources.c.parent == self.serial, resources.c.current)
+        return resources.children(self.call.store, self.root.id, self.serial)
 
     def resource(self, name: str) -> ResourceState:
-        at = resources.c.address == str(self.address.child(name))
-        for row in self.rows(resources.c.parent == self.serial, resources.c.current, at):
+        address = self.address.child(name)
+        for row in resources.children(self.call.store, self.root.id, self.serial, address):
             return row
         message = f"The Resource ({name}) could not be found in Stack {self.name}."
         raise ApiError(404, "ResourceNotFound", message)
-
-
-def below(address: Address) -> sa.ColumnElement[bool]:
-    """Not LIKE, which ignores case on SQLite."""
-    prefix = f"{address}/" if address else ""
-    return sa.func.substr(resources.c.address, 1, len(prefix)) == prefix
 
 
 class Look:
@@ -109,8 +100,7 @@ class Look:
 
     def __init__(self, view: StackView, address: Address, *, anew: bool = False) -> None:
         call, root = view.call, view.root
-        lineage = [str(Address(address[: n + 1])) for n in range(len(address))]
-        rows = view.rows(below(address) | resources.c.address.in_(lineage))
+        rows = resources.lineage(call.store, root.id, address, and_below=True)
         cloud = call.service.engine.cloud(call.service.transport(call.caller, root))
         self.reader = StateReader(
             call.store, root, StackState(rows, call.store.vault.key.digest), cloud
@@ -120,7 +110,7 @@ class Look:
         self._root = recorded_root(self.reader, view.program, self._facts)
 
     def scope(self, address: Sequence[str]) -> Scope | None:
-        """None if the stack's latest revision no longer has it."""
+        """The scope at an address, or None if the stack's latest revision no longer has it."""
         scope: object = self._root
         for name in address:
             node = scope.nodes.get(name) if isinstance(scope, Scope) else None
@@ -132,15 +122,14 @@ class Look:
 
 
 def find_stack(call: Call, name_or_id: str) -> StackView:
-    """As in Heat, an id finds a deleted stack too."""
-    view = _by_id(call, name_or_id) if len(name_or_id) == 36 else None
-    if view is None and (stack := _by_name(call, name_or_id)):
-        view = StackView(call, stack)
-    if view is None and "-" in name_or_id[:255]:
-        view = _nested(call, resources.c.name == name_or_id, _in_root_named(name_or_id))
-    if view is None:
-        raise not_found("Stack", name_or_id)
-    return view
+    """The stack with this id or name. As in Heat, an id finds a deleted stack too."""
+    if len(name_or_id) == 36 and (view := _by_id(call, name_or_id)):
+        return view
+    if stack := _by_name(call, name_or_id):
+        return StackView(call, stack)
+    if nested := nested_stack_named(call.store, call.project, name_or_id):
+        return StackView(call, *nested)
+    raise not_found("Stack", name_or_id)
 
 
 def addressed(call: Call, *, deleted: bool = False) -> StackView:
@@ -171,41 +160,20 @@ def guests_own(call: Call) -> tuple[StackView, ResourceState]:
     return StackView(call, root, row_numbered(call.store, root, row.parent)), row
 
 
-def visible(call: Call) -> sa.ColumnElement[bool]:
-    return sa.true() if call.project is None else stacks.c.project_id == call.project
-
-
 def _by_id(call: Call, stack_id: str) -> StackView | None:
     try:
         stack = call.store.stack(stack_id)
     except NotFoundError:
-        return _nested(call, resources.c.physical_id == stack_id)
+        nested = nested_stack_with_id(call.store, call.project, stack_id)
+        return StackView(call, *nested) if nested else None
     return StackView(call, stack) if call.project in (None, stack.project_id) else None
 
 
 def _by_name(call: Call, name: str) -> Stack | None:
-    """An administrator's own project comes first."""
-    named = call.store.stacks(stacks.c.name == name, visible(call))
+    """The root stack of this name. For an administrator, their own project's comes first."""
+    named = live_stacks(call.store, call.project, name)
     own = [each for each in named if each.project_id == call["project_id"]]
     if not own and len(named) > 1:
         message = f"Several projects have a stack {name}. Give its id."
         raise ApiError(400, "PhysicalResourceNameAmbiguity", message)
     return next(iter(own or named), None)
-
-
-def _in_root_named(nested_name: str) -> sa.ColumnElement[bool]:
-    """A nested stack's name starts with its root's, which spares an index on every row's name."""
-    name = nested_name[:255]
-    prefixes = [name[:at] for at, char in enumerate(name) if char == "-"]
-    return stacks.c.name.in_(prefixes) & stacks.c.deleted_at.is_(None)
-
-
-def _nested(call: Call, *conditions: sa.ColumnElement[bool]) -> StackView | None:
-    holds_a_stack = resources.c.nests, resources.c.physical_id.is_not(None)
-    query = sa.select(*STACK_COLUMNS, resources).join_from(stacks, resources)
-    with call.store.database.reading() as connection:
-        found = connection.execute(query.where(visible(call), *holds_a_stack, *conditions)).first()
-    if found is None:
-        return None
-    stack, row = found[: len(STACK_COLUMNS)], found[len(STACK_COLUMNS) :]
-    return StackView(call, Stack(*stack), from_columns(row, call.store.vault))

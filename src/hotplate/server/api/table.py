@@ -9,7 +9,6 @@ from hotplate.server.api import (
     previews,
     reference,
     resources,
-    services,
     showing,
     snapshots,
     software,
@@ -31,5 +30,4 @@ ROUTES: list[Route] = [
     *software.routes,
     *validation.routes,
     *reference.routes,
-    *services.routes,
 ]

@@ -1,4 +1,4 @@
-"""The processes that work jobs, as an operator sees them. Failover does not depend on it."""
+"""The stacks that need a worker, and the roster of workers, which only operators depend on."""
 
 from __future__ import annotations
 
@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from hotplate.state.records import IN_PROGRESS
 from hotplate.store.database import Database
-from hotplate.store.tables import workers
+from hotplate.store.queries import Condition, read_all
+from hotplate.store.tables import inbox, operations, stacks, workers
 
 REPORT_SECONDS = 10
 _REMEMBERED_SECONDS = 3600
@@ -27,12 +29,21 @@ class Worker(NamedTuple):
 def workers_on(database: Database) -> list[Worker]:
     is_up = workers.c.seen_at > database.now() - 2 * REPORT_SECONDS
     query = sa.select(workers, is_up).order_by(workers.c.started_at)
-    with database.reading() as connection:
-        return [Worker(*found) for found in connection.execute(query)]
+    return [Worker(*found) for found in read_all(database, query)]
+
+
+def stacks_with_work(database: Database, *conditions: Condition) -> list[str]:
+    """The ids of the served stacks with an unfinished operation, or a message that needs none."""
+    busy = sa.union(
+        sa.select(operations.c.stack_id).where(operations.c.status == IN_PROGRESS),
+        sa.select(inbox.c.stack_id).where(inbox.c.kind.not_like("cancel%")),
+    )
+    query = sa.select(stacks.c.id).where(stacks.c.id.in_(busy), stacks.c.credentials.is_not(None))
+    return [found.id for found in read_all(database, query.where(*conditions))]
 
 
 class Presence:
-    """This process's entry."""
+    """This process's entry in the roster."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
