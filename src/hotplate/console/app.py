@@ -37,7 +37,7 @@ class _Query:
         return text
 
     def number(self, name: str, digits: int = _MOST_DIGITS) -> int:
-        """0 where it is not given."""
+        """A whole number from the query, or 0 where it is not given."""
         text = self.text(name) or "0"
         if not (text.isascii() and text.isdecimal() and len(text) <= digits):
             raise UsageError(f"{name} must be a whole number of up to {digits} digits")
@@ -94,7 +94,7 @@ def create_console(workspace: Workspace, tokens: Tokens) -> ASGIApp:
 
 
 def _json(data: Any, status: int = 200) -> Response:
-    """As ASCII, which can carry a lone surrogate too."""
+    """A JSON reply in ASCII, which can carry a lone surrogate too."""
     return Response(json.dumps(data, separators=(",", ":")), status, media_type="application/json")
 
 

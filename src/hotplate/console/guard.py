@@ -22,7 +22,7 @@ from hotplate.graph.page import allowing
 
 SESSION_KEY = "hotplate.session"  # in the scope of the one request that used a token
 
-# Any port will do, for a tunnel. Another name means that some context has pointed its DNS here.
+# Any port will do, for a tunnel. Another name means that some website has pointed its DNS here.
 _LOOPBACK = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::(\d{1,5}))?", re.IGNORECASE)
 _POLICY = "default-src 'none'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 _HEADERS = {
@@ -47,7 +47,8 @@ class Tokens:
         self._unused: dict[str, Callable[[], None] | None] = {}
 
     def issue(self, on_use: Callable[[], None] | None = None) -> str:
-        self._unused[token := secrets.token_urlsafe(32)] = on_use
+        token = secrets.token_urlsafe(32)
+        self._unused[token] = on_use
         return token
 
     def use(self, given: str | None) -> bool:
@@ -59,6 +60,8 @@ class Tokens:
 
 
 class Guard:
+    """Middleware that refuses other hosts and callers, and adds the security headers."""
+
     def __init__(self, app: ASGIApp, tokens: Tokens) -> None:
         self._app = app
         self._tokens = tokens

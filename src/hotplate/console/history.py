@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import difflib
 import itertools
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from hotplate.app.workspace import Workspace
 from hotplate.check.findings import masked_lines
@@ -13,6 +14,7 @@ from hotplate.console.records import shown
 from hotplate.engine.reading.outputs import root_parameters
 from hotplate.graph.picture import condition_of
 from hotplate.language.program import Program
+from hotplate.language.values import Value
 from hotplate.state.records import Stack
 from hotplate.store.store import Store
 from hotplate.tree.secrecy import secrecy_of
@@ -21,7 +23,7 @@ _MOST_LINES = 2_000  # of one file's differences
 
 
 def operations(store: Store, stack: Stack) -> list[dict[str, Any]]:
-    """Newest first. `previous` is the revision that the stack followed before, or 0."""
+    """The operations, newest first. `previous` is the revision before each, or 0."""
     done = store.operations(stack.id)
     return [
         {
@@ -40,52 +42,52 @@ def operations(store: Store, stack: Stack) -> list[dict[str, Any]]:
 
 
 def difference(workspace: Workspace, stack: Stack, old: int, new: int) -> dict[str, Any]:
-    """Revision 0 is the nothing that comes before the first."""
-    before = _Revision(workspace, stack, old) if old else None
-    after = _Revision(workspace, stack, new)
+    """The parameters and files that differ between two revisions. Revision 0 is empty."""
+    before = _read(workspace, stack, old) if old else _Revision()
+    after = _read(workspace, stack, new)
     # What either revision hides stays hidden in the other.
-    hidden = after.hidden | (before.hidden if before else set())
-    old_values, old_files = (before.parameters, before.files) if before else ({}, {})
+    hidden = after.hidden | before.hidden
     parameters = [
-        {
-            "name": name,
-            "old": shown(old_values[name], name in hidden) if name in old_values else None,
-            "new": shown(after.parameters[name], name in hidden)
-            if name in after.parameters
-            else None,
-        }
-        for name in old_values | after.parameters
-        if old_values.get(name) != after.parameters.get(name)
+        {"name": name, "old": before.shown(name, hidden), "new": after.shown(name, hidden)}
+        for name in before.parameters | after.parameters
+        if before.parameters.get(name) != after.parameters.get(name)
     ]
     files = [
-        {
-            "name": name,
-            "lines": _compared(
-                before.lines(name, after) if before else [], after.lines(name, before)
-            ),
-        }
-        for name in sorted({*old_files, *after.files})
-        if old_files.get(name) != after.files.get(name)
+        {"name": name, "lines": _compared(before.lines(name, after), after.lines(name, before))}
+        for name in sorted({*before.files, *after.files})
+        if before.files.get(name) != after.files.get(name)
     ]
     return {"parameters": parameters, "files": files}
 
 
-class _Revision:
-    def __init__(self, workspace: Workspace, stack: Stack, number: int) -> None:
-        self._program = program = Program(
-            workspace.store.bundle(stack.id, number), workspace.limits
-        )
-        self._secrets = Secrets(program.bundle, program.limits)
-        self.files = program.bundle.files
-        self.parameters = dict(root_parameters(program))
-        self.hidden = secrecy_of(program).parameters[program.root.file]
+class _Revision(NamedTuple):
+    """One side of a comparison. The default is the empty revision before the first."""
 
-    def lines(self, name: str, other: _Revision | None) -> list[str]:
-        if name not in self.files:
+    program: Program | None = None
+    files: Mapping[str, str] = {}
+    parameters: dict[str, Value] = {}
+    hidden: frozenset[str] = frozenset()  # the names of parameters
+    secrets: tuple[Secrets, ...] = ()
+
+    def shown(self, name: str, hidden: frozenset[str]) -> str | None:
+        return shown(self.parameters[name], name in hidden) if name in self.parameters else None
+
+    def lines(self, name: str, other: _Revision) -> list[str]:
+        """A file's lines, with the secrets of both revisions masked."""
+        if self.program is None or name not in self.files:
             return []
-        bundle, limits = self._program.bundle, self._program.limits
-        secrets = Secrets(bundle, limits, [other._secrets] if other else [])
+        bundle, limits = self.program.bundle, self.program.limits
+        secrets = Secrets(bundle, limits, list(other.secrets))
         return "\n".join(masked_lines(bundle, name, limits, secrets)).splitlines()
+
+
+def _read(workspace: Workspace, stack: Stack, number: int) -> _Revision:
+    program = Program(workspace.store.bundle(stack.id, number), workspace.limits)
+    hidden = frozenset(secrecy_of(program).parameters[program.root.file])
+    secrets = Secrets(program.bundle, program.limits)
+    return _Revision(
+        program, program.bundle.files, dict(root_parameters(program)), hidden, (secrets,)
+    )
 
 
 def _compared(old: list[str], new: list[str]) -> list[str]:

@@ -26,7 +26,7 @@ def stacks(store: Store) -> list[dict[str, Any]]:
 
 
 def summary(store: Store, stack: Stack) -> dict[str, Any]:
-    """`stamp` changes whenever another view of the stack may have."""
+    """The head of a stack's page. `stamp` changes whenever another view of it may have."""
     newest = newest_events(store.database, stack.id, 1)
     newest_event = newest[0].id if newest else None
     tally = _tallies(store, stack.id)[stack.id]
@@ -78,8 +78,9 @@ def _waits(store: Store, stack: Stack) -> list[dict[str, Any]]:
 
 
 def _failures(store: Store, stack: Stack) -> list[dict[str, Any]]:
-    """Those of the latest operation. A rollback stands for the failure that led to it."""
-    recent = store.operations(stack.id, since=stack.operation - (stack.action == ROLLBACK))
+    """The latest operation's failures. A rollback stands for the failure that led to it."""
+    first = stack.operation - 1 if stack.action == ROLLBACK else stack.operation
+    recent = store.operations(stack.id, since=first)
     found = [
         {"address": str(failure.address), "message": failure.message, "operation": each.number}
         for each in reversed(recent)

@@ -20,7 +20,7 @@ _LONGEST_VALUE = 20_000
 
 
 def shown(value: Value, is_secret: bool = False) -> str:
-    """Values travel as text, since a browser would round large numbers and refuse NaN."""
+    """A value as text, since a browser would round large numbers and refuse NaN."""
     if is_secret:
         return MASK
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
@@ -61,7 +61,7 @@ def shown_event(event: Event) -> dict[str, Any]:
 
 
 def drift(workspace: Workspace, stack: Stack) -> list[dict[str, Any]]:
-    """The one view that calls the cloud."""
+    """How the cloud differs from the stack's state. No other view calls the cloud."""
     reader = workspace.engine.reader(stack, workspace.cloud(stack))
     return [
         {

@@ -29,7 +29,7 @@ _LONGEST_LINE = 300
 
 
 def details(workspace: Workspace, stack: Stack, address: Address, number: int) -> dict[str, Any]:
-    """With an operation's `number`, how it failed in that one: its row may be gone since."""
+    """A resource's view. With a `number`, how it failed in that operation, even if it is gone."""
     store = workspace.store
     rows = resources.lineage(store, stack.id, address)
     here = [row for row in rows if row.address == address]
@@ -58,7 +58,7 @@ def details(workspace: Workspace, stack: Stack, address: Address, number: int) -
 def _failure(
     store: Store, stack: Stack, address: Address, row: ResourceState | None, number: int
 ) -> tuple[Operation | None, Failure | None]:
-    """For a nested stack or a group, the cause inside it."""
+    """A resource's failure and its operation. For a nested stack or group, the cause inside."""
     if number:
         candidates = store.operations(stack.id, since=number)[:1]
     else:
@@ -89,7 +89,7 @@ def _described(store: Store, stack: Stack, row: ResourceState) -> dict[str, Any]
 
 
 def _properties(row: ResourceState) -> dict[str, str]:
-    """A scope's are left out: only the template inside knows which of them are hidden."""
+    """The properties to show. A scope has none: only its template knows which are hidden."""
     if row.nests or not row.readable:
         return {}
     contents, kind = row.contents, resource_type(row.canonical_type)
@@ -108,7 +108,7 @@ def _program(workspace: Workspace, stack: Stack, revision: int) -> Program:
 def _definition(
     workspace: Workspace, stack: Stack, row: ResourceState, lineage: list[ResourceState]
 ) -> dict[str, Any] | None:
-    """In the stack's revision or, for a resource that is on its way out, in its own."""
+    """The lines that define a resource: in the stack's revision, or else in its own."""
     state = StackState(lineage, workspace.store.vault.key.digest)
     for revision in dict.fromkeys([stack.revision, row.revision]):
         program = _program(workspace, stack, revision)

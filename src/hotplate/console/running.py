@@ -17,7 +17,7 @@ _DRAIN_SECONDS = 2
 
 
 class Console:
-    """It listens from the moment that it is made, so a URL can be opened before `run`."""
+    """The console's HTTP server. It listens once made, so a URL can be opened before `run`."""
 
     def __init__(self, workspace: Workspace, port: int) -> None:
         self._tokens = Tokens()
@@ -45,6 +45,6 @@ class Console:
         return f"http://{_HOST}:{port}/?token={self._tokens.issue(on_use)}"
 
     def run(self) -> None:
-        """Until a signal comes."""
+        """Serve until a signal comes."""
         with self._listener:
             self._server.run([self._listener])

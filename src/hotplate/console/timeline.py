@@ -23,6 +23,8 @@ _NOTICEABLE = 0.05  # seconds: less than this is the engine's own turn-taking, a
 
 @dataclass(eq=False, slots=True)
 class Bar:
+    """One action on one resource, from its start to its end."""
+
     address: Address
     action: Action
     start: float
@@ -31,7 +33,7 @@ class Bar:
 
 
 def timeline(store: Store, stack: Stack, number: int) -> dict[str, Any]:
-    """Of the latest operation, if `number` is 0. Times count from its start."""
+    """The bars of an operation, or of the latest if `number` is 0, timed from its start."""
     number = number or stack.operation
     if not (found := store.operations(stack.id, since=number)):
         raise NotFoundError(f"stack {stack.name} has no operation {number}")
@@ -68,7 +70,7 @@ def timeline(store: Store, stack: Stack, number: int) -> dict[str, Any]:
 
 
 def _bars(events: Iterable[Event], end: float) -> list[Bar]:
-    """An event that repeats the status is a note, and neither starts a bar nor ends one."""
+    """The bars that events start and end. An event that repeats the status does neither."""
     bars: list[Bar] = []
     under_way: dict[tuple[Address, str], Bar] = {}
     for event in events:
@@ -83,6 +85,8 @@ def _bars(events: Iterable[Event], end: float) -> list[Bar]:
 
 
 class _Paths:
+    """Finds the critical path among an operation's bars."""
+
     def __init__(self, bars: Iterable[Bar], requires: Mapping[Address, Sequence[Address]]) -> None:
         self._requires = requires
         self._scopes: dict[Address, list[Bar]] = defaultdict(list)
@@ -92,7 +96,7 @@ class _Paths:
             self._at[bar.address].append(bar)
 
     def through(self, scope: Address, start: float, end: float) -> Iterator[Bar]:
-        """Back from what ended last, by what each bar waited for, and into nested scopes."""
+        """The path in a scope and those inside it: back from the last bar, by what each awaited."""
         bars = [bar for bar in self._scopes.get(scope, ()) if start <= bar.start <= bar.end <= end]
         slow = [bar for bar in bars if bar.end - bar.start >= _NOTICEABLE]
         latest = bars[-1] if bars else None
@@ -122,7 +126,7 @@ class _Paths:
         return last
 
     def _dependencies(self, address: Address) -> set[Address]:
-        """It looks through those that the operation left as they were."""
+        """What a resource depends on, looking through those that the operation left alone."""
         return reachable(
             self._requires.get(address, ()),
             lambda each: () if each in self._at else self._requires.get(each, ()),

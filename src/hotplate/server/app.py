@@ -1,4 +1,4 @@
-"""The ASGI application."""
+"""The ASGI application, and every route of the API."""
 
 from __future__ import annotations
 
@@ -18,14 +18,44 @@ from hotplate.guest.routes import routes as guest_routes
 from hotplate.guest.sandbox_swift import sandbox_routes
 from hotplate.language.document import remember_parses_up_to
 from hotplate.limits import MIB
+from hotplate.server.api import (
+    events,
+    exports,
+    guests,
+    listing,
+    operations,
+    previews,
+    reference,
+    resources,
+    showing,
+    snapshots,
+    software,
+    validation,
+)
 from hotplate.server.api.errors import ApiError
 from hotplate.server.api.routing import Dispatcher, reply
-from hotplate.server.api.table import ROUTES
 from hotplate.server.identity import SandboxAuthority
 from hotplate.server.monitoring import Monitor
 from hotplate.server.service import Service
 
 _REMEMBERED_PARSES = 128 * MIB
+
+# The first that matches is taken, so /stacks/detail and /stacks/preview come before
+# the look-up of a stack by its name.
+ROUTES = [
+    *listing.routes,
+    *previews.routes,
+    *showing.routes,
+    *operations.routes,
+    *events.routes,
+    *resources.routes,
+    *guests.routes,
+    *snapshots.routes,
+    *exports.routes,
+    *software.routes,
+    *validation.routes,
+    *reference.routes,
+]
 
 
 def create_app(service: Service) -> Starlette:
@@ -48,6 +78,7 @@ def create_app(service: Service) -> Starlette:
 
 
 def create_worker_app(service: Service) -> Starlette:
+    """An application that answers only health checks and Prometheus."""
     return _application(service, [])
 
 
@@ -90,6 +121,6 @@ async def _unrouted(request: Request, error: Exception) -> Response:
 
 
 async def _broken(request: Request, error: Exception) -> Response:
-    """Starlette raises the error again, for the log."""
+    """The reply to an unexpected error. Starlette raises the error again, for the log."""
     message = "This is a fault in hotplate. The server's log has the details."
     return reply(ApiError(500, type(error).__name__, message).body(), 500)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import logging
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from hotplate.errors import HotplateError
 from hotplate.server.config import Config
@@ -48,31 +48,29 @@ class Chore:
             self._stopped.wait(self._seconds)
 
 
-class Housekeeping:
-    """A worker's chores: reporting to the roster, and purging what is no longer needed."""
+@contextmanager
+def housekeeping(config: Config, database: Database, authority: Authority) -> Iterator[None]:
+    """Within the block, report to the roster of workers, and purge what is no longer needed."""
 
-    def __init__(self, config: Config, database: Database, authority: Authority) -> None:
-        self._days, self._database = config.purge_deleted_after_days, database
-        self._authority = authority
-        self._presence = Presence(database)
-        self._chores = (
-            Chore("reporting", REPORT_SECONDS, self._presence.report),
-            Chore("purging", _PURGE_SECONDS, self._purge),
-        )
-
-    def start(self) -> None:
-        for chore in self._chores:
-            chore.start()
-
-    def stop(self) -> None:
-        for chore in self._chores:
-            chore.stop()
-        with suppress(StoreError):
-            self._presence.leave()
-
-    def _purge(self) -> None:
-        stacks = purge_stacks(self._database, self._days) if self._days else 0
-        files = purge_files(self._database)
+    def purge() -> None:
+        days = config.purge_deleted_after_days
+        stacks = purge_stacks(database, days) if days else 0
+        files = purge_files(database)
         if stacks or files:
             logger.info("purged", extra=facts(stacks=stacks, files=files))
-        self._authority.prune()
+        authority.prune()
+
+    presence = Presence(database)
+    chores = (
+        Chore("reporting", REPORT_SECONDS, presence.report),
+        Chore("purging", _PURGE_SECONDS, purge),
+    )
+    for chore in chores:
+        chore.start()
+    try:
+        yield
+    finally:
+        for chore in chores:
+            chore.stop()
+        with suppress(StoreError):
+            presence.leave()

@@ -16,6 +16,8 @@ from hotplate.project.toml_file import Key, TomlFile
 
 @dataclass(frozen=True)
 class Config:
+    """The settings of one process, with their defaults."""
+
     host: str = "127.0.0.1"
     port: int = 8004
     public_url: str = ""  # how callers and guests reach the server, if not as they address it
@@ -57,11 +59,13 @@ class Config:
 
 
 def load_config(path: Path | None) -> Config:
+    """The settings in a TOML file. A mistake raises `UsageError`, with its line."""
     if path is None:
         return Config()
     file = TomlFile(path)
     config = Config(**{key: _setting(file, key, value) for key, value in file.table.items()})
-    if 0 < len(given := [key for key in _DOMAIN if getattr(config, key)]) < len(_DOMAIN):
+    given = [key for key in _DOMAIN if getattr(config, key)]
+    if 0 < len(given) < len(_DOMAIN):
         raise file.error((given[0],), f"{', '.join(_DOMAIN[:-1])} and {_DOMAIN[-1]} go together")
     if config.public_url and not config.public_url.startswith(("http://", "https://")):
         raise file.error(("public_url",), "public_url must start with http:// or https://")

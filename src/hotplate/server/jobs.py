@@ -8,19 +8,29 @@ import time
 from collections.abc import Callable
 from typing import Protocol
 
+from prometheus_client import Counter, Gauge, Histogram
+
 from hotplate.engine.engine import Engine
 from hotplate.engine.runtime.cancellation import Stop
 from hotplate.errors import HotplateError
 from hotplate.server import logs
 from hotplate.server.chores import Chore
 from hotplate.server.identity import Credentials
-from hotplate.server.metrics import JOB_SECONDS, JOBS, JOBS_RUNNING
 from hotplate.state.records import IN_PROGRESS
 from hotplate.store.database import StoreError, Transaction, after_commit
 from hotplate.store.lease import BusyError, FencedError
 from hotplate.store.workers import stacks_with_work
 
 logger = logging.getLogger(__name__)
+
+JOBS = Counter("hotplate_jobs", "Jobs that ended in this process.", ["outcome"])
+JOBS_RUNNING = Gauge("hotplate_jobs_running", "Jobs under way in this process.")
+JOB_SECONDS = Histogram(
+    "hotplate_job_seconds",
+    "Time that a job took.",
+    buckets=(0.05, 0.25, 1, 5, 15, 60, 300, 900, 3600),
+)
+JOBS_RECOVERED = Counter("hotplate_jobs_recovered", "Jobs queued again, for a silent worker.")
 
 # Takes the ids of a stack and a request. Gives the seconds until the next try, if one is due.
 Work = Callable[[str, str | None], float | None]

@@ -24,6 +24,7 @@ def bind(**fields: Any) -> None:
 
 
 def begin(**fields: Any) -> None:
+    """Start the fields of a new request or job, dropping any earlier ones."""
     _context.set(fields)
 
 

@@ -1,4 +1,7 @@
-"""The routes for load balancers and Prometheus, and the record of each request."""
+"""The routes for load balancers and Prometheus, and the record of each request.
+
+No metric's label names a project, a user or a stack.
+"""
 
 from __future__ import annotations
 
@@ -6,11 +9,14 @@ import logging
 import re
 import time
 import uuid
+from collections.abc import Iterator
 from http import HTTPMethod
 from ipaddress import ip_address, ip_network
 
 from anyio import CapacityLimiter, move_on_after, to_thread
-from prometheus_client import CONTENT_TYPE_LATEST
+from prometheus_client import CONTENT_TYPE_LATEST, Counter, Histogram, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
 from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
@@ -18,11 +24,16 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hotplate.server import logs
-from hotplate.server.metrics import REQUEST_SECONDS, REQUESTS, exposition
 from hotplate.server.service import Service
+from hotplate.store.counts import stacks_by_state, waiting_operations
+from hotplate.store.database import Database, StoreError
 from hotplate.store.opening import is_reachable
+from hotplate.store.workers import workers_on
 
 logger = logging.getLogger(__name__)
+
+REQUESTS = Counter("hotplate_requests", "Requests answered.", ["method", "route", "status"])
+REQUEST_SECONDS = Histogram("hotplate_request_seconds", "Time to answer.", ["method", "route"])
 
 _PROBE_SECONDS = 3
 _REQUEST_ID_HEADER = "x-openstack-request-id"
@@ -62,7 +73,7 @@ class Monitor:
     async def _metrics(self, request: Request) -> Response:
         if not self._may_scrape(request):
             return PlainTextResponse("This address is not among the metrics_clients.\n", 403)
-        text = await to_thread.run_sync(exposition, self._database, limiter=self._threads)
+        text = await to_thread.run_sync(_exposition, self._database, limiter=self._threads)
         return Response(text, media_type=CONTENT_TYPE_LATEST)
 
     def _may_scrape(self, request: Request) -> bool:
@@ -74,8 +85,43 @@ class Monitor:
         return any(address in network for network in self._scrapers)
 
 
+def _exposition(database: Database) -> bytes:
+    """This process's own metrics, then those of the database that all processes share."""
+    return generate_latest() + generate_latest(_StoreCollector(database))
+
+
+class _StoreCollector(Collector):
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        try:
+            gauges = list(self._read())
+        except StoreError:
+            gauges = []
+        yield GaugeMetricFamily("hotplate_database_up", "Whether it answers.", int(bool(gauges)))
+        yield from gauges
+
+    def _read(self) -> Iterator[GaugeMetricFamily]:
+        waiting, oldest = waiting_operations(self._database)
+        by_state = GaugeMetricFamily("hotplate_stacks", "Root stacks.", labels=["action", "status"])
+        for action, status, count in stacks_by_state(self._database):
+            by_state.add_metric([action, status], count)
+        yield by_state
+        yield GaugeMetricFamily(
+            "hotplate_operations_waiting", "Unfinished operations that nobody works on.", waiting
+        )
+        yield GaugeMetricFamily(
+            "hotplate_oldest_waiting_seconds",
+            "Time since the oldest of them was accepted.",
+            time.time() - oldest if oldest else 0,
+        )
+        up = sum(each.is_up for each in workers_on(self._database))
+        yield GaugeMetricFamily("hotplate_workers_up", "Processes that work jobs.", up)
+
+
 class Recorder:
-    """Gives each request an id, and logs and counts it. The query may hold a guest's secret."""
+    """Gives each request an id, counts it, and logs it without its query, which may be secret."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app

@@ -98,7 +98,7 @@ def http_server(service: Service, app: Callable[[Service], ASGIApp] = create_app
 def run_until_signal(
     server: uvicorn.Server, listeners: list[socket.socket], announce: Callable[[], None]
 ) -> None:
-    """For the main thread of a process that does nothing else."""
+    """Serve until SIGTERM or SIGINT. For the main thread of a process that does nothing else."""
     # uvicorn puts these back when it has shut down, and sends itself the signal again.
     for each in (signal.SIGTERM, signal.SIGINT):
         signal.signal(each, server.handle_exit)

@@ -12,16 +12,21 @@ from hotplate.cloud.transport import Transport
 from hotplate.engine.engine import Engine
 from hotplate.engine.preparing.prepared import PreparedOperation
 from hotplate.engine.preparing.preparer import check_cloud
-from hotplate.server.chores import Housekeeping
+from hotplate.errors import HotplateError
+from hotplate.server.chores import housekeeping
 from hotplate.server.config import Config
 from hotplate.server.identity import Authority, Caller, Credentials
 from hotplate.server.jobs import Jobs, ThreadJobs, run_job
-from hotplate.server.quotas import Quotas
 from hotplate.state.records import DELETE, Stack
+from hotplate.store.counts import Counted, count_in_project
 from hotplate.store.database import Transaction
 from hotplate.store.store import StalePlanError, Store
 
 _ATTEMPTS = 8
+
+
+class QuotaError(HotplateError):
+    """The project would have more of something than it may."""
 
 
 @dataclass
@@ -33,7 +38,6 @@ class Service:
     authority: Authority
     credentials: Credentials
     jobs: Jobs
-    quotas: Quotas
 
     @classmethod
     def assemble(cls, config: Config, engine: Engine, authority: Authority) -> Service:
@@ -46,7 +50,7 @@ class Service:
             from hotplate.server.worker import QueuedJobs
 
             jobs = QueuedJobs(engine, work, config.jobs_at_once)
-        return cls(config, engine, authority, credentials, jobs, Quotas(config, database))
+        return cls(config, engine, authority, credentials, jobs)
 
     @contextmanager
     def working(self) -> Iterator[None]:
@@ -54,14 +58,12 @@ class Service:
         if not self.config.work_jobs:
             yield
             return
-        housekeeping = Housekeeping(self.config, self.store.database, self.authority)
-        self.jobs.start()
-        housekeeping.start()
-        try:
-            yield
-        finally:
-            self.jobs.stop()
-            housekeeping.stop()
+        with housekeeping(self.config, self.store.database, self.authority):
+            self.jobs.start()
+            try:
+                yield
+            finally:
+                self.jobs.stop()
 
     @property
     def store(self) -> Store:
@@ -102,10 +104,21 @@ class Service:
                 self.credentials.keep(connection, stack.id, grant)
             self.enqueue(connection, stack)
             if not prepared.stack.version:
-                self.quotas.enforce(connection, stack.project_id, "stacks")
+                self.enforce_quota(connection, stack.project_id, "stacks")
             if prepared.action != DELETE:
-                self.quotas.enforce(connection, stack.project_id, "operations")
+                self.enforce_quota(connection, stack.project_id, "operations")
         return stack
+
+    def enforce_quota(self, transaction: Transaction, project_id: str, what: Counted) -> None:
+        """Raise `QuotaError` if the one that this transaction has just added is one too many."""
+        setting = f"max_{what}_per_project"
+        own = self.config.projects.get(project_id, {})
+        most = own.get(setting, getattr(self.config, setting))
+        if most and count_in_project(self.store.database, transaction, project_id, what) > most:
+            noun = "operations under way" if what == "operations" else what.replace("_", " ")
+            raise QuotaError(
+                f"The project has as many {noun} as it may: the limit {setting} is {most:,}."
+            )
 
     def send(self, stack: Stack, kind: str, target: int, payload: Any = None) -> None:
         """Leave a message for the stack, durably, and have somebody act on it."""

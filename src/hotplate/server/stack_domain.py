@@ -21,6 +21,8 @@ _KEYSTONE = "identity"
 
 
 class StackDomain:
+    """Creates and deletes the guests' users, as the administrator of the stack domain."""
+
     def __init__(self, account: OpenStackTransport, config: Config) -> None:
         self._identity, self._role = account.identity, config.stack_user_role
         login = v3.Password(
@@ -63,7 +65,7 @@ class StackDomain:
 
     @property
     def _lock(self) -> asyncio.Lock:
-        """The last user takes the project along, but not from under a new one.
+        """The lock that keeps a project from being deleted while a user is added to it.
 
         Each operation has an event loop of its own, so this is a lock on one stack.
         """

@@ -13,7 +13,8 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from typing import Any
+from functools import partial
+from typing import cast
 
 import psycopg
 from procrastinate.exceptions import ConnectorException
@@ -22,8 +23,7 @@ from procrastinate.jobs import Job, Status
 from hotplate.engine.engine import Engine
 from hotplate.engine.runtime.cancellation import Stop
 from hotplate.server import logs
-from hotplate.server.jobs import Work
-from hotplate.server.metrics import JOBS_RECOVERED
+from hotplate.server.jobs import JOBS_RECOVERED, Work
 from hotplate.store import queue
 from hotplate.store.database import StoreError, Transaction
 from hotplate.store.lease import LEASE_SECONDS
@@ -154,9 +154,9 @@ class QueuedJobs:
         self._woken.set()  # the stack's next job may have been waiting for this one
 
     async def _perform(self, job: Job) -> None:
-        arguments: Any = job.lock, job.task_kwargs.get("request_id")
-        loop = asyncio.get_running_loop()
-        delay = await loop.run_in_executor(self._threads, self._work, *arguments)
+        assert job.lock is not None
+        work = partial(self._work, job.lock, cast(str | None, job.task_kwargs.get("request_id")))
+        delay = await asyncio.get_running_loop().run_in_executor(self._threads, work)
         with self._outage_noted():  # `_recover_jobs` finds a job that is left open
             if delay is None:
                 await self._queue.remove_job(job)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import time
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -22,7 +22,7 @@ from hotplate.store.tables import software_configs as configs
 from hotplate.store.tables import software_deployments as deployments
 from hotplate.timestamps import timestamp
 
-Vet = Callable[[Transaction], None]  # may refuse what has just been added
+Check = Callable[[Transaction], None]  # may refuse what has just been added
 Record = dict[str, Any]
 
 _CONFIG_CONTENTS: Record = {"config": None, "inputs": [], "outputs": [], "options": {}}
@@ -50,13 +50,13 @@ class Software:
     # Configs.
 
     def add_config(
-        self, project_id: str, fields: Mapping[str, Any], vet: Vet | None = None
+        self, project_id: str, fields: Mapping[str, Any], check: Check | None = None
     ) -> Record:
         id = str(uuid.uuid4())
         with self._database.writing() as connection:
             connection.execute(configs.insert(), self._config_columns(project_id, id, fields))
-            if vet is not None:
-                vet(connection)
+            if check is not None:
+                check(connection)
         return self.config(project_id, id)
 
     def config(self, project_id: str | None, id: str) -> Record:
@@ -67,7 +67,7 @@ class Software:
         raise NotFoundError(f"Software config with id {id} not found")
 
     def configs(self, project_id: str | None) -> list[Record]:
-        """Without their contents, newest first."""
+        """The configs without their contents, newest first."""
         query = sa.select(*configs.c["id", "name", "group", "project_id", "created_at"])
         query = query.where(*in_project(configs, project_id)).order_by(configs.c.created_at.desc())
         return [
@@ -103,13 +103,13 @@ class Software:
             "contents": self._store.vault.key.seal(contents, id),
         }
 
-    def _config_from(self, found: Any) -> Record:
+    def _config_from(self, found: sa.Row[Any]) -> Record:
         return {**_summary(found), **self._store.vault.key.open(found.contents, found.id)}
 
     # Deployments.
 
     def add_deployment(
-        self, project_id: str, fields: Mapping[str, Any], vet: Vet | None = None
+        self, project_id: str, fields: Mapping[str, Any], check: Check | None = None
     ) -> Record:
         id = str(uuid.uuid4())
         self.config(project_id, fields["config_id"])
@@ -117,8 +117,8 @@ class Software:
         with self._database.writing() as connection:
             first = {"id": id, "project_id": project_id, "created_at": time.time()}
             connection.execute(deployments.insert(), columns | first)
-            if vet is not None:
-                vet(connection)
+            if check is not None:
+                check(connection)
         return self.deployment(project_id, id)
 
     def deployment(self, project_id: str | None, id: str) -> Record:
@@ -138,7 +138,7 @@ class Software:
     def update_deployment(
         self, project_id: str | None, id: str, fields: Mapping[str, Any]
     ) -> Record:
-        """As in Heat, an empty field is left as it is, and the server never changes."""
+        """The updated deployment. As in Heat, an empty field stays, and so does the server."""
         found = self._stored_deployment(project_id, id)
         given = {name: value for name, value in fields.items() if value and name != "server_id"}
         if "config_id" in given:
@@ -154,11 +154,11 @@ class Software:
         with self._database.writing() as connection:
             connection.execute(deployments.delete().where(deployments.c.id == id))
 
-    def _stored_deployment(self, project_id: str | None, id: str) -> Any:
-        for found in read_all(
-            self._database, sa.select(deployments).where(*_one(deployments, project_id, id))
-        ):
-            return found
+    def _stored_deployment(self, project_id: str | None, id: str) -> sa.Row[Any]:
+        query = sa.select(deployments).where(*_one(deployments, project_id, id))
+        found: Sequence[sa.Row[Any]] = read_all(self._database, query)
+        if found:
+            return found[0]
         raise NotFoundError(f"Deployment with id {id} not found")
 
     def _deployment_columns(self, id: str, fields: Mapping[str, Any]) -> Record:
@@ -166,7 +166,7 @@ class Software:
         columns = {name: _storable(fields.get(name)) for name in _DEPLOYMENT_COLUMNS}
         return {**columns, "contents": self._store.vault.key.seal(contents, id)}
 
-    def _deployment_from(self, found: Any) -> Record:
+    def _deployment_from(self, found: sa.Row[Any]) -> Record:
         return {
             "id": found.id,
             **{name: getattr(found, name) for name in _DEPLOYMENT_COLUMNS},
@@ -185,7 +185,7 @@ class Software:
         deployment: Mapping[str, Any],
         config: Mapping[str, Any] | None,
     ) -> None:
-        """A new config takes the place of the row's last one."""
+        """Write a resource's deployment. A new config takes the place of its last one."""
         id, now = deployment["id"], time.time()
         columns = self._deployment_columns(id, deployment)
         ours = deployments.c.project_id == project_id  # an adopted resource brings its own id
@@ -210,7 +210,7 @@ def _one(table: sa.Table, project_id: str | None, id: str) -> list[Condition]:
     return [table.c.id == _storable(id), *in_project(table, project_id)]
 
 
-def _summary(found: Any) -> Record:
+def _summary(found: sa.Row[Any]) -> Record:
     created = timestamp(found.created_at)
     return {"id": found.id, "name": found.name, "group": found.group, "creation_time": created}
 

@@ -75,7 +75,7 @@ def _stack_id(*, primary_key: bool) -> Column[str]:
 
 
 def _owning_row(table: str) -> list[SchemaItem]:
-    """For what goes when its resource does."""
+    """The columns and the key that tie a table's rows to a resource, and delete them with it."""
     row = ["resources.stack_id", "resources.serial"]
     return [
         Column("stack_id", Text),
@@ -172,7 +172,7 @@ operations = Table(
     Index("operations_by_status", "status"),
 )
 
-# `rows.ResourceState` explains the columns.
+# `state.resources.ResourceState` explains the columns.
 resources = Table(
     "resources",
     metadata,

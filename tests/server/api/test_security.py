@@ -11,7 +11,7 @@ import pytest
 import sqlalchemy as sa
 
 from hotplate.server.api.routing import Role
-from hotplate.server.api.table import ROUTES
+from hotplate.server.app import ROUTES
 from hotplate.server.identity import Caller, UnauthorizedError
 from hotplate.store.tables import metadata
 from tests.support.api_templates import EMPTY, VALUE, one

@@ -195,3 +195,27 @@ def test_a_parameter_without_a_value_is_refused_in_heats_words_first(api):
     refusal = api.refusal("POST", "/stacks", {"stack_name": "demo", "template": template})
     assert refusal["type"] == "UserParameterMissing"
     assert refusal["message"].startswith("The Parameter (key) was not provided.\n")
+
+
+def test_a_reference_to_no_parameter_is_refused_in_heats_words_first(api):
+    template = one("OS::Heat::Value", value={"get_param": "key"})
+    refusal = api.refusal("POST", "/stacks", {"stack_name": "demo", "template": template})
+    assert refusal["message"].startswith(
+        "Property error: : resources.it.properties.value: : The Parameter (key) was not provided.\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "is_unknown"),
+    [
+        ("heat_template_version: zed", True),
+        ("heat_template_version: [1]", True),
+        ("AWSTemplateFormatVersion: '1999-01-01'", True),
+        ("heat_template_version: wallaby\nAWSTemplateFormatVersion: '2010-09-09'", False),
+        ("heat_template_version: wallaby\nresorces: {}", False),
+        ("- not a map", False),
+    ],
+)
+def test_only_an_unknown_version_is_called_invalid(api, text, is_unknown):
+    refusal = api.refusal("POST", "/stacks", {"stack_name": "demo", "template": text})
+    assert refusal["message"].startswith("The template version is invalid\n") == is_unknown

@@ -16,13 +16,13 @@ from hotplate.language.diagnostics import Diagnostic, TemplateError
 from hotplate.language.program import Program
 from hotplate.server.api.wording import heat_refusal, heat_summary, path_of
 from hotplate.server.identity import UnauthorizedError
-from hotplate.server.quotas import QuotaError
+from hotplate.server.service import QuotaError
 from hotplate.store.database import StoreError
 from hotplate.store.store import StackExistsError
 
 
 class ApiError(HotplateError):
-    """`kind` is the name of the exception that Heat would raise, which clients match on."""
+    """A refusal with its status. `kind` names the exception that Heat would raise."""
 
     def __init__(
         self, status: int, kind: str, message: str, extra: Mapping[str, Any] | None = None
@@ -82,6 +82,7 @@ _ERRORS_SHOWN = 10
 
 
 def translated(error: HotplateError, region: str = "") -> ApiError:
+    """Any of hotplate's errors as the API reports it."""
     if isinstance(error, ApiError):
         return error
     if isinstance(error, TemplateError):
@@ -94,10 +95,8 @@ def translated(error: HotplateError, region: str = "") -> ApiError:
 
 def _findings(error: TemplateError, region: str) -> ApiError:
     program = error.program if isinstance(error, RefusedError) else None
-    findings, first = (
-        present(error.diagnostics, program.bundle if program else None),
-        error.diagnostics[0],
-    )
+    findings = present(error.diagnostics, program.bundle if program else None)
+    first = error.diagnostics[0]
     errors = [each for each in error.diagnostics if each.severity == "error"]
     lines = [_line(each, program) for each in errors[:_ERRORS_SHOWN]]
     if len(errors) > _ERRORS_SHOWN:
@@ -111,7 +110,7 @@ def _findings(error: TemplateError, region: str) -> ApiError:
 
 
 def _line(found: Diagnostic, program: Program | None) -> str:
-    """Clients send a template as JSON, so its lines are not the user's. The path still holds."""
+    """A finding as one line, with its path: clients resend a template, so line numbers shift."""
     path = ".".join(path_of(program, found)) if program else ""
     where = f"{found.span} ({path})" if path else found.span
     return f"{where}: {found.text} [{found.code}] {found.help}".rstrip()

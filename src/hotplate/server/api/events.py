@@ -30,7 +30,8 @@ def list_events(call: Call) -> Json:
 @routes.add("GET", f"{RESOURCE}/events", Role.READER)
 def list_resource_events(call: Call) -> Json:
     history = _History(addressed(call, deleted=True), call.number("nested_depth") or 0)
-    if not (found := history.page([name := call["resource_name"]])):
+    name = call["resource_name"]
+    if not (found := history.page([name])):
         raise ApiError(404, "HTTPNotFound", f"No events found for resource {name}")
     return {"events": found}
 

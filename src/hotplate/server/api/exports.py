@@ -12,7 +12,7 @@ from hotplate.server.api.call import Call, Json
 from hotplate.server.api.errors import not_supported
 from hotplate.server.api.routing import STACK, Role, Routes
 from hotplate.server.api.showing import sent_files, tags_of, template_of
-from hotplate.server.api.stack_views import Look, StackView, addressed_root
+from hotplate.server.api.stack_views import RecordedTree, StackView, addressed_root
 from hotplate.server.api.submissions import bundle_of_adoption, timeout_of
 from hotplate.state.records import Stack
 from hotplate.state.resources import ResourceState
@@ -62,8 +62,8 @@ def _exportable(call: Call) -> StackView:
 
 
 def _export(view: StackView) -> Json:
-    look, root = Look(view, ROOT), view.root
-    state, environment = look.reader.state, view.program.environment.data
+    tree, root = RecordedTree(view, ROOT), view.root
+    state, environment = tree.reader.state, view.program.environment.data
     shared = {
         "files": sent_files(view.program),
         "project_id": root.project_id,
@@ -72,7 +72,7 @@ def _export(view: StackView) -> Json:
     }
 
     def of_stack(stack: StackView) -> Json:
-        scope = look.scope(stack.address)
+        scope = tree.scope(stack.address)
         own, parameters = stack.holder or root, environment["parameters"]
         if stack.holder is not None:
             parameters = scope.parameters if isinstance(scope, TemplateScope) else {}

@@ -17,12 +17,12 @@ from hotplate.server.api.routing import STACK, Role, Routes, reply
 from hotplate.server.api.stack_views import StackView, addressed_root, link
 from hotplate.server.api.submissions import (
     bundle_of,
-    directives_of,
     patched_bundle,
+    plan_options_of,
     settings_of,
     timeout_of,
 )
-from hotplate.server.api.type_policy import hold_to_policy
+from hotplate.server.api.type_policy import enforce_type_policy
 from hotplate.state.options import PlanOptions
 from hotplate.state.records import (
     CHECK,
@@ -57,11 +57,11 @@ def prepare_create(call: Call, _: None, transport: Transport) -> PreparedOperati
         return prepare_adoption(call, stack, transport)
     request = Request(
         bundle_of(call),
-        options=directives_of(call, settings),
+        options=plan_options_of(call, settings),
         settings=settings,
         ignore=call.config.ignore,
     )
-    return hold_to_policy(call, call.service.engine.prepare(name, request, transport))
+    return enforce_type_policy(call, call.service.engine.prepare(name, request, transport))
 
 
 def prepare_update(call: Call, stack: Stack, transport: Transport) -> PreparedOperation:
@@ -70,13 +70,13 @@ def prepare_update(call: Call, stack: Stack, transport: Transport) -> PreparedOp
     settings = settings_of(call, stack.settings, keeps_tags=patch)
     request = Request(
         bundle,
-        options=directives_of(call, settings),
+        options=plan_options_of(call, settings),
         settings=settings,
         ignore=call.config.ignore,
         repair=as_flag("converge", call.body.get("converge") or False),
         unattended=True,
     )
-    prepared = hold_to_policy(call, call.service.engine.prepare(stack, request, transport))
+    prepared = enforce_type_policy(call, call.service.engine.prepare(stack, request, transport))
     # The engine takes the same files for a create's second try. A client waits for UPDATE_*.
     return prepared._replace(action=UPDATE)
 
@@ -97,9 +97,9 @@ def update_stack(call: Call) -> Response:
 @routes.add("DELETE", STACK, Role.MEMBER)
 def delete_stack(call: Call) -> Response:
     stack = addressed_root(call).root
-    told = PlanOptions(timeout=timeout_of(call, stack.settings))
+    options = PlanOptions(timeout=timeout_of(call, stack.settings))
     call.service.operate(
-        call.caller, stack, lambda now, _: prepare_unattended_delete(call.store, now, told)
+        call.caller, stack, lambda now, _: prepare_unattended_delete(call.store, now, options)
     )
     return Response(status_code=204)
 
@@ -132,7 +132,7 @@ def act(call: Call) -> None:
 
 
 def _cancel(call: Call, stack: Stack, *, roll_back: bool) -> None:
-    """As in Heat, without a rollback the stack fails at once, and what has begun still finishes."""
+    """Cancel the operation. As in Heat, with no rollback it fails at once, yet calls finish."""
 
     def fail_now(connection: Transaction) -> None:
         call.store.show_as_cancelled(connection, stack)

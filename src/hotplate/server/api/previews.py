@@ -16,7 +16,7 @@ from hotplate.plan.stack_state import StackState
 from hotplate.server.api.call import Call, Json
 from hotplate.server.api.operations import prepare_create, prepare_update
 from hotplate.server.api.routing import STACK, Role, Routes
-from hotplate.server.api.showing import described, face_of
+from hotplate.server.api.showing import described, summary_of
 from hotplate.server.api.stack_views import addressed_root, link, timestamp
 from hotplate.state.records import COMPLETE, INIT, Stack
 from hotplate.state.resources import ResourceState
@@ -32,23 +32,22 @@ def preview_create(call: Call) -> Json:
     prepared = prepare_create(call, None, call.service.transport(call.caller))
     stack, program = prepared.stack._replace(id=_NO_ID), prepared.program
     assert program is not None
-    face, shape = (
-        face_of(program.root, root_parameters(program)),
-        _Shape(stack, prepared.plan.changes),
-    )
+    summary = summary_of(program.root, root_parameters(program))
+    preview = _Preview(stack, prepared.plan.changes)
     outputs = [
-        {"output_key": k, "description": v, "output_value": None} for k, v in face.outputs.items()
+        {"output_key": k, "description": v, "output_value": None}
+        for k, v in summary.outputs.items()
     ]
     return {
         "stack": {
-            **described(face, _NO_ID, stack.name, stack.project_id, stack.settings),
+            **described(summary, _NO_ID, stack.name, stack.project_id, stack.settings),
             "links": [link(call.url(stack.project_id, "stacks", stack.name, _NO_ID))],
             "parent": None,
             "creation_time": timestamp(time.time()),
             "updated_time": None,
             "deletion_time": None,
             "outputs": outputs,
-            "resources": shape.tree(ROOT),
+            "resources": preview.tree(ROOT),
         }
     }
 
@@ -59,19 +58,21 @@ def preview_update(call: Call) -> Json:
     prepared = prepare_update(call, stack, call.service.transport(call.caller, stack))
     state, changes = prepared.state, prepared.plan.changes
     assert state is not None
-    shape = _Shape(stack, changes, state)
+    preview = _Preview(stack, changes, state)
     sections: Json = {name: [] for name in ("unchanged", *_SECTIONS.values())}
     for change in changes:
         if nested or len(change.address) == 1:
-            sections[_SECTIONS[change.action]].append(shape.of_change(change))
+            sections[_SECTIONS[change.action]].append(preview.of_change(change))
     changing = {change.address for change in changes}
     for row in state.rows.values():
         if (nested or len(row.address) == 1) and row.address not in changing and row.current:
-            sections["unchanged"].append(shape.of_resource(row.address, row.type, row))
+            sections["unchanged"].append(preview.of_resource(row.address, row.type, row))
     return {"resource_changes": sections}
 
 
-class _Shape:
+class _Preview:
+    """A plan's changes as the resources that Heat's previews list."""
+
     def __init__(
         self, stack: Stack, changes: Sequence[Change], state: StackState | None = None
     ) -> None:
@@ -84,7 +85,7 @@ class _Shape:
                 self._required_by[change.address.parent.child(name)].append(change.address.name)
 
     def tree(self, address: Address) -> list[Any]:
-        """A list stands in the place of each nested stack."""
+        """The resources of a scope. A list stands in the place of each nested stack."""
         return [
             self.tree(each.address) if each.nests else self.of_change(each)
             for each in self._children[address]
@@ -92,12 +93,11 @@ class _Shape:
 
     def of_change(self, change: Change) -> Json:
         kind = resource_type(change.canonical_type)
+        attributes = kind.attributes if kind else ()
         unset = dict.fromkeys(kind.properties if kind and change.action == "create" else ())
         return {
             **self.of_resource(change.address, change.type, self._row(change.address)),
-            "attributes": {name: None for name in kind.attributes if name != "show"}
-            if kind
-            else {},
+            "attributes": {name: None for name in attributes if name != "show"},
             "properties": unset | {each.name: _known(each.new) for each in change.differences},
             # These two are ours.
             "certain": change.certain,

@@ -36,7 +36,7 @@ def masked_file(program: Program, name: str) -> str:
 
 
 def masked_metadata(row: ResourceState, metadata: Json) -> Json:
-    """What a driver adds holds credentials, deployments or signals."""
+    """Metadata with secrets masked, and with what a driver adds: credentials and signals."""
     written = row.contents.metadata or {}
 
     def is_public(key: str) -> bool:
@@ -48,7 +48,7 @@ def masked_metadata(row: ResourceState, metadata: Json) -> Json:
 
 
 def masked_config(config: Json) -> Json:
-    """Nothing records where the text of a config came from, so all of it counts as secret."""
+    """A config with all its text masked, since nothing records where that came from."""
     inputs = [_masking(each, "value", "default") for each in config.get("inputs") or ()]
     return _masking(config, "config", "options") | ({"inputs": inputs} if inputs else {})
 
@@ -60,8 +60,9 @@ def masked_deployment(deployment: Json) -> Json:
         if deployment.get(name)
     }
     # Its reason quotes the guest. The stack's events have that, masked.
-    failed = deployment.get("status") == "FAILED"
-    return _masking(deployment, *["status_reason"] * failed) | values
+    if deployment.get("status") == "FAILED":
+        deployment = _masking(deployment, "status_reason")
+    return deployment | values
 
 
 def _masking(record: Json, *keys: str) -> Json:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from importlib.metadata import version
-from typing import Any
 
 import regex
 
@@ -76,7 +75,7 @@ def list_types(call: Call) -> Json:
 
 
 def _matching(pattern: str, names: list[str]) -> list[str]:
-    """As in Heat, a pattern that is no regular expression matches nothing."""
+    """The names that match. As in Heat, an invalid regular expression matches nothing."""
     # A counted repeat is unrolled when it is compiled, where no timeout applies.
     if len(pattern) > _LONGEST_PATTERN or "{" in pattern:
         return []
@@ -140,11 +139,8 @@ def type_template(call: Call) -> Json:
         raise bad_request(f"Template type is not supported: {style}. Use cfn or hot.")
     kind, is_hot = _kind(call), style == "hot"
     form = LATEST if is_hot else VERSIONS["2012-12-12"]
-    name, properties, key = (
-        kind.name.rpartition(":")[2],
-        _current(kind.raw["properties"]),
-        form.spelt,
-    )
+    name, key = kind.name.rpartition(":")[2], form.spelt
+    properties = _current(kind.raw["properties"])
     argument, reference, attribute = (
         ("get_param", "get_resource", "get_attr") if is_hot else ("Ref", "Ref", "Fn::GetAtt")
     )
@@ -204,7 +200,7 @@ def list_versions(call: Call) -> Json:
 
 
 @routes.add("GET", "/template_versions/{template_version}/functions", Role.READER)
-def list_functions(call: Call) -> Any:
+def list_functions(call: Call) -> Json:
     asked = call["template_version"]
     for each in VERSIONS.values():
         if asked in (_full_name(each), *_aliases(each)):

@@ -11,7 +11,7 @@ from hotplate.masking import MASK
 from hotplate.server.api.call import Call, Json, as_flag, segment, states
 from hotplate.server.api.errors import ApiError, bad_request
 from hotplate.server.api.routing import RESOURCE, STACK, Role, Routes
-from hotplate.server.api.stack_views import Look, StackView, addressed, link, timestamp
+from hotplate.server.api.stack_views import RecordedTree, StackView, addressed, link, timestamp
 from hotplate.state.resources import ResourceState
 from hotplate.store.lease import BusyError
 from hotplate.store.resources import descendants
@@ -23,17 +23,17 @@ from hotplate.tree.trace import Mark
 routes = Routes()
 
 _FILTERS = {"type", "status", "name", "action", "id", "physical_resource_id"}
+_OPTIONS = {"nested_depth", "with_detail"}
 
 
 @routes.add("GET", f"{STACK}/resources", Role.READER)
 def list_resources(call: Call) -> Json:
-    if strangers := sorted(
-        {*call.request.query_params} - _FILTERS - {"nested_depth", "with_detail"}
-    ):
-        raise bad_request(f"Invalid filter parameters {strangers}")
+    if unknown := sorted({*call.request.query_params} - _FILTERS - _OPTIONS):
+        raise bad_request(f"Invalid filter parameters {unknown}")
     view, depth, wanted = addressed(call, deleted=True), call.number("nested_depth"), _filter(call)
     scopes: dict[int, list[ResourceState]] = defaultdict(list)
-    for row in descendants(call.store, view.root.id, view.address) if depth else view.children():
+    shown = descendants(call.store, view.root.id, view.address) if depth else view.children()
+    for row in shown:
         scopes[row.parent].append(row)
 
     def listed(scope: StackView, depth: int) -> Iterator[tuple[ResourceState, Json]]:
@@ -48,10 +48,9 @@ def list_resources(call: Call) -> Json:
     found = list(listed(view, depth or 0))
     if not (found and call.flag("with_detail")):
         return {"resources": [summary for _, summary in found]}
-    look = Look(view, view.address, anew=True)
-    return {
-        "resources": look.settled(lambda: [each | _details(call, look, row) for row, each in found])
-    }
+    tree = RecordedTree(view, view.address, anew=True)
+    detailed = tree.evaluate(lambda: [each | _details(call, tree, row) for row, each in found])
+    return {"resources": detailed}
 
 
 def _filter(call: Call) -> Callable[[ResourceState], bool]:
@@ -80,7 +79,7 @@ def _required_by(siblings: Sequence[ResourceState]) -> Mapping[int, list[str]]:
 
 
 def _id_for(call: Call, row: ResourceState) -> str:
-    """A member's tools act on an object by its id, so they get one that is secret too."""
+    """The physical id to show. A member's tools act on it, so they get a secret one too."""
     shown = row.shown_id
     return (row.physical_id if shown and not call.is_reader else shown) or ""
 
@@ -111,26 +110,22 @@ def _summary(view: StackView, row: ResourceState, required_by: Mapping[int, list
 def show_resource(call: Call) -> Json:
     view = addressed(call)
     row = view.resource(call["resource_name"])
-    look = Look(view, row.address, anew=True)
-    details = look.settled(lambda: _details(call, look, row, call.values("with_attr")))
+    tree = RecordedTree(view, row.address, anew=True)
+    details = tree.evaluate(lambda: _details(call, tree, row, call.values("with_attr")))
     return {"resource": _summary(view, row, _required_by(view.children())) | details}
 
 
-def _details(call: Call, look: Look, row: ResourceState, also: Sequence[str] = ()) -> Json:
-    """As in Heat, a type's `show` stands for all its attributes, where it has one."""
-    scope = look.scope(row.address.parent)
+def _details(call: Call, tree: RecordedTree, row: ResourceState, also: Sequence[str] = ()) -> Json:
+    """A resource's description and attributes. As in Heat, `show` stands for all of those."""
+    scope = tree.scope(row.address.parent)
     if scope is None or (node := scope.nodes.get(row.address.name)) is None:
         return {"description": "", "attributes": {}}
 
     def attribute(name: str) -> Value:
         reader = Reader(template_scope_around(node))
         value = reader.attribute_of(node, name, (), node.span)
-        if (
-            not call.is_reader
-            or Mark.SECRET not in reader.trace
-            or value is None
-            or has_unknown(value)
-        ):
+        is_secret = Mark.SECRET in reader.trace and value is not None and not has_unknown(value)
+        if not (call.is_reader and is_secret):
             return value
         return dict.fromkeys(value, MASK) if name == "show" and isinstance(value, dict) else MASK
 
@@ -153,8 +148,8 @@ def _attribute_names(node: Node) -> list[str]:
 
 @routes.add("PATCH", RESOURCE, Role.MEMBER, slow=True)
 def mark_resource(call: Call) -> None:
-    if strangers := sorted(call.body.keys() - {"mark_unhealthy", "resource_status_reason"}):
-        raise bad_request(f"Invalid keys in resource mark unhealthy {strangers}")
+    if unknown := sorted(call.body.keys() - {"mark_unhealthy", "resource_status_reason"}):
+        raise bad_request(f"Invalid keys in resource mark unhealthy {unknown}")
     if "mark_unhealthy" not in call.body:
         raise bad_request("Missing mandatory (mark_unhealthy) key from mark unhealthy request")
     unhealthy = as_flag("mark_unhealthy", call.body["mark_unhealthy"])
@@ -171,7 +166,7 @@ def mark_resource(call: Call) -> None:
 
 
 def _named_or_identified(view: StackView, key: str) -> ResourceState:
-    """Autoscalers know a server by its id alone."""
+    """The resource with this name or physical id. Autoscalers know a server by its id alone."""
     rows = view.children()
     if not any(row.address.name == key for row in rows):
         for row in rows:

@@ -53,6 +53,8 @@ class Route(NamedTuple):
 
 
 class Routes(list[Route]):
+    """The routes of one module. `add` is a decorator for their handlers."""
+
     def add(
         self, methods: str, path: str, role: Role, *, slow: bool = False
     ) -> Callable[[Handler], Handler]:
@@ -78,10 +80,10 @@ class _Share:
 
 
 class Dispatcher:
-    """Handlers block, so they run in threads. Slow ones have their own, and starve no others.
+    """Authenticates and authorizes a request, reads its body, and runs its handler in a thread.
 
-    One project gets only a share of those. Python runs one thread at a time, so a project also
-    gets only one request that is heavy on memory or CPU.
+    Slow handlers have threads of their own, of which one project gets only a share. Python runs
+    one thread at a time, so a project also gets only one request that is heavy on memory or CPU.
     """
 
     def __init__(self, service: Service) -> None:

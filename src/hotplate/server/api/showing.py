@@ -21,7 +21,7 @@ from hotplate.server.api.errors import ApiError, forbidden, not_found
 from hotplate.server.api.readers import masked_file, masked_template
 from hotplate.server.api.routing import STACK, Role, Routes, reply
 from hotplate.server.api.stack_views import (
-    Look,
+    RecordedTree,
     StackView,
     addressed,
     find_stack,
@@ -40,8 +40,8 @@ from hotplate.tree.trace import Mark
 routes = Routes()
 
 
-class Face(NamedTuple):
-    """What the template and its values add to the picture of a stack."""
+class TemplateSummary(NamedTuple):
+    """What a stack's template and parameter values add to its description."""
 
     description: Any = "No description"
     parameters: Mapping[str, str] = {}
@@ -49,8 +49,10 @@ class Face(NamedTuple):
     is_hot: bool = True
 
 
-def face_of(template: Template, values: Mapping[str, Value], secret: Container[str] = ()) -> Face:
-    return Face(
+def summary_of(
+    template: Template, values: Mapping[str, Value], secret: Container[str] = ()
+) -> TemplateSummary:
+    return TemplateSummary(
         template.description or "No description",
         {
             name: MASK if each.hidden or name in secret else _as_text(each, values.get(name))
@@ -73,29 +75,33 @@ def _as_text(parameter: Parameter, value: Value) -> str:
 
 
 @lru_cache(maxsize=512)
-def _root_face(store: Store, limits: Limits, stack_id: str, revision: int, masks: bool) -> Face:
-    """A revision never changes, and clients ask about it every second while they wait."""
+def _root_summary(
+    store: Store, limits: Limits, stack_id: str, revision: int, masks: bool
+) -> TemplateSummary:
+    """The summary of a revision. It never changes, and waiting clients ask every second."""
     program = Program(store.bundle(stack_id, revision), limits)
     secret = secrecy_of(program).parameters[program.root.file] if masks else ()
-    return face_of(program.root, root_parameters(program), secret)
+    return summary_of(program.root, root_parameters(program), secret)
 
 
-def _face_and_outputs(view: StackView, *, with_outputs: bool) -> tuple[Face, Outputs]:
+def _summary_and_outputs(view: StackView, *, with_outputs: bool) -> tuple[TemplateSummary, Outputs]:
     store, root = view.call.store, view.root
     if view.holder is None:
         limits, masks = view.call.service.engine.limits, view.call.is_reader
-        face = _root_face(store, limits, root.id, root.revision, masks)
-        return face, store.outputs(root.id) if with_outputs and face.outputs else Outputs()
-    look = Look(view, view.address)
-    if not isinstance(scope := look.scope(view.address), TemplateScope):
-        return Face(), Outputs()
+        summary = _root_summary(store, limits, root.id, root.revision, masks)
+        return summary, store.outputs(root.id) if with_outputs and summary.outputs else Outputs()
+    tree = RecordedTree(view, view.address)
+    if not isinstance(scope := tree.scope(view.address), TemplateScope):
+        return TemplateSummary(), Outputs()
     secret = [name for name, trace in scope.parameter_traces.items() if Mark.SECRET in trace]
-    outputs = look.settled(lambda: known_outputs(look.reader, scope)) if with_outputs else Outputs()
-    return face_of(scope.template, scope.parameters, secret), outputs
+    outputs = Outputs()
+    if with_outputs:
+        outputs = tree.evaluate(lambda: known_outputs(tree.reader, scope))
+    return summary_of(scope.template, scope.parameters, secret), outputs
 
 
-def _output(call: Call, face: Face, outputs: Outputs, name: str) -> Json:
-    shown = {"output_key": name, "description": face.outputs[name]}
+def _output(call: Call, summary: TemplateSummary, outputs: Outputs, name: str) -> Json:
+    shown = {"output_key": name, "description": summary.outputs[name]}
     if name in outputs.errors:
         shown["output_error"] = reworded(outputs.errors[name])
     return {
@@ -104,18 +110,20 @@ def _output(call: Call, face: Face, outputs: Outputs, name: str) -> Json:
     }
 
 
-def described(face: Face, stack_id: str, name: str, project_id: str, settings: Settings) -> Json:
+def described(
+    summary: TemplateSummary, stack_id: str, name: str, project_id: str, settings: Settings
+) -> Json:
     """What a stack and the preview of one have in common."""
     pseudo = {"OS::stack_id": stack_id, "OS::stack_name": name, "OS::project_id": project_id}
-    if not face.is_hot:
+    if not summary.is_hot:
         arn = f"arn:openstack:heat::{project_id}:stacks/{name}/{stack_id}"
         pseudo = {"AWS::StackId": arn, "AWS::StackName": name, "AWS::Region": AWS_REGION}
     return {
         "id": stack_id,
         "stack_name": name,
-        "description": face.description,
-        "template_description": face.description,
-        "parameters": {**pseudo, **face.parameters},
+        "description": summary.description,
+        "template_description": summary.description,
+        "parameters": {**pseudo, **summary.parameters},
         "capabilities": [],
         "notification_topics": [],
         "disable_rollback": settings.disable_rollback,
@@ -133,9 +141,9 @@ def tags_of(settings: Settings) -> list[str]:
 def stack_details(view: StackView, *, with_outputs: bool) -> Json:
     root, own = view.root, view.holder or view.root
     with_outputs = with_outputs and root.deleted_at is None
-    face, outputs = _face_and_outputs(view, with_outputs=with_outputs)
+    summary, outputs = _summary_and_outputs(view, with_outputs=with_outputs)
     details = {
-        **described(face, view.id, view.name, root.project_id, root.settings),
+        **described(summary, view.id, view.name, root.project_id, root.settings),
         "links": [link(view.url)],
         "parent": view.parent_id,
         "stack_status": own.state,
@@ -145,7 +153,9 @@ def stack_details(view: StackView, *, with_outputs: bool) -> Json:
         "deletion_time": timestamp(root.deleted_at),
     }
     if with_outputs:
-        details["outputs"] = [_output(view.call, face, outputs, name) for name in face.outputs]
+        details["outputs"] = [
+            _output(view.call, summary, outputs, name) for name in summary.outputs
+        ]
     return details
 
 
@@ -157,7 +167,7 @@ def _redirect(call: Call, view: StackView, below: str = "") -> Response:
 
 @routes.add("GET POST PUT PATCH DELETE", "/stacks/arn:{arn:path}", Role.READER)
 def look_up_arn(call: Call) -> Response:
-    """Clients put whatever `get_resource` gave in the place of a stack's name and id."""
+    """Redirect from an ARN, which clients have from `get_resource`, to its stack."""
     _, _, stack_id, *rest = (*call["arn"].split("/"), "", "")
     below = "".join(f"/{segment(each)}" for each in rest if each)
     return _redirect(call, find_stack(call, stack_id), below)
@@ -190,16 +200,16 @@ def show_stack(call: Call) -> Json:
 
 @routes.add("GET", f"{STACK}/outputs", Role.READER)
 def list_outputs(call: Call) -> Json:
-    face, _ = _face_and_outputs(addressed(call), with_outputs=False)
-    return {"outputs": [{"output_key": k, "description": v} for k, v in face.outputs.items()]}
+    summary, _ = _summary_and_outputs(addressed(call), with_outputs=False)
+    return {"outputs": [{"output_key": k, "description": v} for k, v in summary.outputs.items()]}
 
 
 @routes.add("GET", f"{STACK}/outputs/{{output_key}}", Role.READER)
 def show_output(call: Call) -> Json:
-    face, outputs = _face_and_outputs(addressed(call), with_outputs=True)
-    if (name := call["output_key"]) not in face.outputs:
+    summary, outputs = _summary_and_outputs(addressed(call), with_outputs=True)
+    if (name := call["output_key"]) not in summary.outputs:
         raise ApiError(404, "NotFound", f"Specified output key {name} not found.")
-    return {"output": _output(call, face, outputs, name)}
+    return {"output": _output(call, summary, outputs, name)}
 
 
 @routes.add("GET", f"{STACK}/template", Role.READER)
@@ -207,7 +217,7 @@ def show_template(call: Call) -> Any:
     if (view := addressed(call, deleted=True)).holder is None:
         root = view.program.root
         return masked_template(view.program, root) if call.is_reader else root.data
-    if (scope := Look(view, view.address).scope(view.address)) is None:
+    if (scope := RecordedTree(view, view.address).scope(view.address)) is None:
         raise not_found("Template", view.name)
     if call.is_reader and isinstance(scope, TemplateScope):
         return masked_template(view.program, scope.template)
@@ -215,7 +225,7 @@ def show_template(call: Call) -> Any:
 
 
 def template_of(scope: Scope) -> Any:
-    """A group has no file, so it gets a template that lists its members."""
+    """A scope's template. A group has no file, so it gets one that lists its members."""
     if isinstance(scope, TemplateScope):
         return scope.template.data
     group, given = scope.holder.target.group, scope.holder.resolved
@@ -237,18 +247,19 @@ def show_environment(call: Call) -> Json:
     for section in ("parameters", "parameter_defaults"):
         data[section] = {k: MASK if k in hidden else v for k, v in data[section].items()}
     if view.holder is not None:
-        data["parameters"] = _face_and_outputs(view, with_outputs=False)[0].parameters
+        data["parameters"] = _summary_and_outputs(view, with_outputs=False)[0].parameters
     return data
 
 
 @routes.add("GET", f"{STACK}/files", Role.READER)
 def show_files(call: Call) -> Json:
-    files = sent_files(program := addressed(call, deleted=True).program)
+    program = addressed(call, deleted=True).program
+    files = sent_files(program)
     return {name: masked_file(program, name) for name in files} if call.is_reader else files
 
 
 def sent_files(program: Program) -> Json:
-    """Environments are left out, because they hold the values of hidden parameters."""
+    """A revision's files, without the environments, which hold hidden parameters' values."""
     bundle = program.bundle
     own = (bundle.template, *bundle.environments)
     return {name: text for name, text in bundle.files.items() if name not in own}

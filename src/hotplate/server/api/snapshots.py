@@ -14,7 +14,7 @@ from hotplate.server.api.errors import not_found, not_supported
 from hotplate.server.api.routing import STACK, Role, Routes
 from hotplate.server.api.stack_views import addressed_root, timestamp
 from hotplate.server.api.submissions import timeout_of
-from hotplate.server.api.type_policy import hold_to_policy
+from hotplate.server.api.type_policy import enforce_type_policy
 from hotplate.state.records import COMPLETE, CREATE, IN_PROGRESS, SNAPSHOT, Stack
 from hotplate.store.snapshots import Snapshot, parts_of, snapshots_of
 
@@ -69,7 +69,7 @@ def restore_snapshot(call: Call) -> Response:
     def prepare(now: Stack, transport: Transport) -> PreparedOperation:
         prepared = engine.prepare_restore(now, transport, snapshot, timeout=timeout)
         refuse_if_doomed(prepared)  # half a restore is worse than none
-        return hold_to_policy(call, prepared)
+        return enforce_type_policy(call, prepared)
 
     call.service.operate(call.caller, stack, prepare)
     return Response(status_code=202)

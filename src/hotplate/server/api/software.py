@@ -21,7 +21,7 @@ from hotplate.server.api.routing import Role, Routes
 from hotplate.server.api.stack_views import StackView, guests_own
 from hotplate.state.records import COMPLETE, FAILED
 from hotplate.store.counts import Counted
-from hotplate.store.software import ConfigInUseError, Software, Vet
+from hotplate.store.software import Check, ConfigInUseError, Software
 
 routes = Routes()
 
@@ -47,12 +47,14 @@ def create_config(call: Call) -> Json:
         "outputs": _declarations(call, "outputs", error_output=False),
         "options": call.field("options", dict, default={}),
     }
-    vet = _quota(call, "software_configs")
-    return {"software_config": Software(call.store).add_config(call.caller.project_id, fields, vet)}
+    check = _quota(call, "software_configs")
+    return {
+        "software_config": Software(call.store).add_config(call.caller.project_id, fields, check)
+    }
 
 
-def _quota(call: Call, what: Counted) -> Vet:
-    return lambda adding: call.service.quotas.enforce(adding, call.caller.project_id, what)
+def _quota(call: Call, what: Counted) -> Check:
+    return lambda adding: call.service.enforce_quota(adding, call.caller.project_id, what)
 
 
 def _declarations(call: Call, section: str, **defaults: object) -> list[Json]:
@@ -119,7 +121,7 @@ def _deployment_fields(call: Call) -> Json:
 
 
 def _push(call: Call, server_id: str) -> None:
-    """A server that polls Swift learns of its deployments only from the copy there."""
+    """Update the copy in Swift, from which a server that polls there learns of deployments."""
     cloud = call.service.engine.cloud(call.service.transport(call.caller))
     asyncio.run(agents.push(_resource_with_id(call, server_id, call.caller.project_id, cloud)))
 
@@ -129,8 +131,8 @@ def create_deployment(call: Call) -> Json:
     fields = _deployment_fields(call) | {"output_values": None}
     if not (fields["config_id"] and fields["server_id"]):
         raise bad_request("A deployment needs a config_id and a server_id.")
-    vet = _quota(call, "software_deployments")
-    created = Software(call.store).add_deployment(call.caller.project_id, fields, vet)
+    check = _quota(call, "software_deployments")
+    created = Software(call.store).add_deployment(call.caller.project_id, fields, check)
     _push(call, created["server_id"])
     return {"software_deployment": created}
 

@@ -92,8 +92,8 @@ class StackView:
         raise ApiError(404, "ResourceNotFound", message)
 
 
-class Look:
-    """A nested stack or a resource in the tree that the rows record. Only its rows are read.
+class RecordedTree:
+    """The recorded tree of resources, with only the part at and around one address loaded.
 
     With `anew`, attributes are read from the cloud even where the rows have them.
     """
@@ -106,19 +106,20 @@ class Look:
             call.store, root, StackState(rows, call.store.vault.key.digest), cloud
         )
         stale = Stale.ALL if anew else Stale.NONE
-        self._facts = LiveValues(self.reader.state, self.reader.cache, stale)
-        self._root = recorded_root(self.reader, view.program, self._facts)
+        self._values = LiveValues(self.reader.state, self.reader.cache, stale)
+        self._root = recorded_root(self.reader, view.program, self._values)
 
     def scope(self, address: Sequence[str]) -> Scope | None:
         """The scope at an address, or None if the stack's latest revision no longer has it."""
         scope: object = self._root
         for name in address:
             node = scope.nodes.get(name) if isinstance(scope, Scope) else None
-            scope = node and self._facts.scope_of(node)
+            scope = node and self._values.scope_of(node)
         return scope if isinstance(scope, Scope) else None
 
-    def settled(self, evaluate: Callable[[], T]) -> T:
-        return asyncio.run(self.reader.settled(evaluate))
+    def evaluate(self, function: Callable[[], T]) -> T:
+        """What a function gives, once the attributes that it asks for have been read."""
+        return asyncio.run(self.reader.settled(function))
 
 
 def find_stack(call: Call, name_or_id: str) -> StackView:

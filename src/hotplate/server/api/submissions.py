@@ -44,7 +44,8 @@ def patched_bundle(call: Call, previous: Program) -> Bundle:
     if sent.template:
         del files[old.template]
     sent = sent._replace(template=sent.template or old.template, files={**files, **sent.files})
-    new = Program(sent := _completed(call, sent), previous.limits)
+    sent = _completed(call, sent)
+    new = Program(sent, previous.limits)
     if any(each.severity == "error" for each in new.environment.diagnostics):
         raise RefusedError(new.environment.diagnostics, new)
     earlier, later = previous.environment.data, new.environment.data
@@ -92,7 +93,7 @@ def _completed(call: Call, bundle: Bundle) -> Bundle:
 
 
 def _text(document: Any) -> str:
-    """Clients parse a template before they send it. A line to a key gives findings a place."""
+    """A document as text. Clients send it parsed, and a line to a key gives findings a place."""
     if isinstance(document, str):
         return document
     try:
@@ -125,7 +126,7 @@ def _tags(given: str | list[Any]) -> str:
     return storable("tags", ",".join(dict.fromkeys(filter(None, tags))))
 
 
-def directives_of(call: Call, settings: Settings) -> PlanOptions:
+def plan_options_of(call: Call, settings: Settings) -> PlanOptions:
     rolls_back = not settings.disable_rollback
     return PlanOptions(roll_back_on_failure=rolls_back, timeout=timeout_of(call, settings))
 

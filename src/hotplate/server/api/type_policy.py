@@ -54,9 +54,9 @@ def require_use(call: Call, type_name: str) -> None:
         raise ApiError(403, "Forbidden", f"You are not authorized to use {type_name}.")
 
 
-def hold_to_policy(call: Call, prepared: PreparedOperation) -> PreparedOperation:
-    for role in sorted({each.canonical_type for each in prepared.plan.changes}):
-        require_use(call, role)
+def enforce_type_policy(call: Call, prepared: PreparedOperation) -> PreparedOperation:
+    for type_name in sorted({each.canonical_type for each in prepared.plan.changes}):
+        require_use(call, type_name)
     return prepared
 
 

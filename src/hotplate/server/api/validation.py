@@ -56,7 +56,7 @@ def validate(call: Call) -> Json:
 
 
 def _passes_in_heat(found: Diagnostic) -> bool:
-    """Clients ask for the parameters of a tree whose inner templates do not fit together yet."""
+    """Whether Heat validates despite this: inner templates need not fit together yet."""
     return found.code == "unknown-property" and bool(found.chain)
 
 
