@@ -9,14 +9,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import sqlalchemy as sa
-
 from hotplate.address import ROOT, Address
 from hotplate.errors import NotFoundError
 from hotplate.graph.picture import condition_of
-from hotplate.state.records import COMPLETE, DELETE, IN_PROGRESS, Event, Stack
-from hotplate.store import tables
-from hotplate.store.store import EVENT_COLUMNS, Store, event_from
+from hotplate.state.records import COMPLETE, DELETE, IN_PROGRESS, Action, Event, Stack, Status
+from hotplate.store.events import events_between
+from hotplate.store.store import Store
 from hotplate.tree.graph import reachable
 
 _MOST_BARS = 200
@@ -25,20 +23,22 @@ _NOTICEABLE = 0.05  # seconds: less than this is the engine's own turn-taking, a
 
 @dataclass(eq=False, slots=True)
 class Bar:
+    """One action on one resource, from its start to its end."""
+
     address: Address
-    action: str
+    action: Action
     start: float
     end: float
-    status: str = IN_PROGRESS
+    status: Status = IN_PROGRESS
 
 
 def timeline(store: Store, stack: Stack, number: int) -> dict[str, Any]:
-    """Of the latest operation, if `number` is 0. Times count from its start."""
+    """The bars of an operation, or of the latest if `number` is 0, timed from its start."""
     number = number or stack.operation
     if not (found := store.operations(stack.id, since=number)):
         raise NotFoundError(f"stack {stack.name} has no operation {number}")
     start, end = found[0].started_at, found[0].finished_at or time.time()
-    bars = _bars(_events_between(store, stack, start, end), end)
+    bars = _bars(events_between(store.database, stack.id, start, end), end)
     rows = {row.serial: row for row in store.rows(stack.id)}
     requires = {
         row.address: [rows[serial].address for serial in row.requires if serial in rows]
@@ -69,16 +69,8 @@ def timeline(store: Store, stack: Stack, number: int) -> dict[str, Any]:
     }
 
 
-def _events_between(store: Store, stack: Stack, start: float, end: float) -> list[Event]:
-    events = tables.events.c
-    within = events.stack_id == stack.id, events.time.between(start, end), events.address != ""
-    query = sa.select(*EVENT_COLUMNS).where(*within).order_by(events.id)
-    with store.database.reading() as connection:
-        return [event_from(found) for found in connection.execute(query)]
-
-
 def _bars(events: Iterable[Event], end: float) -> list[Bar]:
-    """An event that repeats the status is a note, and neither starts a bar nor ends one."""
+    """The bars that events start and end. An event that repeats the status does neither."""
     bars: list[Bar] = []
     under_way: dict[tuple[Address, str], Bar] = {}
     for event in events:
@@ -93,6 +85,8 @@ def _bars(events: Iterable[Event], end: float) -> list[Bar]:
 
 
 class _Paths:
+    """Finds the critical path among an operation's bars."""
+
     def __init__(self, bars: Iterable[Bar], requires: Mapping[Address, Sequence[Address]]) -> None:
         self._requires = requires
         self._scopes: dict[Address, list[Bar]] = defaultdict(list)
@@ -102,7 +96,7 @@ class _Paths:
             self._at[bar.address].append(bar)
 
     def through(self, scope: Address, start: float, end: float) -> Iterator[Bar]:
-        """Back from what ended last, by what each bar waited for, and into nested scopes."""
+        """The path in a scope and those inside it: back from the last bar, by what each awaited."""
         bars = [bar for bar in self._scopes.get(scope, ()) if start <= bar.start <= bar.end <= end]
         slow = [bar for bar in bars if bar.end - bar.start >= _NOTICEABLE]
         latest = bars[-1] if bars else None
@@ -132,7 +126,7 @@ class _Paths:
         return last
 
     def _dependencies(self, address: Address) -> set[Address]:
-        """It looks through those that the operation left as they were."""
+        """What a resource depends on, looking through those that the operation left alone."""
         return reachable(
             self._requires.get(address, ()),
             lambda each: () if each in self._at else self._requires.get(each, ()),

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import logging
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from hotplate.errors import HotplateError
 from hotplate.server.config import Config
 from hotplate.server.identity import Authority
 from hotplate.server.logs import facts
-from hotplate.server.roster import REPORT_SECONDS, Presence
 from hotplate.store.database import Database, StoreError
 from hotplate.store.purging import purge_files, purge_stacks
+from hotplate.store.workers import REPORT_SECONDS, Presence
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +22,7 @@ _STOP_SECONDS = 5
 
 
 class Chore:
-    """Done in a thread: at the start, and then again and again, however it went."""
+    """Work that a thread does at the start, and then at intervals, however it went."""
 
     def __init__(self, name: str, seconds: float, work: Callable[[], None]) -> None:
         self._name, self._seconds, self._work = name, seconds, work
@@ -33,7 +33,7 @@ class Chore:
         self._thread.start()
 
     def stop(self) -> None:
-        """A chore is safe to break off, so a long one does not hold up the process's exit."""
+        """End it, waiting only briefly: a chore is safe to break off."""
         self._stopped.set()
         self._thread.join(_STOP_SECONDS)
 
@@ -48,29 +48,29 @@ class Chore:
             self._stopped.wait(self._seconds)
 
 
-class Housekeeping:
-    def __init__(self, config: Config, database: Database, authority: Authority) -> None:
-        self._days, self._database = config.purge_deleted_after_days, database
-        self._authority = authority
-        self._presence = Presence(database)
-        self._chores = (
-            Chore("reporting", REPORT_SECONDS, self._presence.report),
-            Chore("purging", _PURGE_SECONDS, self._purge),
-        )
+@contextmanager
+def housekeeping(config: Config, database: Database, authority: Authority) -> Iterator[None]:
+    """Within the block, report to the roster of workers, and purge what is no longer needed."""
 
-    def start(self) -> None:
-        for chore in self._chores:
-            chore.start()
-
-    def stop(self) -> None:
-        for chore in self._chores:
-            chore.stop()
-        with suppress(StoreError):
-            self._presence.leave()
-
-    def _purge(self) -> None:
-        stacks = purge_stacks(self._database, self._days) if self._days else 0
-        files = purge_files(self._database)
+    def purge() -> None:
+        days = config.purge_deleted_after_days
+        stacks = purge_stacks(database, days) if days else 0
+        files = purge_files(database)
         if stacks or files:
             logger.info("purged", extra=facts(stacks=stacks, files=files))
-        self._authority.prune()
+        authority.prune()
+
+    presence = Presence(database)
+    chores = (
+        Chore("reporting", REPORT_SECONDS, presence.report),
+        Chore("purging", _PURGE_SECONDS, purge),
+    )
+    for chore in chores:
+        chore.start()
+    try:
+        yield
+    finally:
+        for chore in chores:
+            chore.stop()
+        with suppress(StoreError):
+            presence.leave()

@@ -1,10 +1,9 @@
-"""What the service knows: resource types, template versions and their functions."""
+"""What the service says of itself: its workers, types, template versions and functions."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from importlib.metadata import version
-from typing import Any
 
 import regex
 
@@ -14,8 +13,10 @@ from hotplate.language.versions import ALIASES, LATEST, VERSIONS, Version
 from hotplate.server.api.call import Call, Json
 from hotplate.server.api.errors import ApiError, bad_request, not_found, not_supported
 from hotplate.server.api.routing import Role, Routes
+from hotplate.server.api.stack_views import timestamp
 from hotplate.server.api.type_policy import offered, require_use
 from hotplate.server.api.validation import CFN_TYPES, cfn_constraint
+from hotplate.store.workers import REPORT_SECONDS, workers_on
 
 routes = Routes()
 
@@ -35,6 +36,28 @@ def build_info(call: Call) -> Json:
     return {"api": revision, "engine": revision}
 
 
+@routes.add("GET", "/services", Role.ADMIN)
+def list_services(call: Call) -> Json:
+    """The workers, in the shape of Heat's engines."""
+    services = [
+        {
+            "id": worker.id,
+            "engine_id": worker.id,
+            "binary": "hotplate",
+            "topic": "engine",
+            "host": worker.host,
+            "hostname": worker.host,
+            "report_interval": REPORT_SECONDS,
+            "created_at": timestamp(worker.started_at),
+            "updated_at": timestamp(worker.seen_at),
+            "deleted_at": None,
+            "status": "up" if worker.is_up else "down",
+        }
+        for worker in workers_on(call.store.database)
+    ]
+    return {"services": services}
+
+
 @routes.add("GET", "/resource_types", Role.READER, slow=True)
 def list_types(call: Call) -> Json:
     status, since = call.value("support_status"), call.value("version")
@@ -52,7 +75,7 @@ def list_types(call: Call) -> Json:
 
 
 def _matching(pattern: str, names: list[str]) -> list[str]:
-    """As in Heat, a pattern that is no regular expression matches nothing."""
+    """The names that match. As in Heat, an invalid regular expression matches nothing."""
     # A counted repeat is unrolled when it is compiled, where no timeout applies.
     if len(pattern) > _LONGEST_PATTERN or "{" in pattern:
         return []
@@ -116,11 +139,8 @@ def type_template(call: Call) -> Json:
         raise bad_request(f"Template type is not supported: {style}. Use cfn or hot.")
     kind, is_hot = _kind(call), style == "hot"
     form = LATEST if is_hot else VERSIONS["2012-12-12"]
-    name, properties, key = (
-        kind.name.rpartition(":")[2],
-        _current(kind.raw["properties"]),
-        form.spelt,
-    )
+    name, key = kind.name.rpartition(":")[2], form.spelt
+    properties = _current(kind.raw["properties"])
     argument, reference, attribute = (
         ("get_param", "get_resource", "get_attr") if is_hot else ("Ref", "Ref", "Fn::GetAtt")
     )
@@ -180,7 +200,7 @@ def list_versions(call: Call) -> Json:
 
 
 @routes.add("GET", "/template_versions/{template_version}/functions", Role.READER)
-def list_functions(call: Call) -> Any:
+def list_functions(call: Call) -> Json:
     asked = call["template_version"]
     for each in VERSIONS.values():
         if asked in (_full_name(each), *_aliases(each)):
