@@ -6,7 +6,7 @@ import asyncio
 import builtins
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Hashable, Mapping
-from itertools import count
+from functools import partial
 from typing import Any, TypedDict, TypeVar, Unpack, cast
 from urllib.parse import parse_qs, urlsplit
 
@@ -101,9 +101,8 @@ class Cloud:
                 self._answers.pop(_topic(service, path), None)
 
     async def _send(self, request: Request, idempotent: bool) -> Response:
-        attempts = count()
+        attempt = 0
         while True:
-            attempt = next(attempts)
             pause = 0.5 * 2**attempt
             try:
                 async with self._slots[request.service]:
@@ -118,6 +117,7 @@ class Cloud:
                 if (asked := response.headers.get("retry-after", "")).isdecimal():
                     pause = max(pause, int(asked))
             await self.sleep(min(pause, _LONGEST_RETRY_PAUSE))
+            attempt += 1
 
     # Lists and collections.
 
@@ -198,7 +198,9 @@ class Cloud:
         self, collection: Collection, id: str, until: Callable[[Json], bool]
     ) -> Json | None:
         if collection not in self._pollers:
-            self._pollers[collection] = Poller(self, collection, self._pacer)
+            fetch = partial(self.fetch, collection)
+            search = partial(self.search, collection, between=self._pacer.turn)
+            self._pollers[collection] = Poller(fetch, search, self._pacer, self.sleep)
         return await self._pollers[collection].wait(id, until)
 
     async def wait(self, probe: Callable[[], Awaitable[T | None]]) -> T:

@@ -7,14 +7,13 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
-from hotplate.cloud.transport import CloudError, Collection, Json
-
-if TYPE_CHECKING:
-    from hotplate.cloud.client import Cloud
+from hotplate.cloud.transport import CloudError, Json
 
 Sleep: TypeAlias = Callable[[float], Awaitable[None]]
+Fetch: TypeAlias = Callable[[str], Awaitable[Json | None]]  # reads one object by its id
+Search: TypeAlias = Callable[[], Awaitable[list[Json]]]  # lists the whole collection
 
 POLLS_PER_SECOND = 15  # for the whole process
 _LONGEST_PAUSE = 5.0
@@ -87,9 +86,10 @@ def _failing(waits: Iterable[_Wait]) -> Iterator[None]:
 class Poller:
     """Looks at one collection in rounds. Each round serves everyone who waited when it began."""
 
-    def __init__(self, cloud: Cloud, collection: Collection, pacer: Pacer) -> None:
-        self._cloud = cloud
-        self._collection = collection
+    def __init__(self, fetch: Fetch, search: Search, pacer: Pacer, sleep: Sleep) -> None:
+        self._fetch = fetch
+        self._search = search
+        self._sleep = sleep
         self._pacer = pacer
         self._waits: list[_Wait] = []
         self._task: asyncio.Task[None] | None = None
@@ -117,7 +117,7 @@ class Poller:
         try:
             while self._open_waits():
                 if (rest := self._rests_until - now()) > 0:
-                    await self._cloud.sleep(rest)
+                    await self._sleep(rest)
                 await self._pacer.turn()
                 served, started = self._open_waits(), now()
                 with _failing(served):
@@ -125,7 +125,7 @@ class Poller:
                 self._rests_until = now() + min((now() - started) * _REST_PER_CALL, _LONGEST_REST)
                 if (left := self._open_waits()) and left[-1] in served:  # nobody is new
                     pause = _pause_after(now() - left[-1].since)
-                    self._pause = asyncio.ensure_future(self._cloud.sleep(pause))
+                    self._pause = asyncio.ensure_future(self._sleep(pause))
                     await asyncio.wait([self._pause])
         finally:
             for wait in self._waits:
@@ -144,13 +144,13 @@ class Poller:
             if number or worth_listing:
                 await self._pacer.turn()
             with _failing(sharing):
-                found = await self._cloud.fetch(self._collection, id)
+                found = await self._fetch(id)
                 for wait in sharing:
                     wait.offer(found)
 
     async def _list(self) -> dict[str, Json] | None:
         try:
-            listed = await self._cloud.search(self._collection, between=self._pacer.turn)
+            listed = await self._search()
         except CloudError as error:
             if error.status >= 500:
                 raise

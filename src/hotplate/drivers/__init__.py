@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
+from pathlib import Path
 
-from hotplate.drivers.base import Driver
-
-
-def driver_for(type_name: str) -> Driver | None:
-    """`OS::Neutron::Net` is in the `DRIVERS` of the package `neutron`, `AWS::...` in `aws`."""
-    vendor, _, rest = type_name.partition("::")
-    package = rest.partition("::")[0] if vendor == "OS" else vendor
-    return _drivers_of(package.lower()).get(type_name)
+from hotplate.drivers.base import DRIVER_CLASSES, Driver
 
 
 @cache
-def _drivers_of(package: str) -> Mapping[str, Driver]:
-    module = f"{__name__}.{package}"
-    if not package.isidentifier() or find_spec(module) is None:
-        return {}
-    drivers: Mapping[str, Driver] = getattr(import_module(module), "DRIVERS", {})
-    return drivers
+def driver_for(type_name: str) -> Driver | None:
+    """The type's driver, or None if it has none.
+
+    The driver of `OS::Neutron::Net` is in any module of `neutron/`, and that of an `AWS::` type is
+    in `aws/`. Importing the module registers it.
+    """
+    vendor, _, rest = type_name.partition("::")
+    service = rest.partition("::")[0] if vendor == "OS" else vendor
+    _import_drivers(service.lower())
+    driver_class = DRIVER_CLASSES.get(type_name)
+    return driver_class() if driver_class else None
+
+
+@cache
+def _import_drivers(package: str) -> None:
+    if package.isidentifier():
+        for file in sorted(Path(__file__).parent.glob(f"{package}/[a-z]*.py")):
+            import_module(f"{__name__}.{package}.{file.stem}")

@@ -1,16 +1,17 @@
-"""What a driver may ask of the engine about the servers that call back."""
+"""What drivers and the engine share about guests: their transports, credentials and signals."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import json
+from collections.abc import Mapping
 from enum import Enum
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import Any, NamedTuple, NoReturn
+from urllib.parse import unquote
 
 from hotplate.errors import UsageError
-from hotplate.language.values import Properties, Value
+from hotplate.language.values import Value
 
-if TYPE_CHECKING:
-    from hotplate.drivers.base import Resource
+_DEEPEST_SIGNAL = 100
 
 
 class SignalError(UsageError):
@@ -40,7 +41,7 @@ NEEDS = {
 
 
 class Pass(NamedTuple):
-    """Opens one resource and nothing else. Nothing in it changes once it is given out."""
+    """A guest's credential for one resource. Nothing in it changes once it is given out."""
 
     id: str
     secret: str
@@ -58,14 +59,6 @@ class StackUser(NamedTuple):
     region_name: str
 
 
-class Awaited(NamedTuple):
-    what: str  # completes "waiting for"
-    url: str | None = None  # where the signal is due, with no secret
-    handle: Resource | None = None  # the servers that were given this are the ones to call
-    server_id: str | None = None  # or else this one is
-    timeout: float | None = None
-
-
 class Adjustment(NamedTuple):
     """What a scaling policy does to its group."""
 
@@ -76,38 +69,44 @@ class Adjustment(NamedTuple):
     cooldown: float | None = None  # the group's own, if none
 
 
-class Guests(Protocol):
-    """What these methods record becomes durable together with the resource."""
+def credentials_in(private: Mapping[str, Any]) -> list[str]:
+    """The credentials that a resource with this private data has given to its guest."""
+    signatures = (
+        parameter.partition("=")[2]
+        for name in ("signal_url", "metadata_url")
+        for parameter in str(private.get(name) or "").partition("?")[2].split("&")
+        if parameter.startswith(("Signature=", "temp_url_sig="))
+    )
+    given = (
+        private.get("pass", {}).get("secret"),
+        private.get("password"),
+        private.get("token"),
+        *signatures,
+    )
+    return [spelling for each in given if each for spelling in (each, unquote(each))]
 
-    def url(self) -> str:
-        """The root of the URLs that are given out now."""
 
-    def issue_pass(self, resource: Resource, url: str) -> Pass: ...
+def parse_details(text: bytes | str) -> Value:
+    """The JSON body of a signal, or None if it is empty."""
 
-    def honour_pass(self, resource: Resource, given: Pass) -> None:
-        """Let in the bearer of a pass that was issued before the resource was adopted."""
+    def refuse(constant: str) -> NoReturn:
+        raise ValueError(f"{constant} is not a JSON number")
 
-    async def add_user(self, resource: Resource, password: str) -> StackUser:
-        """The same user, however often it is asked for."""
+    try:
+        return json.loads(text, parse_constant=refuse) if text.strip() else None
+    except RecursionError:
+        raise SignalError("the signal is nested too deeply") from None
+    except ValueError as error:
+        raise SignalError(f"the signal is not JSON: {error}") from None
 
-    async def remove_user(self, resource: Resource) -> None: ...
 
-    def publish(
-        self, resource: Resource, deployment: Properties, config: Properties | None = None
-    ) -> None:
-        """Show the resource's deployment to its server and to the API, with any new config."""
-
-    async def wait(self, resource: Resource, awaited: Awaited, done: Callable[[], object]) -> bool:
-        """Show what is awaited until it is done. False if the time runs out first."""
-
-    async def take(self, resource: Resource, body: Value) -> None:
-        """Act on a signal that was fetched and not sent. It may be bytes, and may be malformed."""
-
-    def changed(self, resource: Resource) -> None:
-        """Record a change to this or another resource, and have every wait look again."""
-
-    def servers(self, awaited: Awaited) -> Sequence[Resource]: ...
-
-    @property
-    def is_abandoning(self) -> bool:
-        """Whether a wait that is cut short now is given up, and not left to another process."""
+def check_depth(details: Value) -> None:
+    """Raise `SignalError` if the details are nested too deeply to be stored."""
+    level = [details]
+    for _ in range(_DEEPEST_SIGNAL):
+        maps = [each.values() for each in level if isinstance(each, dict)]
+        lists = [each for each in level if isinstance(each, list)]
+        level = [item for container in (*maps, *lists) for item in container]
+        if not level:
+            return
+    raise SignalError("the signal is nested too deeply")

@@ -11,8 +11,8 @@ from hotplate.cloud.transport import Json, path_of
 from hotplate.drivers.base import Driver, Observation, Resource, ResourceError
 from hotplate.drivers.compute import text_values
 from hotplate.drivers.lookup import resolve
-from hotplate.drivers.persistence import persists
 from hotplate.drivers.rest import APART, RestDriver, claims_of
+from hotplate.drivers.retry import retry_after_lost_reply
 from hotplate.language.values import Properties, Value
 
 
@@ -152,7 +152,8 @@ class Assembled(RestDriver):
     unique: ClassVar[tuple[tuple[str, ...], ...]] = ()  # sets of properties that no two share
     description_field = None
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, type: str | None = None) -> None:
+        super().__init_subclass__(type)
         cls.fields = {**cls.fields, **dict.fromkeys(cls.parts, APART)}
 
     def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
@@ -170,7 +171,7 @@ class Assembled(RestDriver):
         new = (id for id in await self._matching(resource) if id not in others)
         return [id for id in new if resource.host.peer(id) is None]
 
-    @persists
+    @retry_after_lost_reply
     async def complete(self, resource: Resource) -> None:
         await self._assemble(resource)
 
@@ -179,7 +180,7 @@ class Assembled(RestDriver):
             if isinstance(part, Grants):
                 resource.driver_data[name] = await part.wanted(resource, name)
 
-    @persists
+    @retry_after_lost_reply
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
         await super().update(resource, previous, changed)
         await self._assemble(resource)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from hotplate.cloud.transport import CloudError, Collection, Json, NotFound
+from hotplate.cloud.transport import Collection, Json, NotFound
 from hotplate.drivers.base import Driver, Observation, Resource, ResourceError
 from hotplate.drivers.lookup import resolve
 from hotplate.language.values import Properties, Value, has_unknown
@@ -59,15 +59,6 @@ def without_nulls(value: Value) -> Value:
 def claims_of(*claims: tuple[Value, ...]) -> set[tuple[Value, ...]]:
     """Those of the claims whose parts are all given and known."""
     return {claim for claim in claims if None not in claim and not has_unknown(list(claim))}
-
-
-async def converge(change: Awaitable[object], is_done: Callable[[], Awaitable[object]]) -> None:
-    """For a change that the cloud refuses to repeat, as it is asked to after a lost reply."""
-    try:
-        await change
-    except CloudError:
-        if not await is_done():
-            raise
 
 
 def _as_text(value: Any) -> str:

@@ -71,17 +71,17 @@ def _without_trust(url: str) -> str:
     return re.sub(r"^(trust\+\w+://)[^@/]*@", r"\1", url)
 
 
-class EventAlarm(_Alarm):
+class EventAlarm(_Alarm, type="OS::Aodh::EventAlarm"):
     kind = "event"
     rule = ("event_type", "query")
 
 
-class PrometheusAlarm(_Alarm):
+class PrometheusAlarm(_Alarm, type="OS::Aodh::PrometheusAlarm"):
     kind = "prometheus"
     rule = ("comparison_operator", "query", "threshold")
 
 
-class LBMemberHealthAlarm(_Alarm):
+class LBMemberHealthAlarm(_Alarm, type="OS::Aodh::LBMemberHealthAlarm"):
     kind = "loadbalancer_member_health"
     rule = ("autoscaling_group_id", "pool_id", "stack_id")
     fields: ClassVar = {

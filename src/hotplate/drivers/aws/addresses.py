@@ -16,7 +16,7 @@ from hotplate.drivers.rest import APART, Field, RestDriver, claims_of
 from hotplate.language.values import Properties, Value
 
 
-class EIP(RestDriver):
+class EIP(RestDriver, type="AWS::EC2::EIP"):
     """Its reference is its address."""
 
     collection = KINDS["neutron.floatingip"].collection
@@ -47,7 +47,7 @@ class EIP(RestDriver):
         await self.settle(resource)
 
 
-class EIPAssociation(Association):
+class EIPAssociation(Association, type="AWS::EC2::EIPAssociation"):
     def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
         return claims_of(
             ("association", properties.get("AllocationId") or properties.get("EIP")),

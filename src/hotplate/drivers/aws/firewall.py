@@ -11,7 +11,7 @@ from hotplate.language.values import Properties, Value
 _DIRECTIONS = {"SecurityGroupIngress": "ingress", "SecurityGroupEgress": "egress"}
 
 
-class SecurityGroup(Translated):
+class SecurityGroup(Translated, type="AWS::EC2::SecurityGroup"):
     original = "OS::Neutron::SecurityGroup"
     renamed: ClassVar = {"GroupDescription": "description"}
     computed: ClassVar = {"rules": tuple(_DIRECTIONS)}

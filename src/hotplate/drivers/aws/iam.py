@@ -1,4 +1,4 @@
-"""AWS::IAM::AccessKey. Its user is only a list of policies, which guest/access_keys.py reads."""
+"""Users and their access keys, with which a guest calls hotplate."""
 
 from __future__ import annotations
 
@@ -6,10 +6,11 @@ from collections.abc import Mapping, Set
 
 from hotplate.drivers.base import Driver, HeatRecord, Resource, ResourceError
 from hotplate.drivers.heat import access
+from hotplate.drivers.heat.values import Named
 from hotplate.language.values import Properties, Value
 
 
-class AccessKey(Driver):
+class AccessKey(Driver, type="AWS::IAM::AccessKey"):
     outside_effect = False
     secret_attributes = frozenset({"SecretAccessKey"})
 
@@ -29,3 +30,7 @@ class AccessKey(Driver):
     async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:
         secret = access.pass_of(resource).secret
         return {"SecretAccessKey": secret, "UserName": resource.properties["UserName"]}
+
+
+class User(Named, type="AWS::IAM::User"):
+    """A list of policies, which guest/access_keys.py reads."""

@@ -15,7 +15,7 @@ _GROUPS = ("SecurityGroups", "SecurityGroupIds")
 _NETWORKS = ("NetworkInterfaces", "SubnetId")
 
 
-class Instance(Translated):
+class Instance(Translated, type="AWS::EC2::Instance"):
     original = "OS::Nova::Server"
     takes_snapshots = True
     renamed: ClassVar = {

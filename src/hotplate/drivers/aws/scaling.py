@@ -17,13 +17,13 @@ _KINDS = {
 }
 
 
-class LaunchConfiguration(Named):
+class LaunchConfiguration(Named, type="AWS::AutoScaling::LaunchConfiguration"):
     def refusals(self, properties: Properties) -> Mapping[str, str]:
         reason = "it is not copied from a running server: give ImageId and InstanceType"
         return {"InstanceId": reason} if "InstanceId" in properties else {}
 
 
-class ScalingPolicy(scaling_policy.ScalingPolicy):
+class ScalingPolicy(scaling_policy.ScalingPolicy, type="AWS::AutoScaling::ScalingPolicy"):
     """Its reference is its signed URL."""
 
     secret_attributes = frozenset({"AlarmUrl"})

@@ -12,7 +12,7 @@ from hotplate.language.values import Properties, Value
 _ANYONE = ".r:*"
 
 
-class Volume(Translated):
+class Volume(Translated, type="AWS::EC2::Volume"):
     original = "OS::Cinder::Volume"
     holds_data = True
     takes_snapshots = True
@@ -29,7 +29,7 @@ class Volume(Translated):
         return {"description": resource.name}
 
 
-class VolumeAttachment(Translated):
+class VolumeAttachment(Translated, type="AWS::EC2::VolumeAttachment"):
     original = "OS::Cinder::VolumeAttachment"
     renamed: ClassVar = {
         "Device": "mountpoint",
@@ -41,7 +41,7 @@ class VolumeAttachment(Translated):
         return properties["VolumeId"]
 
 
-class Bucket(Translated):
+class Bucket(Translated, type="AWS::S3::Bucket"):
     """A Swift container. Its project may always use it, so only the public is let in by name."""
 
     original = "OS::Swift::Container"

@@ -2,22 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar, cast
 
 from hotplate.catalog import ResourceType, check_properties, resource_type
 from hotplate.drivers import driver_for
-from hotplate.drivers.base import Casualty, Driver, Effect, Loss, Observation, Resource
+from hotplate.drivers.base import Driver, Effect, Loss, Observation, Resource
 from hotplate.drivers.neutron.common import maps_in
 from hotplate.language.values import Properties, Value
+
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 _SNAPSHOT = "snapshot"  # the property that holds what a restore starts from
 
 
 def tags_of(properties: Properties) -> dict[str, Value]:
     return {str(tag.get("Key")): tag.get("Value") for tag in maps_in(properties.get("Tags"))}
+
+
+def _forwarded(method: Method) -> Method:
+    """A method of `Translated` that calls the same method of the original's driver."""
+
+    async def forward(self: Translated, resource: Resource, *args: object) -> object:
+        with self._view(resource) as view:
+            return await getattr(self._driver, method.__name__)(view, *args)
+
+    return cast(Method, forward)
 
 
 class Translated(Driver):
@@ -27,6 +39,25 @@ class Translated(Driver):
     renamed: ClassVar[Mapping[str, str]] = {}  # our properties that pass on as they are
     # The original's properties that `restated` computes, and those of ours that each comes from.
     computed: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+
+    # The methods that the original's driver serves with nothing to translate but the resource.
+    find = _forwarded(Driver.find)
+    create = _forwarded(Driver.create)
+    complete = _forwarded(Driver.complete)
+    casualties = _forwarded(Driver.casualties)
+    spare = _forwarded(Driver.spare)
+    delete = _forwarded(Driver.delete)
+    is_intact = _forwarded(Driver.is_intact)
+    release = _forwarded(Driver.release)
+    reclaim = _forwarded(Driver.reclaim)
+    suspend = _forwarded(Driver.suspend)
+    resume = _forwarded(Driver.resume)
+    snapshot = _forwarded(Driver.snapshot)
+    restore_effect = _forwarded(Driver.restore_effect)
+    holders = _forwarded(Driver.holders)
+    delete_snapshot = _forwarded(Driver.delete_snapshot)
+    back_up = _forwarded(Driver.back_up)
+    console_log = _forwarded(Driver.console_log)
 
     def restated(self, given: Properties) -> Properties:
         """The `computed` properties. Any given one may be unknown, or absent."""
@@ -70,11 +101,9 @@ class Translated(Driver):
         try:
             yield view
         finally:
-            resource.id, resource.driver_data, resource.private = (
-                view.id,
-                view.driver_data,
-                view.private,
-            )
+            resource.id = view.id
+            resource.driver_data = view.driver_data
+            resource.private = view.private
 
     def effect(self, kind: ResourceType, name: str, old: Properties, new: Properties) -> Effect:
         if name == _SNAPSHOT:
@@ -95,18 +124,6 @@ class Translated(Driver):
         with self._view(resource) as view:
             await self._driver.prepare(view)
 
-    async def find(self, resource: Resource) -> str | None:
-        with self._view(resource) as view:
-            return await self._driver.find(view)
-
-    async def create(self, resource: Resource) -> None:
-        with self._view(resource) as view:
-            await self._driver.create(view)
-
-    async def complete(self, resource: Resource) -> None:
-        with self._view(resource) as view:
-            await self._driver.complete(view)
-
     async def adopt(self, resource: Resource) -> None:
         resource.driver_data["looked_up"] = await self.looked_up(resource)
         with self._view(resource) as view:
@@ -120,22 +137,6 @@ class Translated(Driver):
             theirs |= {name for name in restored if restored[name] != plain.get(name)}
         with self._view(resource) as view:
             await self._driver.update(view, self._translate(previous), theirs)
-
-    async def casualties(self, resource: Resource) -> Sequence[Casualty]:
-        with self._view(resource) as view:
-            return await self._driver.casualties(view)
-
-    async def spare(self, resource: Resource, casualty: Casualty) -> None:
-        with self._view(resource) as view:
-            await self._driver.spare(view, casualty)
-
-    async def delete(self, resource: Resource) -> None:
-        with self._view(resource) as view:
-            await self._driver.delete(view)
-
-    async def is_intact(self, resource: Resource) -> bool:
-        with self._view(resource) as view:
-            return await self._driver.is_intact(view)
 
     async def observe(self, resource: Resource) -> Observation | None:
         with self._view(resource) as view:
@@ -153,41 +154,5 @@ class Translated(Driver):
             theirs = await self._driver.read(view, {"show"})
         return self.attributes_from(resource, theirs) if theirs else {}
 
-    async def release(self, resource: Resource, claims: Set[tuple[Value, ...]]) -> bool:
-        with self._view(resource) as view:
-            return await self._driver.release(view, claims)
-
-    async def reclaim(self, resource: Resource) -> None:
-        with self._view(resource) as view:
-            await self._driver.reclaim(view)
-
-    async def suspend(self, resource: Resource) -> None:
-        with self._view(resource) as view:
-            await self._driver.suspend(view)
-
-    async def resume(self, resource: Resource) -> None:
-        with self._view(resource) as view:
-            await self._driver.resume(view)
-
-    async def snapshot(self, resource: Resource, label: str) -> dict[str, Any] | None:
-        with self._view(resource) as view:
-            return await self._driver.snapshot(view, label)
-
     def restored(self, properties: Properties, snapshot: Mapping[str, Any]) -> Properties:
         return properties | {_SNAPSHOT: dict(snapshot)}
-
-    async def restore_effect(self, resource: Resource, snapshot: Mapping[str, Any]) -> Effect:
-        with self._view(resource) as view:
-            return await self._driver.restore_effect(view, snapshot)
-
-    async def holders(self, resource: Resource) -> Sequence[str]:
-        with self._view(resource) as view:
-            return await self._driver.holders(view)
-
-    async def delete_snapshot(self, resource: Resource, snapshot: Mapping[str, Any]) -> None:
-        with self._view(resource) as view:
-            await self._driver.delete_snapshot(view, snapshot)
-
-    async def back_up(self, resource: Resource) -> None:
-        with self._view(resource) as view:
-            await self._driver.back_up(view)

@@ -11,12 +11,13 @@ from hotplate.cloud.client import Cloud
 from hotplate.cloud.transport import Json, NotFound
 from hotplate.drivers.aws.translated import Translated
 from hotplate.drivers.base import Resource
+from hotplate.drivers.heat.values import Named
 from hotplate.drivers.lookup import KINDS, external_network, look_up, resolve
 from hotplate.drivers.neutron.common import ROUTERS
 from hotplate.drivers.neutron.interface import RouterInterface
 from hotplate.drivers.neutron.links import Link
-from hotplate.drivers.persistence import persists
 from hotplate.drivers.rest import claims_of
+from hotplate.drivers.retry import retry_after_lost_reply
 from hotplate.language.values import Properties, Value
 
 _GATEWAY = "external_gateway_info"
@@ -61,13 +62,13 @@ async def _main_router_id(cloud: Cloud, network: str) -> str | None:
     return router["id"] if router else None
 
 
-class VPC(Translated):
+class VPC(Translated, type="AWS::EC2::VPC"):
     original = "OS::Neutron::Net"
 
     def usage(self, properties: Properties) -> Mapping[str, Value]:
         return {**super().usage(properties), "network.router": 1}
 
-    @persists
+    @retry_after_lost_reply
     async def complete(self, resource: Resource) -> None:
         await super().complete(resource)
         cloud, named = resource.host.cloud, {"name": resource.name}
@@ -81,7 +82,7 @@ class VPC(Translated):
         await super().delete(resource)
 
 
-class Subnet(Translated):
+class Subnet(Translated, type="AWS::EC2::Subnet"):
     original = "OS::Neutron::Subnet"
     renamed: ClassVar = {"CidrBlock": "cidr", "VpcId": "network"}
 
@@ -106,7 +107,7 @@ class Subnet(Translated):
         await super().delete(resource)
 
 
-class NetworkInterface(Translated):
+class NetworkInterface(Translated, type="AWS::EC2::NetworkInterface"):
     original = "OS::Neutron::Port"
     renamed: ClassVar = {"GroupSet": "security_groups"}
 
@@ -134,7 +135,7 @@ class NetworkInterface(Translated):
         return False
 
 
-class RouteTable(Translated):
+class RouteTable(Translated, type="AWS::EC2::RouteTable"):
     original = "OS::Neutron::Router"
 
     async def looked_up(self, resource: Resource) -> Properties:
@@ -149,7 +150,7 @@ class RouteTable(Translated):
             await set_gateway(cloud, str(resource.id), outside)
 
 
-class SubnetRouteTableAssociation(Link):
+class SubnetRouteTableAssociation(Link, type="AWS::EC2::SubnetRouteTableAssociation"):
     """It moves a subnet from its VPC's router to a route table, and back when it is deleted."""
 
     def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
@@ -182,7 +183,11 @@ class SubnetRouteTableAssociation(Link):
         await _plug(resource, ends["main"], ends["subnet"])
 
 
-class VPCGatewayAttachment(Link):
+class InternetGateway(Named, type="AWS::EC2::InternetGateway"):
+    """Only a name: its attachment to a VPC does the work."""
+
+
+class VPCGatewayAttachment(Link, type="AWS::EC2::VPCGatewayAttachment"):
     """It gives each of the VPC's route tables a gateway to the external network."""
 
     async def locate(self, resource: Resource) -> None:

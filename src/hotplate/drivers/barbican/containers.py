@@ -56,7 +56,7 @@ class _Container(BarbicanDriver):
         }
 
 
-class GenericContainer(_Container):
+class GenericContainer(_Container, type="OS::Barbican::GenericContainer"):
     kind = "generic"
 
     def references(self, properties: Properties) -> dict[str, str]:
@@ -71,12 +71,12 @@ class GenericContainer(_Container):
 _PRIVATE_KEY = {"private_key": "Private Key", "private_key_passphrase": "PK Passphrase"}
 
 
-class RSAContainer(_Container):
+class RSAContainer(_Container, type="OS::Barbican::RSAContainer"):
     kind = "rsa"
     slots: ClassVar = {"public_key": "Public Key", **_PRIVATE_KEY}
 
 
-class CertificateContainer(_Container):
+class CertificateContainer(_Container, type="OS::Barbican::CertificateContainer"):
     kind = "certificate"
     slots: ClassVar = {
         "certificate": "Certificate",

@@ -29,7 +29,7 @@ _FOR_CERTIFICATES = (
 _KEYS = {"public_key", "private_key"}
 
 
-class Order(BarbicanDriver):
+class Order(BarbicanDriver, type="OS::Barbican::Order"):
     collection = Collection("key-manager", "/orders", None, "orders")
     reference_field = "order_ref"
     holds_data = True

@@ -11,7 +11,7 @@ from hotplate.drivers.base import Loss, Resource
 from hotplate.language.values import Properties, Value
 
 
-class Secret(BarbicanDriver):
+class Secret(BarbicanDriver, type="OS::Barbican::Secret"):
     collection = SECRETS
     reference_field = "secret_ref"
     holds_data = True

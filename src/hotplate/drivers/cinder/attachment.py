@@ -8,12 +8,12 @@ from hotplate.cloud.transport import Json
 from hotplate.drivers import compute
 from hotplate.drivers.base import Driver, Observation, Resource, ResourceError
 from hotplate.drivers.lookup import resolve
-from hotplate.drivers.persistence import persists
 from hotplate.drivers.rest import claims_of
+from hotplate.drivers.retry import retry_after_lost_reply
 from hotplate.language.values import Properties, Value
 
 
-class VolumeAttachment(Driver):
+class VolumeAttachment(Driver, type="OS::Cinder::VolumeAttachment"):
     """The handle `link` is set before Nova is asked to attach, and cleared once it has let go."""
 
     def predict_reference(self, properties: Properties) -> Value:
@@ -38,7 +38,7 @@ class VolumeAttachment(Driver):
     async def complete(self, resource: Resource) -> None:
         await compute.finish_attaching(resource.host.cloud, *_ends(resource.driver_data["link"]))
 
-    @persists
+    @retry_after_lost_reply
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
         link = await _wanted(resource)
         if resource.driver_data.get("link") != link:

@@ -1,4 +1,4 @@
-"""QoS specs, and their ties to volume types."""
+"""Limits on volumes: QoS specs, their ties to volume types, and a project's quota."""
 
 from __future__ import annotations
 
@@ -7,12 +7,13 @@ from contextlib import suppress
 from typing import ClassVar
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.transport import Json, NotFound
+from hotplate.cloud.transport import Collection, Json, NotFound
 from hotplate.drivers.base import Resource
 from hotplate.drivers.cinder.volume_type import TYPES
 from hotplate.drivers.compute import text_values
 from hotplate.drivers.lookup import KINDS, resolve
 from hotplate.drivers.parts import Assembled, Entries, Grants, GrantsOnly
+from hotplate.drivers.project_quota import ProjectQuota
 from hotplate.drivers.rest import claims_of
 from hotplate.language.values import Properties, Value
 
@@ -36,7 +37,7 @@ class _Specs(Entries):
         await cloud.put(QOS_SPECS.service, path, {"keys": [key]}, idempotent=False)
 
 
-class QoSSpecs(Assembled):
+class QoSSpecs(Assembled, type="OS::Cinder::QoSSpecs"):
     collection = QOS_SPECS
     parts: ClassVar = {"specs": _Specs()}
     natural_key = ("name",)
@@ -76,10 +77,14 @@ class _Associations(Grants):
         await cloud.get(QOS_SPECS.service, path, params={"vol_type_id": type_id})  # a GET, indeed
 
 
-class QoSAssociation(GrantsOnly):
+class QoSAssociation(GrantsOnly, type="OS::Cinder::QoSAssociation"):
     name = "volume_types"
     grants = _Associations()
 
     def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
         kinds = properties["volume_types"] if isinstance(properties["volume_types"], list) else ()
         return claims_of(*(("QoS of a volume type", kind) for kind in kinds))
+
+
+class Quota(ProjectQuota, type="OS::Cinder::Quota"):
+    collection = Collection("block-storage", "/os-quota-sets", "quota_set", None)

@@ -5,20 +5,18 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
+from hotplate.catalog import ResourceType
 from hotplate.cloud.transport import BadRequest, Json
 from hotplate.drivers import compute
 from hotplate.drivers.base import Effect, Loss, Observation, Resource, ResourceError
 from hotplate.drivers.cinder import backups
 from hotplate.drivers.compute import VOLUMES, resting_volume, text_values, unsaved
 from hotplate.drivers.lookup import look_up, resolve
-from hotplate.drivers.persistence import persists
 from hotplate.drivers.rest import APART, Field, RestDriver, marker
+from hotplate.drivers.retry import retry_after_lost_reply
 from hotplate.language.values import Properties, Value
-
-if TYPE_CHECKING:
-    from hotplate.catalog import ResourceType
 
 _SHOWN_MICROVERSION = "3.71"  # the one at which Heat reads `show`
 _CINDERS_OWN_METADATA = ("readonly", "attached_mode", "src_backup_id")
@@ -44,7 +42,7 @@ _SOURCES: Mapping[str, Set[str]] = {
 }
 
 
-class Volume(RestDriver):
+class Volume(RestDriver, type="OS::Cinder::Volume"):
     collection = VOLUMES
     fields: ClassVar = {
         "availability_zone": Field(convert=lambda zone: zone or None, compared=False),
@@ -115,7 +113,7 @@ class Volume(RestDriver):
         )
         resource.id = VOLUMES.unwrap(reply)["id"]
 
-    @persists
+    @retry_after_lost_reply
     async def complete(self, resource: Resource) -> None:
         volume = await self.settle(resource)
         if resource.properties.get("read_only") is not None:
@@ -133,7 +131,7 @@ class Volume(RestDriver):
 
     # Update.
 
-    @persists
+    @retry_after_lost_reply
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
         cloud, id, properties = resource.host.cloud, self.object_id(resource), resource.properties
         volume = await resting_volume(cloud, id)
@@ -275,7 +273,7 @@ class Volume(RestDriver):
 
     # Snapshots.
 
-    @persists
+    @retry_after_lost_reply
     async def snapshot(self, resource: Resource, label: str) -> dict[str, Any] | None:
         return {"backup_id": await backups.save(resource, label, self.object_id(resource))}
 
@@ -306,7 +304,7 @@ class Volume(RestDriver):
     async def delete_snapshot(self, resource: Resource, snapshot: Mapping[str, Any]) -> None:
         await backups.delete(resource.host.cloud, snapshot["backup_id"])
 
-    @persists
+    @retry_after_lost_reply
     async def back_up(self, resource: Resource) -> None:
         volume = resource.id and await self.fetch(resource)
         if volume and volume["status"] == "error":

@@ -37,7 +37,7 @@ class _Projects(Members):
         await cloud.post(TYPES.service, TYPES.path_to(id, "action"), body)
 
 
-class VolumeType(Assembled):
+class VolumeType(Assembled, type="OS::Cinder::VolumeType"):
     collection = TYPES
     fields: ClassVar = {"description": Field(empty="")}
     parts: ClassVar = {
@@ -58,7 +58,7 @@ class VolumeType(Assembled):
         return body
 
 
-class EncryptedVolumeType(Driver):
+class EncryptedVolumeType(Driver, type="OS::Cinder::EncryptedVolumeType"):
     """Its id is the volume type's. The handle `type` is set once that was seen to have none."""
 
     def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:

@@ -34,7 +34,7 @@ class _DnsDriver(RestDriver):
         return changeable and bool(resource.properties[name])
 
 
-class Zone(_DnsDriver):
+class Zone(_DnsDriver, type="OS::Designate::Zone"):
     collection = KINDS["designate.zone"].collection
     holds_data = True
     update_method = "PATCH"
@@ -73,7 +73,7 @@ def _comes_with(zone: Json, record_set: Json) -> bool:
     return record_set["type"] in ("SOA", "NS") and record_set["name"] == zone["name"]
 
 
-class RecordSet(_DnsDriver):
+class RecordSet(_DnsDriver, type="OS::Designate::RecordSet"):
     collection = _RECORD_SETS
     parents: ClassVar = {"zone": "designate.zone"}
 

@@ -11,8 +11,8 @@ from hotplate.drivers.base import Loss, Resource, ResourceError
 from hotplate.drivers.compute import text_values
 from hotplate.drivers.lookup import KINDS
 from hotplate.drivers.parts import Assembled, Members
-from hotplate.drivers.persistence import persists
 from hotplate.drivers.rest import APART, Field, agrees
+from hotplate.drivers.retry import retry_after_lost_reply
 from hotplate.language.values import Properties, Value
 
 IMAGES = KINDS["glance.image"].collection
@@ -46,7 +46,7 @@ class _Activity:
         return None if active == resource.properties[name] else active
 
 
-class WebImage(Assembled):
+class WebImage(Assembled, type="OS::Glance::WebImage"):
     """The id comes from the token unless it is given, so nothing else needs to hold that."""
 
     collection = IMAGES
@@ -73,7 +73,7 @@ class WebImage(Assembled):
         id = resource.properties.get("id") or resource.idempotency_key
         return await super().create_body(resource) | {"id": id}
 
-    @persists
+    @retry_after_lost_reply
     async def complete(self, resource: Resource) -> None:
         image = await self.fetch(resource)
         # Glance names the task at once, and changes the status only when the task begins.

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Mapping
-from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 from hotplate.drivers.base import Resource
 from hotplate.drivers.guests import Pass
@@ -43,31 +41,6 @@ async def remove_user(resource: Resource) -> None:
         await resource.host.guests.remove_user(resource)
 
 
-def stack_path(resource: Resource) -> str:
-    return f"{quote(resource.stack.name, safe='')}/{resource.stack.id}"
-
-
-def resource_path(resource: Resource) -> str:
-    return f"stacks/{stack_path(resource)}/resources/{quote(resource.address.name)}"
-
-
 def api_signal_url(resource: Resource, root: str, project_id: str) -> str:
     """Where the Orchestration API takes the resource's signals, from a Keystone user."""
-    return f"{root}/v1/{quote(project_id, safe='')}/{resource_path(resource)}/signal"
-
-
-def credentials_in(private: Mapping[str, Any]) -> list[str]:
-    """The credentials that a resource with this private data has given to its guest."""
-    signatures = (
-        parameter.partition("=")[2]
-        for name in ("signal_url", "metadata_url")
-        for parameter in str(private.get(name) or "").partition("?")[2].split("&")
-        if parameter.startswith(("Signature=", "temp_url_sig="))
-    )
-    given = (
-        private.get("pass", {}).get("secret"),
-        private.get("password"),
-        private.get("token"),
-        *signatures,
-    )
-    return [spelling for each in given if each for spelling in (each, unquote(each))]
+    return f"{root}/v1/{quote(project_id, safe='')}/{resource.api_path}/signal"

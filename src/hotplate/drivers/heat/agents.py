@@ -73,7 +73,7 @@ async def _collector(resource: Resource) -> tuple[str, Properties]:
     user = await access.ensure_user(resource)
     login = {key: user[key] for key in _LOGIN}
     if transport == "POLL_SERVER_HEAT":
-        return "heat", login | {"stack_id": access.stack_path(resource), "resource_name": name}
+        return "heat", login | {"stack_id": resource.stack.api_path, "resource_name": name}
     return "zaqar", login | {"queue_id": resource.name}
 
 
@@ -102,7 +102,7 @@ def current_metadata(resource: Resource) -> Properties:
     return agent_metadata(resource, resource.host.configs_for(str(resource.id)) if deployed else ())
 
 
-class DeployedServer(Driver):
+class DeployedServer(Driver, type="OS::Heat::DeployedServer"):
     """A machine that exists already. Whoever runs it gives its agent `os_collect_config`."""
 
     outside_effect = False
@@ -137,3 +137,6 @@ class DeployedServer(Driver):
 
     def shown_metadata(self, resource: Resource) -> Properties:
         return current_metadata(resource)
+
+    async def publish_metadata(self, resource: Resource) -> None:
+        await push(resource)

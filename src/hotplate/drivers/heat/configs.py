@@ -55,7 +55,7 @@ def _input(declared: Properties) -> Properties:
     return shown
 
 
-class Config(Derived):
+class Config(Derived, type="OS::Heat::SoftwareConfig"):
     """A config never changes. A new one takes its place, and its new id tells its users."""
 
     async def create(self, resource: Resource) -> None:
@@ -77,12 +77,12 @@ class Config(Derived):
         return {"config": attributes.get("config"), "show": show}
 
 
-class CloudConfig(Config):
+class CloudConfig(Config, type="OS::Heat::CloudConfig"):
     async def prepare(self, resource: Resource) -> None:
         resource.private["config"] = self.predict(resource.properties)["config"]
 
 
-class MultipartMime(Config):
+class MultipartMime(Config, type="OS::Heat::MultipartMime"):
     # They hold the text of other configs, which may be made from secrets though their ids are not.
     secret_attributes = frozenset({"config", "show"})
 
@@ -112,3 +112,11 @@ def _text_of(resource: Resource, given: str) -> Value:
     if (record := config_with_id(resource.host, given)) is None:
         return given
     return "" if record["config"] is None else record["config"]
+
+
+class Component(Config, type="OS::Heat::SoftwareComponent"):
+    """A config with a script for each action of its deployment."""
+
+
+class StructuredConfig(Config, type="OS::Heat::StructuredConfig"):
+    """A config that is data, and not text."""

@@ -9,7 +9,7 @@ from hotplate.language.types import STRING
 from hotplate.language.values import Properties, Unknown, Value
 
 
-class Delay(Driver):
+class Delay(Driver, type="OS::Heat::Delay"):
     outside_effect = False
 
     def predict_reference(self, properties: Properties) -> Value:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Set
 
-from hotplate.drivers.base import HeatRecord, Resource, ResourceError
+from hotplate.drivers.base import Awaited, HeatRecord, Resource, ResourceError
 from hotplate.drivers.compute import SERVERS
-from hotplate.drivers.guests import Awaited, SignalError
+from hotplate.drivers.consoles import quotable
+from hotplate.drivers.guests import SignalError
 from hotplate.drivers.heat import agents, temp_urls
 from hotplate.drivers.heat.configs import config_with_id
-from hotplate.drivers.heat.consoles import quotable
 from hotplate.drivers.heat.derived_config import derive
 from hotplate.drivers.heat.signalled import Signalled, await_signals, shown_url
 from hotplate.language.values import Properties, Value
@@ -20,7 +20,7 @@ _RUNS_ON_DELETE = "runs_on_delete"  # in the driver data, which need no key. Abs
 _STANDARD_OUTPUTS = ("deploy_stdout", "deploy_stderr", "deploy_status_code")
 
 
-class Deployment(Signalled):
+class Deployment(Signalled, type="OS::Heat::SoftwareDeployment"):
     """Its private data: `record` is the deployment as the API shows it, `outputs` are the ones
     that the config declares, and `run` is what the server was last asked to do, until that has
     been seen through.
@@ -148,6 +148,10 @@ class Deployment(Signalled):
     async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:
         record = resource.private.get("record")
         return {**((record or {}).get("output_values") or {}), "show": record}
+
+
+class StructuredDeployment(Deployment, type="OS::Heat::StructuredDeployment"):
+    """A deployment whose inputs are put into its config's data."""
 
 
 def _source(resource: Resource) -> Properties:

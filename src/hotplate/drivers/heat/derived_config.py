@@ -6,7 +6,6 @@ import uuid
 from collections.abc import Iterator
 
 from hotplate.drivers.base import Resource, ResourceError
-from hotplate.drivers.heat import access
 from hotplate.language.values import Properties, Value
 
 
@@ -41,7 +40,7 @@ def _standard_inputs(resource: Resource, action: str) -> Iterator[Properties]:
     transport = properties["signal_transport"]
     yield _input("deploy_server_id", properties["server"], "The server that runs this.")
     yield _input("deploy_action", action, "The action for which it runs.")
-    yield _input("deploy_stack_id", access.stack_path(resource), "The deployment's stack.")
+    yield _input("deploy_stack_id", resource.stack.api_path, "The deployment's stack.")
     yield _input("deploy_resource_name", resource.address.name, "The deployment's name there.")
     yield _input("deploy_signal_transport", transport, "How to report the outputs.")
     if user := private.get("user"):

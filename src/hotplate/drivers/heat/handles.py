@@ -88,9 +88,7 @@ class BaseHandle(Signalled):
         }
 
 
-class Handle(BaseHandle):
-    """OS::Heat::WaitConditionHandle"""
-
+class Handle(BaseHandle, type="OS::Heat::WaitConditionHandle"):
     secret_attributes = frozenset({"curl_cli", "signal", "token"})
 
     async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:
@@ -111,7 +109,7 @@ class Handle(BaseHandle):
         return {"signal": json.dumps(signal)}
 
 
-class SwiftHandle(BaseHandle):
+class SwiftHandle(BaseHandle, type="OS::Heat::SwiftSignalHandle"):
     """OS::Heat::SwiftSignalHandle. Its reference is its URL."""
 
     secret_attributes = frozenset({"curl_cli", "endpoint"})
@@ -144,7 +142,7 @@ class SwiftHandle(BaseHandle):
 
 
 class CfnHandle(BaseHandle):
-    """AWS::CloudFormation::WaitConditionHandle. Its reference is its URL."""
+    """A handle that takes signals in CloudFormation's format. Its reference is its URL."""
 
     secret_attributes = frozenset({"show"})  # with any, its reference counts as a secret
     keys = ("Status", "Reason", "Data", "UniqueId")
@@ -168,8 +166,6 @@ class CfnHandle(BaseHandle):
         return super().check_signal(resource, details)
 
 
-class UpdateHandle(CfnHandle):
-    """OS::Heat::UpdateWaitConditionHandle"""
-
+class UpdateHandle(CfnHandle, type="OS::Heat::UpdateWaitConditionHandle"):
     def always_replaces(self, properties: Properties) -> bool:
         return True

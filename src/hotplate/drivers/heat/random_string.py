@@ -20,7 +20,7 @@ _CLASSES = {
 }
 
 
-class RandomString(Driver):
+class RandomString(Driver, type="OS::Heat::RandomString"):
     """Every change of a property makes a new string. That is all that `salt` is for."""
 
     outside_effect = False

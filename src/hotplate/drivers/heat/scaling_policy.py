@@ -11,7 +11,7 @@ from hotplate.drivers.heat.signalled import Signalled
 from hotplate.language.values import Properties, Value
 
 
-class ScalingPolicy(Signalled):
+class ScalingPolicy(Signalled, type="OS::Heat::ScalingPolicy"):
     secret_attributes = frozenset({"alarm_url"})
 
     def stable_attributes(self, changed: Set[str]) -> Set[str]:

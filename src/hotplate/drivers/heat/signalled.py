@@ -5,8 +5,8 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Mapping
 
-from hotplate.drivers.base import Driver, HeatRecord, Resource
-from hotplate.drivers.guests import NEEDS, Awaited, Need
+from hotplate.drivers.base import Awaited, Driver, HeatRecord, Resource
+from hotplate.drivers.guests import NEEDS, Need
 from hotplate.drivers.heat import access, inheritance, signing, temp_urls
 from hotplate.errors import HotplateError
 from hotplate.language.values import Properties

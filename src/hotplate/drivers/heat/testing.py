@@ -12,7 +12,7 @@ from hotplate.language.values import Properties, Value
 _WAKE_SECONDS = 3600  # how often an endless wait wakes up
 
 
-class TestResource(Derived):
+class TestResource(Derived, type="OS::Heat::TestResource"):
     def effect(self, kind: ResourceType, name: str, old: Properties, new: Properties) -> Effect:
         if name == "value" and new["update_replace"]:
             return Effect.REPLACE

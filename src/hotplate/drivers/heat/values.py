@@ -9,7 +9,7 @@ from hotplate.drivers.base import Driver, Resource
 from hotplate.language.values import Properties, Value
 
 
-class Placeholder(Driver):
+class Placeholder(Driver, type="OS::Heat::None"):
     """OS::Heat::None, and each retired type. All its attributes are null."""
 
     outside_effect = False
@@ -18,8 +18,8 @@ class Placeholder(Driver):
         resource.id = resource.idempotency_key
 
 
-class Named(Placeholder):
-    """A type that only other resources read. Its id is its generated name."""
+class Named(Placeholder, type="OS::Heat::AccessPolicy"):
+    """A type that only other resources read, such as an access policy. Its id is its name."""
 
     async def create(self, resource: Resource) -> None:
         resource.id = resource.name
@@ -30,18 +30,13 @@ class Derived(Driver):
 
     outside_effect = False
 
-    def __init__(self, type_name: str) -> None:
-        self._type_name = type_name
-
     def predict(self, properties: Properties) -> Mapping[str, Value]:
-        kind = resource_type(self._type_name)
+        kind = resource_type(self.type_name)
         assert kind is not None
         return derived_attributes(kind, properties)
 
 
-class StoredValue(Derived):
-    """OS::Heat::Value"""
-
+class StoredValue(Derived, type="OS::Heat::Value"):
     def stable_attributes(self, changed: Set[str]) -> Set[str]:
         return {"value"} - set(changed)
 

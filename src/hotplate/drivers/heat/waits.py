@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping, Set
 
-from hotplate.drivers.base import Driver, HeatRecord, Resource, ResourceError
-from hotplate.drivers.guests import Awaited, SignalError
+from hotplate.drivers.base import Awaited, Driver, HeatRecord, Resource, ResourceError
+from hotplate.drivers.consoles import console_report, quotable
+from hotplate.drivers.guests import SignalError
 from hotplate.drivers.heat import handles
-from hotplate.drivers.heat.consoles import console_report, quotable
 from hotplate.drivers.heat.handles import FAILURE, SUCCESS, signals_of
 from hotplate.drivers.heat.signalled import await_signals, shown_url
 from hotplate.language.types import STRING
@@ -17,8 +17,8 @@ from hotplate.language.values import Properties, Unknown, Value
 _BY_HAND = {"reason": "Released by hand"}
 
 
-class WaitCondition(Driver):
-    """OS::Heat::WaitCondition. CloudFormation's differs only in the case of its names."""
+class WaitCondition(Driver, type="OS::Heat::WaitCondition"):
+    """Completes once its handle has collected enough signals, or fails with the first failure."""
 
     outside_effect = False
 
@@ -110,7 +110,7 @@ class WaitCondition(Driver):
         return outcome
 
 
-class SwiftSignal(WaitCondition):
+class SwiftSignal(WaitCondition, type="OS::Heat::SwiftSignal"):
     def _suits(self, handle: Resource) -> bool:
         return handle.type.name == "OS::Heat::SwiftSignalHandle"
 

@@ -42,7 +42,7 @@ class _InDomain(_Keystone):
         return {"domain_id", "parent_id", "is_domain"} | ({"name", "enabled"} - set(changed))
 
 
-class Domain(_Keystone):
+class Domain(_Keystone, type="OS::Keystone::Domain"):
     collection = KINDS["keystone.domain"].collection
     fields: ClassVar = _DESCRIBED
     unique = (("name",),)
@@ -65,7 +65,7 @@ class Domain(_Keystone):
         await super().delete(resource)
 
 
-class Project(_InDomain):
+class Project(_InDomain, type="OS::Keystone::Project"):
     collection = KINDS["keystone.project"].collection
     fields: ClassVar = {**_InDomain.fields, "parent": Field("parent_id", "keystone.project")}
 
@@ -84,12 +84,12 @@ class Project(_InDomain):
         await super().delete(resource)
 
 
-class Group(_InDomain):
+class Group(_InDomain, type="OS::Keystone::Group"):
     collection = KINDS["keystone.group"].collection
     parts: ClassVar = {"roles": Roles("group")}
 
 
-class User(_InDomain):
+class User(_InDomain, type="OS::Keystone::User"):
     collection = KINDS["keystone.user"].collection
     fields: ClassVar = {
         **_InDomain.fields,
@@ -106,7 +106,7 @@ class User(_InDomain):
         return body
 
 
-class Role(_Keystone):
+class Role(_Keystone, type="OS::Keystone::Role"):
     collection = KINDS["keystone.role"].collection
     fields: ClassVar = _IN_DOMAIN
 
@@ -124,7 +124,7 @@ class Role(_Keystone):
         return [role["id"] for role in listed if self._matches(resource, role)]
 
 
-class Region(_Keystone):
+class Region(_Keystone, type="OS::Keystone::Region"):
     collection = KINDS["keystone.region"].collection
     fields: ClassVar = {
         **_DESCRIBED,
@@ -146,13 +146,13 @@ class Region(_Keystone):
         return await super().create_body(resource) | {"id": id}
 
 
-class Service(_Keystone):
+class Service(_Keystone, type="OS::Keystone::Service"):
     collection = KINDS["keystone.service"].collection
     fields: ClassVar = _DESCRIBED
     natural_key = ("name", "type")
 
 
-class Endpoint(_Keystone):
+class Endpoint(_Keystone, type="OS::Keystone::Endpoint"):
     collection = Collection("identity", "/endpoints", "endpoint", "endpoints")
     fields: ClassVar = {
         "region": Field("region_id", "keystone.region"),

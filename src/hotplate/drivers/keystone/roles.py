@@ -76,9 +76,9 @@ class _RoleAssignment(GrantsOnly):
         await super().create(resource)
 
 
-class UserRoleAssignment(_RoleAssignment):
+class UserRoleAssignment(_RoleAssignment, type="OS::Keystone::UserRoleAssignment"):
     grants = Roles("user")
 
 
-class GroupRoleAssignment(_RoleAssignment):
+class GroupRoleAssignment(_RoleAssignment, type="OS::Keystone::GroupRoleAssignment"):
     grants = Roles("group")

@@ -32,7 +32,7 @@ def _port_claim(properties: Properties) -> tuple[Value, ...]:
     return "port's floating IP", properties.get("port_id") or None
 
 
-class FloatingIP(NeutronDriver):
+class FloatingIP(NeutronDriver, type="OS::Neutron::FloatingIP"):
     collection = FLOATING_IPS
     quota = "network.floatingip"
     generates_name = False
@@ -89,7 +89,7 @@ class FloatingIP(NeutronDriver):
         await self.update(resource, resource.properties, {"port_id"})
 
 
-class Association(Link):
+class Association(Link, type="OS::Neutron::FloatingIPAssociation"):
     def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
         return claims_of(("association", properties.get("floatingip_id")), _port_claim(properties))
 
@@ -167,7 +167,7 @@ class Association(Link):
         return True
 
 
-class PortForward(NeutronDriver):
+class PortForward(NeutronDriver, type="OS::Neutron::FloatingIPPortForward"):
     collection = Collection(
         "network",
         "/floatingips/{floating_ip}/port_forwardings",

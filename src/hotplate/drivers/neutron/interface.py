@@ -12,7 +12,7 @@ from collections.abc import Mapping, Set
 from contextlib import suppress
 from ipaddress import ip_address, ip_network
 
-from hotplate.cloud.transport import BadRequest, Conflict, Json, NotFound
+from hotplate.cloud.transport import BadRequest, CloudError, Conflict, Json, NotFound
 from hotplate.drivers.base import Resource, ResourceError
 from hotplate.drivers.lookup import resolve
 from hotplate.drivers.neutron.common import (
@@ -25,11 +25,11 @@ from hotplate.drivers.neutron.common import (
 from hotplate.drivers.neutron.floating import association_id, bind
 from hotplate.drivers.neutron.links import Link
 from hotplate.drivers.neutron.routes import change_routes
-from hotplate.drivers.rest import claims_of, converge
+from hotplate.drivers.rest import claims_of
 from hotplate.language.values import Properties, Value
 
 
-class RouterInterface(Link):
+class RouterInterface(Link, type="OS::Neutron::RouterInterface"):
     def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
         inside = properties.get("subnet") or properties.get("port")
         return claims_of(("interface on", inside), ("interface of", properties.get("router")))
@@ -76,7 +76,7 @@ class RouterInterface(Link):
         await super().create(resource)
 
     async def complete(self, resource: Resource) -> None:
-        """Put back what was carried over, as far as it can hang on this interface."""
+        """Put back what was carried over, as far as it can depend on this interface."""
         cloud = resource.host.cloud
         for router, route in resource.driver_data.get("routes", ()):
             if router == resource.driver_data["router"]:
@@ -119,7 +119,11 @@ class RouterInterface(Link):
         await delete_or_name_blockers(cloud, lambda: self._call(resource, "remove"), blockers)
 
     async def _add(self, resource: Resource) -> None:
-        await converge(self._call(resource, "add"), lambda: self.exists(resource))
+        try:
+            await self._call(resource, "add")
+        except CloudError:  # Neutron refuses an interface that the router has already
+            if not await self.exists(resource):
+                raise
 
     async def _call(self, resource: Resource, verb: str) -> None:
         path = ROUTERS.path_to(resource.driver_data["router"], f"{verb}_router_interface")
@@ -144,7 +148,7 @@ class RouterInterface(Link):
         return rivals
 
     async def _push_out(self, resource: Resource, rival: Resource, subnet: Json) -> None:
-        host, handles, router_id = resource.host, resource.driver_data, rival.driver_data["router"]
+        host, data, router_id = resource.host, resource.driver_data, rival.driver_data["router"]
         cidr, router = ip_network(subnet["cidr"]), await host.cloud.fetch(ROUTERS, router_id) or {}
         routes = [each for each in router.get("routes", ()) if ip_address(each["nexthop"]) in cidr]
         floating = {
@@ -156,9 +160,9 @@ class RouterInterface(Link):
         }
         # What the rival carried over and could not put back is ours to put back, in a rollback.
         inherited = rival.driver_data.get("floating", {}) if resource.id else {}
-        handles["floating"] = floating | inherited | handles.get("floating", {})
-        handles["routes"] = [
-            *handles.get("routes", ()),
+        data["floating"] = floating | inherited | data.get("floating", {})
+        data["routes"] = [
+            *data.get("routes", ()),
             *(rival.driver_data.get("routes", ()) if resource.id else ()),
             *([router_id, route] for route in routes),
         ]

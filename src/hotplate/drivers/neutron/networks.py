@@ -21,7 +21,7 @@ from hotplate.drivers.rest import APART, Field, claims_of
 from hotplate.language.values import Properties, Value
 
 
-class Net(NeutronDriver):
+class Net(NeutronDriver, type="OS::Neutron::Net"):
     collection = NETWORKS
     quota = "network.network"
     ready = BUILT
@@ -68,7 +68,7 @@ class Net(NeutronDriver):
         return attributes
 
 
-class ProviderNet(Net):
+class ProviderNet(Net, type="OS::Neutron::ProviderNet"):
     fields: ClassVar = {
         **Net.fields,
         "network_type": Field("provider:network_type"),
@@ -81,7 +81,7 @@ class ProviderNet(Net):
         return _segment_claims(properties)
 
 
-class Segment(NeutronDriver):
+class Segment(NeutronDriver, type="OS::Neutron::Segment"):
     collection = KINDS["neutron.segment"].collection
     fields: ClassVar = {"network": NETWORK_FIELD, "description": Field(empty="")}
 

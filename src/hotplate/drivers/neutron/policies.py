@@ -14,7 +14,7 @@ from hotplate.drivers.rest import Field, claims_of
 from hotplate.language.values import Properties, Value
 
 
-class QoSPolicy(NeutronDriver):
+class QoSPolicy(NeutronDriver, type="OS::Neutron::QoSPolicy"):
     collection = KINDS["neutron.qos_policy"].collection
     filled_in_later = frozenset({"rules"})
     fields: ClassVar = {"description": Field(empty="")}
@@ -37,23 +37,23 @@ class _QoSRule(NeutronDriver):
         return claims_of((self.collection.singular, policy, direction))
 
 
-class BandwidthLimitRule(_QoSRule):
+class BandwidthLimitRule(_QoSRule, type="OS::Neutron::QoSBandwidthLimitRule"):
     collection = _rules("bandwidth_limit_rule")
 
 
-class DscpMarkingRule(_QoSRule):
+class DscpMarkingRule(_QoSRule, type="OS::Neutron::QoSDscpMarkingRule"):
     collection = _rules("dscp_marking_rule")
 
 
-class MinimumBandwidthRule(_QoSRule):
+class MinimumBandwidthRule(_QoSRule, type="OS::Neutron::QoSMinimumBandwidthRule"):
     collection = _rules("minimum_bandwidth_rule")
 
 
-class MinimumPacketRateRule(_QoSRule):
+class MinimumPacketRateRule(_QoSRule, type="OS::Neutron::QoSMinimumPacketRateRule"):
     collection = _rules("minimum_packet_rate_rule")
 
 
-class RBACPolicy(NeutronDriver):
+class RBACPolicy(NeutronDriver, type="OS::Neutron::RBACPolicy"):
     collection = Collection("network", "/rbac-policies", "rbac_policy", "rbac_policies")
     quota = "network.rbac_policy"
     generates_name = False
@@ -71,5 +71,5 @@ class RBACPolicy(NeutronDriver):
         return body
 
 
-class Quota(ProjectQuota):
+class Quota(ProjectQuota, type="OS::Neutron::Quota"):
     collection = Collection("network", "/quotas", "quota", "quotas")

@@ -35,7 +35,7 @@ def _pairs(pairs: list[Json]) -> list[Json]:
     return [{key: value.lower() for key, value in pair.items() if value} for pair in pairs]
 
 
-class Port(NeutronDriver):
+class Port(NeutronDriver, type="OS::Neutron::Port"):
     collection = PORTS
     quota = "network.port"
     ready = BUILT

@@ -24,7 +24,7 @@ from hotplate.language.values import Properties, Value
 _GATEWAY = "external_gateway_info"
 
 
-class Router(NeutronDriver):
+class Router(NeutronDriver, type="OS::Neutron::Router"):
     collection = ROUTERS
     quota = "network.router"
     ready = BUILT
@@ -74,7 +74,7 @@ class Router(NeutronDriver):
         return {"device_id": id}
 
 
-class RouterGateway(Link):
+class RouterGateway(Link, type="OS::Neutron::RouterGateway"):
     def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
         return claims_of(("router gateway", properties.get("router_id")))
 

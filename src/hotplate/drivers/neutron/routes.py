@@ -22,7 +22,7 @@ async def change_routes(cloud: Cloud, router: str, verb: str, routes: list[Json]
         await cloud.put("network", path, {"router": {"routes": routes}})
 
 
-class ExtraRouteSet(Driver):
+class ExtraRouteSet(Driver, type="OS::Neutron::ExtraRouteSet"):
     """`driver_data` lists each route before it is added, so that a delete finds all of ours."""
 
     router_property = "router"
@@ -109,7 +109,7 @@ class ExtraRouteSet(Driver):
         return {}
 
 
-class ExtraRoute(ExtraRouteSet):
+class ExtraRoute(ExtraRouteSet, type="OS::Neutron::ExtraRoute"):
     router_property = "router_id"
 
     def given(self, properties: Properties) -> list[Json]:

@@ -10,7 +10,8 @@ from hotplate.cloud.transport import Collection, Json
 from hotplate.drivers.base import Resource
 from hotplate.drivers.lookup import KINDS, resolve
 from hotplate.drivers.neutron.common import NeutronDriver, maps_in
-from hotplate.drivers.rest import APART, Field, claims_of, converge
+from hotplate.drivers.rest import APART, Field, claims_of
+from hotplate.drivers.retry import retry_after_lost_reply
 from hotplate.language.values import Properties, Value, has_unknown
 
 _GROUP = "neutron.security_group"
@@ -56,7 +57,7 @@ async def _wanted_rules(group: Resource) -> list[Json]:
     return list({rule_key(rule): rule for rule in (*stock, *rules)}.values())
 
 
-class SecurityGroup(NeutronDriver):
+class SecurityGroup(NeutronDriver, type="OS::Neutron::SecurityGroup"):
     collection = KINDS[_GROUP].collection
     fields: ClassVar = {
         "description": Field(empty=""),
@@ -80,10 +81,12 @@ class SecurityGroup(NeutronDriver):
         stock = resource.attributes["show"]["security_group_rules"]
         resource.driver_data["stock_rules"] = list(map(_fields, stock))
 
+    @retry_after_lost_reply
     async def complete(self, resource: Resource) -> None:
         await super().complete(resource)
         await self._write_rules(resource, resource.attributes["show"])
 
+    @retry_after_lost_reply
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
         await super().update(resource, previous, changed)
         if "rules" in changed:
@@ -105,21 +108,17 @@ class SecurityGroup(NeutronDriver):
         if not missing and not extra:
             return
         cloud, coming = resource.host.cloud, set(map(rule_key, missing))
-
-        async def all_added() -> bool:
-            return not (await self._differences(resource, await self.need(resource)))[0]
-
+        resource.attributes = {}  # at once, so that a retry reads the rules again
         # Add before removing, so that traffic which both allow is never cut off.
         for rule in extra:
             if rule_key(rule) in coming:
                 await cloud.delete("network", _RULES.path_to(rule["id"]))
         if missing:
             body = {_RULES.plural: [rule | {"security_group_id": resource.id} for rule in missing]}
-            await converge(cloud.post("network", _RULES.path, body, idempotent=True), all_added)
+            await cloud.post("network", _RULES.path, body)
         for rule in extra:
             if rule_key(rule) not in coming:
                 await cloud.delete("network", _RULES.path_to(rule["id"]))
-        resource.attributes = {}
 
     async def drift(self, resource: Resource, item: Json) -> dict[str, Value]:
         drift = await super().drift(resource, item)
@@ -132,7 +131,7 @@ class SecurityGroup(NeutronDriver):
         return {"security_groups": id}
 
 
-class SecurityGroupRule(NeutronDriver):
+class SecurityGroupRule(NeutronDriver, type="OS::Neutron::SecurityGroupRule"):
     collection = _RULES
     quota = "network.security_group_rule"
     generates_name = False

@@ -39,7 +39,7 @@ def _canonical_pools(pools: list[Json]) -> list[Json]:
     return [{end: canonical_address(pool[end]) for end in ("start", "end")} for pool in pools]
 
 
-class Subnet(NeutronDriver):
+class Subnet(NeutronDriver, type="OS::Neutron::Subnet"):
     collection = SUBNETS
     quota = "network.subnet"
     fields: ClassVar = {
@@ -129,7 +129,7 @@ def _merged(prefixes: Iterable[Value]) -> list[str] | None:
         return None
 
 
-class SubnetPool(NeutronDriver):
+class SubnetPool(NeutronDriver, type="OS::Neutron::SubnetPool"):
     collection = KINDS["neutron.subnetpool"].collection
     quota = "network.subnetpool"
     fields: ClassVar = {
@@ -145,7 +145,7 @@ class SubnetPool(NeutronDriver):
         return {}
 
 
-class AddressScope(NeutronDriver):
+class AddressScope(NeutronDriver, type="OS::Neutron::AddressScope"):
     collection = KINDS["neutron.address_scope"].collection
     description_field = None
     natural_key = ("name", "ip_version")

@@ -9,11 +9,12 @@ from hotplate.cloud.transport import Collection, Json
 from hotplate.drivers.base import Resource
 from hotplate.drivers.lookup import resolve
 from hotplate.drivers.neutron.common import BUILT, NeutronDriver, maps_in
-from hotplate.drivers.rest import APART, Field, agrees, claims_of, converge
+from hotplate.drivers.rest import APART, Field, agrees, claims_of
+from hotplate.drivers.retry import retry_after_lost_reply
 from hotplate.language.values import Properties, Value
 
 
-class Trunk(NeutronDriver):
+class Trunk(NeutronDriver, type="OS::Neutron::Trunk"):
     collection = Collection("network", "/trunks", "trunk", "trunks")
     quota = "network.trunk"
     ready = BUILT
@@ -42,6 +43,7 @@ class Trunk(NeutronDriver):
     async def create_body(self, resource: Resource) -> Json:
         return await super().create_body(resource) | {"sub_ports": await self._subports(resource)}
 
+    @retry_after_lost_reply
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
         # A disabled trunk takes no change of subports, so enable first and disable last.
         enabled = resource.properties.get("admin_state_up", True)
@@ -56,13 +58,11 @@ class Trunk(NeutronDriver):
             await super().update(resource, previous, changed)
 
     async def _change(self, resource: Resource, verb: str, subports: list[Json]) -> None:
-        async def is_done() -> bool:
-            live = (await self.need(resource))["sub_ports"]
-            return all((each in live) == (verb == "add") for each in subports)
-
         if subports:
             path = self.collection.path_to(self.object_id(resource), f"{verb}_subports")
-            await converge(self.send(resource, "PUT", path, {"sub_ports": subports}), is_done)
+            # Neutron refuses to repeat this call, although it is a PUT.
+            body = {"sub_ports": subports}
+            await resource.host.cloud.put("network", path, body, idempotent=False)
 
     async def drift(self, resource: Resource, item: Json) -> dict[str, Value]:
         drift = await super().drift(resource, item)

@@ -9,8 +9,8 @@ from hotplate.cloud.client import Cloud
 from hotplate.cloud.transport import Collection, Json
 from hotplate.drivers.base import Effect, Resource
 from hotplate.drivers.parts import Assembled, Entries, Members
-from hotplate.drivers.persistence import persists
 from hotplate.drivers.rest import Field
+from hotplate.drivers.retry import retry_after_lost_reply
 from hotplate.language.values import Properties
 
 AGGREGATES = Collection("compute", "/os-aggregates", "aggregate", "aggregates", "2.41")
@@ -45,7 +45,7 @@ class _Metadata(Entries):
         await self.put(cloud, id, {key: None})
 
 
-class HostAggregate(Assembled):
+class HostAggregate(Assembled, type="OS::Nova::HostAggregate"):
     collection = AGGREGATES
     fields: ClassVar = {"availability_zone": Field(convert=lambda zone: zone or None)}
     parts: ClassVar = {"metadata": _Metadata(), "hosts": _Hosts()}
@@ -57,7 +57,7 @@ class HostAggregate(Assembled):
             return Effect.REPLACE  # Nova renames an aggregate's zone, but never takes it away
         return super().effect(kind, name, old, new)
 
-    @persists
+    @retry_after_lost_reply
     async def delete(self, resource: Resource) -> None:
         if resource.id is not None and (item := await self.fetch(resource)):
             for host in item["hosts"]:

@@ -1,4 +1,4 @@
-"""OS::Nova::Flavor."""
+"""Flavors and quotas: what an administrator offers to the users of Nova."""
 
 from __future__ import annotations
 
@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.transport import Json
+from hotplate.cloud.transport import Collection, Json
 from hotplate.drivers.base import Resource
 from hotplate.drivers.lookup import KINDS
 from hotplate.drivers.parts import Assembled, ExtraSpecs, Members
+from hotplate.drivers.project_quota import ProjectQuota
 from hotplate.drivers.rest import Field
 from hotplate.language.values import Properties, Value
 
@@ -45,7 +46,7 @@ def _given_id(flavorid: Value) -> Value:
     return None if flavorid in ("", "auto") else flavorid
 
 
-class Flavor(Assembled):
+class Flavor(Assembled, type="OS::Nova::Flavor"):
     collection = FLAVORS
     fields: ClassVar = {
         "ephemeral": Field("OS-FLV-EXT-DATA:ephemeral"),
@@ -72,3 +73,8 @@ class Flavor(Assembled):
     async def fetch(self, resource: Resource) -> Json | None:
         item = await super().fetch(resource)
         return item and item | {"swap": item["swap"] or 0}  # none is "" before version 2.75
+
+
+class Quota(ProjectQuota, type="OS::Nova::Quota"):
+    # At the first microversion, which alone takes all of Heat's limits.
+    collection = Collection("compute", "/os-quota-sets", "quota_set", None)

@@ -16,7 +16,7 @@ from hotplate.drivers.rest import Field, RestDriver, claims_of
 from hotplate.language.values import Properties, Value
 
 
-class FloatingIP(RestDriver):
+class FloatingIP(RestDriver, type="OS::Nova::FloatingIP"):
     collection = KINDS["neutron.floatingip"].collection
     fields: ClassVar = {"pool": Field("floating_network_id", "neutron.network")}
     attribute_fields: ClassVar = {"ip": "floating_ip_address", "pool": "floating_network_id"}
@@ -34,7 +34,7 @@ class FloatingIP(RestDriver):
         return {"floating_network_id": outside}
 
 
-class FloatingIPAssociation(Association):
+class FloatingIPAssociation(Association, type="OS::Nova::FloatingIPAssociation"):
     def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
         return claims_of(
             ("association", properties.get("floating_ip")),

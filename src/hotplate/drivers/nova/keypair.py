@@ -20,7 +20,7 @@ from hotplate.language.values import Properties, Value
 KEYPAIRS = KINDS["nova.keypair"].collection
 
 
-class KeyPair(Driver):
+class KeyPair(Driver, type="OS::Nova::KeyPair"):
     holds_data = True
     secret_attributes = frozenset({"private_key"})
     generated = ("private_key",)

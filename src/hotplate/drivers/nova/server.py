@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from hotplate.catalog import ResourceType
 from hotplate.cloud.transport import Json
 from hotplate.drivers.base import (
     Casualty,
@@ -32,12 +33,9 @@ from hotplate.drivers.lookup import look_up, resolve
 from hotplate.drivers.nova import actions, backups, boot, disks, nics, user_data
 from hotplate.drivers.nova.attributes import all_attributes, basic_attributes
 from hotplate.drivers.nova.interfaces import Interfaces
-from hotplate.drivers.persistence import persists
 from hotplate.drivers.rest import marker
+from hotplate.drivers.retry import retry_after_lost_reply
 from hotplate.language.values import Properties, Value
-
-if TYPE_CHECKING:
-    from hotplate.catalog import ResourceType
 
 _SHOWN_MICROVERSION = "2.96"  # the one at which Heat reads `show`
 _OTHER_COLLECTORS = ("ec2",)  # images expect their agent to read Nova's metadata too
@@ -64,7 +62,7 @@ _SOURCES: Mapping[str, Set[str]] = {
 }
 
 
-class Server(Driver):
+class Server(Driver, type="OS::Nova::Server"):
     secret_attributes = frozenset({"console_urls", "os_collect_config"})
     takes_snapshots = True
 
@@ -152,11 +150,11 @@ class Server(Driver):
         )
         resource.id = reply["server"]["id"]
 
-    @persists
+    @retry_after_lost_reply
     async def _restored_volumes(self, resource: Resource) -> Mapping[int, str]:
         return await backups.restore(resource)
 
-    @persists
+    @retry_after_lost_reply
     async def _networks(self, resource: Resource) -> str | list[Json]:
         return await Interfaces(resource).for_boot()
 
@@ -174,7 +172,7 @@ class Server(Driver):
         await self.adopt(resource)
         inheritance.keep_agent(resource, heat_record)
 
-    @persists
+    @retry_after_lost_reply
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
         if user_data.has_agent(resource.properties):
             await agents.follow(resource, changed, _OTHER_COLLECTORS)
@@ -202,7 +200,7 @@ class Server(Driver):
     async def spare(self, resource: Resource, casualty: Casualty) -> None:
         await disks.spare(resource, casualty.id)
 
-    @persists
+    @retry_after_lost_reply
     async def delete(self, resource: Resource) -> None:
         cloud, id = resource.host.cloud, resource.id
         if id is None:
@@ -237,6 +235,15 @@ class Server(Driver):
     def shown_metadata(self, resource: Resource) -> Properties:
         return agents.current_metadata(resource)
 
+    async def publish_metadata(self, resource: Resource) -> None:
+        await agents.push(resource)
+
+    async def console_log(self, resource: Resource, lines: int) -> str:
+        path = SERVERS.path_to(str(resource.id), "action")
+        body = {"os-getConsoleOutput": {"length": lines}}
+        reply = await resource.host.cloud.post("compute", path, body, idempotent=True)
+        return reply.get("output") or ""
+
     async def release(self, resource: Resource, claims: Set[tuple[Value, ...]]) -> bool:
         cloud = resource.host.cloud
         server = await cloud.watch(SERVERS, resource.id, is_idle) if resource.id else None
@@ -245,21 +252,21 @@ class Server(Driver):
         await Interfaces(resource).release(claims)
         return True
 
-    @persists
+    @retry_after_lost_reply
     async def reclaim(self, resource: Resource) -> None:
         if not nics.allocation(resource.properties):
             await Interfaces(resource).converge()
         await disks.reattach(resource, _id(resource))
 
-    @persists
+    @retry_after_lost_reply
     async def suspend(self, resource: Resource) -> None:
         await actions.switch(resource.host.cloud, _id(resource), "suspend", "SUSPENDED")
 
-    @persists
+    @retry_after_lost_reply
     async def resume(self, resource: Resource) -> None:
         await actions.switch(resource.host.cloud, _id(resource), "resume", "ACTIVE")
 
-    @persists
+    @retry_after_lost_reply
     async def snapshot(self, resource: Resource, label: str) -> dict[str, Any] | None:
         saved = await backups.save(resource, label)
         if resource.properties.get("image"):
@@ -293,7 +300,7 @@ class Server(Driver):
         for backup_id in backups.ids_in(snapshot):
             await delete_backup(cloud, backup_id)
 
-    @persists
+    @retry_after_lost_reply
     async def back_up(self, resource: Resource) -> None:
         server = resource.id and await resource.host.cloud.fetch(SERVERS, resource.id)
         if not server or _is_going(server):

@@ -12,7 +12,7 @@ from hotplate.drivers.rest import APART
 from hotplate.language.values import Properties
 
 
-class ServerGroup(Assembled):
+class ServerGroup(Assembled, type="OS::Nova::ServerGroup"):
     collection = Collection("compute", "/os-server-groups", "server_group", "server_groups", "2.64")
     fields: ClassVar = {"policies": APART}
     quota = "compute.server_groups"

@@ -20,7 +20,7 @@ def _parent(name: str, kind: str) -> Field:
     return Field(name, kind, compared=False)
 
 
-class LoadBalancer(TakesTurns):
+class LoadBalancer(TakesTurns, type="OS::Octavia::LoadBalancer"):
     collection = BALANCERS
     fields: ClassVar = {
         "availability_zone": Field(lookup="octavia.availabilityzone", compared=False),
@@ -40,7 +40,7 @@ class LoadBalancer(TakesTurns):
         return {"network.port": 1}
 
 
-class Listener(TakesTurns):
+class Listener(TakesTurns, type="OS::Octavia::Listener"):
     collection = KINDS["octavia.listener"].collection
     belongs_to = ("loadbalancer",)
     fields: ClassVar = {
@@ -63,7 +63,7 @@ class Listener(TakesTurns):
         return not left_open and super().compares(resource, name)
 
 
-class Pool(TakesTurns):
+class Pool(TakesTurns, type="OS::Octavia::Pool"):
     collection = KINDS["octavia.pool"].collection
     belongs_to = ("loadbalancer", "listener")
     fields: ClassVar = {
@@ -76,7 +76,7 @@ class Pool(TakesTurns):
         return claims_of(("default pool", properties.get("listener") or None))
 
 
-class PoolMember(TakesTurns):
+class PoolMember(TakesTurns, type="OS::Octavia::PoolMember"):
     collection = Collection(_SERVICE, "/lbaas/pools/{pool}/members", "member", "members")
     parents: ClassVar = {"pool": "octavia.pool"}
     belongs_to = ("pool",)
@@ -93,7 +93,7 @@ class PoolMember(TakesTurns):
         return claims_of(("member", *map(properties.get, ("pool", *self.natural_key))))
 
 
-class HealthMonitor(TakesTurns):
+class HealthMonitor(TakesTurns, type="OS::Octavia::HealthMonitor"):
     collection = Collection(_SERVICE, "/lbaas/healthmonitors", "healthmonitor", "healthmonitors")
     belongs_to = ("pool",)
     generates_name = False
@@ -108,7 +108,7 @@ class HealthMonitor(TakesTurns):
         return claims_of(("health monitor", properties.get("pool")))
 
 
-class L7Policy(TakesTurns):
+class L7Policy(TakesTurns, type="OS::Octavia::L7Policy"):
     collection = KINDS["octavia.l7policy"].collection
     belongs_to = ("listener",)
     fields: ClassVar = {
@@ -127,7 +127,7 @@ class L7Policy(TakesTurns):
         return {name: value for name, value in body.items() if value is not None}
 
 
-class L7Rule(TakesTurns):
+class L7Rule(TakesTurns, type="OS::Octavia::L7Rule"):
     collection = Collection(_SERVICE, "/lbaas/l7policies/{l7policy}/rules", "rule", "rules")
     parents: ClassVar = {"l7policy": "octavia.l7policy"}
     belongs_to = ("l7policy",)

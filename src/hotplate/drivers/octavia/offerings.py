@@ -15,13 +15,13 @@ from hotplate.language.types import STRING
 from hotplate.language.values import Properties, Unknown, Value
 
 
-class FlavorProfile(RestDriver):
+class FlavorProfile(RestDriver, type="OS::Octavia::FlavorProfile"):
     collection = KINDS["octavia.flavorprofile"].collection
     description_field = None
     natural_key = ("name", "provider_name")
 
 
-class AvailabilityZoneProfile(FlavorProfile):
+class AvailabilityZoneProfile(FlavorProfile, type="OS::Octavia::AvailabilityZoneProfile"):
     collection = KINDS["octavia.availabilityzoneprofile"].collection
 
 
@@ -33,13 +33,13 @@ class _UniquelyNamed(RestDriver):
         return claims_of((self.collection.path, properties.get("name") or None))
 
 
-class Flavor(_UniquelyNamed):
+class Flavor(_UniquelyNamed, type="OS::Octavia::Flavor"):
     collection = KINDS["octavia.flavor"].collection
     fields: ClassVar = {"flavor_profile": Field("flavor_profile_id", "octavia.flavorprofile")}
     fixed_attributes = frozenset({"flavor_profile_id"})
 
 
-class AvailabilityZone(_UniquelyNamed):
+class AvailabilityZone(_UniquelyNamed, type="OS::Octavia::AvailabilityZone"):
     """Its name is its id."""
 
     collection = KINDS["octavia.availabilityzone"].collection
@@ -60,5 +60,5 @@ class AvailabilityZone(_UniquelyNamed):
         return str(item["name"])
 
 
-class Quota(ProjectQuota):
+class Quota(ProjectQuota, type="OS::Octavia::Quota"):
     collection = Collection("load-balancer", "/lbaas/quotas", "quota", "quotas")

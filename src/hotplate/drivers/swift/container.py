@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence, Set
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from hotplate.catalog import ResourceType
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.transport import Conflict, NotFound, path_of
 from hotplate.drivers.base import (
@@ -22,9 +22,6 @@ from hotplate.drivers.compute import text_values
 from hotplate.drivers.rest import claims_of
 from hotplate.language.values import Properties, Value
 
-if TYPE_CHECKING:
-    from hotplate.catalog import ResourceType
-
 SWIFT = "object-store"
 
 _ACLS = ("X-Container-Read", "X-Container-Write")
@@ -34,7 +31,7 @@ _TOKEN = "x-container-meta-hotplate-token"
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
-class Container(Driver):
+class Container(Driver, type="OS::Swift::Container"):
     holds_data = True
 
     def effect(self, kind: ResourceType, name: str, old: Properties, new: Properties) -> Effect:

@@ -1,4 +1,4 @@
-"""Sees a step through lost replies."""
+"""How a driver survives a call whose reply is lost."""
 
 from __future__ import annotations
 
@@ -16,10 +16,15 @@ T = TypeVar("T")
 _RERUNS = 10
 
 
-def persists(
+def retry_after_lost_reply(
     step: Callable[Concatenate[S, Resource, P], Awaitable[T]],
 ) -> Callable[Concatenate[S, Resource, P], Coroutine[Any, Any, T]]:
-    """For a driver's method that looks before it acts, and makes calls that cannot be resent."""
+    """Run a driver's method again from its start when one of its calls raises `LostReply`.
+
+    The method must read the cloud before it acts, so that a second run skips what is done. The call
+    has had time to land by then. Never put this on `create`, which the engine retries by itself,
+    after `find`.
+    """
 
     @wraps(step)
     async def run(self: S, resource: Resource, /, *args: P.args, **kwargs: P.kwargs) -> T:
