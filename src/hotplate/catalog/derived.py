@@ -10,7 +10,7 @@ from hotplate.language.values import Properties, Unknown, Value, has_unknown
 
 
 def derived_attributes(kind: ResourceType, properties: Properties) -> Mapping[str, Value]:
-    """What checked properties settle. A value holds an `Unknown` where its source does."""
+    """The attributes that the properties decide, with an `Unknown` where its source has one."""
     derive = _DERIVATIONS.get(kind.name)
     return derive(properties) if derive else {}
 

@@ -42,7 +42,7 @@ class Options(TypedDict, total=False):
 
 
 class Cloud:
-    """One operation's use of a transport. It belongs to one event loop."""
+    """The client with which one operation calls a cloud. It belongs to one event loop."""
 
     def __init__(self, transport: Transport, sleep: Sleep = asyncio.sleep) -> None:
         self.transport = transport
@@ -81,7 +81,7 @@ class Cloud:
         return (await self.request(service, "PATCH", path, json, **options)).body
 
     async def delete(self, service: str, path: str, **options: Unpack[Options]) -> bool:
-        """False if it was gone already."""
+        """Delete an object, and return False if it was gone already."""
         try:
             await self.request(service, "DELETE", path, **options)
         except NotFound:
@@ -152,7 +152,7 @@ class Cloud:
         filters: Mapping[str, Any] | None = None,
         between: Callable[[], Awaitable[None]] | None = None,
     ) -> builtins.list[Json]:
-        """Some services ignore a filter, or match it loosely: check what comes back."""
+        """The objects that match. Some services ignore a filter or match loosely, so check."""
         return await self.list(
             collection.service,
             collection.list_path or collection.path,
@@ -191,7 +191,7 @@ class Cloud:
     async def watch_gone(
         self, collection: Collection, id: str, stuck: Callable[[Json], bool] = lambda _: False
     ) -> Json | None:
-        """None once the object is gone, or the object once `stuck` says that it will not go."""
+        """Wait until the object is gone (None), or is `stuck` and will not go (the object)."""
         return await self._watch(collection, id, stuck)
 
     async def _watch(
@@ -214,7 +214,7 @@ class Cloud:
     # What the tasks of one operation share.
 
     def lock(self, key: Hashable) -> asyncio.Lock:
-        """For changes to one object that must take turns."""
+        """A lock for changes to one object that must take turns."""
         return self._locks[key]
 
     async def once(

@@ -46,6 +46,8 @@ def path_of(*segments: object) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """One call to a service."""
+
     service: str  # the official service type, as in "block-storage"
     method: str
     path: str  # quoted, and below the service's versioned root: "/ports", not "/v2.0/ports"

@@ -32,7 +32,7 @@ async def fetch_at(cloud: Cloud, collection: Collection, id: str, microversion: 
 
 
 def text_values(metadata: Mapping[str, Value] | None) -> dict[str, str]:
-    """Services take only text as metadata, so any other value goes as JSON."""
+    """The metadata with each value as text, which is all that services take, or else as JSON."""
     return {
         str(key): value if isinstance(value, str) else json.dumps(value)
         for key, value in (metadata or {}).items()
@@ -63,13 +63,13 @@ async def _outlast(cloud: Cloud, id: str, *states: str) -> Json | None:
 
 
 async def built_server(cloud: Cloud, id: str) -> Json:
-    """As `idle_server`, for one that was just created. The wait costs the cloud less."""
+    """A new server, once it is built. The wait costs the cloud less than `idle_server`."""
     server = await _outlast(cloud, id, "BUILD")
     return server if server and is_idle(server) else await idle_server(cloud, id)
 
 
 async def remains_of(cloud: Cloud, id: str, stuck: Callable[[Json], bool]) -> Json | None:
-    """None once a server that is being deleted is gone, or the server once it is `stuck`."""
+    """What is left of a deleted server: None once it is gone, or the server once it is `stuck`."""
     # Only a read tells, since lists hide a server that Nova keeps as SOFT_DELETED. One shows as
     # DELETED for a moment, and after that the read is a cheap 404.
     server = await _outlast(cloud, id, "ACTIVE", "DELETED") or await cloud.fetch(SERVERS, id)
@@ -77,7 +77,7 @@ async def remains_of(cloud: Cloud, id: str, stuck: Callable[[Json], bool]) -> Js
 
 
 async def in_turn(cloud: Cloud, server_id: str, call: Callable[[], Awaitable[T]]) -> T:
-    """Nova refuses a call while the server is busy with another, so wait and try again."""
+    """The result of `call`, tried again while Nova refuses it because the server is busy."""
     was_idle = False
     while True:
         try:

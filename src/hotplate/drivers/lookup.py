@@ -33,6 +33,8 @@ class AmbiguousName(ResourceError):
 
 
 class Kind(NamedTuple):
+    """A kind of cloud object that a template may name, and how to search for one."""
+
     noun: str
     collection: Collection
     name_field: str | None = "name"  # None where objects have only ids
@@ -147,7 +149,7 @@ def can_resolve(kind: str) -> bool:
 async def refusals(
     cloud: Cloud, names: Iterable[tuple[str, str]]
 ) -> dict[tuple[str, str], ResourceError]:
-    """Of these kinds and names, those that match no object or several, each with the reason."""
+    """Those of the kinds and names that match no object or several, each with the reason."""
     refused: dict[tuple[str, str], ResourceError] = {}
 
     async def look(kind: str, name: str) -> None:
@@ -170,7 +172,7 @@ async def resolve(cloud: Cloud, kind: str, name_or_id: str) -> str:
 
 
 async def external_network(cloud: Cloud, advice: str = "") -> str:
-    """For the types that cannot name one."""
+    """The id of the cloud's one external network, for the types that cannot name one."""
     found = await cloud.search(KINDS["neutron.network"].collection, {"router:external": True})
     if len(found) != 1:
         raise ResourceError(f"Expected 1 external network, found {len(found)}", advice)

@@ -78,7 +78,7 @@ class Members(Entries):
 
 @dataclass(frozen=True)
 class ExtraSpecs(Entries):
-    """Of a flavor or a volume type."""
+    """The extra specs of a flavor or a volume type."""
 
     service: str
     collection_path: str
@@ -98,7 +98,7 @@ class ExtraSpecs(Entries):
 class Grants:
     """Ties between objects, of which others may make more. Only those made here are undone.
 
-    Each is a text that names both ends. The handle of the property's name lists ours.
+    Each is a text that names both ends. `driver_data` lists ours by property.
     """
 
     async def wanted(self, resource: Resource, name: str) -> list[str]:
@@ -186,7 +186,7 @@ class Assembled(RestDriver):
         await self._assemble(resource)
 
     async def _assemble(self, resource: Resource) -> None:
-        item = await self.settle(resource)
+        item = await self.wait_until_ready(resource)
         for name, part in self.parts.items():
             resource.attributes = {}
             await part.converge(resource, name, item)

@@ -31,6 +31,7 @@ APART = Field(compared=False)  # a property that is no field: the subclass deals
 
 
 def marker(resource: Resource) -> str:
+    """The text by which a description shows that its object was made for this resource."""
     return f"hotplate:{resource.idempotency_key}"
 
 
@@ -66,7 +67,10 @@ def _as_text(value: Any) -> str:
 
 
 class RestDriver(Driver):
-    """Properties go to the fields of the same name unless `fields` says otherwise.
+    """Drives one object in a REST collection, as the class variables below describe it.
+
+    Properties go to the fields of the same name unless `fields` says otherwise. The token is the
+    resource's idempotency key, and `driver_data["token_in"]` records where the object carries it.
 
     `find` knows an object by the first of these that applies:
     - its generated name, which comes from the token;
@@ -79,9 +83,7 @@ class RestDriver(Driver):
     # The properties that fill the `{parts}` of the collection's path, and the kind that each names.
     parents: ClassVar[Mapping[str, str]] = {}
     fields: ClassVar[Mapping[str, Field]] = {}
-    attribute_fields: ClassVar[
-        Mapping[str, str]
-    ] = {}  # where an attribute's name is not its field's
+    attribute_fields: ClassVar[Mapping[str, str]] = {}  # where the field has another name
     fixed_attributes: ClassVar[Set[str]] = frozenset()  # no update in place changes these
     # Attributes that other resources fill in, so they are read when they are needed and no sooner.
     filled_in_later: ClassVar[Set[str]] = frozenset()
@@ -223,20 +225,20 @@ class RestDriver(Driver):
         reply = await self.send(resource, "POST", collection.path, collection.wrap(body))
         item = collection.unwrap(reply)
         if self.is_ready(item):
-            self.learn(resource, item)
+            self.note_attributes(resource, item)
         cloud.known_ids.add((collection.path, self.id_of(item)))
         resource.id = self.id_of(item)
 
     async def complete(self, resource: Resource) -> None:
         if not resource.attributes:
-            await self.settle(resource)
+            await self.wait_until_ready(resource)
         if resource.driver_data.get("token_in") == "suffix" and self.description_field:
             await resource.host.save(resource)  # from here on, only the id finds it
             given = (await self.create_body(resource)).get(self.description_field, "")
             await self.write(resource, {self.description_field: given})
 
     async def send(self, resource: Resource, method: str, path: str, body: Json | None) -> Any:
-        """Every change goes through here."""
+        """Make a change, and return the reply's body. Every change goes through here."""
         reply = await resource.host.cloud.request(
             self.collection.service,
             method,
@@ -259,14 +261,14 @@ class RestDriver(Driver):
         hope = ", from which it may recover by itself" if self.recovers else ""
         return f"It went to status {item.get(self.status_field)}{hope}"
 
-    async def settle(self, resource: Resource) -> Json:
+    async def wait_until_ready(self, resource: Resource) -> Json:
         """Wait until the object is ready, and note its attributes."""
         item = await self.fetch(resource) if not self.ready else await self._watch(resource)
         if item is None:
             raise self.vanished(resource)
         if self.has_failed(item):
             raise ResourceError(self.failure(item))
-        self.learn(resource, item)
+        self.note_attributes(resource, item)
         return item
 
     async def _watch(self, resource: Resource) -> Json | None:
@@ -293,7 +295,7 @@ class RestDriver(Driver):
         collection = self.collection_of(resource)
         path = collection.path_to(self.object_id(resource))
         await self.send(resource, self.update_method, path, collection.wrap(body))
-        await self.settle(resource)
+        await self.wait_until_ready(resource)
 
     async def delete(self, resource: Resource) -> None:
         if resource.id is None:
@@ -325,11 +327,10 @@ class RestDriver(Driver):
 
     def attributes_of(self, resource: Resource, item: Json) -> dict[str, Value]:
         names = resource.type.attributes
-        return {name: item.get(self.attribute_fields.get(name, name)) for name in names} | {
-            "show": item
-        }
+        attributes = {name: item.get(self.attribute_fields.get(name, name)) for name in names}
+        return attributes | {"show": item}
 
-    def learn(self, resource: Resource, item: Json) -> None:
+    def note_attributes(self, resource: Resource, item: Json) -> None:
         found = self.attributes_of(resource, item)
         resource.attributes = {n: found[n] for n in found if n not in self.filled_in_later}
 

@@ -134,7 +134,7 @@ def _delete(call: Call, name: str, id: str) -> None:
 
 
 def _remove(call: Call, name: str, id: str) -> None:
-    """With all that cannot be without it."""
+    """Remove an object, with all that cannot exist without it."""
     call.remove(KINDS[name].table, id)
     for grant in call.find(GRANT, {"ends": id}):
         call.remove(GRANT, grant["id"])

@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from copy import copy
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 from urllib.parse import unquote
 
 from hotplate.cloud.transport import Json, Request, Response
-from hotplate.sandbox.services import MODULES
 from hotplate.sandbox.tables import Objects, Origin, Refusal, Table
 from hotplate.timestamps import timestamp
 
@@ -25,6 +25,8 @@ H = TypeVar("H", bound=Handler)
 Seed: TypeAlias = Callable[["Call"], None]
 StandIn: TypeAlias = Callable[["Call", str, str], object]
 
+# The modules and packages that hold a service, in the order in which they are seeded.
+_SERVICES = "neutron glance cinder nova keystone swift barbican aodh octavia designate"
 _PAGING = ("limit", "marker", "fields", "sort_key", "sort_dir")
 
 
@@ -103,7 +105,7 @@ class Call(Objects):
 
 
 class Service:
-    """Part of one service. Several modules may each define a part of the same one."""
+    """The routes, starting set and stand-ins of one service. Its modules add to them."""
 
     def __init__(self, type: str) -> None:
         self.type = type
@@ -134,7 +136,7 @@ class Service:
         return seed
 
     def stand_in(self, kind: str, table: Table) -> Callable[[StandIn], StandIn]:
-        """For a kind of `drivers.lookup`: `make(call, id, name)` adds an object with that id."""
+        """Register `make(call, id, name)`, which adds a stand-in for a kind of `drivers.lookup`."""
 
         def register(make: StandIn) -> StandIn:
             self.stand_ins[kind] = table, make
@@ -153,7 +155,17 @@ def _show_stand_in(call: Call, kind: str, name: str) -> Json:
 
 @cache
 def services() -> list[Service]:
-    return [_own, *(import_module(f"{__package__}.{name}").service for name in MODULES)]
+    return [_own, *map(_load_service, _SERVICES.split())]
+
+
+def _load_service(name: str) -> Service:
+    """The `service` of a module, or of a package's `api` once all its modules have added routes."""
+    files = sorted(Path(__file__).parent.glob(f"{name}/[a-z]*.py"))
+    for file in files:
+        import_module(f"{__package__}.{name}.{file.stem}")
+    home = f"{name}.api" if files else name
+    service: Service = import_module(f"{__package__}.{home}").service
+    return service
 
 
 @cache

@@ -137,7 +137,7 @@ def _get_object(call: Call, container: str, name: str) -> Response:
 
 @service.route("DELETE", "/{container}/{name*}")
 def _delete_object(call: Call, container: str, name: str) -> None:
-    """Where versions are kept, the one before comes back."""
+    """Delete an object. Where versions are kept, the one before comes back."""
     call.remove(OBJECT, call.need(OBJECT, f"{container}/{name}")["id"])
     archive, prefix = _archive(call, container, name)
     kept = call.find(OBJECT, {"container": archive}) if archive else []

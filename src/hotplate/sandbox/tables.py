@@ -174,13 +174,13 @@ class Objects:
         return bool(self.db.execute("SELECT 1 FROM removed WHERE id = ?", (id,)).fetchone())
 
     def later(self, table: Table, id: str, changes: Json | None) -> None:
-        """After the build time, and never within this call, set these fields. None removes it."""
+        """Set these fields after the build time, and never within this call. None removes it."""
         self.db.execute(
             "INSERT INTO pending VALUES (?, ?, ?, ?, ?)",
             (self.now + self.delay, self.project_id, table.kind, id, json.dumps(changes)),
         )
 
-    def settle(self) -> None:
+    def apply_due_changes(self) -> None:
         """Apply what `later` left and is due."""
         due = "FROM pending WHERE due <= ? AND project = ?"
         arguments = (self.now, self.project_id)

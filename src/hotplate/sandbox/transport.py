@@ -138,7 +138,7 @@ class Sandbox:
                     self._seeded = True
                 with db:
                     call = self._begin(db)
-                    call.settle()
+                    call.apply_due_changes()
                     yield call
             except (sqlite3.DatabaseError, OSError) as error:
                 raise AccessError(f"Cannot use the sandbox in {self._file}: {error}") from error

@@ -53,8 +53,8 @@ class _Alarm(RestDriver):
         await self._replace(resource, {})
 
     async def _replace(self, resource: Resource, overrides: Json) -> None:
-        """Aodh takes only whole alarms, and would forget whether this one is firing."""
-        live = await self.settle(resource)
+        """Send the whole alarm, as Aodh demands, with the state that it would otherwise forget."""
+        live = await self.wait_until_ready(resource)
         kept = {key: live[key] for key in ("name", "state")}
         await self.write(resource, await self.create_body(resource) | kept | overrides)
 
@@ -67,7 +67,7 @@ class _Alarm(RestDriver):
 
 
 def _without_trust(url: str) -> str:
-    """Aodh writes the id of a trust into each URL that asks for one."""
+    """The URL without the id of the trust that Aodh writes into each one that asks for it."""
     return re.sub(r"^(trust\+\w+://)[^@/]*@", r"\1", url)
 
 

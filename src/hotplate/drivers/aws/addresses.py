@@ -17,7 +17,7 @@ from hotplate.language.values import Properties, Value
 
 
 class EIP(RestDriver, type="AWS::EC2::EIP"):
-    """Its reference is its address."""
+    """A floating IP whose reference is its address."""
 
     collection = KINDS["neutron.floatingip"].collection
     fields: ClassVar = {"Domain": APART, "InstanceId": Field("port_id")}
@@ -39,12 +39,12 @@ class EIP(RestDriver, type="AWS::EC2::EIP"):
         outside = await external_network(resource.host.cloud)
         return await super().create_body(resource) | {"floating_network_id": outside}
 
-    def learn(self, resource: Resource, item: Json) -> None:
-        super().learn(resource, item)
+    def note_attributes(self, resource: Resource, item: Json) -> None:
+        super().note_attributes(resource, item)
         resource.reference = item["floating_ip_address"]
 
     async def adopt(self, resource: Resource) -> None:
-        await self.settle(resource)
+        await self.wait_until_ready(resource)
 
 
 class EIPAssociation(Association, type="AWS::EC2::EIPAssociation"):
@@ -66,7 +66,7 @@ class EIPAssociation(Association, type="AWS::EC2::EIPAssociation"):
         }
 
     async def tie(self, resource: Resource) -> None:
-        """A VPC's own router has no gateway until an address needs one."""
+        """Bind the address, after giving the VPC's own router a gateway if it has none yet."""
         cloud, ends = resource.host.cloud, resource.driver_data
         port = await look_up(cloud, "neutron.port", ends["port_id"])
         router = await main_router(cloud, port["network_id"])

@@ -24,7 +24,7 @@ class AccessKey(Driver, type="AWS::IAM::AccessKey"):
         resource.id = access.ensure_pass(resource).id
 
     async def inherit(self, resource: Resource, heat_record: HeatRecord) -> None:
-        """Heat does not give the secret away, so the key's guests need the new one."""
+        """Issue a new key. Heat does not give the secret away, so guests need the new one."""
         resource.reference = access.ensure_pass(resource).id
 
     async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:

@@ -24,7 +24,7 @@ class LaunchConfiguration(Named, type="AWS::AutoScaling::LaunchConfiguration"):
 
 
 class ScalingPolicy(scaling_policy.ScalingPolicy, type="AWS::AutoScaling::ScalingPolicy"):
-    """Its reference is its signed URL."""
+    """Heat's scaling policy under other names. Its reference is its signed URL."""
 
     secret_attributes = frozenset({"AlarmUrl"})
 

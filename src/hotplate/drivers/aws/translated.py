@@ -33,7 +33,7 @@ def _forwarded(method: Method) -> Method:
 
 
 class Translated(Driver):
-    """The original's driver does the work, on a view of the resource in its own terms."""
+    """A type that another type's driver serves, on a view of the resource in that type's terms."""
 
     original: ClassVar[str]
     renamed: ClassVar[Mapping[str, str]] = {}  # our properties that pass on as they are
@@ -94,7 +94,7 @@ class Translated(Driver):
 
     @contextmanager
     def _view(self, resource: Resource) -> Iterator[Resource]:
-        """It shares `driver_data` and `private` with the resource."""
+        """The resource as one of the original type. It shares `driver_data` and `private`."""
         properties = self._translate(resource.properties) if resource.properties else {}
         properties |= resource.driver_data.get("looked_up", {})
         view = replace(resource, type=self._kind, properties=properties, attributes={})
@@ -146,7 +146,8 @@ class Translated(Driver):
         drift = {}
         for name, live in seen.drift.items():
             if ours := self._sources.get(name):
-                drift[next((each for each in ours if each in resource.properties), ours[0])] = live
+                given = [each for each in ours if each in resource.properties]
+                drift[given[0] if given else ours[0]] = live
         return seen._replace(drift=drift)
 
     async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:

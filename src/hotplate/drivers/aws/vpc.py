@@ -13,7 +13,7 @@ from hotplate.drivers.aws.translated import Translated
 from hotplate.drivers.base import Resource
 from hotplate.drivers.heat.values import Named
 from hotplate.drivers.lookup import KINDS, external_network, look_up, resolve
-from hotplate.drivers.neutron.common import ROUTERS
+from hotplate.drivers.neutron.common import ROUTERS, maps_in
 from hotplate.drivers.neutron.interface import RouterInterface
 from hotplate.drivers.neutron.links import Link
 from hotplate.drivers.rest import claims_of
@@ -22,10 +22,11 @@ from hotplate.language.values import Properties, Value
 
 _GATEWAY = "external_gateway_info"
 _INTERFACE = RouterInterface()
+_DIRECTIONS = {"SecurityGroupIngress": "ingress", "SecurityGroupEgress": "egress"}
 
 
 async def main_router(cloud: Cloud, network_id: str) -> Json | None:
-    """None for a network that is no VPC."""
+    """The VPC's own router, or None for a network that is no VPC."""
     network = await cloud.fetch(KINDS["neutron.network"].collection, network_id)
     if not network or not network["name"]:
         return None
@@ -151,7 +152,7 @@ class RouteTable(Translated, type="AWS::EC2::RouteTable"):
 
 
 class SubnetRouteTableAssociation(Link, type="AWS::EC2::SubnetRouteTableAssociation"):
-    """It moves a subnet from its VPC's router to a route table, and back when it is deleted."""
+    """Moves a subnet from its VPC's router to a route table, and back when it is deleted."""
 
     def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
         return claims_of(("interface on", properties.get("SubnetId")))
@@ -188,7 +189,7 @@ class InternetGateway(Named, type="AWS::EC2::InternetGateway"):
 
 
 class VPCGatewayAttachment(Link, type="AWS::EC2::VPCGatewayAttachment"):
-    """It gives each of the VPC's route tables a gateway to the external network."""
+    """Gives each of the VPC's route tables a gateway to the external network."""
 
     async def locate(self, resource: Resource) -> None:
         cloud, vpc = resource.host.cloud, resource.properties["VpcId"]
@@ -218,3 +219,34 @@ class VPCGatewayAttachment(Link, type="AWS::EC2::VPCGatewayAttachment"):
     async def untie(self, resource: Resource) -> None:
         for table in await self._tables(resource):
             await set_gateway(resource.host.cloud, table["id"], None)
+
+
+class SecurityGroup(Translated, type="AWS::EC2::SecurityGroup"):
+    original = "OS::Neutron::SecurityGroup"
+    renamed: ClassVar = {"GroupDescription": "description"}
+    computed: ClassVar = {"rules": tuple(_DIRECTIONS)}
+
+    def restated(self, given: Properties) -> Properties:
+        rules = [
+            _rule(entry, direction)
+            for name, direction in _DIRECTIONS.items()
+            for entry in maps_in(given.get(name))
+        ]
+        return {"rules": rules}
+
+
+def _rule(entry: Properties, direction: str) -> Properties:
+    source = entry.get("SourceSecurityGroupId") or entry.get("SourceSecurityGroupName")
+    return {
+        "direction": direction,
+        "protocol": _unless_any(entry.get("IpProtocol")),
+        "port_range_min": _unless_any(entry.get("FromPort")),
+        "port_range_max": _unless_any(entry.get("ToPort")),
+        "remote_mode": "remote_group_id" if source else "remote_ip_prefix",
+        "remote_group_id": source,
+        "remote_ip_prefix": entry.get("CidrIp"),
+    }
+
+
+def _unless_any(value: Value) -> Value:
+    return None if str(value).startswith("-") else value

@@ -14,7 +14,10 @@ from hotplate.language.values import Properties, Value
 
 
 class VolumeAttachment(Driver, type="OS::Cinder::VolumeAttachment"):
-    """The handle `link` is set before Nova is asked to attach, and cleared once it has let go."""
+    """A volume's attachment to a server.
+
+    `driver_data["link"]` is set before Nova is asked to attach, and cleared once it has let go.
+    """
 
     def predict_reference(self, properties: Properties) -> Value:
         return properties["volume_id"]

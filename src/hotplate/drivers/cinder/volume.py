@@ -43,6 +43,8 @@ _SOURCES: Mapping[str, Set[str]] = {
 
 
 class Volume(RestDriver, type="OS::Cinder::Volume"):
+    """A volume. It grows and changes its type in place, and a snapshot saves it as a backup."""
+
     collection = VOLUMES
     fields: ClassVar = {
         "availability_zone": Field(convert=lambda zone: zone or None, compared=False),
@@ -115,10 +117,10 @@ class Volume(RestDriver, type="OS::Cinder::Volume"):
 
     @retry_after_lost_reply
     async def complete(self, resource: Resource) -> None:
-        volume = await self.settle(resource)
+        volume = await self.wait_until_ready(resource)
         if resource.properties.get("read_only") is not None:
             await self._set_read_only(resource)
-            volume = await self.settle(resource)
+            volume = await self.wait_until_ready(resource)
         if resource.driver_data.get("token_in") != "name":
             await resource.host.save(resource)  # from here on, only the id finds it
         await self._set_labels(resource, volume)
@@ -145,9 +147,8 @@ class Volume(RestDriver, type="OS::Cinder::Volume"):
         try:
             if "backup_id" in changed and properties.get("backup_id"):
                 await self._restore(resource)
-            if "read_only" in changed and _is_read_only(volume) != bool(
-                properties.get("read_only")
-            ):
+            read_only = bool(properties.get("read_only"))
+            if "read_only" in changed and _is_read_only(volume) != read_only:
                 await _detach_for_now(resource, await resting_volume(cloud, id))
                 await self._set_read_only(resource)
         except ResourceError:
@@ -157,10 +158,10 @@ class Volume(RestDriver, type="OS::Cinder::Volume"):
         if "metadata" in changed:
             body = {"metadata": text_values(properties.get("metadata"))}
             await cloud.put(VOLUMES.service, VOLUMES.path_to(id, "metadata"), body)
-        await self._set_labels(resource, await self.settle(resource))
+        await self._set_labels(resource, await self.wait_until_ready(resource))
 
     async def _set_labels(self, resource: Resource, volume: Json) -> None:
-        """These also held the token, and a restore overwrites them with the backup's."""
+        """Set the name and description, which held the token and which a restore overwrites."""
         labels = await self.body(resource, ["name", "description"])
         if any(volume[name] != value for name, value in labels.items()):
             await self.write(resource, labels)
@@ -179,7 +180,7 @@ class Volume(RestDriver, type="OS::Cinder::Volume"):
 
     async def _extend(self, resource: Resource, size: int) -> None:
         await self._act(resource, "os-extend", {"new_size": size})
-        if (await self.settle(resource))["size"] < size:
+        if (await self.wait_until_ready(resource))["size"] < size:
             raise ResourceError(f"Cinder did not extend the volume to {size} GiB")
 
     async def _retype(self, resource: Resource, volume: Json) -> None:
@@ -191,7 +192,7 @@ class Volume(RestDriver, type="OS::Cinder::Volume"):
         await self._act(
             resource, "os-retype", {"new_type": kind["id"], "migration_policy": "never"}
         )
-        if not _is_of_type(await self.settle(resource), kind):
+        if not _is_of_type(await self.wait_until_ready(resource), kind):
             raise ResourceError(
                 f"Cinder could not change the volume to type {kind['id']} where it is",
                 "Move it with `openstack volume set --type ... --retype-policy on-demand`.",
@@ -205,7 +206,7 @@ class Volume(RestDriver, type="OS::Cinder::Volume"):
         resource.driver_data["backup"] = None
         await _detach_for_now(resource, await resting_volume(cloud, id))
         await backups.start_restoring(cloud, backup_id, id)
-        await self.settle(resource)
+        await self.wait_until_ready(resource)
         resource.driver_data["backup"] = backup_id
         await resource.host.save(resource)
 
@@ -281,7 +282,7 @@ class Volume(RestDriver, type="OS::Cinder::Volume"):
         return properties | {"backup_id": snapshot["backup_id"]}
 
     async def restore_effect(self, resource: Resource, snapshot: Mapping[str, Any]) -> Effect:
-        """Cinder restores only to a free volume, and Nova never frees a boot volume."""
+        """REPLACE for a boot volume: Nova never frees one, and Cinder restores only when free."""
         cloud = resource.host.cloud
         await backups.check(cloud, snapshot["backup_id"])
         volume = resource.id and await self.fetch(resource)
@@ -323,7 +324,7 @@ def _is_of_type(volume: Json, kind: Json) -> bool:
 
 
 async def _detach_for_now(resource: Resource, volume: Json) -> None:
-    """Cinder makes some changes only to a free volume. Where it was is saved first."""
+    """Free the volume for a change that needs that, after saving where it was attached."""
     places = {each["server_id"]: each["device"] for each in volume["attachments"]}
     resource.driver_data["detached"] = resource.driver_data.get("detached", {}) | places
     await resource.host.save(resource)

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from hotplate.cloud.transport import NotFound
 from hotplate.drivers.base import Driver, HeatRecord, Resource
-from hotplate.drivers.heat import access, inheritance
+from hotplate.drivers.heat import access
 from hotplate.drivers.heat.temp_urls import Place, close_place, open_place, place_of
 from hotplate.drivers.swift.container import SWIFT
 from hotplate.language.values import Properties, Value
@@ -18,7 +18,7 @@ TRANSPORT = "software_config_transport"
 _LOGIN = ("user_id", "password", "auth_url", "project_id", "region_name")
 
 
-async def enrol(resource: Resource, collectors: Sequence[str] = ()) -> None:
+async def set_up_agent(resource: Resource, collectors: Sequence[str] = ()) -> None:
     """Make the credentials and the settings for the resource's transport, durably."""
     name, settings = await _collector(resource)
     former = resource.private.get("agent", {})
@@ -42,13 +42,15 @@ async def push(server: Resource | None, without: str | None = None) -> None:
             await cloud.put(SWIFT, place.path, data=json.dumps(metadata).encode())
 
 
-async def follow(resource: Resource, changed: Set[str], collectors: Sequence[str] = ()) -> None:
+async def update_agent(
+    resource: Resource, changed: Set[str], collectors: Sequence[str] = ()
+) -> None:
     """Tell the agent of an update."""
     if changed.isdisjoint((TRANSPORT, "deployment_swift_data")):
         await push(resource)
     else:
         await close_place(resource)
-        await enrol(resource, collectors)
+        await set_up_agent(resource, collectors)
 
 
 async def _collector(resource: Resource) -> tuple[str, Properties]:
@@ -77,7 +79,7 @@ async def _collector(resource: Resource) -> tuple[str, Properties]:
     return "zaqar", login | {"queue_id": resource.name}
 
 
-async def dismiss(resource: Resource) -> None:
+async def remove_agent(resource: Resource) -> None:
     await access.remove_user(resource)
     await close_place(resource)
 
@@ -118,17 +120,17 @@ class DeployedServer(Driver, type="OS::Heat::DeployedServer"):
         return {"name"} - set(changed)
 
     async def create(self, resource: Resource) -> None:
-        await enrol(resource)
+        await set_up_agent(resource)
         resource.id = resource.idempotency_key
 
     async def inherit(self, resource: Resource, heat_record: HeatRecord) -> None:
-        inheritance.keep_agent(resource, heat_record)
+        access.keep_agent(resource, heat_record)
 
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
-        await follow(resource, changed)
+        await update_agent(resource, changed)
 
     async def delete(self, resource: Resource) -> None:
-        await dismiss(resource)
+        await remove_agent(resource)
 
     async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:
         settings = {"os_collect_config": agent_settings(resource)}

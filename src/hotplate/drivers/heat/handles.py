@@ -10,7 +10,7 @@ from typing import ClassVar
 
 from hotplate.drivers.base import HeatRecord, Resource
 from hotplate.drivers.guests import SignalError
-from hotplate.drivers.heat import access, inheritance, signing, temp_urls
+from hotplate.drivers.heat import access, signing, temp_urls
 from hotplate.drivers.heat.signalled import Signalled
 from hotplate.language.values import Properties, Value
 
@@ -122,8 +122,8 @@ class SwiftHandle(BaseHandle, type="OS::Heat::SwiftSignalHandle"):
         resource.reference, resource.id = resource.private["signal_url"], resource.name
 
     async def inherit(self, resource: Resource, heat_record: HeatRecord) -> None:
-        """Heat keeps no record of these signals: it reads them from Swift every time."""
-        inheritance.keep_signal_url(resource, self.transport(resource.properties), heat_record)
+        """Read the signals from Swift, since Heat keeps no record of them."""
+        access.keep_signal_url(resource, self.transport(resource.properties), heat_record)
         await self.open_transport(resource)
         resource.reference = resource.private["signal_url"]
         if (place := temp_urls.place_of(resource)) is not None:
@@ -131,7 +131,7 @@ class SwiftHandle(BaseHandle, type="OS::Heat::SwiftSignalHandle"):
                 await resource.host.guests.take(resource, body)
 
     def check_signal(self, resource: Resource, details: Value) -> Value:
-        """Heat passes over the keys that it does not know."""
+        """The signal without any unknown keys, which Heat passes over."""
         if isinstance(details, dict):
             details = {key: details[key] for key in FIELDS if key in details}
         return super().check_signal(resource, details)

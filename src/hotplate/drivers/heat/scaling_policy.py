@@ -36,7 +36,7 @@ class ScalingPolicy(Signalled, type="OS::Heat::ScalingPolicy"):
         return {"alarm_url": private.get("signal_url"), "signal_url": private.get("api_url")}
 
     def check_signal(self, resource: Resource, details: Value) -> Value:
-        """Only the reason for the event is kept. As in Heat, an alarm's state decides nothing."""
+        """The reason for the event. As in Heat, an alarm's state decides nothing."""
         if details is None:
             return "No signal details provided"
         if not isinstance(details, dict):

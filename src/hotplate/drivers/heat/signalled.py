@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 
 from hotplate.drivers.base import Awaited, Driver, HeatRecord, Resource
 from hotplate.drivers.guests import NEEDS, Need
-from hotplate.drivers.heat import access, inheritance, signing, temp_urls
+from hotplate.drivers.heat import access, signing, temp_urls
 from hotplate.errors import HotplateError
 from hotplate.language.values import Properties
 
@@ -15,7 +15,7 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 5.0
 
 
 class Signalled(Driver):
-    """`private["signal_url"]` is where signals go, if the transport has such a place."""
+    """A resource that a guest signals: at `private["signal_url"]`, if its transport has a URL."""
 
     outside_effect = False
     takes_signals = True
@@ -47,7 +47,7 @@ class Signalled(Driver):
             await access.ensure_user(resource)
 
     async def inherit(self, resource: Resource, heat_record: HeatRecord) -> None:
-        inheritance.keep_signal_url(resource, self.transport(resource.properties), heat_record)
+        access.keep_signal_url(resource, self.transport(resource.properties), heat_record)
 
     async def close_transport(self, resource: Resource) -> None:
         await access.remove_user(resource)
@@ -59,7 +59,9 @@ async def await_signals(
 ) -> bool:
     """Wait, and meanwhile fetch the signals that go to Swift. False if the time runs out."""
     place = temp_urls.place_of(addressee)
-    fetching = place and asyncio.create_task(_fetch(addressee, temp_urls.Mailbox(addressee, place)))
+    fetching = None
+    if place:
+        fetching = asyncio.create_task(_fetch(addressee, temp_urls.Mailbox(addressee, place)))
     try:
         return await waiter.host.guests.wait(waiter, awaited, done)
     finally:

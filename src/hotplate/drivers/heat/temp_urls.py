@@ -30,7 +30,7 @@ class Place(NamedTuple):
 
 
 def temp_signature(key: str, method: str, expires: int | str, path: str) -> str:
-    """Swift signs the path from its version on, whatever a deployment has put before that."""
+    """A temporary URL's signature. It covers the path from Swift's version on, and no prefix."""
     text = f"{method}\n{expires}\n{path[path.index('/v1') :]}"
     return hmac.digest(key.encode(), text.encode(), "sha256").hex()
 

@@ -100,7 +100,7 @@ class WaitCondition(Driver, type="OS::Heat::WaitCondition"):
         return handles.checked(details, handles.CfnHandle.keys if cfn else handles.FIELDS)
 
     async def signal(self, resource: Resource, details: Value) -> str:
-        """With no details, as many signals as are missing."""
+        """Record a signal with the handle or, with no details, as many as are missing."""
         if (handle := resource.host.peer(resource.driver_data.get("handle", ""))) is None:
             raise SignalError("its handle is gone")
         if details is None:

@@ -25,7 +25,7 @@ class _Keystone(Assembled):
 
 
 class _InDomain(_Keystone):
-    """Its name is unique in its domain, which it can never leave."""
+    """An object whose name is unique in its domain, which it can never leave."""
 
     fields: ClassVar = _DESCRIBED | _IN_DOMAIN
     natural_key = ("name", "domain_id")

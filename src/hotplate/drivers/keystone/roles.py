@@ -40,7 +40,7 @@ class Memberships(_Paths):
 
 @dataclass(frozen=True)
 class Roles(_Paths):
-    """Of the user or group that the property named `actor` names, or else of the resource."""
+    """The roles of the user or group that the property `actor` names, or else of the resource."""
 
     actor: str
 

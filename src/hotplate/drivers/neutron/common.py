@@ -30,6 +30,8 @@ _BLOCKERS_SHOWN = 5
 
 
 class NeutronDriver(RestDriver):
+    """A Neutron object, with tags, `value_specs`, and a delete that names what blocks it."""
+
     allows_empty_name = True
     failed = frozenset({"ERROR", "DEGRADED"})
     recovers = True  # a status is an agent's last report, and agents synchronise again
@@ -92,14 +94,14 @@ class NeutronDriver(RestDriver):
     async def _write_tags(self, resource: Resource) -> None:
         path = self.collection.path_to(self.object_id(resource), "tags")
         await self.send(resource, "PUT", path, {"tags": resource.properties.get("tags", [])})
-        await self.settle(resource)
+        await self.wait_until_ready(resource)
 
-    async def settle(self, resource: Resource) -> Json:
+    async def wait_until_ready(self, resource: Resource) -> Json:
         # Neutron is nearly always done when it replies, so one plain read comes before any polling.
         item = await self.need(resource)
         if not self.is_ready(item):
-            return await super().settle(resource)
-        self.learn(resource, item)
+            return await super().wait_until_ready(resource)
+        self.note_attributes(resource, item)
         return item
 
     async def need(self, resource: Resource) -> Json:
@@ -191,7 +193,7 @@ async def fixed_ips(cloud: Cloud, wishes: Iterable[Json]) -> list[Json]:
 
 
 def has_addresses(wanted: list[Json], live: list[Json]) -> bool:
-    """Neutron adds an address by itself for each IPv6 subnet that configures hosts that way."""
+    """Whether a port has the wanted addresses, apart from IPv6 ones that Neutron adds itself."""
     asked_for = [
         ip for ip in live if ":" not in ip["ip_address"] or any(agrees(w, ip) for w in wanted)
     ]

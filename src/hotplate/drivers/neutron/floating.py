@@ -62,7 +62,7 @@ class FloatingIP(NeutronDriver, type="OS::Neutron::FloatingIP"):
         await self._note_port(resource)
 
     async def _note_port(self, resource: Resource) -> None:
-        """So that an association which goes away can see that the tie is still wanted."""
+        """Record the port, so that an association which goes sees that the tie is still wanted."""
         resource.driver_data |= await self.body(resource, ["port_id"])
 
     async def update_body(
@@ -90,6 +90,8 @@ class FloatingIP(NeutronDriver, type="OS::Neutron::FloatingIP"):
 
 
 class Association(Link, type="OS::Neutron::FloatingIPAssociation"):
+    """The tie between a floating IP and a port."""
+
     def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
         return claims_of(("association", properties.get("floatingip_id")), _port_claim(properties))
 

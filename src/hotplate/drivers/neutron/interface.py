@@ -3,7 +3,7 @@
 A subnet has one gateway, and a router takes no two ranges that overlap, so an old interface can
 be in the way of a new one. Only the cloud knows whether it is. So `release` merely marks the old
 one, and the new one pushes it out if it must, carrying over the floating IPs and routes that
-hang on it.
+depend on it.
 """
 
 from __future__ import annotations

@@ -12,7 +12,7 @@ from hotplate.language.values import Properties, Unknown, Value
 
 
 class Link(Driver):
-    """Its ends are in `driver_data`, and its id follows from them.
+    """A tie between two objects. Its ends are in `driver_data`, and its id follows from them.
 
     So a successor can have the same id and stand for the same tie. The tie then lasts until the
     last of them is deleted.
@@ -50,9 +50,9 @@ class Link(Driver):
         await self.locate(resource)
 
     async def find(self, resource: Resource) -> str | None:
-        return (
-            self.link_id(resource) if resource.driver_data and await self.exists(resource) else None
-        )
+        if resource.driver_data and await self.exists(resource):
+            return self.link_id(resource)
+        return None
 
     async def create(self, resource: Resource) -> None:
         await self.tie(resource)

@@ -86,7 +86,7 @@ class Port(NeutronDriver, type="OS::Neutron::Port"):
         return body
 
     async def _addresses(self, resource: Resource) -> list[Json] | None:
-        """None where the choice is Neutron's."""
+        """The fixed IPs to ask for, or None where the choice is Neutron's."""
         if resource.properties.get("no_fixed_ips"):
             return []
         wishes = resource.properties.get("fixed_ips", ())

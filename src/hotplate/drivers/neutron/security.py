@@ -58,6 +58,8 @@ async def _wanted_rules(group: Resource) -> list[Json]:
 
 
 class SecurityGroup(NeutronDriver, type="OS::Neutron::SecurityGroup"):
+    """A group with the rules of its `rules` property. Rules that are resources are left alone."""
+
     collection = KINDS[_GROUP].collection
     fields: ClassVar = {
         "description": Field(empty=""),

@@ -53,7 +53,7 @@ class Trunk(NeutronDriver, type="OS::Neutron::Trunk"):
             wanted, live = await self._subports(resource), (await self.need(resource))["sub_ports"]
             await self._change(resource, "remove", [each for each in live if each not in wanted])
             await self._change(resource, "add", [each for each in wanted if each not in live])
-            await self.settle(resource)
+            await self.wait_until_ready(resource)
         if not enabled:
             await super().update(resource, previous, changed)
 

@@ -40,7 +40,7 @@ def fault_of(server: Json) -> str:
     return f'Went to status {server["status"]} due to "{said}"'
 
 
-async def settled(cloud: Cloud, id: str) -> Json:
+async def confirmed_server(cloud: Cloud, id: str) -> Json:
     """The idle server, with no resize left half done."""
     server = await idle_server(cloud, id)
     if server["status"] != "VERIFY_RESIZE":
@@ -67,7 +67,7 @@ async def resize(resource: Resource, server: Json) -> Json:
     if has_flavor(server, flavor):
         return server
     await act(cloud, id, "resize", {"flavorRef": flavor["id"]})
-    server = unless_in_error(await settled(cloud, id))
+    server = unless_in_error(await confirmed_server(cloud, id))
     if not has_flavor(server, flavor):
         raise ResourceError(
             f"Nova could not resize the server to flavor {flavor['id']}",
@@ -126,7 +126,7 @@ async def _image_of(cloud: Cloud, server: Json) -> str:
 
 async def switch(cloud: Cloud, id: str, action: str, status: str) -> None:
     """Suspend or resume."""
-    server = await settled(cloud, id)
+    server = await confirmed_server(cloud, id)
     if server["status"] != status:
         await act(cloud, id, action)
         server = unless_in_error(await idle_server(cloud, id))

@@ -59,7 +59,7 @@ async def _by_network_id(resource: Resource, server: Json) -> dict[str, list[str
     for label, addresses in server["addresses"].items():
         try:
             network_id = await resolve(resource.host.cloud, "neutron.network", label)
-        except ResourceError:  # the name does not settle it, so ask the ports
+        except ResourceError:  # the name does not tell, so ask the ports
             return await _by_port_network(resource, server)
         found[network_id] = [address["addr"] for address in addresses]
     return found

@@ -31,7 +31,7 @@ def server_name(resource: Resource) -> str:
 
 
 def name_pattern(name: str) -> str:
-    """Nova filters names by its database's regular expressions, so escape nothing."""
+    """A filter for this name, with no escapes: Nova uses its database's regular expressions."""
     return re.sub(r"[^A-Za-z0-9-]+", ".*", name)
 
 

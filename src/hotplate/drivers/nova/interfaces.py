@@ -1,29 +1,157 @@
 """Gives a server the ports and floating IPs that its `networks` ask for, from any state.
 
-Handles: `makes_ports` (it may own ports, which carry its token), `ports` (own ports that do not),
-`given_ports` (those that the template named) and `floating_ips` (each with the port it went to).
+Its `driver_data` has `makes_ports` (it may own ports, which carry its token), `ports` (own ports
+that do not), `given_ports` (those that the template named) and `floating_ips` (each with the port
+that it went to).
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Mapping, Set
 from contextlib import suppress
+from dataclasses import dataclass, field
+from ipaddress import ip_address
 
+from hotplate.cloud.client import Cloud
 from hotplate.cloud.transport import Json, NotFound
 from hotplate.drivers.base import Resource, ResourceError
 from hotplate.drivers.compute import SERVERS, in_turn
-from hotplate.drivers.lookup import KINDS, resolve
-from hotplate.drivers.nova import nics
-from hotplate.drivers.nova.nics import Nic, pair_up
-from hotplate.drivers.rest import agrees, marker, without_nulls
-from hotplate.language.values import Value
+from hotplate.drivers.lookup import KINDS, look_up, resolve
+from hotplate.drivers.rest import agrees, claims_of, marker, without_nulls
+from hotplate.language.values import Properties, Value
 
 PORTS = KINDS["neutron.port"].collection
 FLOATING_IPS = KINDS["neutron.floatingip"].collection
 
 # What an own port goes back to once `port_extra_properties` no longer says otherwise.
 _PLAIN_PORT: Json = {"admin_state_up": True, "allowed_address_pairs": [], "qos_policy_id": None}
+
+
+@dataclass(frozen=True, eq=False)
+class Nic:
+    """One entry, with ids in place of names. With none of them, Nova chooses the network."""
+
+    index: int
+    port: str | None = None
+    network: str | None = None
+    subnet: str | None = None
+    fixed_ip: str | None = None
+    floating_ip: str | None = None
+    tag: str | None = None
+    port_fields: Json = field(default_factory=dict)
+
+    @property
+    def needs_own_port(self) -> bool:
+        """Whether the driver must make the port, because Nova cannot make such a one."""
+        return not self.port and bool(self.subnet or self.port_fields)
+
+    @property
+    def address(self) -> Json:
+        return dict(without_nulls({"subnet_id": self.subnet, "ip_address": self.fixed_ip}))
+
+    def fits(self, port: Json) -> bool:
+        if self.port:
+            return bool(port["id"] == self.port)
+        addresses = port["fixed_ips"]
+        mac = self.port_fields.get("mac_address") or port["mac_address"]
+        return (
+            self.network in (None, port["network_id"])
+            and mac.lower() == port["mac_address"].lower()
+            and (not self.address or any(self.address.items() <= a.items() for a in addresses))
+            and (not self.port_fields or ("fixed_ips" in self.port_fields) != bool(addresses))
+        )
+
+
+def allocation(properties: Properties) -> str | None:
+    """`auto` or `none`, where the server names no networks."""
+    networks = properties.get("networks")
+    return (networks[0].get("allocate_network") or None) if networks else "auto"
+
+
+def port_claims(entry: Properties) -> set[tuple[Value, ...]]:
+    extra, network = entry.get("port_extra_properties"), entry.get("network") or entry.get("subnet")
+    mac = extra.get("mac_address") if isinstance(extra, dict) else None
+    return claims_of(
+        ("server port", entry.get("port") or None),
+        ("address", network, entry.get("fixed_ip") or None),
+        ("MAC address", network, mac or None),
+    )
+
+
+def floating_claims(entry: Properties) -> set[tuple[Value, ...]]:
+    return claims_of(("association", entry.get("floating_ip") or None))
+
+
+async def wanted_nics(cloud: Cloud, properties: Properties) -> list[Nic]:
+    if how := allocation(properties):
+        return [Nic(0)] if how == "auto" else []
+    return [await nic_for(cloud, *numbered) for numbered in enumerate(properties["networks"])]
+
+
+async def nic_for(cloud: Cloud, index: int, entry: Properties) -> Nic:
+    async def id_of(key: str, kind: str) -> str | None:
+        return await resolve(cloud, kind, entry[key]) if entry.get(key) else None
+
+    floating_ip, tag = await id_of("floating_ip", "neutron.floatingip"), entry.get("tag") or None
+    if port := await id_of("port", "neutron.port"):
+        return Nic(index, port, floating_ip=floating_ip, tag=tag)
+    network, subnet_id = await id_of("network", "neutron.network"), None
+    if entry.get("subnet"):
+        subnet = await look_up(cloud, "neutron.subnet", entry["subnet"])
+        if network not in (None, subnet["network_id"]):
+            raise ResourceError(f"networks[{index}]: the subnet is not in the network")
+        network, subnet_id = subnet["network_id"], subnet["id"]
+    if network is None:
+        raise ResourceError(f"networks[{index}] names no network, subnet or port")
+    fixed_ip = _canonical(index, entry["fixed_ip"]) if entry.get("fixed_ip") else None
+    fields = await _port_fields(cloud, entry.get("port_extra_properties") or {})
+    return Nic(index, None, network, subnet_id, fixed_ip, floating_ip, tag, fields)
+
+
+def _canonical(index: int, text: str) -> str:
+    try:
+        return str(ip_address(text))
+    except ValueError:
+        raise ResourceError(f"networks[{index}].fixed_ip is not an IP address") from None
+
+
+async def _port_fields(cloud: Cloud, extra: Properties) -> Json:
+    fields = {key: value for key, value in without_nulls(extra).items() if value != ""}
+    if fields.pop("no_fixed_ips", False):
+        fields["fixed_ips"] = []
+    if policy := fields.pop("qos_policy", None):
+        fields["qos_policy_id"] = await resolve(cloud, "neutron.qos_policy", policy)
+    specs: Json = fields.pop("value_specs", {})
+    return specs | fields
+
+
+def pair_up(
+    nics: Iterable[Nic],
+    ports: Iterable[Json],
+    own: Set[str],
+    given: Set[str] = frozenset(),
+    tags: Mapping[str, str | None] | None = None,
+) -> dict[Nic, Json]:
+    """A port for each entry that has one. A port once `given` by id answers no other entry."""
+    free, pairs = list(ports), {}
+    for nic in sorted(nics, key=_vagueness):
+        for port in free:
+            if (
+                nic.fits(port)
+                and (nic.port or port["id"] not in given)
+                and (not nic.port_fields or port["id"] in own)
+                and (tags or {}).get(port["id"], nic.tag) == nic.tag
+            ):
+                pairs[nic] = port
+                free.remove(port)
+                break
+    return pairs
+
+
+def _vagueness(nic: Nic) -> list[bool]:
+    mac = nic.port_fields.get("mac_address")
+    return [not asked for asked in (nic.port, nic.fixed_ip, mac, nic.port_fields, nic.subnet)]
 
 
 class Interfaces:
@@ -51,7 +179,7 @@ class Interfaces:
 
     async def for_boot(self) -> str | list[Json]:
         """Make what must exist before the server does, and give Nova's `networks` field."""
-        if how := nics.allocation(self.resource.properties):
+        if how := allocation(self.resource.properties):
             return how
         wanted, own = await self._wanted(), await self._own()
         pairs = pair_up((nic for nic in wanted if nic.needs_own_port), own, _ids(own))
@@ -91,11 +219,11 @@ class Interfaces:
     async def release(self, claims: Set[tuple[Value, ...]]) -> None:
         claimed = []
         for index, entry in enumerate(self.resource.properties.get("networks") or ()):
-            if nics.floating_claims(entry) & claims:
+            if floating_claims(entry) & claims:
                 id = await resolve(self.cloud, "neutron.floatingip", entry["floating_ip"])
                 await self._let_go_of([id])
-            if nics.port_claims(entry) & claims:
-                claimed.append(await nics.nic_for(self.cloud, index, entry))
+            if port_claims(entry) & claims:
+                claimed.append(await nic_for(self.cloud, index, entry))
         if claimed:
             own = await self._own()
             ports = await self.attached() + own
@@ -108,7 +236,7 @@ class Interfaces:
 
     async def drift(self) -> list[Json] | None:
         """The server's interfaces as `networks` would list them, unless they are as it does."""
-        if nics.allocation(self.resource.properties) == "auto":
+        if allocation(self.resource.properties) == "auto":
             return None
         attached = await self.attached()
         with suppress(ResourceError):  # something that it names is gone
@@ -132,7 +260,7 @@ class Interfaces:
     # Ports.
 
     async def _wanted(self) -> list[Nic]:
-        return await nics.wanted_nics(self.cloud, self.resource.properties)
+        return await wanted_nics(self.cloud, self.resource.properties)
 
     @property
     def _given(self) -> set[str]:

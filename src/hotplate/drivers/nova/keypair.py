@@ -1,4 +1,4 @@
-"""OS::Nova::KeyPair. Its name is its id, so whose it is must be settled before it is made."""
+"""OS::Nova::KeyPair. Its name is its id, so whose it is must be decided before it is made."""
 
 from __future__ import annotations
 
@@ -119,7 +119,7 @@ class KeyPair(Driver, type="OS::Nova::KeyPair"):
         return _keys(resource) | {"show": show}
 
     async def release(self, resource: Resource, claims: Set[tuple[Value, ...]]) -> bool:
-        """Nova holds only the public key, so the pair can leave it and come back whole."""
+        """Take the pair out of Nova, which holds only the public key, so it can come back whole."""
         await self.delete(resource)
         resource.driver_data["released"] = True
         await resource.host.save(resource)

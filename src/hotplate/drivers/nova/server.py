@@ -28,9 +28,9 @@ from hotplate.drivers.compute import (
     text_values,
     unsaved,
 )
-from hotplate.drivers.heat import agents, inheritance
+from hotplate.drivers.heat import access, agents
 from hotplate.drivers.lookup import look_up, resolve
-from hotplate.drivers.nova import actions, backups, boot, disks, nics, user_data
+from hotplate.drivers.nova import actions, backups, boot, disks, interfaces, user_data
 from hotplate.drivers.nova.attributes import all_attributes, basic_attributes
 from hotplate.drivers.nova.interfaces import Interfaces
 from hotplate.drivers.rest import marker
@@ -63,6 +63,8 @@ _SOURCES: Mapping[str, Set[str]] = {
 
 
 class Server(Driver, type="OS::Nova::Server"):
+    """A server, with the ports and volumes that are made for it, and its agent's credentials."""
+
     secret_attributes = frozenset({"console_urls", "os_collect_config"})
     takes_snapshots = True
 
@@ -101,7 +103,7 @@ class Server(Driver, type="OS::Nova::Server"):
     def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
         held = disks.claims(properties)
         for entry in disks.entries(properties, "networks"):
-            held |= nics.port_claims(entry) | nics.floating_claims(entry)
+            held |= interfaces.port_claims(entry) | interfaces.floating_claims(entry)
         return held
 
     def usage(self, properties: Properties) -> Mapping[str, Value]:
@@ -142,7 +144,7 @@ class Server(Driver, type="OS::Nova::Server"):
 
     async def create(self, resource: Resource) -> None:
         if user_data.has_agent(resource.properties):
-            await agents.enrol(resource, _OTHER_COLLECTORS)
+            await agents.set_up_agent(resource, _OTHER_COLLECTORS)
         request = await boot.create_request(resource, await self._restored_volumes(resource))
         request["server"]["networks"] = await self._networks(resource)
         reply = await resource.host.cloud.post(
@@ -170,16 +172,16 @@ class Server(Driver, type="OS::Nova::Server"):
 
     async def inherit(self, resource: Resource, heat_record: HeatRecord) -> None:
         await self.adopt(resource)
-        inheritance.keep_agent(resource, heat_record)
+        access.keep_agent(resource, heat_record)
 
     @retry_after_lost_reply
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
         if user_data.has_agent(resource.properties):
-            await agents.follow(resource, changed, _OTHER_COLLECTORS)
+            await agents.update_agent(resource, changed, _OTHER_COLLECTORS)
         if not changed:
             return
         cloud, id, properties = resource.host.cloud, _id(resource), resource.properties
-        server = await actions.settled(cloud, id)
+        server = await actions.confirmed_server(cloud, id)
         for name, (rest, body) in _labels(resource).items():
             if name in changed:
                 path = SERVERS.path_to(id, *rest)
@@ -213,7 +215,7 @@ class Server(Driver, type="OS::Nova::Server"):
             if left and left["status"] == "ERROR":
                 raise ResourceError(actions.fault_of(left))
         await Interfaces(resource).delete()
-        await agents.dismiss(resource)
+        await agents.remove_agent(resource)
 
     async def is_intact(self, resource: Resource) -> bool:
         server = await resource.host.cloud.fetch(SERVERS, _id(resource))
@@ -254,7 +256,7 @@ class Server(Driver, type="OS::Nova::Server"):
 
     @retry_after_lost_reply
     async def reclaim(self, resource: Resource) -> None:
-        if not nics.allocation(resource.properties):
+        if not interfaces.allocation(resource.properties):
             await Interfaces(resource).converge()
         await disks.reattach(resource, _id(resource))
 
@@ -329,7 +331,7 @@ def _will_not_go(server: Json) -> bool:
 
 
 def _labels(resource: Resource) -> dict[str, tuple[tuple[str, ...], Json]]:
-    """For each property that one PUT sets: where below the server it goes, and its body."""
+    """The path below the server and the body, for each property that one PUT sets."""
     properties = resource.properties
     return {
         "name": ((), {"server": {"name": boot.server_name(resource)}}),
@@ -354,8 +356,8 @@ async def _drift(resource: Resource, server: Json) -> dict[str, Value]:
             drift["flavor"] = server["flavor"]["original_name"]
     if properties.get("image") and server["image"] and await _was_rebuilt(resource, server):
         drift["image"] = server["image"]["id"]
-    if (interfaces := await Interfaces(resource).drift()) is not None:
-        drift["networks"] = interfaces
+    if (networks := await Interfaces(resource).drift()) is not None:
+        drift["networks"] = networks
     if (groups := await _other_security_groups(resource, server)) is not None:
         drift["security_groups"] = groups
     return drift

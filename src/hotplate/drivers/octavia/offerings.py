@@ -40,7 +40,7 @@ class Flavor(_UniquelyNamed, type="OS::Octavia::Flavor"):
 
 
 class AvailabilityZone(_UniquelyNamed, type="OS::Octavia::AvailabilityZone"):
-    """Its name is its id."""
+    """An availability zone, whose name is its id."""
 
     collection = KINDS["octavia.availabilityzone"].collection
     fields: ClassVar = {

@@ -1,4 +1,4 @@
-"""OS::Swift::Container. Its name is its id, so whose it is must be settled before it is made."""
+"""OS::Swift::Container. Its name is its id, so whose it is must be decided before it is made."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Container(Driver, type="OS::Swift::Container"):
     holds_data = True
 
     def effect(self, kind: ResourceType, name: str, old: Properties, new: Properties) -> Effect:
-        """Heat replaces it for any change, and so deletes the very container that it kept."""
+        """REPLACE only for a new name. Heat always replaces, and so deletes the one it kept."""
         return Effect.REPLACE if name == "name" else Effect.UPDATE
 
     def loss(self, properties: Properties) -> Loss:
@@ -97,7 +97,7 @@ class Container(Driver, type="OS::Swift::Container"):
         await _post(cloud, "", cleared | _headers(properties, _ACCOUNT_META))
 
     async def casualties(self, resource: Resource) -> Sequence[Casualty]:
-        """Its objects count as one, since they come and go while a user reads the plan."""
+        """Its objects as one casualty, since they come and go while a user reads the plan."""
         if not resource.driver_data.get("purge"):
             return ()
         return [Casualty(resource.idempotency_key, "all the objects in it", own=True)]
@@ -168,7 +168,7 @@ async def _post(cloud: Cloud, path: str, headers: dict[str, str]) -> None:
 
 
 async def _try_deleting(resource: Resource, name: str) -> bool | None:
-    """True once it is gone. Swift's counts and listings lag, so it can take several rounds."""
+    """Try to delete the container: True once it is gone. Swift lags, so it can take rounds."""
     cloud = resource.host.cloud
     try:
         await cloud.delete(SWIFT, path_of(name))
@@ -211,6 +211,6 @@ def _as_property(name: str, headers: Mapping[str, str]) -> dict[str, str]:
 
 
 def _acl(text: str) -> set[str]:
-    """As Swift tidies it."""
+    """The access list as Swift tidies it."""
     text = re.sub(r"\.ref(err?er)?:", ".r:", text.replace(" ", "")).replace(":*.", ":.")
     return set(filter(None, text.split(",")))

@@ -63,7 +63,7 @@ def plug(call: Call, server: Json, wanted: Json, groups: list[str]) -> Json:
 
 
 def _only_network(call: Call) -> str:
-    """Where a real Nova would refuse to choose, a rehearsal goes on with the first."""
+    """The network to boot on. Where a real Nova would refuse to choose, this takes the first."""
     usable = [net for net in _listed(call, "networks") if not net["router:external"]]
     if not usable:
         raise Refusal(400, "Unable to automatically allocate a network for the project.")

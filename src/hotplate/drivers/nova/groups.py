@@ -1,7 +1,8 @@
-"""OS::Nova::HostAggregate."""
+"""Groups of servers, and aggregates of hosts."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import ClassVar
 
 from hotplate.catalog import ResourceType
@@ -9,11 +10,27 @@ from hotplate.cloud.client import Cloud
 from hotplate.cloud.transport import Collection, Json
 from hotplate.drivers.base import Effect, Resource
 from hotplate.drivers.parts import Assembled, Entries, Members
-from hotplate.drivers.rest import Field
+from hotplate.drivers.rest import APART, Field
 from hotplate.drivers.retry import retry_after_lost_reply
 from hotplate.language.values import Properties
 
 AGGREGATES = Collection("compute", "/os-aggregates", "aggregate", "aggregates", "2.41")
+
+
+class ServerGroup(Assembled, type="OS::Nova::ServerGroup"):
+    collection = Collection("compute", "/os-server-groups", "server_group", "server_groups", "2.64")
+    fields: ClassVar = {"policies": APART}
+    quota = "compute.server_groups"
+    natural_key = ("name", "policy")
+
+    def refusals(self, properties: Properties) -> Mapping[str, str]:
+        policies = properties.get("policies")
+        if isinstance(policies, list) and len(set(policies)) != 1:
+            return {"policies": "a server group has exactly one policy"}
+        return {}
+
+    async def create_body(self, resource: Resource) -> Json:
+        return await super().create_body(resource) | {"policy": resource.properties["policies"][0]}
 
 
 async def _act(cloud: Cloud, id: str, action: str, fields: Json) -> None:
