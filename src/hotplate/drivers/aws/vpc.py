@@ -11,20 +11,22 @@ from hotplate.cloud.client import Cloud
 from hotplate.cloud.transport import Json, NotFound
 from hotplate.drivers.aws.translated import Translated
 from hotplate.drivers.base import Resource
+from hotplate.drivers.heat.values import Named
 from hotplate.drivers.lookup import KINDS, external_network, look_up, resolve
-from hotplate.drivers.neutron.common import ROUTERS
+from hotplate.drivers.neutron.common import ROUTERS, maps_in
 from hotplate.drivers.neutron.interface import RouterInterface
 from hotplate.drivers.neutron.links import Link
-from hotplate.drivers.persistence import persists
 from hotplate.drivers.rest import claims_of
+from hotplate.drivers.retry import retry_after_lost_reply
 from hotplate.language.values import Properties, Value
 
 _GATEWAY = "external_gateway_info"
 _INTERFACE = RouterInterface()
+_DIRECTIONS = {"SecurityGroupIngress": "ingress", "SecurityGroupEgress": "egress"}
 
 
 async def main_router(cloud: Cloud, network_id: str) -> Json | None:
-    """None for a network that is no VPC."""
+    """The VPC's own router, or None for a network that is no VPC."""
     network = await cloud.fetch(KINDS["neutron.network"].collection, network_id)
     if not network or not network["name"]:
         return None
@@ -61,13 +63,13 @@ async def _main_router_id(cloud: Cloud, network: str) -> str | None:
     return router["id"] if router else None
 
 
-class VPC(Translated):
+class VPC(Translated, type="AWS::EC2::VPC"):
     original = "OS::Neutron::Net"
 
     def usage(self, properties: Properties) -> Mapping[str, Value]:
         return {**super().usage(properties), "network.router": 1}
 
-    @persists
+    @retry_after_lost_reply
     async def complete(self, resource: Resource) -> None:
         await super().complete(resource)
         cloud, named = resource.host.cloud, {"name": resource.name}
@@ -81,7 +83,7 @@ class VPC(Translated):
         await super().delete(resource)
 
 
-class Subnet(Translated):
+class Subnet(Translated, type="AWS::EC2::Subnet"):
     original = "OS::Neutron::Subnet"
     renamed: ClassVar = {"CidrBlock": "cidr", "VpcId": "network"}
 
@@ -106,7 +108,7 @@ class Subnet(Translated):
         await super().delete(resource)
 
 
-class NetworkInterface(Translated):
+class NetworkInterface(Translated, type="AWS::EC2::NetworkInterface"):
     original = "OS::Neutron::Port"
     renamed: ClassVar = {"GroupSet": "security_groups"}
 
@@ -134,7 +136,7 @@ class NetworkInterface(Translated):
         return False
 
 
-class RouteTable(Translated):
+class RouteTable(Translated, type="AWS::EC2::RouteTable"):
     original = "OS::Neutron::Router"
 
     async def looked_up(self, resource: Resource) -> Properties:
@@ -149,8 +151,8 @@ class RouteTable(Translated):
             await set_gateway(cloud, str(resource.id), outside)
 
 
-class SubnetRouteTableAssociation(Link):
-    """It moves a subnet from its VPC's router to a route table, and back when it is deleted."""
+class SubnetRouteTableAssociation(Link, type="AWS::EC2::SubnetRouteTableAssociation"):
+    """Moves a subnet from its VPC's router to a route table, and back when it is deleted."""
 
     def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
         return claims_of(("interface on", properties.get("SubnetId")))
@@ -182,8 +184,12 @@ class SubnetRouteTableAssociation(Link):
         await _plug(resource, ends["main"], ends["subnet"])
 
 
-class VPCGatewayAttachment(Link):
-    """It gives each of the VPC's route tables a gateway to the external network."""
+class InternetGateway(Named, type="AWS::EC2::InternetGateway"):
+    """Only a name: its attachment to a VPC does the work."""
+
+
+class VPCGatewayAttachment(Link, type="AWS::EC2::VPCGatewayAttachment"):
+    """Gives each of the VPC's route tables a gateway to the external network."""
 
     async def locate(self, resource: Resource) -> None:
         cloud, vpc = resource.host.cloud, resource.properties["VpcId"]
@@ -213,3 +219,34 @@ class VPCGatewayAttachment(Link):
     async def untie(self, resource: Resource) -> None:
         for table in await self._tables(resource):
             await set_gateway(resource.host.cloud, table["id"], None)
+
+
+class SecurityGroup(Translated, type="AWS::EC2::SecurityGroup"):
+    original = "OS::Neutron::SecurityGroup"
+    renamed: ClassVar = {"GroupDescription": "description"}
+    computed: ClassVar = {"rules": tuple(_DIRECTIONS)}
+
+    def restated(self, given: Properties) -> Properties:
+        rules = [
+            _rule(entry, direction)
+            for name, direction in _DIRECTIONS.items()
+            for entry in maps_in(given.get(name))
+        ]
+        return {"rules": rules}
+
+
+def _rule(entry: Properties, direction: str) -> Properties:
+    source = entry.get("SourceSecurityGroupId") or entry.get("SourceSecurityGroupName")
+    return {
+        "direction": direction,
+        "protocol": _unless_any(entry.get("IpProtocol")),
+        "port_range_min": _unless_any(entry.get("FromPort")),
+        "port_range_max": _unless_any(entry.get("ToPort")),
+        "remote_mode": "remote_group_id" if source else "remote_ip_prefix",
+        "remote_group_id": source,
+        "remote_ip_prefix": entry.get("CidrIp"),
+    }
+
+
+def _unless_any(value: Value) -> Value:
+    return None if str(value).startswith("-") else value

@@ -5,20 +5,18 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
+from hotplate.catalog import ResourceType
 from hotplate.cloud.transport import BadRequest, Json
 from hotplate.drivers import compute
 from hotplate.drivers.base import Effect, Loss, Observation, Resource, ResourceError
 from hotplate.drivers.cinder import backups
 from hotplate.drivers.compute import VOLUMES, resting_volume, text_values, unsaved
 from hotplate.drivers.lookup import look_up, resolve
-from hotplate.drivers.persistence import persists
 from hotplate.drivers.rest import APART, Field, RestDriver, marker
+from hotplate.drivers.retry import retry_after_lost_reply
 from hotplate.language.values import Properties, Value
-
-if TYPE_CHECKING:
-    from hotplate.catalog import ResourceType
 
 _SHOWN_MICROVERSION = "3.71"  # the one at which Heat reads `show`
 _CINDERS_OWN_METADATA = ("readonly", "attached_mode", "src_backup_id")
@@ -44,7 +42,9 @@ _SOURCES: Mapping[str, Set[str]] = {
 }
 
 
-class Volume(RestDriver):
+class Volume(RestDriver, type="OS::Cinder::Volume"):
+    """A volume. It grows and changes its type in place, and a snapshot saves it as a backup."""
+
     collection = VOLUMES
     fields: ClassVar = {
         "availability_zone": Field(convert=lambda zone: zone or None, compared=False),
@@ -115,12 +115,12 @@ class Volume(RestDriver):
         )
         resource.id = VOLUMES.unwrap(reply)["id"]
 
-    @persists
+    @retry_after_lost_reply
     async def complete(self, resource: Resource) -> None:
-        volume = await self.settle(resource)
+        volume = await self.wait_until_ready(resource)
         if resource.properties.get("read_only") is not None:
             await self._set_read_only(resource)
-            volume = await self.settle(resource)
+            volume = await self.wait_until_ready(resource)
         if resource.driver_data.get("token_in") != "name":
             await resource.host.save(resource)  # from here on, only the id finds it
         await self._set_labels(resource, volume)
@@ -133,7 +133,7 @@ class Volume(RestDriver):
 
     # Update.
 
-    @persists
+    @retry_after_lost_reply
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
         cloud, id, properties = resource.host.cloud, self.object_id(resource), resource.properties
         volume = await resting_volume(cloud, id)
@@ -147,9 +147,8 @@ class Volume(RestDriver):
         try:
             if "backup_id" in changed and properties.get("backup_id"):
                 await self._restore(resource)
-            if "read_only" in changed and _is_read_only(volume) != bool(
-                properties.get("read_only")
-            ):
+            read_only = bool(properties.get("read_only"))
+            if "read_only" in changed and _is_read_only(volume) != read_only:
                 await _detach_for_now(resource, await resting_volume(cloud, id))
                 await self._set_read_only(resource)
         except ResourceError:
@@ -159,10 +158,10 @@ class Volume(RestDriver):
         if "metadata" in changed:
             body = {"metadata": text_values(properties.get("metadata"))}
             await cloud.put(VOLUMES.service, VOLUMES.path_to(id, "metadata"), body)
-        await self._set_labels(resource, await self.settle(resource))
+        await self._set_labels(resource, await self.wait_until_ready(resource))
 
     async def _set_labels(self, resource: Resource, volume: Json) -> None:
-        """These also held the token, and a restore overwrites them with the backup's."""
+        """Set the name and description, which held the token and which a restore overwrites."""
         labels = await self.body(resource, ["name", "description"])
         if any(volume[name] != value for name, value in labels.items()):
             await self.write(resource, labels)
@@ -181,7 +180,7 @@ class Volume(RestDriver):
 
     async def _extend(self, resource: Resource, size: int) -> None:
         await self._act(resource, "os-extend", {"new_size": size})
-        if (await self.settle(resource))["size"] < size:
+        if (await self.wait_until_ready(resource))["size"] < size:
             raise ResourceError(f"Cinder did not extend the volume to {size} GiB")
 
     async def _retype(self, resource: Resource, volume: Json) -> None:
@@ -193,7 +192,7 @@ class Volume(RestDriver):
         await self._act(
             resource, "os-retype", {"new_type": kind["id"], "migration_policy": "never"}
         )
-        if not _is_of_type(await self.settle(resource), kind):
+        if not _is_of_type(await self.wait_until_ready(resource), kind):
             raise ResourceError(
                 f"Cinder could not change the volume to type {kind['id']} where it is",
                 "Move it with `openstack volume set --type ... --retype-policy on-demand`.",
@@ -207,7 +206,7 @@ class Volume(RestDriver):
         resource.driver_data["backup"] = None
         await _detach_for_now(resource, await resting_volume(cloud, id))
         await backups.start_restoring(cloud, backup_id, id)
-        await self.settle(resource)
+        await self.wait_until_ready(resource)
         resource.driver_data["backup"] = backup_id
         await resource.host.save(resource)
 
@@ -275,7 +274,7 @@ class Volume(RestDriver):
 
     # Snapshots.
 
-    @persists
+    @retry_after_lost_reply
     async def snapshot(self, resource: Resource, label: str) -> dict[str, Any] | None:
         return {"backup_id": await backups.save(resource, label, self.object_id(resource))}
 
@@ -283,7 +282,7 @@ class Volume(RestDriver):
         return properties | {"backup_id": snapshot["backup_id"]}
 
     async def restore_effect(self, resource: Resource, snapshot: Mapping[str, Any]) -> Effect:
-        """Cinder restores only to a free volume, and Nova never frees a boot volume."""
+        """REPLACE for a boot volume: Nova never frees one, and Cinder restores only when free."""
         cloud = resource.host.cloud
         await backups.check(cloud, snapshot["backup_id"])
         volume = resource.id and await self.fetch(resource)
@@ -306,7 +305,7 @@ class Volume(RestDriver):
     async def delete_snapshot(self, resource: Resource, snapshot: Mapping[str, Any]) -> None:
         await backups.delete(resource.host.cloud, snapshot["backup_id"])
 
-    @persists
+    @retry_after_lost_reply
     async def back_up(self, resource: Resource) -> None:
         volume = resource.id and await self.fetch(resource)
         if volume and volume["status"] == "error":
@@ -325,7 +324,7 @@ def _is_of_type(volume: Json, kind: Json) -> bool:
 
 
 async def _detach_for_now(resource: Resource, volume: Json) -> None:
-    """Cinder makes some changes only to a free volume. Where it was is saved first."""
+    """Free the volume for a change that needs that, after saving where it was attached."""
     places = {each["server_id"]: each["device"] for each in volume["attachments"]}
     resource.driver_data["detached"] = resource.driver_data.get("detached", {}) | places
     await resource.host.save(resource)

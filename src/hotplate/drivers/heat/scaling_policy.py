@@ -11,7 +11,7 @@ from hotplate.drivers.heat.signalled import Signalled
 from hotplate.language.values import Properties, Value
 
 
-class ScalingPolicy(Signalled):
+class ScalingPolicy(Signalled, type="OS::Heat::ScalingPolicy"):
     secret_attributes = frozenset({"alarm_url"})
 
     def stable_attributes(self, changed: Set[str]) -> Set[str]:
@@ -36,7 +36,7 @@ class ScalingPolicy(Signalled):
         return {"alarm_url": private.get("signal_url"), "signal_url": private.get("api_url")}
 
     def check_signal(self, resource: Resource, details: Value) -> Value:
-        """Only the reason for the event is kept. As in Heat, an alarm's state decides nothing."""
+        """The reason for the event. As in Heat, an alarm's state decides nothing."""
         if details is None:
             return "No signal details provided"
         if not isinstance(details, dict):

@@ -40,7 +40,7 @@ class Memberships(_Paths):
 
 @dataclass(frozen=True)
 class Roles(_Paths):
-    """Of the user or group that the property named `actor` names, or else of the resource."""
+    """The roles of the user or group that the property `actor` names, or else of the resource."""
 
     actor: str
 
@@ -76,9 +76,9 @@ class _RoleAssignment(GrantsOnly):
         await super().create(resource)
 
 
-class UserRoleAssignment(_RoleAssignment):
+class UserRoleAssignment(_RoleAssignment, type="OS::Keystone::UserRoleAssignment"):
     grants = Roles("user")
 
 
-class GroupRoleAssignment(_RoleAssignment):
+class GroupRoleAssignment(_RoleAssignment, type="OS::Keystone::GroupRoleAssignment"):
     grants = Roles("group")

@@ -32,7 +32,7 @@ def _port_claim(properties: Properties) -> tuple[Value, ...]:
     return "port's floating IP", properties.get("port_id") or None
 
 
-class FloatingIP(NeutronDriver):
+class FloatingIP(NeutronDriver, type="OS::Neutron::FloatingIP"):
     collection = FLOATING_IPS
     quota = "network.floatingip"
     generates_name = False
@@ -62,7 +62,7 @@ class FloatingIP(NeutronDriver):
         await self._note_port(resource)
 
     async def _note_port(self, resource: Resource) -> None:
-        """So that an association which goes away can see that the tie is still wanted."""
+        """Record the port, so that an association which goes sees that the tie is still wanted."""
         resource.driver_data |= await self.body(resource, ["port_id"])
 
     async def update_body(
@@ -89,7 +89,9 @@ class FloatingIP(NeutronDriver):
         await self.update(resource, resource.properties, {"port_id"})
 
 
-class Association(Link):
+class Association(Link, type="OS::Neutron::FloatingIPAssociation"):
+    """The tie between a floating IP and a port."""
+
     def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
         return claims_of(("association", properties.get("floatingip_id")), _port_claim(properties))
 
@@ -167,7 +169,7 @@ class Association(Link):
         return True
 
 
-class PortForward(NeutronDriver):
+class PortForward(NeutronDriver, type="OS::Neutron::FloatingIPPortForward"):
     collection = Collection(
         "network",
         "/floatingips/{floating_ip}/port_forwardings",

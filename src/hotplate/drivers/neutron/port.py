@@ -35,7 +35,7 @@ def _pairs(pairs: list[Json]) -> list[Json]:
     return [{key: value.lower() for key, value in pair.items() if value} for pair in pairs]
 
 
-class Port(NeutronDriver):
+class Port(NeutronDriver, type="OS::Neutron::Port"):
     collection = PORTS
     quota = "network.port"
     ready = BUILT
@@ -86,7 +86,7 @@ class Port(NeutronDriver):
         return body
 
     async def _addresses(self, resource: Resource) -> list[Json] | None:
-        """None where the choice is Neutron's."""
+        """The fixed IPs to ask for, or None where the choice is Neutron's."""
         if resource.properties.get("no_fixed_ips"):
             return []
         wishes = resource.properties.get("fixed_ips", ())

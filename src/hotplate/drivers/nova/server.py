@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from hotplate.catalog import ResourceType
 from hotplate.cloud.transport import Json
 from hotplate.drivers.base import (
     Casualty,
@@ -27,17 +28,14 @@ from hotplate.drivers.compute import (
     text_values,
     unsaved,
 )
-from hotplate.drivers.heat import agents, inheritance
+from hotplate.drivers.heat import access, agents
 from hotplate.drivers.lookup import look_up, resolve
-from hotplate.drivers.nova import actions, backups, boot, disks, nics, user_data
+from hotplate.drivers.nova import actions, backups, boot, disks, interfaces, user_data
 from hotplate.drivers.nova.attributes import all_attributes, basic_attributes
 from hotplate.drivers.nova.interfaces import Interfaces
-from hotplate.drivers.persistence import persists
 from hotplate.drivers.rest import marker
+from hotplate.drivers.retry import retry_after_lost_reply
 from hotplate.language.values import Properties, Value
-
-if TYPE_CHECKING:
-    from hotplate.catalog import ResourceType
 
 _SHOWN_MICROVERSION = "2.96"  # the one at which Heat reads `show`
 _OTHER_COLLECTORS = ("ec2",)  # images expect their agent to read Nova's metadata too
@@ -64,7 +62,9 @@ _SOURCES: Mapping[str, Set[str]] = {
 }
 
 
-class Server(Driver):
+class Server(Driver, type="OS::Nova::Server"):
+    """A server, with the ports and volumes that are made for it, and its agent's credentials."""
+
     secret_attributes = frozenset({"console_urls", "os_collect_config"})
     takes_snapshots = True
 
@@ -103,7 +103,7 @@ class Server(Driver):
     def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
         held = disks.claims(properties)
         for entry in disks.entries(properties, "networks"):
-            held |= nics.port_claims(entry) | nics.floating_claims(entry)
+            held |= interfaces.port_claims(entry) | interfaces.floating_claims(entry)
         return held
 
     def usage(self, properties: Properties) -> Mapping[str, Value]:
@@ -144,7 +144,7 @@ class Server(Driver):
 
     async def create(self, resource: Resource) -> None:
         if user_data.has_agent(resource.properties):
-            await agents.enrol(resource, _OTHER_COLLECTORS)
+            await agents.set_up_agent(resource, _OTHER_COLLECTORS)
         request = await boot.create_request(resource, await self._restored_volumes(resource))
         request["server"]["networks"] = await self._networks(resource)
         reply = await resource.host.cloud.post(
@@ -152,11 +152,11 @@ class Server(Driver):
         )
         resource.id = reply["server"]["id"]
 
-    @persists
+    @retry_after_lost_reply
     async def _restored_volumes(self, resource: Resource) -> Mapping[int, str]:
         return await backups.restore(resource)
 
-    @persists
+    @retry_after_lost_reply
     async def _networks(self, resource: Resource) -> str | list[Json]:
         return await Interfaces(resource).for_boot()
 
@@ -172,16 +172,16 @@ class Server(Driver):
 
     async def inherit(self, resource: Resource, heat_record: HeatRecord) -> None:
         await self.adopt(resource)
-        inheritance.keep_agent(resource, heat_record)
+        access.keep_agent(resource, heat_record)
 
-    @persists
+    @retry_after_lost_reply
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
         if user_data.has_agent(resource.properties):
-            await agents.follow(resource, changed, _OTHER_COLLECTORS)
+            await agents.update_agent(resource, changed, _OTHER_COLLECTORS)
         if not changed:
             return
         cloud, id, properties = resource.host.cloud, _id(resource), resource.properties
-        server = await actions.settled(cloud, id)
+        server = await actions.confirmed_server(cloud, id)
         for name, (rest, body) in _labels(resource).items():
             if name in changed:
                 path = SERVERS.path_to(id, *rest)
@@ -202,7 +202,7 @@ class Server(Driver):
     async def spare(self, resource: Resource, casualty: Casualty) -> None:
         await disks.spare(resource, casualty.id)
 
-    @persists
+    @retry_after_lost_reply
     async def delete(self, resource: Resource) -> None:
         cloud, id = resource.host.cloud, resource.id
         if id is None:
@@ -215,7 +215,7 @@ class Server(Driver):
             if left and left["status"] == "ERROR":
                 raise ResourceError(actions.fault_of(left))
         await Interfaces(resource).delete()
-        await agents.dismiss(resource)
+        await agents.remove_agent(resource)
 
     async def is_intact(self, resource: Resource) -> bool:
         server = await resource.host.cloud.fetch(SERVERS, _id(resource))
@@ -237,6 +237,15 @@ class Server(Driver):
     def shown_metadata(self, resource: Resource) -> Properties:
         return agents.current_metadata(resource)
 
+    async def publish_metadata(self, resource: Resource) -> None:
+        await agents.push(resource)
+
+    async def console_log(self, resource: Resource, lines: int) -> str:
+        path = SERVERS.path_to(str(resource.id), "action")
+        body = {"os-getConsoleOutput": {"length": lines}}
+        reply = await resource.host.cloud.post("compute", path, body, idempotent=True)
+        return reply.get("output") or ""
+
     async def release(self, resource: Resource, claims: Set[tuple[Value, ...]]) -> bool:
         cloud = resource.host.cloud
         server = await cloud.watch(SERVERS, resource.id, is_idle) if resource.id else None
@@ -245,21 +254,21 @@ class Server(Driver):
         await Interfaces(resource).release(claims)
         return True
 
-    @persists
+    @retry_after_lost_reply
     async def reclaim(self, resource: Resource) -> None:
-        if not nics.allocation(resource.properties):
+        if not interfaces.allocation(resource.properties):
             await Interfaces(resource).converge()
         await disks.reattach(resource, _id(resource))
 
-    @persists
+    @retry_after_lost_reply
     async def suspend(self, resource: Resource) -> None:
         await actions.switch(resource.host.cloud, _id(resource), "suspend", "SUSPENDED")
 
-    @persists
+    @retry_after_lost_reply
     async def resume(self, resource: Resource) -> None:
         await actions.switch(resource.host.cloud, _id(resource), "resume", "ACTIVE")
 
-    @persists
+    @retry_after_lost_reply
     async def snapshot(self, resource: Resource, label: str) -> dict[str, Any] | None:
         saved = await backups.save(resource, label)
         if resource.properties.get("image"):
@@ -293,7 +302,7 @@ class Server(Driver):
         for backup_id in backups.ids_in(snapshot):
             await delete_backup(cloud, backup_id)
 
-    @persists
+    @retry_after_lost_reply
     async def back_up(self, resource: Resource) -> None:
         server = resource.id and await resource.host.cloud.fetch(SERVERS, resource.id)
         if not server or _is_going(server):
@@ -322,7 +331,7 @@ def _will_not_go(server: Json) -> bool:
 
 
 def _labels(resource: Resource) -> dict[str, tuple[tuple[str, ...], Json]]:
-    """For each property that one PUT sets: where below the server it goes, and its body."""
+    """The path below the server and the body, for each property that one PUT sets."""
     properties = resource.properties
     return {
         "name": ((), {"server": {"name": boot.server_name(resource)}}),
@@ -347,8 +356,8 @@ async def _drift(resource: Resource, server: Json) -> dict[str, Value]:
             drift["flavor"] = server["flavor"]["original_name"]
     if properties.get("image") and server["image"] and await _was_rebuilt(resource, server):
         drift["image"] = server["image"]["id"]
-    if (interfaces := await Interfaces(resource).drift()) is not None:
-        drift["networks"] = interfaces
+    if (networks := await Interfaces(resource).drift()) is not None:
+        drift["networks"] = networks
     if (groups := await _other_security_groups(resource, server)) is not None:
         drift["security_groups"] = groups
     return drift
