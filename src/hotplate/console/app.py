@@ -15,7 +15,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from hotplate.address import Address
-from hotplate.app.workspace import Workspace
+from hotplate.app import Workspace
 from hotplate.console import history, overview, records, resource, timeline
 from hotplate.console.guard import SESSION_KEY, Guard, Tokens, policy
 from hotplate.errors import HotplateError, NotFoundError, UsageError

@@ -7,11 +7,11 @@ import itertools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from hotplate.app.workspace import Workspace
+from hotplate.app import Workspace
 from hotplate.check.findings import masked_lines
 from hotplate.check.secrecy import Secrets
 from hotplate.console.records import shown
-from hotplate.engine.reading.outputs import root_parameters
+from hotplate.plan.state_values import root_parameters
 from hotplate.graph.picture import condition_of
 from hotplate.language.program import Program
 from hotplate.language.values import Value

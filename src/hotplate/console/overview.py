@@ -6,8 +6,7 @@ import time
 from collections import Counter, defaultdict
 from typing import Any
 
-from hotplate.engine.preparing.preparer import identity_of
-from hotplate.engine.runtime.cancellation import Failure
+from hotplate.state.records import Failure
 from hotplate.graph.picture import condition_of
 from hotplate.state.records import IN_PROGRESS, ROLLBACK, Stack
 from hotplate.state.resources import ResourceState
@@ -43,7 +42,7 @@ def summary(store: Store, stack: Stack) -> dict[str, Any]:
 
 
 def _headline(stack: Stack, tally: Counter[str]) -> dict[str, Any]:
-    cloud = identity_of(stack)
+    cloud = stack.cloud
     return {
         "id": stack.id,
         "name": stack.name,

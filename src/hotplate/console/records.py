@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from hotplate.app import lifecycle
 import asyncio
 import json
 from typing import Any
 
-from hotplate.app.workspace import Workspace
-from hotplate.engine.reading.drift import find_drift
+from hotplate.app import Workspace
 from hotplate.graph.picture import condition_of
 from hotplate.language.values import Value
 from hotplate.masking import MASK
@@ -62,7 +62,6 @@ def shown_event(event: Event) -> dict[str, Any]:
 
 def drift(workspace: Workspace, stack: Stack) -> list[dict[str, Any]]:
     """How the cloud differs from the stack's state. No other view calls the cloud."""
-    reader = workspace.engine.reader(stack, workspace.cloud(stack))
     return [
         {
             "address": str(each.row.address),
@@ -73,5 +72,5 @@ def drift(workspace: Workspace, stack: Stack) -> list[dict[str, Any]]:
                 for one in each.differences
             ],
         }
-        for each in asyncio.run(find_drift(reader))
+        for each in lifecycle.drift(workspace.engine, stack, workspace.cloud(stack))
     ]

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from hotplate.address import Address
-from hotplate.app.workspace import Workspace
+from hotplate.app import Workspace
 from hotplate.catalog import resource_type
 from hotplate.check.findings import masked_lines
 from hotplate.console.records import shown, shown_event
-from hotplate.engine.runtime.cancellation import Failure
+from hotplate.state.records import Failure
 from hotplate.errors import NotFoundError
 from hotplate.graph.deployed import Definitions
 from hotplate.graph.picture import condition_of

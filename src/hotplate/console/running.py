@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import uvicorn
 
-from hotplate.app.workspace import Workspace
+from hotplate.app import Workspace
 from hotplate.console.app import create_console
 from hotplate.console.guard import Tokens
 from hotplate.errors import HotplateError

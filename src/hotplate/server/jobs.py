@@ -10,8 +10,8 @@ from typing import Protocol
 
 from prometheus_client import Counter, Gauge, Histogram
 
-from hotplate.engine.engine import Engine
-from hotplate.engine.runtime.cancellation import Stop
+from hotplate.app import Engine
+from hotplate.app import Stop
 from hotplate.errors import HotplateError
 from hotplate.server import logs
 from hotplate.server.chores import Chore

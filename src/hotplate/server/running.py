@@ -14,9 +14,11 @@ from dataclasses import replace
 import uvicorn
 from starlette.types import ASGIApp
 
-from hotplate.app.workspace import CloudChoice, Workspace
-from hotplate.engine.engine import Engine
-from hotplate.engine.signaling.endpoint import SignalEndpoint, StackUsers
+from hotplate.app import CloudChoice
+from hotplate.app import Workspace
+from hotplate.app import Engine
+from hotplate.app import SignalEndpoint
+from hotplate.app import StackUsers
 from hotplate.errors import HotplateError, UsageError
 from hotplate.sandbox import open_sandbox
 from hotplate.server.app import create_app

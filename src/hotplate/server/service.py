@@ -9,9 +9,9 @@ from functools import partial
 from typing import Any
 
 from hotplate.cloud.transport import Transport
-from hotplate.engine.engine import Engine
-from hotplate.engine.preparing.prepared import PreparedOperation
-from hotplate.engine.preparing.preparer import check_cloud
+from hotplate.app import Engine
+from hotplate.app import PreparedOperation
+from hotplate.app import check_cloud
 from hotplate.errors import HotplateError
 from hotplate.server.chores import housekeeping
 from hotplate.server.config import Config
@@ -122,7 +122,7 @@ class Service:
 
     def send(self, stack: Stack, kind: str, target: int, payload: Any = None) -> None:
         """Leave a message for the stack, durably, and have somebody act on it."""
-        self.store.post(stack.id, kind, target, payload, lambda to: self.enqueue(to, stack))
+        self.store.enqueue(stack.id, kind, target, payload, lambda to: self.enqueue(to, stack))
 
     def enqueue(self, connection: Transaction, stack: Stack) -> None:
         self.jobs.enqueue(connection, stack.id)

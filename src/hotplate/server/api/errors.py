@@ -8,9 +8,9 @@ from typing import Any
 
 from hotplate.check import as_json, present
 from hotplate.cloud.transport import AccessError, CloudError, LostReply
-from hotplate.engine.preparing.approval import ProtectedError
-from hotplate.engine.preparing.prepared import RefusedError
-from hotplate.engine.preparing.preparer import SuspendedError
+from hotplate.errors import ProtectedError
+from hotplate.app import RefusedError
+from hotplate.errors import SuspendedError
 from hotplate.errors import ConflictError, HotplateError, NotFoundError
 from hotplate.language.diagnostics import Diagnostic, TemplateError
 from hotplate.language.program import Program

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from hotplate.app import deploy
+from hotplate.state.options import PlanOptions
 from hotplate.address import ROOT
-from hotplate.app.lifecycle import InProgressError
+from hotplate.errors import InProgressError
 from hotplate.cloud.transport import Transport
-from hotplate.engine.preparing.prepared import PreparedOperation
+from hotplate.app import PreparedOperation
 from hotplate.importing import heat_export
 from hotplate.language.document import parse_document
 from hotplate.server.api.call import Call, Json
@@ -37,7 +39,7 @@ def abandon_stack(call: Call) -> Json:
             message = f"Stack {stack.name} already has an action ({stack.action}) in progress."
             raise InProgressError(message)
         exported.update(_export(StackView(call, stack)))
-        return engine.prepare_delete(stack, transport, abandon=True)
+        return deploy.prepare_down(engine, stack, transport, PlanOptions(abandon=True))
 
     call.service.operate(call.caller, view.root, prepare)
     return exported
@@ -51,8 +53,8 @@ def prepare_adoption(call: Call, stack: Stack, transport: Transport) -> Prepared
         data = parse_document("<adopt_stack_data>", data, engine.limits).value
     entries = heat_export.entries_of(data)
     sent = bundle_of_adoption(call, data)
-    timeout = timeout_of(call, stack.settings)
-    return engine.prepare_adoption(stack, sent, entries, transport, timeout=timeout)
+    options = PlanOptions(timeout=timeout_of(call, stack.settings))
+    return deploy.prepare_adoption(engine, stack, transport, sent, entries, options)
 
 
 def _exportable(call: Call) -> StackView:

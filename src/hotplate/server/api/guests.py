@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 from hotplate.drivers.guests import SignalError
-from hotplate.engine.signaling.hooks import waits_at
 from hotplate.guest import signals
 from hotplate.guest.metadata import metadata_of
 from hotplate.server.api.call import Call, Json
@@ -64,7 +63,7 @@ def _clear_hook(call: Call, view: StackView, row: ResourceState, hook: Any) -> N
         raise forbidden()
     # A resource that is being replaced waits in its old row to be deleted.
     for each in call.store.rows_at(view.root.id, row.address):
-        if waits_at(each, str(hook)):
+        if each.waits_at(str(hook)):
             call.service.send(view.root, "clear-hook", each.serial, hook)
             return
     message = f'The "{hook}" hook is not defined on {row.type} "{row.address.name}"'

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from hotplate.app import deploy
+from hotplate.state.options import PlanOptions
 from functools import partial
 
 from starlette.responses import Response
 
 from hotplate.app.lifecycle import prepare_action, prepare_unattended_delete
 from hotplate.cloud.transport import Transport
-from hotplate.engine.preparing.prepared import PreparedOperation, Request
-from hotplate.engine.preparing.preparer import new_stack
+from hotplate.app import PreparedOperation
+from hotplate.app import Request
+from hotplate.app import new_stack
 from hotplate.server.api.call import Call, as_flag
 from hotplate.server.api.errors import ApiError, bad_request, forbidden, not_supported
 from hotplate.server.api.exports import prepare_adoption
@@ -52,8 +55,8 @@ def prepare_create(call: Call, _: None, transport: Transport) -> PreparedOperati
     settings = settings_of(call, Settings())
     if live_stacks(call.store, call.caller.project_id, name):
         raise ApiError(409, "StackExists", f"The Stack ({name}) already exists.")
+    stack = new_stack(name, transport.identity)._replace(settings=settings)
     if call.field("adopt_stack_data", str, dict):
-        stack = new_stack(name, transport.identity)._replace(settings=settings)
         return prepare_adoption(call, stack, transport)
     request = Request(
         bundle_of(call),
@@ -61,7 +64,7 @@ def prepare_create(call: Call, _: None, transport: Transport) -> PreparedOperati
         settings=settings,
         ignore=call.config.ignore,
     )
-    return enforce_type_policy(call, call.service.engine.prepare(name, request, transport))
+    return enforce_type_policy(call, deploy.prepare_up(call.service.engine, stack, transport, request))
 
 
 def prepare_update(call: Call, stack: Stack, transport: Transport) -> PreparedOperation:
@@ -76,7 +79,7 @@ def prepare_update(call: Call, stack: Stack, transport: Transport) -> PreparedOp
         repair=as_flag("converge", call.body.get("converge") or False),
         unattended=True,
     )
-    prepared = enforce_type_policy(call, call.service.engine.prepare(stack, request, transport))
+    prepared = enforce_type_policy(call, deploy.prepare_up(call.service.engine, stack, transport, request))
     # The engine takes the same files for a create's second try. A client waits for UPDATE_*.
     return prepared._replace(action=UPDATE)
 
@@ -141,4 +144,4 @@ def _cancel(call: Call, stack: Stack, *, roll_back: bool) -> None:
     if roll_back:
         call.service.send(stack, "cancel-and-roll-back", stack.operation)
     else:
-        call.store.post(stack.id, "cancel-gently", stack.operation, also=fail_now)
+        call.store.enqueue(stack.id, "cancel-gently", stack.operation, also=fail_now)

@@ -9,7 +9,7 @@ from typing import Any
 
 from hotplate.address import ROOT, Address
 from hotplate.catalog import resource_type
-from hotplate.engine.reading.outputs import root_parameters
+from hotplate.plan.state_values import root_parameters
 from hotplate.language.values import Unknown, Value
 from hotplate.plan.changes import Change
 from hotplate.plan.stack_state import StackState

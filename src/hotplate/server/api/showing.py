@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from starlette.responses import Response
 
-from hotplate.engine.reading.outputs import known_outputs, root_parameters
+from hotplate.app import known_outputs
+from hotplate.plan.state_values import root_parameters
 from hotplate.language.parameters import LIST_PARAMETER, Parameter
 from hotplate.language.program import Program
 from hotplate.language.template import Template

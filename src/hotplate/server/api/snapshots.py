@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+from hotplate.app import deploy
+from hotplate.state.options import PlanOptions
 from starlette.responses import Response
 
 from hotplate.app.lifecycle import prepare_snapshot, prepare_snapshot_deletion
 from hotplate.cloud.transport import Transport
-from hotplate.engine.preparing.approval import refuse_if_doomed
-from hotplate.engine.preparing.prepared import PreparedOperation
+from hotplate.app.approval import refuse_if_doomed
+from hotplate.app import PreparedOperation
 from hotplate.language.program import Program
 from hotplate.server.api.call import Call, Json
 from hotplate.server.api.errors import not_found, not_supported
+from hotplate.server.api.readers import masked_template
 from hotplate.server.api.routing import STACK, Role, Routes
 from hotplate.server.api.stack_views import addressed_root, timestamp
 from hotplate.server.api.submissions import timeout_of
 from hotplate.server.api.type_policy import enforce_type_policy
 from hotplate.state.records import COMPLETE, CREATE, IN_PROGRESS, SNAPSHOT, Stack
-from hotplate.store.snapshots import Snapshot, parts_of, snapshots_of
+from hotplate.state.records import Snapshot
+from hotplate.store.snapshots import parts_of
+from hotplate.store.snapshots import snapshots_of
 
 routes = Routes()
 
@@ -67,7 +72,7 @@ def restore_snapshot(call: Call) -> Response:
         raise not_supported("Restoring incomplete snapshot")
 
     def prepare(now: Stack, transport: Transport) -> PreparedOperation:
-        prepared = engine.prepare_restore(now, transport, snapshot, timeout=timeout)
+        prepared = deploy.prepare_restore(engine, now, transport, snapshot, PlanOptions(timeout=timeout))
         refuse_if_doomed(prepared)  # half a restore is worse than none
         return enforce_type_policy(call, prepared)
 
@@ -84,6 +89,7 @@ def _find(call: Call, stack: Stack, snapshot_id: str) -> Snapshot:
 
 def _shown(call: Call, stack: Stack, snapshot: Snapshot) -> Json:
     program = Program(call.store.bundle(stack.id, snapshot.revision), call.service.engine.limits)
+    template = masked_template(program, program.root) if call.is_reader else program.root.data
     saved = {
         part.address: {
             "name": part.address,
@@ -106,7 +112,7 @@ def _shown(call: Call, stack: Stack, snapshot: Snapshot) -> Json:
             "project_id": stack.project_id,
             "action": SNAPSHOT,
             "status": snapshot.status,
-            "template": program.root.data,
+            "template": template,
             "resources": saved,
         },
     }

@@ -12,7 +12,7 @@ from hotplate.drivers.base import Resource
 from hotplate.drivers.heat import agents
 from hotplate.drivers.heat.configs import software_config
 from hotplate.errors import NotFoundError
-from hotplate.guest.metadata import row_numbered, stored_resource
+from hotplate.guest.metadata import stored_resource
 from hotplate.server.api.call import Call, Json
 from hotplate.server.api.errors import ApiError, bad_request, forbidden
 from hotplate.server.api.guests import send_signal
@@ -152,7 +152,7 @@ def update_deployment(call: Call) -> Json:
         _push(call, updated["server_id"])
         return {"software_deployment": updated}
     stack = call.store.stack(owner.stack_id)
-    row = row_numbered(call.store, stack, owner.serial)
+    row = call.store.row(stack.id, owner.serial)
     if row is None or fields["status"] not in (COMPLETE, FAILED):
         raise _belongs_to_a_stack()
     # Only its stack writes such a record, so the outcome goes to the stack as a signal.

@@ -10,10 +10,10 @@ from typing import TypeVar
 
 from hotplate import timestamps
 from hotplate.address import ROOT, Address
-from hotplate.engine.reading.outputs import recorded_root
-from hotplate.engine.reading.reader import StateReader
+from hotplate.app import recorded_root
+from hotplate.app import StateReader
+from hotplate.app import StackSecrets
 from hotplate.errors import NotFoundError
-from hotplate.guest.metadata import row_numbered
 from hotplate.language.program import Program
 from hotplate.plan.stack_state import StackState
 from hotplate.plan.state_values import LiveValues, Stale
@@ -78,7 +78,7 @@ class StackView:
     def parent_id(self) -> str | None:
         if self.holder is None:
             return None
-        above = row_numbered(self.call.store, self.root, self.holder.parent)
+        above = self.call.store.row(self.root.id, self.holder.parent)
         return above.physical_id if above else self.root.id
 
     def children(self) -> list[ResourceState]:
@@ -108,6 +108,11 @@ class RecordedTree:
         stale = Stale.ALL if anew else Stale.NONE
         self._values = LiveValues(self.reader.state, self.reader.cache, stale)
         self._root = recorded_root(self.reader, view.program, self._values)
+
+    @cached_property
+    def secrets(self) -> StackSecrets:
+        """Those of the whole tree, so this alone reads every row."""
+        return StackSecrets(self.reader.store.rows(self.reader.stack.id))
 
     def scope(self, address: Sequence[str]) -> Scope | None:
         """The scope at an address, or None if the stack's latest revision no longer has it."""
@@ -155,10 +160,10 @@ def guests_own(call: Call) -> tuple[StackView, ResourceState]:
     if (key := find_key(call.store, call.caller.user_id)) is None or key.secret:
         raise forbidden()
     root = call.store.stack(key.stack_id)
-    if (row := row_numbered(call.store, root, key.serial)) is None:
+    if (row := call.store.row(root.id, key.serial)) is None:
         raise forbidden()
     note_call(call.store, key)
-    return StackView(call, root, row_numbered(call.store, root, row.parent)), row
+    return StackView(call, root, call.store.row(root.id, row.parent)), row
 
 
 def _by_id(call: Call, stack_id: str) -> StackView | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from hotplate.engine.preparing.prepared import RefusedError
+from hotplate.app import RefusedError
 from hotplate.importing import heat_export
 from hotplate.importing.heat_export import ENVIRONMENT_NAME, TEMPLATE_NAME
 from hotplate.language.bundle import Bundle

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from hotplate.catalog import ResourceType, resource_type, type_names
 from hotplate.cloud.transport import NoSuchService, Transport
-from hotplate.engine.preparing.prepared import PreparedOperation
+from hotplate.app import PreparedOperation
 from hotplate.plan.stack_state import is_deployable
 from hotplate.server.api.call import Call
 from hotplate.server.api.errors import ApiError

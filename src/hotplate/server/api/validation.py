@@ -7,7 +7,7 @@ from typing import Any
 
 from hotplate.check import check
 from hotplate.check.walk import model_of
-from hotplate.engine.preparing.prepared import RefusedError
+from hotplate.app import RefusedError
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.parameters import Parameter
 from hotplate.language.program import Program

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 
-from hotplate.engine.runtime.context import STATE_CHANGED
+from hotplate.state.records import STATE_CHANGED
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.nodes import MapNode, path_to
 from hotplate.language.program import Program
