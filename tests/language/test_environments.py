@@ -2,8 +2,8 @@ import pytest
 
 from hotplate.language.bundle import Bundle
 from hotplate.language.diagnostics import TemplateError
-from hotplate.language.parameters import bind_parameters
 from hotplate.language.program import Program
+from hotplate.language.template import bind_parameters
 from hotplate.limits import Limits
 
 ROOT = "heat_template_version: rocky\nparameters: {p: {type: string}, n: {type: number}}\n"

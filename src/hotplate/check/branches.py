@@ -12,9 +12,8 @@ from hotplate.language.template import Template
 from hotplate.language.types import BOOLEAN
 from hotplate.language.values import Unknown, Value
 from hotplate.tree.expand import link
-from hotplate.tree.node import Node
 from hotplate.tree.reader import Reader
-from hotplate.tree.scope import Evaluated, TemplateScope
+from hotplate.tree.scope import Evaluated, Node, TemplateScope
 from hotplate.tree.trace import NOTHING
 
 

@@ -8,8 +8,7 @@ from hotplate.address import Address
 from hotplate.catalog import derived_attributes
 from hotplate.language.types import ANY, ERROR, STRING, list_of
 from hotplate.language.values import Unknown, Value
-from hotplate.tree.node import Node
-from hotplate.tree.scope import Scope
+from hotplate.tree.scope import Node, Scope
 from hotplate.tree.trace import Mark, Source
 
 _CARRIERS = "heat.software_config"  # whoever is given one of these is given all that is in it
@@ -21,16 +20,14 @@ class TypedFacts:
         self._handles: set[Address] = set()
 
     def reference(self, node: Node, trace: set[Source]) -> Value:
-        kind = node.target.kind
-        assert kind is not None
+        kind = node.kind
         self._note(node, trace)
         if kind.reference.id_of == _CARRIERS and node.resolved is not None:
             trace.update(node.resolved.trace & self._handles)
         return Unknown(kind.reference, node.address)
 
     def attribute(self, node: Node, name: str, path: Sequence[Value], trace: set[Source]) -> Value:
-        kind, resolved = node.target.kind, node.resolved
-        assert kind is not None
+        kind, resolved = node.kind, node.resolved
         self._note(node, trace)
         if node.author.malformed:
             return Unknown(ERROR)

@@ -17,8 +17,8 @@ from hotplate.language.functions.base import Call
 from hotplate.language.program import Program
 from hotplate.language.template import Template
 from hotplate.language.values import Properties, Unknown, Value, show
-from hotplate.tree.node import Node, Path, Resolved
-from hotplate.tree.scope import TemplateScope
+from hotplate.tree.definition import Path, Resolved
+from hotplate.tree.scope import Node, TemplateScope
 from hotplate.tree.trace import Mark
 
 
@@ -90,9 +90,8 @@ def _written_properties(node: Node) -> Expr | None:
     if node.definition is not None:
         return node.definition.properties
     holder = node.scope.holder
-    assert holder.target.group is not None
     written = _written_properties(holder)
-    for key in holder.target.group.properties_path:
+    for key in holder.group.properties_path:
         written = written and written.part(key)
     return written
 

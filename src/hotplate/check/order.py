@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hotplate.tree.graph import reachable
-from hotplate.tree.node import Node
+from hotplate.tree.scope import Node
 
 
 def parting(one: Node, other: Node) -> tuple[Node, Node] | None:

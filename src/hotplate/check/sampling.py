@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 
 from hotplate.address import Address
 from hotplate.language.values import Unknown, Value
+from hotplate.tree.definition import Resolved
 from hotplate.tree.expand import add_member, open_group
 from hotplate.tree.groups import AutoScalingGroup, GroupKind, Resize, ResourceGroup
-from hotplate.tree.node import Node, Resolved
-from hotplate.tree.scope import GroupScope, Identity
+from hotplate.tree.scope import GroupScope, Identity, Node
 
 _FEW = 3
 _MOST_UNLIKE = 100
@@ -29,15 +29,14 @@ class _NewGroup:
 
 def open_sampled(node: Node, resolved: Resolved, identity: Identity, frugal: bool) -> GroupScope:
     """Its `nodes` are the members to check. If it is `frugal`, one stands for all alike."""
-    group = node.target.group
-    assert group is not None
+    group = node.group
     size = group.size(resolved.properties)
     names: list[str] = ["0"]
     if (
         isinstance(size, int)
         and _is_settled(group, resolved)
         and size <= _most_opened(group, resolved, frugal)
-        and (layout := group.layout(node, resolved._replace(update_policy={}), _NewGroup()))
+        and (layout := group.layout(node.address, resolved._replace(update_policy={}), _NewGroup()))
     ):
         scope = open_group(node, identity, layout.state, layout.names)
         scope.samples = [] if size or not _has_alike(group) else [add_member(scope, "0")]

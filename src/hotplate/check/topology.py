@@ -8,7 +8,7 @@ from typing import NamedTuple
 from hotplate.catalog.relations import maps_in
 from hotplate.check.model import CheckModel, Resource
 from hotplate.language.values import Value
-from hotplate.tree.node import Path
+from hotplate.tree.definition import Path
 
 INTERFACE = "OS::Neutron::RouterInterface"
 PORT = "OS::Neutron::Port"

@@ -15,17 +15,16 @@ from hotplate.language.diagnostics import Diagnostic, Span, TemplateError, over_
 from hotplate.language.functions.base import SYNTAX
 from hotplate.language.functions.conditions import If
 from hotplate.language.functions.references import GetAttr
-from hotplate.language.parameters import bind_parameters
 from hotplate.language.program import Program
-from hotplate.language.template import Template
+from hotplate.language.template import Template, bind_parameters
 from hotplate.language.types import STRING
 from hotplate.language.values import Unknown
 from hotplate.masking import Masker
+from hotplate.tree.definition import Resolved
 from hotplate.tree.expand import hold_size, open_nested, open_root
-from hotplate.tree.node import Node, Resolved
 from hotplate.tree.reader import Reader, output
 from hotplate.tree.resolve import resolve
-from hotplate.tree.scope import Identity, TemplateScope, Tree
+from hotplate.tree.scope import Identity, Node, TemplateScope, Tree
 
 _SOME_STACK = Identity(Unknown(STRING), Unknown(STRING))
 # Past this many resources, a template that has been checked once is not opened again.
@@ -221,8 +220,7 @@ class _Walk:
                 self._report([found._replace(chain=(*node.scope.chain, node.span))])
 
     def _group(self, node: Node, resolved: Resolved, place: _Place) -> float:
-        group = node.target.group
-        assert group is not None
+        group = node.group
         if resolved.opaque or not group.typed(resolved.properties):
             self.model.whole = False
             return 0

@@ -9,9 +9,8 @@ from hotplate.editor.vocabulary import Symbol
 from hotplate.language.types import describe, type_of
 from hotplate.language.values import Value
 from hotplate.tree.expand import template_scope_around
-from hotplate.tree.node import Node
 from hotplate.tree.reader import Reader
-from hotplate.tree.scope import TemplateScope
+from hotplate.tree.scope import Node, TemplateScope
 
 _ONE_INSIDE = "resource."
 

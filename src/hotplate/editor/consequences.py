@@ -9,7 +9,7 @@ from hotplate.editor.context import Context
 from hotplate.language.template import Template
 from hotplate.language.values import Unknown
 from hotplate.plan.stack_state import driver_of_type
-from hotplate.tree.node import Node
+from hotplate.tree.scope import Node
 
 _NAMED = 8
 _VERBS = {  # the harshest first
@@ -22,8 +22,7 @@ _VERBS = {  # the harshest first
 
 def _effect(node: Node, name: str) -> Effect:
     """Other properties may have a say: a server's `image_update_policy`, for one."""
-    kind = node.target.kind
-    assert kind is not None
+    kind = node.kind
     given = node.resolved.properties if node.resolved else {}
     driver = driver_of_type(kind.name) or Driver()
     return driver.effect(kind, name, given, {**given, name: Unknown()})

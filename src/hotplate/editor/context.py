@@ -11,8 +11,7 @@ from hotplate.editor.project import Analysis
 from hotplate.language.nodes import YamlNode
 from hotplate.language.program import Program
 from hotplate.language.template import Template
-from hotplate.tree.node import Node
-from hotplate.tree.scope import TemplateScope
+from hotplate.tree.scope import Node, TemplateScope
 
 
 class Context:

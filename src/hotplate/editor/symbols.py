@@ -16,8 +16,8 @@ from hotplate.language.nodes import ListNode
 from hotplate.language.paths import follow
 from hotplate.language.values import Value
 from hotplate.language.versions import ALIASES, VERSIONS
-from hotplate.tree.node import Node
 from hotplate.tree.reader import Reader
+from hotplate.tree.scope import Node
 
 
 def symbols_at(context: Context, place: Place) -> list[Symbol]:

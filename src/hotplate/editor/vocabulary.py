@@ -22,9 +22,8 @@ from hotplate.language.parameters import Parameter
 from hotplate.language.template import Template
 from hotplate.language.types import describe, type_of
 from hotplate.language.values import Value, show
-from hotplate.tree.node import Node
 from hotplate.tree.reader import evaluate, output
-from hotplate.tree.scope import TemplateScope
+from hotplate.tree.scope import Node, TemplateScope
 
 Kind = Literal[
     "attribute",
@@ -196,8 +195,7 @@ def types(context: Context, written: Node | None) -> Iterator[Symbol]:
 
 def _resolved_type(node: Node) -> Symbol:
     if (template := node.target.template) is None:
-        assert node.target.kind is not None
-        return _built_in(node.type_name, node.target.kind)
+        return _built_in(node.type_name, node.kind)
     notes = _notes(
         template.description,
         template.parameters and f"Properties: {', '.join(template.parameters)}",

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from json import JSONDecodeError
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from hotplate.budget import counted
 from hotplate.language.constraints import Constraint, CustomConstraint
 from hotplate.language.diagnostics import Diagnostic, Span, TemplateError, over_limit
 from hotplate.language.sizing import load_json, split_text
-from hotplate.language.spelling import suggestion
 from hotplate.language.types import (
     ANY,
     BOOLEAN,
@@ -33,9 +32,6 @@ from hotplate.language.values import (
     to_number,
 )
 from hotplate.limits import Limits
-
-if TYPE_CHECKING:
-    from hotplate.language.template import Template
 
 LIST_PARAMETER = "comma_delimited_list"
 VALUE_TYPES: Mapping[str, Type] = {
@@ -216,44 +212,3 @@ def _text(value: Value) -> str | Unknown:
     if isinstance(value, str) or (isinstance(value, Unknown) and value.type.kind == "string"):
         return value
     return Unknown(STRING) if has_unknown(value) else counted(str(value))
-
-
-def bind_parameters(
-    template: Template,
-    given: Mapping[str, Value],
-    defaults: Mapping[str, Value],
-    spans: Mapping[tuple[str, str], Span] | None = None,
-) -> tuple[dict[str, Value], list[Diagnostic], list[Parameter]]:
-    """A root's values, the faults in them, and the parameters that have none.
-
-    With an environment's `spans`, a fault is placed where the value is written.
-    """
-    spans = spans or {}
-    faults = [
-        Diagnostic(
-            "unknown-parameter",
-            f"a value is given for {name!r}, which is not a parameter of the template",
-            spans.get(("parameters", name), Span(template.file)),
-            suggestion(name, template.parameters, "For nested templates, use parameter_defaults."),
-        )
-        for name in given
-        if name not in template.parameters and template.readable
-    ]
-    values: dict[str, Value] = {}
-    missing = []
-    for name, parameter in template.parameters.items():
-        raw, span = parameter.default, None
-        for section, source in (("parameter_defaults", defaults), ("parameters", given)):
-            if source.get(name) is not None:
-                raw, span = source[name], spans.get((section, name))
-        if raw is None:
-            values[name] = Unknown(parameter.value_type)
-            if not parameter.malformed:
-                missing.append(parameter)
-            continue
-        try:
-            values[name] = parameter.parse(raw)
-        except TemplateError as error:
-            faults += (each._replace(span=span or each.span) for each in error.diagnostics)
-            values[name] = Unknown(ERROR)
-    return values, faults, missing

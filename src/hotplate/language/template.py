@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from hotplate.language.declarations import read_groups, read_parameter
@@ -15,7 +15,9 @@ from hotplate.language.nodes import ListNode, MapNode, YamlNode
 from hotplate.language.parameters import Parameter
 from hotplate.language.parser import Parser
 from hotplate.language.reading import SectionReader
-from hotplate.language.spelling import nearest
+from hotplate.language.spelling import nearest, suggestion
+from hotplate.language.types import ERROR
+from hotplate.language.values import Unknown, Value
 from hotplate.language.versions import (
     ALIASES,
     LATEST,
@@ -98,6 +100,47 @@ class Template:
         yield from self.conditions.values()
         for definition in (*self.resources.values(), *self.outputs.values()):
             yield from (field for field in definition if isinstance(field, Expr))
+
+
+def bind_parameters(
+    template: Template,
+    given: Mapping[str, Value],
+    defaults: Mapping[str, Value],
+    spans: Mapping[tuple[str, str], Span] | None = None,
+) -> tuple[dict[str, Value], list[Diagnostic], list[Parameter]]:
+    """A root's values, the faults in them, and the parameters that have none.
+
+    With an environment's `spans`, a fault is placed where the value is written.
+    """
+    spans = spans or {}
+    faults = [
+        Diagnostic(
+            "unknown-parameter",
+            f"a value is given for {name!r}, which is not a parameter of the template",
+            spans.get(("parameters", name), Span(template.file)),
+            suggestion(name, template.parameters, "For nested templates, use parameter_defaults."),
+        )
+        for name in given
+        if name not in template.parameters and template.readable
+    ]
+    values: dict[str, Value] = {}
+    missing = []
+    for name, parameter in template.parameters.items():
+        raw, span = parameter.default, None
+        for section, source in (("parameter_defaults", defaults), ("parameters", given)):
+            if source.get(name) is not None:
+                raw, span = source[name], spans.get((section, name))
+        if raw is None:
+            values[name] = Unknown(parameter.value_type)
+            if not parameter.malformed:
+                missing.append(parameter)
+            continue
+        try:
+            values[name] = parameter.parse(raw)
+        except TemplateError as error:
+            faults += (each._replace(span=span or each.span) for each in error.diagnostics)
+            values[name] = Unknown(ERROR)
+    return values, faults, missing
 
 
 def _read_version(root: MapNode, reader: SectionReader) -> Version | None:

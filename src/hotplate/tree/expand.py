@@ -8,10 +8,10 @@ from hotplate.language.diagnostics import Diagnostic, Span, TemplateError, over_
 from hotplate.language.parameters import Parameter
 from hotplate.language.types import ERROR
 from hotplate.language.values import Unknown, Value
+from hotplate.tree.definition import Path, Resolved
 from hotplate.tree.graph import in_order
-from hotplate.tree.node import Node, Path, Resolved
 from hotplate.tree.reader import Reader, evaluate
-from hotplate.tree.scope import Edges, GroupScope, Identity, Scope, TemplateScope, Tree
+from hotplate.tree.scope import Edges, GroupScope, Identity, Node, Scope, TemplateScope, Tree
 from hotplate.tree.trace import NOTHING, SECRET, Mark
 
 
@@ -67,8 +67,8 @@ def open_group(
 
 def add_member(scope: GroupScope, name: str) -> Node:
     if (member := scope.nodes.get(name)) is None:
-        group, resolved = scope.holder.target.group, scope.holder.resolved
-        assert group is not None and resolved is not None
+        group, resolved = scope.holder.group, scope.holder.resolved
+        assert resolved is not None
         member = scope.nodes[name] = Node(scope, name, group.member_type(resolved.properties, name))
         scope.dependencies[name] = group.waits_for(resolved.properties, name)
     return member

@@ -11,7 +11,8 @@ from collections.abc import Callable
 
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.values import Properties, Unknown, Value
-from hotplate.tree.node import Node, Resolved
+from hotplate.tree.definition import Resolved
+from hotplate.tree.scope import Node
 from hotplate.tree.trace import Mark
 
 CONFIGURATION = "AWS::AutoScaling::LaunchConfiguration"

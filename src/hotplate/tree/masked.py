@@ -14,9 +14,9 @@ from hotplate.language.expressions import Expr, entries_of
 from hotplate.language.paths import follow
 from hotplate.language.values import OMITTED, Properties, Unknown, Value
 from hotplate.masking import MASK
-from hotplate.tree.node import Node, Path
+from hotplate.tree.definition import Path
 from hotplate.tree.reader import Reader, output
-from hotplate.tree.scope import TemplateScope
+from hotplate.tree.scope import Node, TemplateScope
 from hotplate.tree.trace import Mark
 
 # For the types that give a property out again as it is, the name of both.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from urllib.parse import quote
 
 from hotplate.language.diagnostics import Diagnostic, Span, TemplateError
@@ -12,10 +12,20 @@ from hotplate.language.expressions import Expr
 from hotplate.language.paths import follow
 from hotplate.language.registry import missing_file
 from hotplate.language.spelling import suggestion
-from hotplate.language.types import ERROR, STRING, id_of
+from hotplate.language.types import (
+    ANY,
+    ERROR,
+    STRING,
+    Type,
+    id_of,
+    join_all,
+    list_of,
+    map_of,
+    type_of,
+)
 from hotplate.language.values import OMITTED, Unknown, Value
-from hotplate.tree.node import Node
-from hotplate.tree.scope import Evaluated, GroupScope, Scope, TemplateScope
+from hotplate.tree.embedded import REMOTE_STACK
+from hotplate.tree.scope import Evaluated, GroupScope, Node, Scope, TemplateScope
 from hotplate.tree.trace import NOTHING, Mark, Source
 
 STACK_ID_OUTPUT = "OS::stack_id"
@@ -211,7 +221,7 @@ class Reader:
         facts, template = self.scope.tree.facts, node.target.template
         if node.target.fault:
             return Unknown(ERROR)
-        by_arn = node.target.embedded is not None and node.target.embedded.referred_to_by_arn
+        by_arn = node.target.embedded is not None and node.target.embedded.is_cloudformation
         if template is None and not by_arn:
             return facts.reference(node, self.trace)
         child = facts.scope_of(node)
@@ -236,13 +246,14 @@ class Reader:
             return follow(value, path, self, span) if path else value
         child = facts.scope_of(node)
         if isinstance(child, GroupScope):
-            assert target.group is not None
-            return target.group.attribute(self, child, name, path, span)
-        if isinstance(child, TemplateScope) and target.embedded is not None:
-            return target.embedded.attribute(self, child, name, path, span)
-        if isinstance(child, TemplateScope):
+            return _GroupReader(self, child, span).attribute(name, path)
+        if not isinstance(child, TemplateScope):
+            return child
+        if target.embedded is None:
             return self._nested_attribute(child, name, path, span)
-        return child
+        if target.embedded.is_cloudformation:
+            return self._cloudformation_attribute(child, name, path, span)
+        return self._remote_attribute(child, name, path, span)
 
     def _nested_attribute(
         self, child: TemplateScope, name: str, path: Sequence[Value], span: Span
@@ -257,6 +268,27 @@ class Reader:
             return self.output_of(child, name, path, span)
         return None if name == "show" else self.no_such("attribute", name, outputs, span, owner)
 
+    def _cloudformation_attribute(
+        self, child: TemplateScope, name: str, path: Sequence[Value], span: Span
+    ) -> Value:
+        known = {f"Outputs.{key}": key for key in child.template.outputs}
+        if name in known:
+            return self.output_of(child, known[name], path, span)
+        owner = child.holder.type_name
+        return None if name == "show" else self.no_such("attribute", name, known, span, owner)
+
+    def _remote_attribute(
+        self, child: TemplateScope, name: str, path: Sequence[Value], span: Span
+    ) -> Value:
+        if name == "outputs" and path and path[0] in list(child.template.outputs):
+            return self.output_of(child, path[0], path[1:], span)
+        if name == "outputs":
+            every = {key: self.output_of(child, key, (), span) for key in child.template.outputs}
+            return follow(every, path, self, span)
+        if name in ("stack_name", "show"):
+            return child.identity.name if name == "stack_name" else None
+        return self.no_such("attribute", name, ("outputs", "stack_name"), span, REMOTE_STACK)
+
     def output_of(
         self, child: TemplateScope, name: str, path: Sequence[Value], span: Span
     ) -> Value:
@@ -270,6 +302,70 @@ class Reader:
         if isinstance(question[0], Unknown):
             return Unknown()
         return self.attribute_of(node, str(question[0]), question[1:], span)
+
+
+class _GroupReader:
+    """Answers one `get_attr` on a group. It is the `Members` that the group's kind asks."""
+
+    def __init__(self, reader: Reader, scope: GroupScope, span: Span) -> None:
+        self._reader, self._scope, self._span = reader, scope, span
+        self.state = scope.state
+        self.count = None if scope.members is None else len(scope.members)
+
+    def attribute(self, name: str, path: Sequence[Value]) -> Value:
+        reader, scope, group = self._reader, self._scope, self._scope.holder.group
+        if name in group.need_a_path and not path:
+            message = f"{name!r} of a group must be followed by the name of a member's attribute"
+            return reader.fail(Diagnostic("unknown-attribute", message, self._span))
+        if not name.startswith("resource."):
+            return group.attribute(self, name, path)
+        _, key, *rest = name.split(".", 2)
+        question = (*rest, *path)
+        if scope.members is None:
+            if scope.bound is None or (key.isdecimal() and int(key[:20]) < scope.bound):
+                return Unknown(self._sampled(question))
+        elif group.by_position:
+            if key.isdecimal() and int(key) < len(scope.members):
+                return reader.ask(scope.members[int(key)], question, self._span)
+        elif key in scope.nodes:
+            return reader.ask(scope.nodes[key], question, self._span)
+        message = f"the group {scope.holder.name!r} has no member {key!r}"
+        advice = "Members count from 0, and `resource.N.NAME` gives one's attribute."
+        return reader.fail(Diagnostic("unknown-member", message, self._span, advice))
+
+    def listed(self, question: Sequence[Value]) -> Value:
+        answers = self.mapped(question)
+        if isinstance(answers, Unknown):
+            return Unknown(list_of(answers.type.item or ANY))
+        return list(answers.values())
+
+    def mapped(self, question: Sequence[Value]) -> Value:
+        reader, members = self._reader, self._scope.members
+        if not members:
+            item = self._sampled(question)  # this finds faults in a group of none too
+            return Unknown(map_of(item)) if members is None else {}
+        earlier = len(reader.warnings)
+        answers = {each.name: reader.ask(each, question, self._span) for each in members}
+        if len(reader.warnings) - earlier < len(members):  # a key that some members have is meant
+            del reader.warnings[earlier:]
+        return answers
+
+    def follow(self, value: Value, path: Sequence[Value]) -> Value:
+        return follow(value, path, self._reader, self._span)
+
+    def no_such(self, name: str, known: Sequence[str] = ()) -> Unknown:
+        holder = self._scope.holder
+        if known:
+            return self._reader.no_such("attribute", name, known, self._span, holder.type_name)
+        kind = holder.kind
+        return self._reader.no_such("attribute", name, kind.attributes, self._span, kind.name)
+
+    def _sampled(self, question: Sequence[Value]) -> Type:
+        """The type of every member's answer, as the few that check has opened tell it."""
+        reader, scope = self._reader, self._scope
+        with reader.supposing() if scope.may_be_empty else nullcontext():
+            answers = [reader.ask(each, question, self._span) for each in scope.samples]
+        return join_all(map(type_of, answers))
 
 
 def _signal_at(data: Value, path: Sequence[Value], reader: Reader, span: Span) -> Value:

@@ -3,23 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
-from hotplate.catalog import check_properties, check_update_policy
+from hotplate.catalog import Problem, check_properties, check_update_policy
 from hotplate.catalog.secrets import SECRET_PROPERTIES
 from hotplate.language.diagnostics import Diagnostic, TemplateError
 from hotplate.language.expressions import Expr, entries_of
+from hotplate.language.template import ResourceDef
 from hotplate.language.values import OMITTED, Unknown, Value, has_unknown, show
+from hotplate.tree.definition import Path, Resolved
 from hotplate.tree.groups import InstanceGroup
 from hotplate.tree.launching import with_members
-from hotplate.tree.node import Node, Path, Resolved
 from hotplate.tree.reader import evaluate
-from hotplate.tree.scope import TemplateScope
+from hotplate.tree.scope import Node, TemplateScope
 from hotplate.tree.trace import NOTHING, SECRET, Mark, Trace
-
-if TYPE_CHECKING:
-    from hotplate.catalog import Problem
-    from hotplate.language.template import ResourceDef
 
 
 def resolve(node: Node) -> Resolved:
@@ -86,7 +82,7 @@ def _with_embedded(node: Node, given: Resolved) -> Resolved:
     if (embedded := node.target.embedded) is None or given.faults:
         return given
     try:
-        template = embedded.template(node, given.properties)
+        template = node.embedded_template(embedded, given.properties)
     except TemplateError as error:
         return given._replace(faults=error.diagnostics)
     arguments, secrecy = given.properties.get(embedded.arguments), node.scope.tree.secrecy
@@ -99,8 +95,8 @@ def _with_embedded(node: Node, given: Resolved) -> Resolved:
 
 def _as_member(node: Node) -> Resolved:
     holder = node.scope.holder
-    group, above = holder.target.group, holder.resolved
-    assert group is not None and above is not None
+    group, above = holder.group, holder.resolved
+    assert above is not None
     properties, metadata = group.member(above.properties, node.name)
     opaque = not isinstance(properties, dict)
     faults = []
@@ -137,8 +133,7 @@ def _forgiven(node: Node, given: Resolved) -> Resolved:
 
 
 def _checked(node: Node, given: Resolved) -> Resolved:
-    kind = node.target.kind
-    assert kind is not None
+    kind = node.kind
     checked = check_properties(kind, given.properties)
     traces = given.traces
     if checked.renames:

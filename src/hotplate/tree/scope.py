@@ -1,4 +1,4 @@
-"""The stacks of a tree: instances of templates, and groups of members."""
+"""The parts of a tree: a scope holds nodes, and a node may hold a scope."""
 
 from __future__ import annotations
 
@@ -6,17 +6,133 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from hotplate.address import ROOT, Address
-from hotplate.catalog import resource_type, type_names
+from hotplate.catalog import ResourceType, resource_type, type_names
 from hotplate.language.diagnostics import Diagnostic, Span, TemplateError
 from hotplate.language.program import Program
+from hotplate.language.registry import missing_file
 from hotplate.language.spelling import nearest
-from hotplate.language.template import Template
-from hotplate.language.values import Unknown, Value
-from hotplate.tree.embedded import EMBEDDED_KINDS
-from hotplate.tree.groups import GROUP_KINDS
-from hotplate.tree.node import Node, Target
+from hotplate.language.template import ResourceDef, Template
+from hotplate.language.values import Properties, Unknown, Value
+from hotplate.tree.definition import Path, Resolved
+from hotplate.tree.embedded import EMBEDDED_KINDS, EmbeddedKind
+from hotplate.tree.groups import GROUP_KINDS, GroupKind
 from hotplate.tree.secrecy import secrecy_of
 from hotplate.tree.trace import Source, Trace
+
+NESTED_STACK = "stack"  # the canonical type of every template: swapping files replaces nothing
+
+
+class Target(NamedTuple):
+    """What a type name stands for, once the registry has had its say."""
+
+    name: str
+    kind: ResourceType | None = None
+    template: Template | None = None
+    group: GroupKind | None = None
+    fault: Diagnostic | None = None
+    embedded: EmbeddedKind | None = None
+
+    @property
+    def nests(self) -> bool:
+        return self.template is not None or self.group is not None or self.embedded is not None
+
+    @property
+    def canonical_type(self) -> str:
+        """A resource can be updated only by a definition of the same role."""
+        if self.group is not None and self.kind is not None:
+            return self.kind.support.substitute or self.name  # a group's former name is no change
+        return self.name if self.template is None else NESTED_STACK
+
+
+class Node:
+    """One slot of a scope. A member of a group has no definition of its own."""
+
+    __slots__ = (
+        "address",
+        "blind",
+        "child",
+        "definition",
+        "enabled",
+        "name",
+        "resolved",
+        "scope",
+        "target",
+        "type_name",
+    )
+
+    def __init__(
+        self, scope: Scope, name: str, type_name: str, definition: ResourceDef | None = None
+    ) -> None:
+        self.scope = scope
+        self.name = name
+        self.address = scope.address.child(name)
+        self.type_name = type_name
+        self.definition = definition
+        self.enabled: bool | Unknown = True
+        self.target = scope.tree.target(self)
+        self.resolved: Resolved | None = None
+        self.child: Scope | None = None
+        self.blind: Properties | None = None  # its properties without their secrets, once needed
+
+    @property
+    def author(self) -> ResourceDef:
+        """The definition in a file that gives rise to this node."""
+        return self.definition or self.scope.holder.author
+
+    @property
+    def kind(self) -> ResourceType:
+        """The catalog's entry for a node that has a built-in type."""
+        assert self.target.kind is not None
+        return self.target.kind
+
+    @property
+    def group(self) -> GroupKind:
+        """The kind of a node that is a group."""
+        assert self.target.group is not None
+        return self.target.group
+
+    @property
+    def template(self) -> Template | None:
+        """Of the nested stack that it holds. An embedded one is known once it is resolved."""
+        if self.target.embedded is None or self.resolved is None or self.resolved.faults:
+            return self.target.template
+        return self.embedded_template(self.target.embedded, self.resolved.properties)
+
+    def embedded_template(self, kind: EmbeddedKind, properties: Properties) -> Template | None:
+        """The template that a property gives, or None while it is unknown. Raises TemplateError."""
+        program, source = self.scope.tree.program, properties.get(kind.source)
+        if not isinstance(source, str):
+            return None
+        if not kind.is_cloudformation:
+            return program.template_with_text(source)
+        if (name := program.bundle.locate(source, self.scope.file)) is None:
+            found = missing_file(program.bundle, source, self.span_at((kind.source,)))
+            raise TemplateError(found._replace(chain=self.scope.chain))
+        return program.template(name)
+
+    @property
+    def span(self) -> Span:
+        return self.author.span
+
+    @property
+    def type_span(self) -> Span:
+        if self.definition is not None:
+            return self.definition.type_span
+        holder = self.scope.holder
+        return holder.span_at(holder.group.type_path(self.name))
+
+    def span_at(self, path: Path, *, key: bool = False) -> Span:
+        """Where a path within the properties is written, or the nearest place above it."""
+        if self.definition is None:
+            holder = self.scope.holder
+            return holder.span_at((*holder.group.properties_path, *path), key=key)
+        properties = self.definition.properties
+        if properties is None or not path:
+            return self.definition.span
+        return properties.key_span_at(path) if key else properties.span_at(path)
+
+    def __repr__(self) -> str:
+        return f"Node({self.address})"
 
 
 class Identity(NamedTuple):

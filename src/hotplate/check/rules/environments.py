@@ -12,8 +12,7 @@ from hotplate.language.bundle import TEMPLATE_SUFFIXES
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.registry import Entry, Level, based, missing_file
 from hotplate.language.spelling import nearest, suggestion
-from hotplate.tree.node import Node
-from hotplate.tree.scope import TemplateScope
+from hotplate.tree.scope import Node, TemplateScope
 
 _MOST_SUGGESTIONS = 20  # an environment with more strays than this is shared between stacks
 

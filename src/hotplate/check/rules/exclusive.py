@@ -11,7 +11,7 @@ from hotplate.check.model import CheckModel, Resource
 from hotplate.check.topology import INTERFACE, PORT, SERVER, SUBNET, network_key, plugs
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.values import Value
-from hotplate.tree.node import Path
+from hotplate.tree.definition import Path
 
 
 class _Claim(NamedTuple):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from hotplate.check.model import CheckModel
 from hotplate.language.diagnostics import Diagnostic, TemplateError
 from hotplate.language.template import Template
-from hotplate.tree.node import Node
+from hotplate.tree.scope import Node
 
 
 def check(model: CheckModel) -> Iterator[Diagnostic]:

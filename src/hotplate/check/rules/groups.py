@@ -10,7 +10,7 @@ from hotplate.check.addresses import UUID
 from hotplate.check.model import CheckModel, Resource
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.values import Unknown, Value
-from hotplate.tree.node import Path
+from hotplate.tree.definition import Path
 
 _GROUP = "OS::Heat::ResourceGroup"
 _INDEX = "%index%"

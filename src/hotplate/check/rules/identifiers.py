@@ -11,8 +11,8 @@ from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.functions.references import GetAttr
 from hotplate.language.types import describe, id_of
 from hotplate.language.values import Unknown, Value
+from hotplate.tree.definition import Path
 from hotplate.tree.expand import template_scope_around
-from hotplate.tree.node import Path
 from hotplate.tree.scope import TemplateScope
 
 _STACK = "heat.stack"

@@ -19,7 +19,7 @@ from hotplate.check.topology import (
     subnets_by_network,
 )
 from hotplate.language.diagnostics import Diagnostic
-from hotplate.tree.node import Path
+from hotplate.tree.definition import Path
 
 _NET = "OS::Neutron::Net"
 _SHARING = "OS::Neutron::RBACPolicy"

@@ -12,7 +12,7 @@ from hotplate.language.functions.conditions import If
 from hotplate.language.functions.references import GetAttr
 from hotplate.language.functions.repeat import Repeat
 from hotplate.language.nodes import MapNode, ScalarNode
-from hotplate.tree.node import Path
+from hotplate.tree.definition import Path
 
 _SUCCESSORS = {
     "OS::Aodh::CombinationAlarm": "OS::Aodh::CompositeAlarm",

@@ -12,7 +12,7 @@ from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.functions.references import GetFile
 from hotplate.language.text import encoding_of
 from hotplate.language.values import Value
-from hotplate.tree.node import Path
+from hotplate.tree.definition import Path
 
 _CODE = "unrunnable-script"
 _SCRIPTS = {

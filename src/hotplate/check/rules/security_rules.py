@@ -10,7 +10,7 @@ from hotplate.check.addresses import network_of
 from hotplate.check.model import CheckModel, Resource
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.values import Properties, has_unknown
-from hotplate.tree.node import Path
+from hotplate.tree.definition import Path
 
 _CODE = "invalid-security-rule"
 _GROUPS = ("security_group", "remote_group")

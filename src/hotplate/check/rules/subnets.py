@@ -10,7 +10,7 @@ from hotplate.check.addresses import Network, address_of, is_host_of, network_of
 from hotplate.check.model import CheckModel, Resource
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.values import Value
-from hotplate.tree.node import Path
+from hotplate.tree.definition import Path
 
 _CODE = "invalid-address"
 _LONGEST_PREFIX_WITH_DHCP = {4: 30, 6: 126}

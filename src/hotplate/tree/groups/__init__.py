@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping
 
-from hotplate.tree.groups.autoscaling import AutoScalingGroup
+from hotplate.tree.groups.autoscaling import AutoScalingGroup, InstanceGroup
 from hotplate.tree.groups.chain import ResourceChain
 from hotplate.tree.groups.deployment_group import DeploymentGroup
-from hotplate.tree.groups.instance_group import InstanceGroup
 from hotplate.tree.groups.kind import GroupKind
 from hotplate.tree.groups.layout import Layout, Resize
 from hotplate.tree.groups.resource_group import ResourceGroup

@@ -1,28 +1,24 @@
-"""AutoScalingGroup: members with generated names, of which the oldest leave first."""
+"""The scaling groups: members with generated names, of which the oldest leave first."""
 
 from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
-from hotplate.language.diagnostics import Span
-from hotplate.language.types import NUMBER
+from hotplate.address import Address
+from hotplate.language.types import NUMBER, STRING
 from hotplate.language.values import Properties, Unknown, Value, has_unknown
-from hotplate.tree.groups.answers import listed, mapped
-from hotplate.tree.groups.kind import GroupKind, names_a_type
-from hotplate.tree.groups.layout import EXACT, Layout, Memory, Resize, overridden
-from hotplate.tree.node import Node, Resolved
+from hotplate.tree.definition import Resolved
+from hotplate.tree.groups.kind import GroupKind, Members, names_a_type
+from hotplate.tree.groups.layout import EXACT, CurrentGroup, Layout, overridden
 from hotplate.tree.rolling import Pace, roll
-
-if TYPE_CHECKING:
-    from hotplate.tree.reader import Reader
-    from hotplate.tree.scope import GroupScope
 
 
 class AutoScalingGroup(GroupKind):
     properties_path = ("resource", "properties")
     uniform = True
+    by_position = True
     need_a_path: ClassVar[Sequence[str]] = ("outputs", "outputs_list")
 
     def typed(self, properties: Properties) -> bool:
@@ -46,31 +42,31 @@ class AutoScalingGroup(GroupKind):
     def remembered(self, state: Mapping[str, Value]) -> Mapping[str, Value]:
         return state
 
-    def layout(self, node: Node, resolved: Resolved, memory: Memory) -> Layout | None:
+    def layout(self, address: Address, resolved: Resolved, current: CurrentGroup) -> Layout | None:
         properties = resolved.properties
         low, high = properties["min_size"], properties["max_size"]
         desired = properties.get("desired_capacity")
         if has_unknown([low, high, desired, properties["rolling_updates"]]):
             return None
-        present = len(memory.state.get("members", ()))
-        size, override = overridden(present if desired is None else desired, desired, memory)
+        present = len(current.state.get("members", ()))
+        size, override = overridden(present if desired is None else desired, desired, current)
         size = min(max(size, low), high)
-        serials = itertools.count(memory.state.get("named", 0))
+        serials = itertools.count(current.state.get("named", 0))
         # An adopted or moved group may have had these names before.
-        taken = {*memory.members, *memory.state.get("members", ())}
-        fresh = (name for n in serials if (name := _member_name(node, n)) not in taken)
+        taken = {*current.members, *current.state.get("members", ())}
+        fresh = (name for n in serials if (name := _member_name(address, n)) not in taken)
 
         def arrange(members: Sequence[str], capacity: int) -> list[str]:
             kept = list(members[max(len(members) - capacity, 0) :])
             return kept + list(itertools.islice(fresh, capacity - len(kept)))
 
-        leaving = {*(memory.resize or Resize(0)).remove}
-        members = [name for name in memory.members if name not in leaving]
+        leaving = set(current.resize.remove if current.resize else ())
+        members = [name for name in current.members if name not in leaving]
         pace, batches = Pace(**properties["rolling_updates"]), []
-        if memory.state.get(EXACT):
+        if current.state.get(EXACT):
             # A spare would take the place of a member that is to come back.
-            members, pace = list(memory.state["members"]), pace._replace(min_in_service=0)
-        if properties["rolling_updates"] and (outdated := memory.outdated().intersection(members)):
+            members, pace = list(current.state["members"]), pace._replace(min_in_service=0)
+        if properties["rolling_updates"] and (outdated := current.outdated().intersection(members)):
             target = min(size, len(members))
             batches = list(roll(members, outdated, target, pace, arrange, keeps_spares=True))
         names = arrange(batches[-1].alive if batches else members, size)
@@ -85,28 +81,54 @@ class AutoScalingGroup(GroupKind):
         override = {"size": len(members), "basis": desired} if scaled else None
         return {"members": members, "named": 0, "override": override}
 
-    def _pick(self, scope: GroupScope, members: list[Node], key: str) -> Node | None:
-        return members[int(key)] if key.isdecimal() and int(key) < len(members) else None
-
-    def _collective(
-        self, reader: Reader, scope: GroupScope, name: str, path: Sequence[Value], span: Span
-    ) -> Value:
+    def attribute(self, members: Members, name: str, path: Sequence[Value]) -> Value:
         match name:
             case "current_size":
-                return Unknown(NUMBER) if scope.members is None else len(scope.members)
+                return Unknown(NUMBER) if members.count is None else members.count
             case "refs" | "outputs_list":
-                return listed(reader, scope, () if name == "refs" else path, span)
+                return members.listed(() if name == "refs" else path)
             case "refs_map" | "outputs":
-                return mapped(reader, scope, () if name == "refs_map" else path, span)
-        kind = scope.holder.target.kind
-        assert kind is not None
-        return reader.no_such("attribute", name, kind.attributes, span, kind.name)
+                return members.mapped(() if name == "refs_map" else path)
+        return members.no_such(name)
 
 
-def _member_name(node: Node, serial: int) -> str:
+class InstanceGroup(AutoScalingGroup):
+    """`launching` gives it the properties of the type above."""
+
+    def __init__(self, *own_tags: str) -> None:
+        self._own_tags = own_tags
+
+    def labelled(self, member: Properties, group_id: str | Unknown) -> Properties:
+        if not isinstance(tags := member["Tags"], list):
+            return member
+        metered = any(
+            isinstance(t, dict) and str(t.get("Key")).startswith("metering.") for t in tags
+        )
+        keys = self._own_tags if metered else ("metering.groupname", *self._own_tags)
+        return member | {"Tags": [*tags, *({"Key": key, "Value": group_id} for key in keys)]}
+
+    def layout(self, address: Address, resolved: Resolved, current: CurrentGroup) -> Layout | None:
+        layout = super().layout(address, resolved, current)
+        if layout is None or resolved.properties["rolling_updates"]:
+            return layout
+        # With no update policy, a new launch configuration is only for members yet to come.
+        return Layout(layout.state, spared=current.outdated().intersection(layout.names))
+
+    def attribute(self, members: Members, name: str, path: Sequence[Value]) -> Value:
+        if name == "show":
+            return None
+        if name != "InstanceList":
+            return members.no_such(name, ["InstanceList"])
+        addresses = members.listed(("PublicIp",))
+        if has_unknown(addresses):
+            return Unknown(STRING)
+        return ",".join(str(each or "0.0.0.0") for each in addresses) or None
+
+
+def _member_name(address: Address, serial: int) -> str:
     """It looks as random as Heat's, yet the plan can foretell it."""
     from base64 import b32encode
     from hashlib import blake2s
 
-    seed = f"{node.address}:{serial}".encode(errors="replace")
+    seed = f"{address}:{serial}".encode(errors="replace")
     return b32encode(blake2s(seed).digest())[:12].decode().lower()

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from hotplate.address import Address
 from hotplate.language.values import Properties, Unknown, Value, has_unknown
+from hotplate.tree.definition import Path, Resolved
 from hotplate.tree.groups.kind import GroupKind
-from hotplate.tree.groups.layout import Layout, Memory
-from hotplate.tree.node import Node, Path, Resolved
+from hotplate.tree.groups.layout import CurrentGroup, Layout
 
 
 class ResourceChain(GroupKind):
@@ -30,5 +31,5 @@ class ResourceChain(GroupKind):
     def size(self, properties: Properties) -> int | Unknown:
         return len(properties["resources"])
 
-    def layout(self, node: Node, resolved: Resolved, memory: Memory) -> Layout | None:
+    def layout(self, address: Address, resolved: Resolved, current: CurrentGroup) -> Layout | None:
         return Layout({"members": list(map(str, range(len(resolved.properties["resources"]))))})

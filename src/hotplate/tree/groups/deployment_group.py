@@ -3,19 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
-from hotplate.language.diagnostics import Span
-from hotplate.language.paths import follow
+from hotplate.address import Address
 from hotplate.language.values import Properties, Unknown, Value
-from hotplate.tree.groups.answers import mapped
-from hotplate.tree.groups.kind import GroupKind
-from hotplate.tree.groups.layout import Layout, Memory, paced
-from hotplate.tree.node import Node, Resolved
-
-if TYPE_CHECKING:
-    from hotplate.tree.reader import Reader
-    from hotplate.tree.scope import GroupScope
+from hotplate.tree.definition import Resolved
+from hotplate.tree.groups.kind import GroupKind, Members
+from hotplate.tree.groups.layout import CurrentGroup, Layout, paced
 
 
 class DeploymentGroup(GroupKind):
@@ -44,18 +38,16 @@ class DeploymentGroup(GroupKind):
     def size(self, properties: Properties) -> int | Unknown:
         return len(properties["servers"])
 
-    def layout(self, node: Node, resolved: Resolved, memory: Memory) -> Layout | None:
+    def layout(self, address: Address, resolved: Resolved, current: CurrentGroup) -> Layout | None:
         names = list(map(str, resolved.properties["servers"]))
 
         def arrange(members: Sequence[str], capacity: int) -> list[str]:
             present = {*members}
             return [*members, *(name for name in names if name not in present)][:capacity]
 
-        members = [name for name in memory.members if name in names]
-        return paced({"members": names}, resolved.update_policy, members, memory, arrange)
+        members = [name for name in current.members if name in names]
+        return paced({"members": names}, resolved.update_policy, members, current, arrange)
 
-    def _collective(
-        self, reader: Reader, scope: GroupScope, name: str, path: Sequence[Value], span: Span
-    ) -> Value:
-        by_server = mapped(reader, scope, (self._PLURALS.get(name, name),), span)
-        return follow(by_server, path, reader, span)
+    def attribute(self, members: Members, name: str, path: Sequence[Value]) -> Value:
+        by_server = members.mapped((self._PLURALS.get(name, name),))
+        return members.follow(by_server, path)

@@ -3,24 +3,46 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar, Protocol
 
-from hotplate.language.diagnostics import Diagnostic, Span
-from hotplate.language.paths import follow
+from hotplate.address import Address
 from hotplate.language.values import Properties, Unknown, Value
-from hotplate.tree.groups.answers import listed, mapped, sampled
-from hotplate.tree.groups.layout import Layout, Memory
-from hotplate.tree.node import Node, Path, Resolved
+from hotplate.tree.definition import Path, Resolved
+from hotplate.tree.groups.layout import CurrentGroup, Layout
 
-if TYPE_CHECKING:
-    from hotplate.tree.reader import Reader
-    from hotplate.tree.scope import GroupScope
+
+class Members(Protocol):
+    """The members of one group, as one `get_attr` sees them.
+
+    A question is an attribute's name and a path into it. The empty one asks for the reference.
+    """
+
+    @property
+    def count(self) -> int | None:
+        """How many there are, or None if that is not known yet."""
+
+    @property
+    def state(self) -> Mapping[str, Value]:
+        """The `state` of the group's layout."""
+
+    def listed(self, question: Sequence[Value]) -> Value:
+        """Each member's answer, in the group's order."""
+
+    def mapped(self, question: Sequence[Value]) -> Value:
+        """Each member's answer, by its name."""
+
+    def follow(self, value: Value, path: Sequence[Value]) -> Value:
+        """The part of a value that a path leads to."""
+
+    def no_such(self, name: str, known: Sequence[str] = ()) -> Unknown:
+        """Report an attribute that the group lacks. It has those `known`, or else the catalog's."""
 
 
 class GroupKind:
     properties_path: ClassVar[Path] = ()  # where the members' properties stand in the group's
     uniform: ClassVar[bool] = False  # a member follows from its name and `definition` alone
     need_a_path: ClassVar[Sequence[str]] = ()  # attributes that mean nothing by themselves
+    by_position: ClassVar[bool] = False  # the N of `resource.N` is a position, and not a name
 
     def type_path(self, name: str) -> Path:
         return (*self.properties_path[:-1], "type")
@@ -34,10 +56,13 @@ class GroupKind:
         *path, last = self.type_path("0")
         for key in path:
             value = value.get(key) if isinstance(value, dict) else None
-        named = [value.get(last)] if isinstance(value, dict) else value if last == 0 else None
-        return (
-            {each for each in named if isinstance(each, str)} if isinstance(named, list) else set()
-        )
+        if isinstance(value, dict):
+            named = [value.get(last)]
+        elif isinstance(value, list) and last == 0:  # a chain has a type for each member
+            named = value
+        else:
+            named = []
+        return {each for each in named if isinstance(each, str)}
 
     def member(self, properties: Properties, name: str) -> tuple[Value, Value]:
         """A member's properties and metadata."""
@@ -70,7 +95,7 @@ class GroupKind:
         """The part of a layout's state that no template gives. None if the kind has none."""
         return None
 
-    def layout(self, node: Node, resolved: Resolved, memory: Memory) -> Layout | None:
+    def layout(self, address: Address, resolved: Resolved, current: CurrentGroup) -> Layout | None:
         """The members to have, or None while that hangs on an unknown value."""
         raise NotImplementedError
 
@@ -80,35 +105,12 @@ class GroupKind:
         """The state of a group that Heat left with these members. None if a new one's will do."""
         return None
 
-    def attribute(
-        self, reader: Reader, scope: GroupScope, name: str, path: Sequence[Value], span: Span
-    ) -> Value:
-        if name in self.need_a_path and not path:
-            message = f"{name!r} of a group must be followed by the name of a member's attribute"
-            return reader.fail(Diagnostic("unknown-attribute", message, span))
-        if name.startswith("resource."):
-            _, key, *rest = name.split(".", 2)
-            if scope.members is None:
-                if scope.bound is None or (key.isdecimal() and int(key[:20]) < scope.bound):
-                    return Unknown(sampled(reader, scope, (*rest, *path), span))
-            elif (member := self._pick(scope, scope.members, key)) is not None:
-                return reader.ask(member, (*rest, *path), span)
-            message = f"the group {scope.holder.name!r} has no member {key!r}"
-            advice = "Members count from 0, and `resource.N.NAME` gives one's attribute."
-            return reader.fail(Diagnostic("unknown-member", message, span, advice))
-        return self._collective(reader, scope, name, path, span)
-
-    def _pick(self, scope: GroupScope, members: list[Node], key: str) -> Node | None:
-        return scope.nodes.get(key)
-
-    def _collective(
-        self, reader: Reader, scope: GroupScope, name: str, path: Sequence[Value], span: Span
-    ) -> Value:
+    def attribute(self, members: Members, name: str, path: Sequence[Value]) -> Value:
         if name == "refs":
-            return follow(listed(reader, scope, (), span), path, reader, span)
+            return members.follow(members.listed(()), path)
         if name == "attributes":
-            return mapped(reader, scope, path, span)
-        return listed(reader, scope, (name, *path), span)
+            return members.mapped(path)
+        return members.listed((name, *path))
 
 
 def names_a_type(definition: Value) -> bool:

@@ -32,7 +32,7 @@ def override_in(state: Mapping[str, Value]) -> Override | None:
     return Override(len(state["members"]), stored["basis"])
 
 
-class Memory(Protocol):
+class CurrentGroup(Protocol):
     """What a group is now."""
 
     @property
@@ -65,11 +65,11 @@ class Layout(NamedTuple):
         return names
 
 
-def overridden(size: int, basis: int | None, memory: Memory) -> tuple[int, Value]:
+def overridden(size: int, basis: int | None, current: CurrentGroup) -> tuple[int, Value]:
     """A size from outside lasts until the one that the template computes, its basis, changes."""
-    override = memory.state.get("override")
-    if memory.resize is not None:
-        override = {"size": memory.resize.size, "basis": basis}
+    override = current.state.get("override")
+    if current.resize is not None:
+        override = {"size": current.resize.size, "basis": basis}
     if override is None or override["basis"] != basis:
         return size, None
     return override["size"], override if basis is not None else None
@@ -79,13 +79,13 @@ def paced(
     state: dict[str, Value],
     policy: Properties,
     members: Sequence[str],
-    memory: Memory,
+    current: CurrentGroup,
     arrange: Callable[[Sequence[str], int], list[str]],
 ) -> Layout:
     settings = policy.get("rolling_update" if members else "batch_create")
     if not settings or has_unknown(settings):
         return Layout(state)
-    outdated = memory.outdated().intersection(members)
+    outdated = current.outdated().intersection(members)
     if members and not outdated:
         return Layout(state)
     pace = Pace(**settings)

@@ -4,20 +4,14 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
+from hotplate.address import Address
 from hotplate.budget import counted, spend
-from hotplate.language.diagnostics import Span
 from hotplate.language.types import STRING, list_of
 from hotplate.language.values import Properties, Unknown, Value, has_unknown
-from hotplate.tree.groups.answers import mapped
-from hotplate.tree.groups.kind import GroupKind, names_a_type
-from hotplate.tree.groups.layout import Layout, Memory, Resize, overridden, paced
-from hotplate.tree.node import Node, Resolved
-
-if TYPE_CHECKING:
-    from hotplate.tree.reader import Reader
-    from hotplate.tree.scope import GroupScope
+from hotplate.tree.definition import Resolved
+from hotplate.tree.groups.kind import GroupKind, Members, names_a_type
+from hotplate.tree.groups.layout import CurrentGroup, Layout, overridden, paced
 
 _MEMBER_BYTES = 2048  # its node and its change in a plan
 
@@ -51,14 +45,17 @@ class ResourceGroup(GroupKind):
     def remembered(self, state: Mapping[str, Value]) -> Mapping[str, Value]:
         return {key: state.get(key) for key in ("skipped", "removed", "override")}
 
-    def layout(self, node: Node, resolved: Resolved, memory: Memory) -> Layout | None:
+    def layout(self, address: Address, resolved: Resolved, current: CurrentGroup) -> Layout | None:
         properties = resolved.properties
         removals = [properties["removal_policies"], properties["removal_policies_mode"]]
         if isinstance(count := self.size(properties), Unknown) or has_unknown(removals):
             return None
-        size, override = overridden(count, count, memory)
-        removed = {*memory.state.get("removed", ()), *(memory.resize or Resize(0)).remove}
-        skipped = self._skipped(properties, memory)
+        size, override = overridden(count, count, current)
+        removed = {
+            *current.state.get("removed", ()),
+            *(current.resize.remove if current.resize else ()),
+        }
+        skipped = self._skipped(properties, current)
         unwanted = skipped | removed
 
         def first(capacity: int) -> list[str]:
@@ -81,8 +78,8 @@ class ResourceGroup(GroupKind):
             "removed": sorted(removed),
             "override": override,
         }
-        members = [name for name in memory.members if name not in unwanted]
-        return paced(state, resolved.update_policy, members, memory, arrange)
+        members = [name for name in current.members if name not in unwanted]
+        return paced(state, resolved.update_policy, members, current, arrange)
 
     def adopted(
         self, properties: Properties, members: list[str], skipped: Sequence[str]
@@ -93,30 +90,28 @@ class ResourceGroup(GroupKind):
         names = list(map(str, numbers))
         return {"members": names, "skipped": sorted(gaps.union(skipped)), "removed": []}
 
-    def _skipped(self, properties: Properties, memory: Memory) -> set[str]:
-        before = set(memory.state.get("skipped", ()))
+    def _skipped(self, properties: Properties, current: CurrentGroup) -> set[str]:
+        before = set(current.state.get("skipped", ()))
         skipped = before.copy() if properties["removal_policies_mode"] == "append" else set()
         named = {
             str(entry)
             for policy in properties["removal_policies"]
             for entry in policy["resource_list"]
         }
-        if not memory.state:
+        if not current.state:
             return skipped | named
-        known = named & (before | {*memory.members})
-        references = memory.references() if named - known else {}
+        known = named & (before | {*current.members})
+        references = current.references() if named - known else {}
         return skipped | known | {references[entry] for entry in named if entry in references}
 
-    def _collective(
-        self, reader: Reader, scope: GroupScope, name: str, path: Sequence[Value], span: Span
-    ) -> Value:
+    def attribute(self, members: Members, name: str, path: Sequence[Value]) -> Value:
         if name == "refs_map":
-            return mapped(reader, scope, (), span)
+            return members.mapped(())
         if name == "removed_rsrc_list":
-            if scope.members is None:
+            if members.count is None:
                 return Unknown(list_of(STRING))
-            return sorted({*scope.state["skipped"], *scope.state["removed"]})
-        return super()._collective(reader, scope, name, path, span)
+            return sorted({*members.state["skipped"], *members.state["removed"]})
+        return super().attribute(members, name, path)
 
 
 def _with_index(value: Value, placeholder: Value, index: str) -> Value:
