@@ -9,11 +9,11 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 
 from hotplate.check.advice import advised
+from hotplate.check.cloud_objects import CloudName
 from hotplate.check.findings import Finding, distinct, merged, present
 from hotplate.check.formats import FORMATS, as_json, render, summary
 from hotplate.check.model import CheckModel
 from hotplate.check.rules import apply_rules
-from hotplate.check.rules.cloud_objects import CloudName
 from hotplate.check.scrubbing import scrubbed
 from hotplate.check.suppression import Suppression
 from hotplate.check.walk import model_of
@@ -26,7 +26,7 @@ __all__ = [
     "Finding",
     "as_json",
     "check",
-    "check_survey",
+    "check_model",
     "merged",
     "present",
     "render",
@@ -41,10 +41,10 @@ def check(
 
     With `complete`, a parameter of the root that has no value is an error, as it is in a create.
     """
-    return check_survey(model_of(program, complete), ignore)
+    return check_model(model_of(program, complete), ignore)
 
 
-def check_survey(
+def check_model(
     model: CheckModel, ignore: Collection[str], others: Iterable[Diagnostic] = ()
 ) -> list[Diagnostic]:
     """The findings of a walk and of the rules. `others` come from looking beyond the bundle."""

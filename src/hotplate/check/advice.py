@@ -1,4 +1,7 @@
-"""Better words for faults, from what only a view of the whole tree shows."""
+"""Better words for faults, from what only a view of the whole tree shows.
+
+It goes by a finding's code, place and fields, and never by its words.
+"""
 
 from __future__ import annotations
 
@@ -24,7 +27,7 @@ def advised(model: CheckModel, diagnostics: Iterable[Diagnostic]) -> Iterator[Di
         side.span for _, call in model.calls() if isinstance(call, Equals) for side in call.sides
     }
     for found in _without_echoes(list(diagnostics)):
-        if found.code == "path-misses" and found.span in probes and "mean" not in found.help:
+        if found.code == "path-misses" and found.span in probes and not found.looks_misspelt:
             continue
         template = model.templates.get(found.span.file)
         call = model.call_at(found.span)
@@ -39,7 +42,7 @@ def advised(model: CheckModel, diagnostics: Iterable[Diagnostic]) -> Iterator[Di
 
 
 def _without_echoes(diagnostics: list[Diagnostic]) -> Iterator[Diagnostic]:
-    """A call that is taken for a map also has the wrong type: the two make one finding."""
+    """The findings, with one in place of two where a call taken for a map has the wrong type."""
     causes = {each.span: each for each in diagnostics if each.code in lookalikes.CODES}
     misfits = {each.span for each in diagnostics if each.code in _MISFITS}
     json_paths = {each.span for each in diagnostics if each.code == "path-into-json"}
@@ -74,9 +77,8 @@ def _about_type(model: CheckModel, found: Diagnostic) -> Diagnostic:
 
 
 def _about_property(found: Diagnostic, template: Template) -> Diagnostic:
-    for key in template.version.resource_keys:
-        if found.message.endswith(f"has no property {key!r}") and key != "description":
-            return found._replace(help=f"Outdent it: {key} stands beside properties, not in them.")
+    if (key := found.key) in template.version.resource_keys and key != "description":
+        return found._replace(help=f"Outdent it: {key} stands beside properties, not in them.")
     return found
 
 
@@ -111,7 +113,7 @@ def _about_group(found: Diagnostic, group: str, question: list[str]) -> Diagnost
         if attribute == "refs" or not path or not path[-1].isdecimal():
             return found
         member = path.pop()
-    elif "list" not in found.text and "[" not in found.text:
+    elif found.got != "list":
         return found
     picked = f"resource.{member}" if attribute == "refs" else f"resource.{member}.{attribute}"
     advice = (

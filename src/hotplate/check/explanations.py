@@ -30,7 +30,7 @@ def codes() -> tuple[str, ...]:
 
 @cache
 def explanation(code: str) -> Explanation:
-    """A page starts with its title, then a line of `warning`, `error` or `binding error`."""
+    """A code's page: its title, a line of `warning`, `error` or `binding error`, and its body."""
     title, standing, body = (_PAGES / f"{code}.md").read_text(encoding="utf-8").split("\n", 2)
     *qualifiers, severity = standing.split()
     return Explanation(code, title.lstrip("# "), severity, bool(qualifiers), body.strip())

@@ -35,8 +35,8 @@ class TypedFacts:
             return None
         if resolved is not None and resolved.external_id is None:
             if node not in self._derived:
-                settled = {} if resolved.opaque else derived_attributes(kind, resolved.properties)
-                self._derived[node] = settled
+                derived = {} if resolved.opaque else derived_attributes(kind, resolved.properties)
+                self._derived[node] = derived
             if name in self._derived[node] or kind.reference.id_of == _CARRIERS:
                 trace.update(resolved.trace & {Mark.SECRET, *self._handles})
             if name in self._derived[node]:

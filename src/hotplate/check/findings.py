@@ -25,7 +25,7 @@ class Excerpt(NamedTuple):
 
 
 class Finding(NamedTuple):
-    """It stands without its bundle, so findings on several stacks can share one report."""
+    """A diagnostic with its quoted line. It needs no bundle, so stacks can share one report."""
 
     diagnostic: Diagnostic
     excerpt: Excerpt | None = None
@@ -34,21 +34,25 @@ class Finding(NamedTuple):
 def present(
     diagnostics: Iterable[Diagnostic], bundle: Bundle | None = None, limits: Limits | None = None
 ) -> list[Finding]:
-    """Without a bundle there is nothing to quote, as when a file could not be read."""
+    """The findings as people see them. Without a bundle, no line is quoted."""
     if bundle is None:
         return [Finding(each) for each in diagnostics]
     quoter = _Quoter(bundle, limits or Limits())
-    return [Finding(_renamed(each, bundle), quoter.quote(each.span)) for each in diagnostics]
+
+    def shown(span: Span) -> Span:
+        return span._replace(file=bundle.display(span.file))
+
+    return [Finding(each.relocated(shown), quoter.quote(each.span)) for each in diagnostics]
 
 
 def merged(findings: Iterable[Finding]) -> list[Finding]:
-    """Those of several stacks, which may share templates."""
+    """The findings of several stacks, each once, though the stacks may share templates."""
     excerpts = dict(findings)
     return [Finding(each, excerpts[each]) for each in distinct(excerpts)]
 
 
 def distinct(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
-    """A place is reached through many stacks and branches. An error there outranks a warning."""
+    """Each finding once, in the order of the files. An error outranks the same warning."""
     ranked = sorted(diagnostics, key=lambda each: (each.span, each.severity))
     errors = {(each.span, each.code) for each in ranked if each.severity == "error"}
     kept: dict[object, Diagnostic] = {}
@@ -56,17 +60,6 @@ def distinct(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
         if each.severity == "error" or (each.span, each.code) not in errors:
             kept.setdefault((each.span, each.code, each.message), each)
     return list(kept.values())
-
-
-def _renamed(diagnostic: Diagnostic, bundle: Bundle) -> Diagnostic:
-    def shown(span: Span) -> Span:
-        return span._replace(file=bundle.display(span.file))
-
-    return diagnostic._replace(
-        span=shown(diagnostic.span),
-        chain=tuple(map(shown, diagnostic.chain)),
-        edits=tuple(edit._replace(span=shown(edit.span)) for edit in diagnostic.edits),
-    )
 
 
 def masked_lines(

@@ -28,7 +28,7 @@ def render(findings: Sequence[Finding], format: str = "text", *, colour: bool = 
 
 
 def summary(findings: Sequence[Finding]) -> str:
-    """As in "2 errors, 1 warning"."""
+    """The number of findings, as in "2 errors, 1 warning"."""
     severities = [each.diagnostic.severity for each in findings]
     counts = [(severities.count(word), word) for word in ("error", "warning")]
     return ", ".join(f"{n} {word}{'s' * (n > 1)}" for n, word in counts if n) or "no findings"
@@ -158,7 +158,8 @@ def _artifact(span: Span) -> dict[str, str]:
 
     if is_url(span.file):
         return {"uri": span.file}
-    return {"uri": "file://" * span.file.startswith("/") + quote(span.file, errors="replace")}
+    scheme = "file://" if span.file.startswith("/") else ""
+    return {"uri": scheme + quote(span.file, errors="replace")}
 
 
 def _region(span: Span) -> dict[str, int]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from hotplate.address import Address
 from hotplate.catalog import named_objects
@@ -14,12 +14,16 @@ from hotplate.language import nodes
 from hotplate.language.diagnostics import Diagnostic, Severity, Span
 from hotplate.language.expressions import Expr, MapExpr
 from hotplate.language.functions.base import Call
+from hotplate.language.functions.references import GetAttr
 from hotplate.language.program import Program
 from hotplate.language.template import Template
 from hotplate.language.values import Properties, Unknown, Value, show
 from hotplate.tree.definition import Path, Resolved
 from hotplate.tree.scope import Node, TemplateScope
 from hotplate.tree.trace import Mark
+
+_Key = TypeVar("_Key")
+_Item = TypeVar("_Item")
 
 
 class Resource(NamedTuple):
@@ -46,13 +50,15 @@ class Resource(NamedTuple):
 
     @property
     def written(self) -> Expr | None:
-        return _written_properties(self.node)
+        return _written_at(self.node, ())
 
     def written_at(self, path: Path) -> Expr | None:
-        written = self.written
-        for key in path:
-            written = written and written.part(key)
-        return written
+        return _written_at(self.node, path)
+
+    @property
+    def is_made(self) -> bool:
+        """Whether the stack itself makes it, from a built-in type and properties known by name."""
+        return bool(self.type) and self.resolved.external_id is None and not self.resolved.opaque
 
     @property
     def is_secret(self) -> bool:
@@ -77,21 +83,21 @@ class Resource(NamedTuple):
         return self.node.span_at(path, key=key)
 
     def error(self, code: str, message: str, at: Path | Span, advice: str = "") -> Diagnostic:
-        """It is only a warning if the resource may not exist."""
+        """An error at a path in the properties. It is a warning if the resource may not exist."""
         severity: Severity = "warning" if self.branch else "error"
         span = at if isinstance(at, Span) else self.span_at(at)
         return Diagnostic(code, message, span, advice, None, severity, (), self.node.scope.chain)
 
     def warning(self, code: str, message: str, at: Path | Span, advice: str = "") -> Diagnostic:
-        return self.error(code, message, at, advice)._replace(severity="warning")
+        return self.error(code, message, at, advice).as_warning()
 
 
-def _written_properties(node: Node) -> Expr | None:
-    if node.definition is not None:
-        return node.definition.properties
-    holder = node.scope.holder
-    written = _written_properties(holder)
-    for key in holder.group.properties_path:
+def _written_at(node: Node, path: Path) -> Expr | None:
+    if node.definition is None:
+        holder = node.scope.holder
+        return _written_at(holder, (*holder.group.properties_path, *path))
+    written = node.definition.properties
+    for key in path:
         written = written and written.part(key)
     return written
 
@@ -113,6 +119,8 @@ class Outline(NamedTuple):
 
 
 class CheckModel:
+    """The resources, scopes and templates that the walk has seen, indexed for the rules."""
+
     def __init__(self, program: Program) -> None:
         self.program = program
         self.resources: dict[Address, Resource] = {}  # each after those that it depends on
@@ -126,23 +134,16 @@ class CheckModel:
         self._outlines: dict[str, Outline] = {}
 
     def of_type(self, *names: str) -> list[Resource]:
-        """Those that the stack makes itself, and whose properties are known by name."""
+        """The resources of these types that the stack makes itself."""
         return [each for name in names for each in self._by_type.get(name, ())]
 
     @cached_property
     def made(self) -> list[Resource]:
-        return [
-            each
-            for each in self.resources.values()
-            if each.type and each.resolved.external_id is None and not each.resolved.opaque
-        ]
+        return [each for each in self.resources.values() if each.is_made]
 
     @cached_property
     def _by_type(self) -> dict[str, list[Resource]]:
-        index: dict[str, list[Resource]] = {}
-        for each in self.made:
-            index.setdefault(each.type, []).append(each)
-        return index
+        return grouped((each.type, each) for each in self.made)
 
     def origin(self, value: Value, *types: str) -> Resource | None:
         """The resource whose reference a value is. With `types`, only one of those, made here."""
@@ -151,11 +152,10 @@ class CheckModel:
         found = self.resources.get(value.origin)
         if found is None or not types:
             return found
-        is_plain = found.resolved.external_id is None and not found.resolved.opaque
-        return found if is_plain and found.type in types else None
+        return found if found.is_made and found.type in types else None
 
     def identity(self, value: Value) -> Hashable:
-        """Equal for two values that are sure to name one object. None if that cannot be told."""
+        """A key that is equal for values sure to name one object, or None if that is unknown."""
         if isinstance(value, Unknown):
             return value.origin if value.type.id_of else None
         return value if value and isinstance(value, str) else None
@@ -186,11 +186,8 @@ class CheckModel:
 
     @cached_property
     def _receivers(self) -> dict[object, list[Resource]]:
-        index: dict[object, list[Resource]] = {}
-        for each in self.resources.values():
-            for source in each.resolved.trace:
-                index.setdefault(source, []).append(each)
-        return index
+        resources = self.resources.values()
+        return grouped((source, each) for each in resources for source in each.resolved.trace)
 
     @cached_property
     def written(self) -> list[nodes.YamlNode]:
@@ -245,6 +242,14 @@ class CheckModel:
         for template in self.templates.values():
             yield from ((template, call) for call in self.outline(template).calls)
 
+    def attribute_reads(self) -> Iterator[tuple[GetAttr, Expr, Resource]]:
+        """Each `get_attr` that names an attribute, with that name and the resource it reads."""
+        for template, call in self.calls():
+            if not isinstance(call, GetAttr) or call.attribute is None:
+                continue
+            if resource := self.named_in(template, call.resource.node.value):
+                yield call, call.attribute, resource
+
     def call_at(self, span: Span) -> Call | None:
         return self._calls_by_span.get(span)
 
@@ -257,10 +262,7 @@ class CheckModel:
 
     @cached_property
     def _instances(self) -> dict[str, list[TemplateScope]]:
-        index: dict[str, list[TemplateScope]] = {}
-        for scope in self.scopes:
-            index.setdefault(scope.file, []).append(scope)
-        return index
+        return grouped((scope.file, scope) for scope in self.scopes)
 
     def named_in(self, template: Template, name: Value) -> Resource | None:
         """A template's resource, as it is in the template's first instance."""
@@ -268,6 +270,14 @@ class CheckModel:
             return None
         found = (self.resources.get(each.address.child(name)) for each in self.instances(template))
         return next(filter(None, found), None)
+
+
+def grouped(pairs: Iterable[tuple[_Key, _Item]]) -> dict[_Key, list[_Item]]:
+    """The items of each key, in their order."""
+    groups: dict[_Key, list[_Item]] = {}
+    for key, item in pairs:
+        groups.setdefault(key, []).append(item)
+    return groups
 
 
 def outline_of(roots: Iterable[Expr]) -> Outline:
@@ -283,7 +293,3 @@ def outline_of(roots: Iterable[Expr]) -> Outline:
             elif isinstance(expr, Call):
                 outline.calls.append(expr)
     return outline
-
-
-def warning(code: str, message: str, span: Span, advice: str = "") -> Diagnostic:
-    return Diagnostic(code, message, span, advice, severity="warning")

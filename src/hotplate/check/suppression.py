@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hotplate.check.explanations import codes, explanation
 from hotplate.check.lines import lines_of
-from hotplate.language.diagnostics import Diagnostic, Span
+from hotplate.language.diagnostics import Diagnostic, Span, warning
 from hotplate.language.spelling import suggestion
 
 _COMMENT = re.compile(r"(?<!\S)#\s*hotplate:\s*(ignore|ignore-file)\[([^\]]*)\]")
@@ -21,11 +21,13 @@ class _Comment(NamedTuple):
 
 
 def can_silence(diagnostic: Diagnostic) -> bool:
-    """An error that Heat or the engine would meet anyway cannot be wished away."""
+    """Whether a user may hide a finding. An error that Heat would meet anyway must stay."""
     return diagnostic.severity == "warning" or not explanation(diagnostic.code).binding
 
 
 class Suppression:
+    """The codes that are ignored, by the settings and by comments in the files."""
+
     def __init__(self, files: Mapping[str, str], ignore: Collection[str]) -> None:
         self._ignore = ignore
         self._comments = {
@@ -33,7 +35,7 @@ class Suppression:
         }
 
     def silences(self, found: Diagnostic) -> bool:
-        """A comment on a resource also covers the templates that are reached through it."""
+        """Whether a finding is hidden. A comment on a resource covers its nested templates too."""
         asked = found.code in self._ignore or any(
             span.line in comment.lines and found.code in comment.codes
             for span in (found.span, *found.chain)
@@ -47,7 +49,7 @@ class Suppression:
                 for code in sorted(set(comment.codes).difference(codes())):
                     advice = suggestion(code, codes(), "`hotplate explain` lists the codes.")
                     message = f"no rule has the code {code!r}"
-                    yield Diagnostic("unknown-code", message, comment.span, advice, None, "warning")
+                    yield warning("unknown-code", message, comment.span, advice)
 
 
 def _comments(file: str, text: str) -> Iterator[_Comment]:

@@ -2,35 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from hotplate.address import Address
 from hotplate.budget import spend
-from hotplate.check.branches import faults_of, with_all_on
 from hotplate.check.facts import TypedFacts
-from hotplate.check.model import CheckModel, Resource, warning
-from hotplate.check.sampling import open_sampled
-from hotplate.language.diagnostics import Diagnostic, Span, TemplateError, over_limit
-from hotplate.language.functions.base import SYNTAX
+from hotplate.check.model import CheckModel, Resource
+from hotplate.language.diagnostics import Diagnostic, Span, TemplateError, over_limit, warning
+from hotplate.language.expressions import Expr
+from hotplate.language.functions.base import SYNTAX, Call
 from hotplate.language.functions.conditions import If
 from hotplate.language.functions.references import GetAttr
 from hotplate.language.program import Program
 from hotplate.language.template import Template, bind_parameters
-from hotplate.language.types import STRING
-from hotplate.language.values import Unknown
+from hotplate.language.types import BOOLEAN, STRING
+from hotplate.language.values import Unknown, Value
 from hotplate.masking import Masker
 from hotplate.tree.definition import Resolved
-from hotplate.tree.expand import hold_size, open_nested, open_root
+from hotplate.tree.expand import add_member, hold_size, link, open_group, open_nested, open_root
+from hotplate.tree.groups import AutoScalingGroup, GroupKind, Resize, ResourceGroup
 from hotplate.tree.reader import Reader, output
 from hotplate.tree.resolve import resolve
-from hotplate.tree.scope import Identity, Node, TemplateScope, Tree
+from hotplate.tree.scope import Evaluated, GroupScope, Identity, Node, TemplateScope, Tree
+from hotplate.tree.trace import NOTHING
 
 _SOME_STACK = Identity(Unknown(STRING), Unknown(STRING))
 # Past this many resources, a template that has been checked once is not opened again.
 _THOROUGH_UP_TO = 10_000
 _RESOURCE_BYTES = 2048
 _REFUSED_IN_OUTPUTS = {SYNTAX, "cycle", "invalid-condition", "limit-exceeded", "unknown-condition"}
+_FEW = 3
+_MOST_UNLIKE = 100
 
 
 def model_of(program: Program, complete: bool) -> CheckModel:
@@ -52,7 +56,7 @@ class _Place(NamedTuple):
 
 
 class _Walk:
-    """Each method that visits something returns the number of resources that it would make."""
+    """One visit of the whole tree. Each step returns how many resources it would make."""
 
     def __init__(self, program: Program) -> None:
         self.program = program
@@ -88,9 +92,7 @@ class _Walk:
         self.model.whole = False
 
     def _report(self, diagnostics: Iterable[Diagnostic], doubtful: object = False) -> None:
-        self.model.diagnostics += (
-            each._replace(severity="warning") if doubtful else each for each in diagnostics
-        )
+        self.model.diagnostics += (each.as_warning() if doubtful else each for each in diagnostics)
 
     def _scope(self, scope: TemplateScope, place: _Place) -> float:
         template = self.model.templates[scope.file] = scope.template
@@ -124,7 +126,7 @@ class _Walk:
                 yield fault
 
     def _refused_in_output(self, fault: Diagnostic, scope: TemplateScope) -> bool:
-        """Heat deploys a stack whose output is broken, unless validating finds the fault."""
+        """Whether Heat's validation finds an output's fault. If not, Heat deploys the stack."""
         if fault.span.file != scope.file and fault.code != "limit-exceeded":
             return False
         if fault.code in _REFUSED_IN_OUTPUTS:
@@ -149,13 +151,13 @@ class _Walk:
         if not (off or choices or guarded) or self.model.met_limit:
             return
         with self._in_doubt():
-            view = with_all_on(scope, choices)
+            view = _with_all_on(scope, choices)
             self._report(view.faults, True)
             for name, node in view.nodes.items():
                 if name in off:
                     self._suppose(node, place)
             for expression in (*guarded, *_outermost(choices)):
-                self._report(faults_of(view, expression), True)
+                self._report(_faults_of(view, expression), True)
 
     def _suppose(self, node: Node, place: _Place) -> None:
         """Visit a node that may not exist."""
@@ -205,7 +207,7 @@ class _Walk:
         return size
 
     def _await_values(self, node: Node, template: Template) -> None:
-        """A stack that is fed by parameter_defaults, and still lacks values, may get these too."""
+        """Warn of parameters with no value, which a later parameter_defaults may yet give."""
         assert node.resolved is not None
         given = {*node.resolved.properties, *self.program.environment.parameter_defaults}
         for name, parameter in template.parameters.items():
@@ -227,7 +229,7 @@ class _Walk:
         count = group.size(resolved.properties)
         count = 1 if isinstance(count, Unknown) else count
         hold_size(count, node.scope, node.span)
-        scope = open_sampled(node, resolved, _SOME_STACK, self._frugal)
+        scope = _open_sampled(node, resolved, _SOME_STACK, self._frugal)
         members = list(scope.nodes.values())
         each_stands_for = count / len(members) if members else 0
         inside = place._replace(copies=place.copies * each_stands_for)
@@ -245,9 +247,138 @@ class _Walk:
 
 
 def _outermost(choices: Iterable[If]) -> Iterable[If]:
-    """Evaluating a choice evaluates those within it."""
+    """The choices that lie in no other. Evaluating one evaluates those within it."""
     end = (0, 0)
     for choice in sorted(choices, key=lambda each: each.span):
         if (choice.span.line, choice.span.column) >= end:
             end = (choice.span.end_line, choice.span.end_column)
             yield choice
+
+
+def _with_all_on(scope: TemplateScope, choices: Iterable[If]) -> TemplateScope:
+    """A view of a scope that shares its nodes, and has new ones for the resources that are off.
+
+    A branch is often off because a parameter is empty, and would get a real value once it is on. So
+    empty parameters are unknown here, as are those that conditions read.
+    """
+    template = scope.template
+    view = TemplateScope(scope.tree, scope.owner, scope.identity, template)
+    deciding = {name for test in _tests(template, choices) for name in _parameters_in(test)}
+    for name, value in scope.parameters.items():
+        is_open = name in deciding or not value
+        view.parameters[name] = Unknown(template.parameters[name].value_type) if is_open else value
+    view.parameter_traces = scope.parameter_traces
+    view.conditions = dict.fromkeys(template.conditions, Evaluated(Unknown(BOOLEAN), NOTHING))
+    view.nodes = {
+        name: scope.nodes.get(name) or Node(view, name, definition.type, definition)
+        for name, definition in template.resources.items()
+    }
+    if len(view.nodes) > len(scope.nodes):
+        link(view)
+        # Resources under opposite conditions never meet, so a cycle here may be none.
+        view.faults = [fault for fault in view.faults if fault.code != "cycle"]
+    return view
+
+
+def _faults_of(view: TemplateScope, expression: Expr) -> Sequence[Diagnostic]:
+    reader = _Hopeful(view)
+    return reader.finish(expression.evaluate(reader)).faults
+
+
+class _Hopeful(Reader):
+    """A reader to which a null attribute is unknown: the value may come with the branch."""
+
+    def attribute(self, resource: str, name: str, path: Sequence[Value], span: Span) -> Value:
+        earlier = len(self.warnings)
+        value = super().attribute(resource, name, path, span)
+        if value is None and self.scope.nodes[resource].target.template is not None:
+            del self.warnings[earlier:]
+        return Unknown() if value is None else value
+
+
+def _tests(template: Template, choices: Iterable[If]) -> Iterator[Expr]:
+    yield from template.conditions.values()
+    yield from (choice.condition for choice in choices)
+    yield from (each.condition for each in template.resources.values() if each.condition)
+    yield from (each.condition for each in template.outputs.values() if each.condition)
+
+
+def _parameters_in(expr: Expr) -> Iterator[Value]:
+    if isinstance(expr, Call) and expr.name in ("get_param", "Ref"):
+        named = expr.args.part(0) or expr.args
+        if isinstance(named.node.value, str):
+            yield named.node.value
+    for child in expr.children():
+        if not child.constant:
+            yield from _parameters_in(child)
+
+
+class _NewGroup:
+    state: Mapping[str, Value] = {}
+    members: Sequence[str] = ()
+    resize: Resize | None = None
+
+    def outdated(self) -> set[str]:
+        return set()
+
+    def references(self) -> Mapping[str, str]:
+        return {}
+
+
+def _open_sampled(node: Node, resolved: Resolved, identity: Identity, frugal: bool) -> GroupScope:
+    """A group's scope with the few members that check needs. If `frugal`, one stands for all."""
+    group = node.group
+    size = group.size(resolved.properties)
+    names: list[str] = ["0"]
+    if (
+        isinstance(size, int)
+        and _has_fixed_members(group, resolved)
+        and size <= _most_opened(group, resolved, frugal)
+        and (layout := group.layout(node.address, resolved._replace(update_policy={}), _NewGroup()))
+    ):
+        scope = open_group(node, identity, layout.state, layout.names)
+        scope.samples = [] if size or not _has_alike(group) else [add_member(scope, "0")]
+        return scope
+    if isinstance(size, int) and size > 1 and not frugal:
+        names = sorted({"0", "1", str(size - 1)}, key=int)
+    scope = open_group(node, identity, {}, None)
+    scope.samples = [add_member(scope, name) for name in names]
+    scope.bound = _bound(group, resolved)
+    # A size that only lacks a parameter's value is taken to be the usual one: more than none.
+    computed = any(isinstance(source, Address) for source in resolved.trace_at(("count",)))
+    scope.may_be_empty = computed if isinstance(size, Unknown) else size == 0
+    return scope
+
+
+def _has_alike(group: GroupKind) -> bool:
+    return isinstance(group, ResourceGroup | AutoScalingGroup)
+
+
+def _has_fixed_members(group: GroupKind, resolved: Resolved) -> bool:
+    """Whether the template alone says which members there are, whatever the group's past."""
+    if isinstance(group, AutoScalingGroup):
+        return False
+    policies = resolved.properties.get("removal_policies", [])
+    return isinstance(policies, list) and all(
+        isinstance(policy, dict)
+        and isinstance(policy["resource_list"], list)
+        and all(str(entry).isdecimal() for entry in policy["resource_list"])
+        for policy in policies
+    )
+
+
+def _most_opened(group: GroupKind, resolved: Resolved, frugal: bool) -> float:
+    if not _has_alike(group):
+        return float("inf")
+    if frugal:
+        return 1
+    # A member that is told its bare number can pick anything by it. In a name, it hardly matters.
+    given = resolved.properties["resource_def"].get("properties")
+    told = isinstance(given, dict) and resolved.properties["index_var"] in given.values()
+    return _MOST_UNLIKE if told else _FEW
+
+
+def _bound(group: GroupKind, resolved: Resolved) -> int | None:
+    properties = resolved.properties
+    most = properties["max_size"] if isinstance(group, AutoScalingGroup) else properties["count"]
+    return most if isinstance(most, int) and not properties.get("removal_policies") else None

@@ -70,7 +70,7 @@ def check(
         findings += (*unreadable, *run.findings())
     findings = merged(findings)
     if report := render(findings, format, colour=has_colour(sys.stdout)):
-        say(report + "\n" * (format == "text"))
+        say(f"{report}\n" if format == "text" else report)
     _conclude(findings, sum(len(target.jobs) for target in targets))
     if any(strict or each.diagnostic.severity == "error" for each in findings):
         raise click.exceptions.Exit(1)
@@ -152,7 +152,7 @@ def _conclude(findings: Sequence[Finding], stacks: int) -> None:
     line = f"Checked {counted(stacks, 'stack')}: {summary(findings)}."
     if fixable := sum(bool(each.diagnostic.edits) for each in findings):
         line += f" --fix mends {fixable}."
-    note(line + " `hotplate explain CODE` says more." * bool(findings))
+    note(f"{line} `hotplate explain CODE` says more." if findings else line)
 
 
 def _codes(ctx: click.Context, argument: click.Parameter, start: str) -> list[str]:
@@ -167,7 +167,10 @@ def explain(code: str | None, format: str) -> None:
     if code is not None:
         hold_to_known_codes([code], "explain")
         page = explanation(code)
-        say_json(page._asdict()) if format == "json" else say(*_page(page))
+        if format == "json":
+            say_json(page._asdict())
+        else:
+            say(*_page(page))
     elif format == "json":
         say_json([explanation(each)._asdict() for each in codes()])
     else:

@@ -8,11 +8,10 @@ from pathlib import Path
 
 from lsprotocol import types
 
-from hotplate.editor.context import Context
 from hotplate.editor.files import Files
 from hotplate.editor.fixes import fixes_for
 from hotplate.editor.places import CURSOR, Place, place_at, place_of_cursor, typing_at
-from hotplate.editor.project import Project
+from hotplate.editor.project import FileContext, Project
 from hotplate.editor.symbols import symbols_at
 from hotplate.editor.vocabulary import Kind, Symbol
 from hotplate.language.diagnostics import Diagnostic
@@ -35,10 +34,10 @@ FIX_ALL = "source.fixAll.hotplate"
 
 def _places(
     project: Project, path: Path, find: Callable[[YamlNode], Place | None], text: str | None = None
-) -> Iterator[tuple[Context, Place]]:
+) -> Iterator[tuple[FileContext, Place]]:
     """The place, in each stack that the file is part of."""
     for analysis in project.analyses(path, text):
-        context = Context(analysis, path)
+        context = FileContext(analysis, path)
         if (place := find(context.document)) is not None:
             yield context, place
 
@@ -49,6 +48,7 @@ def completion(
     positions = files.positions(path)
     typing = typing_at(positions.text, positions.offset(position))
     word = positions.text[typing.start : typing.end]
+    colon = "" if typing.has_colon else ": "
     for context, place in _places(project, path, place_of_cursor, typing.marked):
         taken = place.around[-1].value if place.is_key else ()
         symbols: dict[str, Symbol] = {}
@@ -64,7 +64,7 @@ def completion(
                 sort_text=f"{_rank(each, place)}{each.name}",
                 text_edit=types.TextEdit(
                     positions.between(typing.start, typing.end),
-                    each.name + ": " * ((place.is_key or each.is_key) and not typing.has_colon),
+                    each.name + (colon if place.is_key or each.is_key else ""),
                 ),
             )
             for each in symbols.values()
@@ -80,7 +80,7 @@ def _rank(symbol: Symbol, place: Place) -> int:
 
 def _written(
     project: Project, files: Files, path: Path, position: types.Position
-) -> Iterator[tuple[Context, Place, Symbol]]:
+) -> Iterator[tuple[FileContext, Place, Symbol]]:
     line, column = files.positions(path).line_and_column(position)
     for context, place in _places(project, path, lambda root: place_at(root, line, column)):
         if found := [each for each in symbols_at(context, place) if each.name == place.word]:
@@ -93,9 +93,9 @@ def hover(
     for _, place, symbol in _written(project, files, path, position):
         notes = [*symbol.notes, *symbol.on_hover()]
         if symbol.detail or notes:
-            heading = f"**{_literal(symbol.name)}**" + f": {_literal(symbol.detail)}" * bool(
-                symbol.detail
-            )
+            heading = f"**{_literal(symbol.name)}**"
+            if symbol.detail:
+                heading += f": {_literal(symbol.detail)}"
             text = "\n\n".join([heading, *map(_literal, notes)])
             content = types.MarkupContent(types.MarkupKind.Markdown, text)
             return types.Hover(content, files.positions(path).range(place.node.span))
@@ -103,14 +103,14 @@ def hover(
 
 
 def _literal(text: str) -> str:
-    """A template's description must not become a link or an image. Within a word, `_` is safe."""
+    """A text escaped, so that Markdown makes no link or image of it. `_` in a word is safe."""
     return re.sub(r"[\\`*\[\]<>#&|~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
 
 
 def definition(
     project: Project, files: Files, path: Path, position: types.Position
 ) -> list[types.Location]:
-    """Several, where the file's stacks map a type to different templates."""
+    """Where a name is defined: in several places, if stacks map a type to different templates."""
     spans = (
         symbol.span._replace(file=str(context.analysis.path_of(symbol.span.file)))
         for context, _, symbol in _written(project, files, path, position)

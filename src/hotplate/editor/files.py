@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable
+import itertools
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from urllib.parse import quote
 
@@ -11,21 +13,69 @@ from lsprotocol import types
 from pygls.uris import to_fs_path
 from pygls.workspace import Workspace
 
-from hotplate.editor.positions import Positions
+from hotplate.check.lines import lines_of
 from hotplate.language.diagnostics import Diagnostic, Edit, Span, TemplateError
 from hotplate.language.text import decode
+from hotplate.project.sources import absolute
 
 _SEVERITIES = {"error": types.DiagnosticSeverity.Error, "warning": types.DiagnosticSeverity.Warning}
 
 
+class Positions:
+    """Converts between our places in a text and the protocol's.
+
+    The protocol counts code units, UTF-16 unless the editor chose others, and ends lines only at CR
+    and LF. The parser counts characters, skips a byte order mark, and knows three more line ends.
+    """
+
+    def __init__(self, text: str, units: Callable[[str], int]) -> None:
+        self.text = text
+        self._units = units
+        mark = int(text.startswith("\ufeff"))
+        self._ours = list(itertools.accumulate(map(len, lines_of(text[mark:])), initial=mark))[:-1]
+        self._theirs = [0, *(found.end() for found in re.finditer(r"\r\n|\r|\n", text))]
+
+    def offset(self, position: types.Position) -> int:
+        """The offset of a position. One past the end of its line is at that end."""
+        if position.line >= len(self._theirs):
+            return len(self.text)
+        offset, left = self._theirs[position.line], position.character
+        while left > 0 and self.text[offset : offset + 1] not in ("", "\r", "\n"):
+            left -= self._units(self.text[offset])
+            offset += 1
+        return offset
+
+    def line_and_column(self, position: types.Position) -> tuple[int, int]:
+        offset = self.offset(position)
+        line = max(bisect_right(self._ours, offset), 1)
+        return line, offset - self._ours[line - 1] + 1
+
+    def between(self, start: int, end: int) -> types.Range:
+        return types.Range(self._position(start), self._position(end))
+
+    def range(self, span: Span) -> types.Range:
+        start = self._offset_of(span.line, span.column)
+        return self.between(start, max(start, self._offset_of(span.end_line, span.end_column)))
+
+    def _offset_of(self, line: int, column: int) -> int:
+        if line > len(self._ours):
+            return len(self.text)
+        last = self._ours[line] - 1 if line < len(self._ours) else len(self.text)
+        return min(self._ours[line - 1] + column - 1, last)
+
+    def _position(self, offset: int) -> types.Position:
+        line = bisect_right(self._theirs, offset) - 1
+        return types.Position(line, self._units(self.text[self._theirs[line] : offset]))
+
+
 def path_of(uri: str) -> Path:
-    """A text that is in no file yet stands in the working directory."""
+    """The path of a URI. A text that is in no file yet stands in the working directory."""
     name = to_fs_path(uri) if uri.startswith("file:") else None
-    return Path(os.path.normpath(Path(name or quote(uri, safe="")).absolute()))
+    return absolute(name or quote(uri, safe=""))
 
 
 class Files:
-    """Good for one request: it remembers what it has read. The file of a span is a path."""
+    """The editor's files for one request. It remembers what it has read; a span names a path."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._units = workspace.position_codec.client_num_units
@@ -33,7 +83,7 @@ class Files:
         self._positions: dict[Path, Positions] = {}
 
     def uri(self, path: Path) -> str:
-        """As the editor spells it, if it has the file open."""
+        """A file's URI, as the editor spells it if it has the file open."""
         return self._open[path].uri if path in self._open else path.as_uri()
 
     def version(self, path: Path) -> int | None:

@@ -26,7 +26,7 @@ class Fix(NamedTuple):
 
 
 def fixes_for(found: Diagnostic, text: str, limits: Limits) -> Iterator[Fix]:
-    """`text` is that of the finding's file, mended."""
+    """The fixes on offer for a finding. `text` is that of its file, repaired."""
     if found.edits:
         yield Fix(f"Fix: {found.help or found.message}", found.edits, certain=True)
     try:
@@ -41,7 +41,7 @@ def fixes_for(found: Diagnostic, text: str, limits: Limits) -> Iterator[Fix]:
 
 
 def _respelling(found: Diagnostic, root: YamlNode, proposed: str) -> Iterator[Fix]:
-    """The finding may cover a whole call: the misspelt word is the one that its message names."""
+    """The fix of a misspelt word: the one within the finding that its message names."""
     words = (place.node for place in places_in(root) if _is_within(place.node.span, found.span))
     named = [each for each in words if each.text in found.text and nearest(each.text, [proposed])]
     if len(named) == 1 and named[0].style in ("", '"', "'"):
@@ -54,7 +54,7 @@ def _is_within(inner: Span, outer: Span) -> bool:
 
 
 def _silencing(found: Diagnostic, root: YamlNode, text: str) -> Fix:
-    """The comment goes above the line, or above the text of many lines that it is a part of."""
+    """The fix that puts an ignore comment above the line, or above the long text it is in."""
     scalars: Iterator[ScalarNode] = (place.node for place in places_in(root))
     around = (each.span.line for each in scalars if _is_within(found.span, each.span))
     number = min([found.span.line, *around])

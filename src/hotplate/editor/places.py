@@ -84,5 +84,5 @@ def typing_at(text: str, offset: int) -> Typing:
     rest_of_line = text[end:].partition("\n")[0].partition(" #")[0].strip()
     # Alone on its line, YAML would read a word as more of the value above.
     is_alone = not line_so_far.strip() and not rest_of_line
-    marked = text[:start] + CURSOR + ":" * is_alone + text[end:]
+    marked = text[:start] + CURSOR + (":" if is_alone else "") + text[end:]
     return Typing(start, end, marked, rest_of_line.lstrip("\"'").startswith(":"))

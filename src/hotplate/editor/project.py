@@ -12,16 +12,19 @@ from hotplate.check import check
 from hotplate.check.findings import distinct
 from hotplate.check.model import CheckModel
 from hotplate.check.walk import model_of
-from hotplate.editor.mending import Mended, mended
+from hotplate.editor.repairing import Repaired, repair_text
 from hotplate.errors import HotplateError
 from hotplate.language.bundle import is_url
 from hotplate.language.diagnostics import Diagnostic, Span, TemplateError
+from hotplate.language.nodes import YamlNode
 from hotplate.language.program import Program
+from hotplate.language.template import Template
 from hotplate.language.versions import VERSION_KEYS
 from hotplate.limits import Limits
 from hotplate.project.discovery import discover
 from hotplate.project.settings import Stack, settings_for
-from hotplate.project.sources import load_bundle
+from hotplate.project.sources import load_bundle, path_in
+from hotplate.tree.scope import Node, TemplateScope
 
 _FOLDERS_UP = 2  # how far above a file its root template is sought, with no hotplate.toml
 _HEAD = 100_000  # characters, in which a template states its version
@@ -39,14 +42,14 @@ class Analysis:
         self.names = {self.path_of(name): name for name in bundle.files if not is_url(name)}
 
     def path_of(self, name: str) -> Path:
-        return Path(os.path.normpath(Path(self.program.bundle.origin, name)))
+        return path_in(self.program.bundle, name)
 
     @cached_property
     def model(self) -> CheckModel:
         return model_of(self.program, complete=False)
 
     def findings(self) -> Iterator[Diagnostic]:
-        """Their files are absolute paths."""
+        """The stack's findings, with absolute paths as their files."""
 
         def placed(span: Span) -> Span:
             is_file = self.path_of(span.file) in self.names
@@ -54,40 +57,38 @@ class Analysis:
 
         root = Span(str(self.stack.template))
         for each in check(self.program, ignore=settings_for(self.stack.template).ignore):
-            yield each._replace(
-                span=placed(each.span),
-                chain=tuple(map(placed, each.chain)),
-                edits=tuple(edit._replace(span=placed(edit.span)) for edit in each.edits),
-            )
+            yield each.relocated(placed)
 
 
 class Project:
+    """The open files, and the analyses of the stacks that they are part of."""
+
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
         self.folders: Sequence[Path] = ()  # those of the editor's workspace
-        self._open: dict[Path, Mended] = {}
+        self._open: dict[Path, Repaired] = {}
         self._on_disk: dict[Path, list[Analysis]] = {}  # by folder
 
     def edit(self, path: Path, text: str) -> None:
-        self._open[path] = mended(text, self.limits)
+        self._open[path] = repair_text(text, self.limits)
 
     def close(self, path: Path) -> None:
         self._open.pop(path, None)
 
     def text_of(self, path: Path) -> str:
-        """That of an open file, mended."""
+        """The text of an open file, repaired."""
         return self._open[path].text
 
     def forget_disk(self) -> None:
         self._on_disk.clear()
 
     def analyses(self, path: Path, text: str | None = None) -> Iterator[Analysis]:
-        """Of each stack that an open file is part of, perhaps with another text for that file."""
+        """The analysis of each stack that an open file is part of, perhaps with another `text`."""
         if path not in self._open:
             return
-        texts = {each: mending.text for each, mending in self._open.items()}
+        texts = {each: repaired.text for each, repaired in self._open.items()}
         if text is not None:
-            texts[path] = mended(text, self.limits).text
+            texts[path] = repair_text(text, self.limits).text
         reached = False
         for stack in self._stacks_around(path):
             with suppress(TemplateError):  # its findings say what cannot be read
@@ -98,10 +99,10 @@ class Project:
             yield Analysis(Stack(path), texts, self.limits)
 
     def findings(self) -> list[Diagnostic]:
-        """In every file of every stack that an open file is part of. Files are absolute paths."""
+        """The findings of every stack that an open file is part of, by absolute paths."""
         found: list[Diagnostic] = []
         checked: list[Stack] = []
-        for path, mending in self._open.items():
+        for path, repaired in self._open.items():
             try:
                 analyses = list(self.analyses(path))
                 for analysis in analyses:
@@ -111,19 +112,19 @@ class Project:
             except HotplateError as error:
                 found.append(Diagnostic("", error.message, Span(str(path)), error.advice))
                 continue
-            if analyses and mending.fault:
+            if analyses and repaired.fault:
                 found.append(
-                    mending.fault._replace(span=mending.fault.span._replace(file=str(path)))
+                    repaired.fault._replace(span=repaired.fault.span._replace(file=str(path)))
                 )
         return distinct(found)
 
     def _is_no_echo(self, found: Diagnostic) -> bool:
-        """What is found on a mended line is about the mending."""
-        mending = self._open.get(Path(found.span.file))
-        return mending is None or found.span.line not in mending.lines
+        """Whether a finding is about the user's text, and not about a line that was repaired."""
+        repaired = self._open.get(Path(found.span.file))
+        return repaired is None or found.span.line not in repaired.lines
 
     def _stacks_around(self, path: Path) -> list[Stack]:
-        """By the files on disk: those of the nearest folder where something includes the file."""
+        """The stacks that reach a file on disk, from the nearest folder where one includes it."""
         own: list[Stack] = []
         for folder in self._folders_around(path):
             reaching = [each.stack for each in self._stacks_in(folder) if path in each.names]
@@ -151,7 +152,41 @@ class Project:
 
 
 def _is_template(text: str) -> bool:
-    """Editors send every YAML file, and most are none of ours."""
+    """Whether a text is a template. Editors send every YAML file, and most are none of ours."""
     return any(
         line.lstrip("\ufeff{ \"'").startswith(VERSION_KEYS) for line in text[:_HEAD].split("\n")
     )
+
+
+class FileContext:
+    """One open file, seen from one stack that it is part of."""
+
+    def __init__(self, analysis: Analysis, path: Path) -> None:
+        self.analysis = analysis
+        self.program = analysis.program
+        self.path = path
+        self.file = analysis.names[path]
+        self.is_environment = self.file in self.program.bundle.environments
+        self.template = self.program.template(self.file)
+        self.document: YamlNode = self.template.document
+
+    def model_from(self, template: Template) -> CheckModel:
+        """The model with a template as the root, under the same registry and defaults."""
+        if template is self.program.root:
+            return self.analysis.model
+        return model_of(self.program.rooted_at(template.file), complete=False)
+
+    @cached_property
+    def model(self) -> CheckModel:
+        """The stack's model, or this file's own if a mistake above keeps the walk from it."""
+        whole = self.analysis.model
+        return whole if whole.instances(self.template) else self.model_from(self.template)
+
+    @cached_property
+    def scope(self) -> TemplateScope | None:
+        return next(iter(self.model.instances(self.template)), None)
+
+    def node(self, name: str) -> Node | None:
+        """A resource of this file, even one that its condition switches off."""
+        found = self.model.named_in(self.template, name)
+        return found.node if found else None

@@ -59,15 +59,15 @@ class Server(LanguageServer):
             by_uri[files.uri(Path(found.span.file))].append(files.diagnostic(found))
         opened = (each.uri for each in self.workspace.text_documents.values())
         for uri in sorted({*self._marked, *by_uri, *opened}):
-            read_inbox = types.PublishDiagnosticsParams(
+            params = types.PublishDiagnosticsParams(
                 uri, by_uri.get(uri, []), files.version(path_of(uri))
             )
-            self.text_document_publish_diagnostics(read_inbox)
+            self.text_document_publish_diagnostics(params)
         self._marked = set(by_uri)
 
 
 def serve(limits: Limits) -> None:
-    """On standard input and output, until the editor leaves."""
+    """Run the server on standard input and output, until the editor leaves."""
     remember_parses_up_to(128 * MIB)
     server = Server(limits)
     _follow_files(server)

@@ -6,21 +6,24 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from hotplate.catalog import Property
 from hotplate.editor import vocabulary
-from hotplate.editor.attributes import attributes_of, keys_of, member_of
-from hotplate.editor.context import Context
 from hotplate.editor.places import Place, Step
+from hotplate.editor.project import FileContext
 from hotplate.editor.vocabulary import Symbol, keywords
 from hotplate.language.constraints import AllowedValues
 from hotplate.language.environment import SECTIONS
 from hotplate.language.nodes import ListNode
-from hotplate.language.paths import follow
+from hotplate.language.paths import descend
+from hotplate.language.types import describe, type_of
 from hotplate.language.values import Value
 from hotplate.language.versions import ALIASES, VERSIONS
+from hotplate.tree.expand import template_scope_around
 from hotplate.tree.reader import Reader
-from hotplate.tree.scope import Node
+from hotplate.tree.scope import Node, TemplateScope
+
+_ONE_INSIDE = "resource."
 
 
-def symbols_at(context: Context, place: Place) -> list[Symbol]:
+def symbols_at(context: FileContext, place: Place) -> list[Symbol]:
     if context.is_environment:
         return list(_in_environment(context, place))
     version = context.template.version
@@ -34,7 +37,7 @@ def symbols_at(context: Context, place: Place) -> list[Symbol]:
     return found
 
 
-def _hot_path(context: Context, place: Place) -> list[Step]:
+def _hot_path(context: FileContext, place: Place) -> list[Step]:
     """The path, with the keys of the format spelt as HOT spells them."""
     path = list(place.path)
     if context.template.version.format != "hot":
@@ -44,7 +47,7 @@ def _hot_path(context: Context, place: Place) -> list[Step]:
     return path
 
 
-def _takes_a_call(context: Context, place: Place) -> bool:
+def _takes_a_call(context: FileContext, place: Place) -> bool:
     match _hot_path(context, place):
         case ["conditions", _, *_] | ["outputs", _, "value" | "condition", *_]:
             return True
@@ -55,7 +58,7 @@ def _takes_a_call(context: Context, place: Place) -> bool:
     return False
 
 
-def _in_template(context: Context, place: Place) -> Iterator[Symbol]:
+def _in_template(context: FileContext, place: Place) -> Iterator[Symbol]:
     version = context.template.version
     match _hot_path(context, place), place.is_key:
         case [], True:
@@ -97,7 +100,7 @@ def _in_template(context: Context, place: Place) -> Iterator[Symbol]:
 
 
 def _in_properties(
-    context: Context, node: Node, path: Sequence[Step], place: Place
+    context: FileContext, node: Node, path: Sequence[Step], place: Place
 ) -> Iterator[Symbol]:
     group, member = node.target.group, member_of(node)
     inner = group.properties_path if group else ()
@@ -137,8 +140,8 @@ def _in_schema(
         yield from vocabulary.literals(here.kind, allowed)
 
 
-def _in_call(context: Context, place: Place, function: str, depth: int) -> Iterator[Symbol]:
-    """`depth` is where the function's arguments begin in the path."""
+def _in_call(context: FileContext, place: Place, function: str, depth: int) -> Iterator[Symbol]:
+    """The names that a call can take. Its arguments begin at `depth` in the place's path."""
     within = place.path[depth:]
     if place.is_key or len(within) > 1:
         return
@@ -150,7 +153,7 @@ def _in_call(context: Context, place: Place, function: str, depth: int) -> Itera
         case "get_param", []:
             yield from vocabulary.parameters(context, context.template, with_pseudo=True)
         case "get_param", [str(name), *path] if context.scope:
-            yield from keys_of(_followed(context, context.scope.parameters.get(name), path, place))
+            yield from keys_of(descend(context.scope.parameters.get(name), path))
         case "Ref", []:
             yield from vocabulary.parameters(context, context.template, with_pseudo=True)
             yield from vocabulary.resources(context)
@@ -165,12 +168,7 @@ def _in_call(context: Context, place: Place, function: str, depth: int) -> Itera
             yield from vocabulary.files(context, place.word)
 
 
-def _followed(context: Context, value: Value, path: Sequence[Value], place: Place) -> Value:
-    assert context.scope is not None
-    return follow(value, path, Reader(context.scope), place.node.span) if path else value
-
-
-def _in_environment(context: Context, place: Place) -> Iterator[Symbol]:
+def _in_environment(context: FileContext, place: Place) -> Iterator[Symbol]:
     program = context.program
     templates = {"parameters": [program.root], "parameter_defaults": program.templates()}
     match place.path, place.is_key:
@@ -186,3 +184,64 @@ def _in_environment(context: Context, place: Place) -> Iterator[Symbol]:
         case ["resource_registry", *_], False:
             yield from vocabulary.files(context, place.word)
             yield from vocabulary.types(context, None)
+
+
+def member_of(node: Node, name: str = "") -> Node | None:
+    """The named member of a group, or else any: check opens only a few."""
+    members = node.child.nodes if node.child and node.target.group else {}
+    return members.get(name) or next(iter(members.values()), None)
+
+
+def attributes_of(node: Node, path: Sequence[Value], word: str = "") -> Iterator[Symbol]:
+    """What can follow in a `get_attr` on a node, after `path`, with the cursor in `word`."""
+    if word.startswith(_ONE_INSIDE) and not path:
+        yield from _dotted(node, word)
+    reader = Reader(template_scope_around(node))
+    for each in _named(node, path):
+        value = reader.ask(node, [*path, each.name], node.span)
+        yield each if reader.faults else each.typed(value)
+        reader.faults.clear()
+
+
+def _named(node: Node, path: Sequence[Value]) -> Iterator[Symbol]:
+    group, kind, member = node.target.group, node.target.kind, member_of(node)
+    if not path:
+        if isinstance(node.child, TemplateScope):
+            yield from vocabulary.outputs(node.child)
+        elif kind is not None:
+            yield from vocabulary.attributes(kind)
+        # An autoscaling group alone does not pass other names on to its members.
+        if group and member and "outputs" not in group.need_a_path:
+            yield from _named(member, ())
+    elif group and member and path[0] in group.need_a_path:
+        yield from _named(member, path[1:])
+    elif str(path[0]).startswith(_ONE_INSIDE):
+        _, name, *rest = str(path[0]).split(".", 2)
+        if inner := _inside(node, name):
+            yield from _named(inner, [*rest, *path[1:]])
+    elif group and member and kind and path[0] not in kind.attributes:
+        yield from _named(member, path)
+    else:
+        yield from keys_of(Reader(template_scope_around(node)).ask(node, path, node.span))
+
+
+def _inside(node: Node, name: str) -> Node | None:
+    if isinstance(node.child, TemplateScope):
+        return node.child.nodes.get(name)
+    return member_of(node, name)
+
+
+def _dotted(node: Node, word: str) -> Iterator[Symbol]:
+    """`resource.NAME` and `resource.NAME.ATTRIBUTE`, which are one word each."""
+    _, name, *rest = word.split(".", 2)
+    if not rest:
+        for inner in node.child.nodes.values() if node.child else ():
+            yield Symbol(_ONE_INSIDE + inner.name, "resource", inner.type_name, span=inner.span)
+    elif found := _inside(node, name):
+        for each in attributes_of(found, (), rest[0]):
+            yield each._replace(name=f"{_ONE_INSIDE}{name}.{each.name}")
+
+
+def keys_of(value: Value) -> Iterator[Symbol]:
+    for key, of in (type_of(value).keys or {}).items():
+        yield Symbol(str(key), "attribute", describe(of))

@@ -10,9 +10,9 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from hotplate.catalog import Property, ResourceType, resource_type, type_names
-from hotplate.editor import consequences
-from hotplate.editor.context import Context
+from hotplate.drivers.base import Driver, Effect
 from hotplate.editor.places import Place, Step
+from hotplate.editor.project import FileContext
 from hotplate.language.bundle import TEMPLATE_SUFFIXES
 from hotplate.language.constraints import AllowedValues, Constraint
 from hotplate.language.diagnostics import Span
@@ -21,7 +21,8 @@ from hotplate.language.nodes import MapNode
 from hotplate.language.parameters import Parameter
 from hotplate.language.template import Template
 from hotplate.language.types import describe, type_of
-from hotplate.language.values import Value, show
+from hotplate.language.values import Unknown, Value, show
+from hotplate.plan.stack_state import driver_of_type
 from hotplate.tree.reader import evaluate, output
 from hotplate.tree.scope import Node, TemplateScope
 
@@ -38,9 +39,18 @@ Kind = Literal[
     "value",
 ]
 _MOST_KEYS = 12
+_NAMED = 8
+_VERBS = {  # the harshest first
+    Effect.REFUSE: "is refused by {}",
+    Effect.REPLACE: "replaces {}",
+    Effect.REBUILD: "rebuilds {}, which loses its contents",
+    Effect.UPDATE: "updates {} in place",
+}
 
 
 class Symbol(NamedTuple):
+    """A name that can be written, with what the editor shows about it."""
+
     name: str
     kind: Kind
     detail: str = ""  # its type, in words
@@ -68,7 +78,7 @@ def keywords(names: Iterable[str], *, is_key: bool = False) -> Iterator[Symbol]:
 
 
 def declared(symbols: Iterable[Symbol], place: Place) -> Iterator[Symbol]:
-    """Where a name is being declared there is nothing to propose, and still something to say."""
+    """The symbol that is being declared, which hover explains and completion does not offer."""
     return (each._replace(offered=False) for each in symbols if each.name == place.word)
 
 
@@ -81,7 +91,7 @@ def _rules(constraints: Iterable[Constraint]) -> str:
 
 
 def parameters(
-    context: Context, template: Template, *, with_pseudo: bool = False
+    context: FileContext, template: Template, *, with_pseudo: bool = False
 ) -> Iterator[Symbol]:
     for name, each in template.parameters.items():
         default = each.has_default and f"Default: {'hidden' if each.hidden else show(each.default)}"
@@ -91,7 +101,7 @@ def parameters(
             describe(each.value_type),
             _notes(each.description, default, _rules(each.constraints)),
             each.span,
-            partial(consequences.of_parameter, context, template, name),
+            partial(_effect_of_parameter, context, template, name),
             required=not each.has_default,
         )
     for name in template.version.pseudo_parameters if with_pseudo else ():
@@ -109,7 +119,7 @@ def literals(kind: str, allowed: Iterable[AllowedValues]) -> Iterator[Symbol]:
         yield Symbol(value if isinstance(value, str) else json.dumps(value), "value")
 
 
-def resources(context: Context) -> Iterator[Symbol]:
+def resources(context: FileContext) -> Iterator[Symbol]:
     for name, each in context.template.resources.items():
         node = context.node(name)
         kind = node and node.target.kind
@@ -117,7 +127,7 @@ def resources(context: Context) -> Iterator[Symbol]:
         yield Symbol(name, "resource", each.type, _notes(each.description, gives), each.span)
 
 
-def conditions(context: Context) -> Iterator[Symbol]:
+def conditions(context: FileContext) -> Iterator[Symbol]:
     root, key = context.document, context.template.version.spelt("conditions")
     section = root.entries.get(key) if isinstance(root, MapNode) else None
     for name, written in section.keys.items() if isinstance(section, MapNode) else ():
@@ -140,7 +150,7 @@ def attributes(kind: ResourceType) -> Iterator[Symbol]:
 def properties(
     schema: Mapping[str, Property], path: Sequence[Step], node: Node | None
 ) -> Iterator[Symbol]:
-    """`path` leads to the map. There is no `node` for an update policy, which changes nothing."""
+    """The properties of the map at `path`. An update policy has no `node`: it changes nothing."""
     translations = getattr(schema, "translations", {})
     for name, each in schema.items():
         successor = translations[name].new_name if name in translations else None
@@ -149,7 +159,7 @@ def properties(
             successor and f"Retired: use {successor}.",
             each.default is not None and f"Default: {show(each.default)}",
             _rules(rule for rule in each.constraints if rule.definition != each.id_of),
-            node and consequences.of_property(node, str(path[0]) if path else name),
+            node and _effect_of_property(node, str(path[0]) if path else name),
         )
         named = each.id_of and each.kind == "string" and each.id_of.partition(".")[2]
         yield Symbol(
@@ -163,7 +173,7 @@ def properties(
         )
 
 
-def functions(context: Context, place: Place) -> Iterator[Symbol]:
+def functions(context: FileContext, place: Place) -> Iterator[Symbol]:
     version = context.template.version
     in_condition = version.spelt("conditions") == place.path[0] or "condition" in place.path[2:3]
     for name in version.condition_functions if in_condition else version.functions:
@@ -171,7 +181,7 @@ def functions(context: Context, place: Place) -> Iterator[Symbol]:
         yield Symbol(name, "function", _result(context, place, name), [form])
 
 
-def _result(context: Context, place: Place, name: str) -> str:
+def _result(context: FileContext, place: Place, name: str) -> str:
     """The type of the call that is written at the place."""
     if name != place.word or context.scope is None:
         return ""
@@ -180,7 +190,7 @@ def _result(context: Context, place: Place, name: str) -> str:
     return in_words(evaluate(context.scope, call).value) if call else ""
 
 
-def types(context: Context, written: Node | None) -> Iterator[Symbol]:
+def types(context: FileContext, written: Node | None) -> Iterator[Symbol]:
     """First the type of the resource at the cursor, as the registry has resolved it."""
     if written is not None and not written.target.fault:
         yield _resolved_type(written)
@@ -218,7 +228,7 @@ def _built_in(name: str, kind: ResourceType) -> Symbol:
     return Symbol(name, "type", detail, notes, offered=offered)
 
 
-def files(context: Context, written: str) -> Iterator[Symbol]:
+def files(context: FileContext, written: str) -> Iterator[Symbol]:
     """The file that is named, and those beside the open one."""
     if found := context.program.bundle.locate(written, context.file):
         yield Symbol(written, "file", span=Span(found))
@@ -227,3 +237,39 @@ def files(context: Context, written: str) -> Iterator[Symbol]:
             if path != context.path and not path.name.startswith(".") and path.is_file():
                 name = posixpath.join(posixpath.dirname(context.file), path.name)
                 yield Symbol(path.name, "file", span=Span(name))
+
+
+def _effect(node: Node, name: str) -> Effect:
+    """What a change of one property does, as the driver judges it among the others."""
+    kind = node.kind
+    given = node.resolved.properties if node.resolved else {}
+    driver = driver_of_type(kind.name) or Driver()
+    return driver.effect(kind, name, given, {**given, name: Unknown()})
+
+
+def _effect_of_property(node: Node, name: str) -> str:
+    return f"A change {_VERBS[_effect(node, name)].format('the resource')}."
+
+
+def _effect_of_parameter(context: FileContext, template: Template, name: str) -> Iterator[str]:
+    """What a change does to the resources that a parameter flows into, but not beyond them."""
+    if template.parameters[name].immutable:
+        yield "It is immutable: a change is refused."
+        return
+    harshest: dict[str, Effect] = {}
+    for resource in context.model_from(template).made:
+        node, resolved = resource.node, resource.resolved
+        passed_on = node.target.group.properties_path[:1] if node.target.group else ()
+        fed = (key for key in resolved.properties if name in resolved.trace_at((key,)))
+        if effects := [_effect(node, key) for key in fed if key not in passed_on]:
+            harshest[_label(node)] = max(effects, key=lambda each: each.value)
+    for effect, verb in _VERBS.items():
+        if labels := [label for label, each in harshest.items() if each is effect]:
+            rest = f" and {len(labels) - _NAMED} more" if len(labels) > _NAMED else ""
+            yield f"A change {verb.format(', '.join(labels[:_NAMED]) + rest)}."
+
+
+def _label(node: Node) -> str:
+    """Its address, with a star for the members of a group."""
+    own = node.name if node.definition else "*"
+    return own if node.scope.owner is None else f"{_label(node.scope.owner)}/{own}"

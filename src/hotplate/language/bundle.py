@@ -22,15 +22,15 @@ TEMPLATE_SUFFIXES = (".yaml", ".template")
 
 
 class Bundle(NamedTuple):
+    """The text of a stack's files, and the values given for its parameters."""
+
     template: str  # the root's name in `files`
     files: Mapping[str, str]
     environments: tuple[str, ...] = ()  # names in `files`; a later one beats an earlier one
     parameters: Mapping[str, Value] = MappingProxyType({})
     parameters_win: bool = True  # over the environments' own; in Heat's API they do not
     origin: str = ""  # the local folder that names are relative to; none if a client sent them
-    outside: tuple[
-        str, ...
-    ] = ()  # the files from outside the project, or from a hidden place in it
+    outside: tuple[str, ...] = ()  # the files from outside the project, or from hidden places in it
     outside_parameters: tuple[str, ...] = ()  # those whose values were read from such files
 
     @property
@@ -60,6 +60,7 @@ class Bundle(NamedTuple):
         superseded = newer._environment_parameters()
         kept = {name: value for name, value in self.parameters.items() if name not in superseded}
         still = kept.keys() - newer.parameters.keys()
+        still_outside = (name for name in self.outside_parameters if name in still)
         earlier = (name for name in self.environments if name not in newer.environments)
         return Bundle(
             newer.template or self.template,
@@ -69,10 +70,7 @@ class Bundle(NamedTuple):
             newer.parameters_win,
             newer.origin if newer.template else self.origin,
             (*(name for name in self.outside if name not in newer.files), *newer.outside),
-            (
-                *(name for name in self.outside_parameters if name in still),
-                *newer.outside_parameters,
-            ),
+            (*still_outside, *newer.outside_parameters),
         )
 
     def _seen_from(self, origin: str) -> Bundle:

@@ -26,6 +26,10 @@ class Constraint:
     def __init__(self, definition: Any, description: str | None = None) -> None:
         self.definition = definition
         self.description = description
+        self._read(definition)
+
+    def _read(self, definition: Any) -> None:
+        """Check and pick apart the rule as it is written."""
 
     def violation(self, value: Value) -> str | None:
         """What is wrong, as in "must be at least 1". It never holds the value."""
@@ -53,8 +57,7 @@ class Range(Constraint):
     key = "range"
     parameter_types: ClassVar[tuple[str, ...]] = ("number",)
 
-    def __init__(self, definition: Any, description: str | None = None) -> None:
-        super().__init__(definition, description)
+    def _read(self, definition: Any) -> None:
         self.min, self.max = self._numbers("min", "max")
         if self.min is None and self.max is None:
             raise ValueError(f"{self.key} needs min, max or both")
@@ -80,8 +83,8 @@ class Length(Range):
     key = "length"
     parameter_types = ("string", "comma_delimited_list", "json")
 
-    def __init__(self, definition: Any, description: str | None = None) -> None:
-        super().__init__(definition, description)
+    def _read(self, definition: Any) -> None:
+        super()._read(definition)
         if isinstance(self.min, float) or isinstance(self.max, float):
             raise ValueError("min and max of length must be whole numbers")
 
@@ -95,8 +98,7 @@ class Modulo(Constraint):
     key = "modulo"
     parameter_types = ("number",)
 
-    def __init__(self, definition: Any, description: str | None = None) -> None:
-        super().__init__(definition, description)
+    def _read(self, definition: Any) -> None:
         self.step, self.offset = self._numbers("step", "offset")
         if any(number is None or number % 1 for number in (self.step, self.offset)):
             raise ValueError("modulo needs a step and an offset, both whole numbers")
@@ -113,8 +115,7 @@ class AllowedValues(Constraint):
     key = "allowed_values"
     parameter_types = ("string", "number", "boolean", "comma_delimited_list")
 
-    def __init__(self, definition: Any, description: str | None = None) -> None:
-        super().__init__(definition, description)
+    def _read(self, definition: Any) -> None:
         if not isinstance(definition, list):
             raise ValueError("allowed_values takes a list")
         self.allowed: list[Value] = definition
@@ -141,8 +142,7 @@ class AllowedPattern(Constraint):
     key = "allowed_pattern"
     parameter_types = ("string",)
 
-    def __init__(self, definition: Any, description: str | None = None) -> None:
-        super().__init__(definition, description)
+    def _read(self, definition: Any) -> None:
         if not isinstance(definition, str):
             raise ValueError("allowed_pattern takes a string")
         spend(len(definition) * _PATTERN_BYTES)
@@ -176,8 +176,7 @@ class CustomConstraint(Constraint):
     key = "custom_constraint"
     parameter_types = AllowedValues.parameter_types
 
-    def __init__(self, definition: Any, description: str | None = None) -> None:
-        super().__init__(definition, description)
+    def _read(self, definition: Any) -> None:
         self.name = str(definition)
 
     @property

@@ -12,7 +12,7 @@ from hotplate.limits import Limits
 
 
 class Context(Protocol):
-    """Implemented once, by the tree, for check, plan and deploy alike."""
+    """The stack, as an expression sees it. The tree implements it for check, plan and deploy."""
 
     @property
     def limits(self) -> Limits: ...

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
 from hotplate.errors import HotplateError
+from hotplate.language.types import Kind
 from hotplate.limits import Limits, variable
 
 Severity = Literal["error", "warning"]
@@ -44,6 +45,10 @@ class Diagnostic(NamedTuple):
     severity: Severity = "error"
     edits: tuple[Edit, ...] = ()
     chain: tuple[Span, ...] = ()  # the resources through which the file was reached, root first
+    # For code that acts on a finding, and must not read its words. They are never shown.
+    key: str | None = None  # the name that is unknown
+    got: Kind | None = None  # the kind of the offending value
+    looks_misspelt: bool = False  # a path's key is much like one that exists
 
     @property
     def text(self) -> str:
@@ -51,6 +56,16 @@ class Diagnostic(NamedTuple):
 
     def masked(self) -> Diagnostic:
         return self._replace(value=None)
+
+    def as_warning(self) -> Diagnostic:
+        return self._replace(severity="warning")
+
+    def relocated(self, moved: Callable[[Span], Span]) -> Diagnostic:
+        """This finding with `moved` applied to every place that it names."""
+        edits = tuple(Edit(moved(span), text) for span, text in self.edits)
+        return self._replace(
+            span=moved(self.span), chain=tuple(map(moved, self.chain)), edits=edits
+        )
 
     def __str__(self) -> str:
         return f"{self.span}: {self.text}"
@@ -64,6 +79,10 @@ class TemplateError(HotplateError):
             (diagnostics,) if isinstance(diagnostics, Diagnostic) else tuple(diagnostics)
         )
         super().__init__("\n".join(map(str, self.diagnostics)), self.diagnostics[0].help)
+
+
+def warning(code: str, message: str, span: Span, advice: str = "") -> Diagnostic:
+    return Diagnostic(code, message, span, advice, severity="warning")
 
 
 def over_limit(what: str, limit: str, limits: Limits, span: Span) -> Diagnostic:

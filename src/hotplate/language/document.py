@@ -12,16 +12,19 @@ import sys
 import threading
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import yaml
 
 from hotplate.budget import counted, is_budgeted, spend
 from hotplate.language.diagnostics import Diagnostic, Span, TemplateError, over_limit
-from hotplate.language.nodes import ListNode, MapNode, Mark, ScalarNode, YamlNode
-from hotplate.language.scalars import MERGE, TAG, key_text, scalar_value
+from hotplate.language.nodes import ListNode, MapNode, ScalarNode, YamlMark, YamlNode
 from hotplate.language.sizing import YamlParser, json_nodes, yaml_nodes
+from hotplate.language.values import Value
 from hotplate.limits import MIB, Limits
+
+TAG = "tag:yaml.org,2002:"
+MERGE: Final = object()  # the value of the key <<
 
 _JSON_START = re.compile(r"\ufeff?\s*{")
 _JSON_TOKEN = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"|[\[\]{}\n]|[^\s,:\[\]{}"]+'
@@ -33,6 +36,11 @@ _COLLECTION_TAGS = {
     False: (None, "!", TAG + "seq", TAG + "omap", TAG + "pairs"),
     True: (None, "!", TAG + "map", TAG + "set"),
 }
+_RESOLVERS: dict[str, list[tuple[str, Any]]] = yaml.resolver.Resolver.yaml_implicit_resolvers
+_TEXT_TAGS = ("!", TAG + "str", TAG + "timestamp")
+_TYPED_TAGS = {TAG + name for name in ("null", "bool", "int", "float", "binary")}
+_LONGEST_NUMBER = 1000  # far below the length at which Python refuses to print an integer
+_constructor = yaml.constructor.SafeConstructor()
 
 
 class Position(NamedTuple):
@@ -102,7 +110,7 @@ def _refusal_by_size(name: str, text: str, limits: Limits) -> Diagnostic | None:
     if len(text) <= (_COUNTED_FROM if is_budgeted() else limits.document_nodes):
         return None
     spend(len(text))
-    starts: Iterator[re.Match[str] | Mark] = yaml_nodes(text, limits.document_depth)
+    starts: Iterator[re.Match[str] | YamlMark] = yaml_nodes(text, limits.document_depth)
     if _JSON_START.match(text):  # the YAML parser gives up on some JSON, such as an escaped emoji
         starts = json_nodes(text)
     count = sum(1 for _ in islice(starts, limits.document_nodes))
@@ -137,7 +145,7 @@ class _Extent(NamedTuple):
 
 class _Open(NamedTuple):
     is_map: bool
-    start: Mark
+    start: YamlMark
     tag: str | None
     anchor: str | None
     siblings: list[YamlNode]
@@ -168,7 +176,7 @@ class _Builder:
             self.anchors[anchor] = node, _Extent(1, len(node.text), 0)
         self.children.append(node)
 
-    def alias(self, anchor: str, mark: Mark) -> None:
+    def alias(self, anchor: str, mark: YamlMark) -> None:
         if anchor not in self.anchors:
             inside = any(anchor == each.anchor for each in self.open)
             cause = "stands inside its own anchor" if inside else "has no anchor before it"
@@ -182,7 +190,7 @@ class _Builder:
         self.children.append(node)
 
     def begin(
-        self, is_map: bool, start: Mark, tag: str | None = None, anchor: str | None = None
+        self, is_map: bool, start: YamlMark, tag: str | None = None, anchor: str | None = None
     ) -> None:
         if tag not in _COLLECTION_TAGS[is_map]:
             raise self.error(f"the tag {tag} is not supported", start)
@@ -193,7 +201,7 @@ class _Builder:
         self.deepest = len(self.open)
         self._hold_limits(start)
 
-    def finish(self, end: Mark | None) -> None:
+    def finish(self, end: YamlMark | None) -> None:
         """Close a list or map. One in block style has no end but that of its last child."""
         is_map, start, tag, anchor, siblings, before = self.open.pop()
         if end is None:
@@ -209,7 +217,7 @@ class _Builder:
         self.children = siblings
         siblings.append(node)
 
-    def _map(self, start: Mark, end: Mark) -> YamlNode:
+    def _map(self, start: YamlMark, end: YamlMark) -> YamlNode:
         entries: dict[str, YamlNode] = {}
         keys: dict[str, ScalarNode] = {}
         duplicates = []
@@ -256,19 +264,20 @@ class _Builder:
             pairs.append(ListNode(self.file, item.start, item.end, pair))
         return ListNode(self.file, node.start, node.end, pairs)
 
-    def _hold_limits(self, mark: Mark) -> None:
+    def _hold_limits(self, mark: YamlMark) -> None:
         limits = self.limits
         if self.deepest > limits.document_depth:
             what, limit = _TOO_DEEP, "document_depth"
         elif self.nodes > limits.document_nodes:
-            what, limit = _TOO_MANY + " once aliases expand" * bool(self.aliased), "document_nodes"
+            what = f"{_TOO_MANY} once aliases expand" if self.aliased else _TOO_MANY
+            limit = "document_nodes"
         elif self.characters > max(limits.value_bytes, limits.file_bytes):
             what, limit = "the document is too large once aliases expand", "value_bytes"
         else:
             return
         raise TemplateError(over_limit(what, limit, limits, _point(self.file, mark)))
 
-    def error(self, message: str, mark: Mark, advice: str = "") -> TemplateError:
+    def error(self, message: str, mark: YamlMark, advice: str = "") -> TemplateError:
         return TemplateError(Diagnostic("syntax", message, _point(self.file, mark), advice))
 
 
@@ -334,12 +343,12 @@ def _position(text: str, offset: int) -> Position:
     return Position(text.count("\n", 0, offset), offset - text.rfind("\n", 0, offset) - 1)
 
 
-def _point(file: str, mark: Mark) -> Span:
+def _point(file: str, mark: YamlMark) -> Span:
     return Span(file, mark.line + 1, mark.column + 1, mark.line + 1, mark.column + 2)
 
 
 def _syntax_error(name: str, text: str, error: yaml.MarkedYAMLError, limits: Limits) -> Diagnostic:
-    mark: Mark = error.problem_mark or Position(0, 0)
+    mark: YamlMark = error.problem_mark or Position(0, 0)
     above, line = ["", *text.splitlines(), "", ""][mark.line : mark.line + 2]
     problem = error.problem or "cannot be read"
     if "nesting depth" in problem:  # the scanner reads ahead, and may meet its own limit first
@@ -366,3 +375,31 @@ def _unprintable(name: str, text: str) -> Diagnostic:
     return Diagnostic(
         "syntax", message, _point(name, _position(text, at)), "Save the file as UTF-8 text."
     )
+
+
+def scalar_value(text: str, tag: str | None, plain: bool, is_key: bool) -> Value:
+    """A scalar's value by YAML 1.1. Raises ValueError, with the cause, if Heat cannot read it."""
+    if plain:
+        for implied, pattern in _RESOLVERS.get(text[:1], ()):
+            if pattern.match(text):
+                tag = implied
+                break
+    if tag is None or tag in _TEXT_TAGS:
+        return text
+    if tag in (TAG + "merge", TAG + "value"):
+        if not is_key:
+            raise ValueError(f"YAML reserves a bare {text}")
+        return MERGE if tag == TAG + "merge" else text
+    if tag not in _TYPED_TAGS:
+        raise ValueError(f"the tag {tag} is not supported")
+    if tag == TAG + "int" and len(text) > _LONGEST_NUMBER:
+        raise ValueError("this number has too many digits")
+    try:
+        value = _constructor.yaml_constructors[tag](_constructor, yaml.ScalarNode(tag, text))
+        return value.decode() if isinstance(value, bytes) else value
+    except (ValueError, LookupError, OverflowError, yaml.YAMLError):
+        raise ValueError(f"this is not a valid {tag.removeprefix(TAG)}") from None
+
+
+def key_text(key: Value) -> str:
+    return key if isinstance(key, str) else json.dumps(key)

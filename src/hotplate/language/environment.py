@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from hotplate.language.bundle import Bundle
-from hotplate.language.diagnostics import Diagnostic, Span, TemplateError
+from hotplate.language.diagnostics import Diagnostic, Span, TemplateError, warning
 from hotplate.language.document import parse_document
 from hotplate.language.nodes import MapNode, YamlNode
 from hotplate.language.parameters import LIST_PARAMETER
@@ -30,7 +30,7 @@ _STRATEGIES = ("overwrite", "merge", "deep_merge")
 
 
 class Environment:
-    """Never raises for a bad file: `diagnostics` holds what is wrong.
+    """A stack's environment files, merged. A bad file never raises: see `diagnostics`.
 
     `declared_type` gives the type of a parameter that any template of the bundle has.
     """
@@ -133,9 +133,7 @@ class Environment:
             strategy = "overwrite" if value is None else self._strategy(key, strategies, span)
             if not is_first and name == "parameters" and self._declared_type(key) is None:
                 message = f"no template has the parameter {key!r}, so its value is dropped"
-                self.diagnostics.append(
-                    Diagnostic("unknown-parameter", message, span, severity="warning")
-                )
+                self.diagnostics.append(warning("unknown-parameter", message, span))
                 continue
             self.spans[name, key] = span
             if is_first or strategy == "overwrite" or (kind := self._declared_type(key)) is None:
@@ -163,7 +161,7 @@ class Environment:
 
 
 def _merged(old: Value, new: Value, kind: str, deep: bool) -> Value:
-    """Raises ValueError or TypeError where Heat cannot merge the two."""
+    """Two values of a parameter as one. Raises ValueError or TypeError where Heat cannot."""
     if kind == "json":
         return _merged_maps(old, load_json(new) if new and isinstance(new, str) else new, deep)
     if kind == LIST_PARAMETER and isinstance(new, (str, list)):

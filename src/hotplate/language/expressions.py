@@ -14,6 +14,8 @@ Reference = tuple[str, Span]
 
 
 class Expr:
+    """A value as a template writes it, which may hold calls of functions."""
+
     __slots__ = ("constant", "node", "refers")
 
     node: YamlNode

@@ -12,28 +12,28 @@ from hotplate.language.spelling import nearest
 from hotplate.language.values import Value
 
 _OBJECTS_BY_SERVICE = {
-    "barbican": ("container secret"),
-    "blazar": ("reservation"),
-    "cinder": ("backup qos_specs snapshot volume vtype"),
-    "designate": ("zone"),
-    "glance": ("image"),
-    "ironic": ("node portgroup"),
-    "keystone": ("domain group project region role service user"),
-    "magnum": ("cluster_template"),
-    "manila": ("share_network share_snapshot share_type"),
-    "mistral": ("workflow"),
+    "barbican": "container secret",
+    "blazar": "reservation",
+    "cinder": "backup qos_specs snapshot volume vtype",
+    "designate": "zone",
+    "glance": "image",
+    "ironic": "node portgroup",
+    "keystone": "domain group project region role service user",
+    "magnum": "cluster_template",
+    "manila": "share_network share_snapshot share_type",
+    "mistral": "workflow",
     "neutron": (
         "address_scope flow_classifier lbaas.listener lbaas.loadbalancer lbaas.pool "
         "lbaas.provider network port port_pair port_pair_group qos_policy router "
         "security_group segment subnet subnetpool taas.tap_flow taas.tap_service"
     ),
-    "nova": ("flavor host keypair server"),
+    "nova": "flavor host keypair server",
     "octavia": (
         "availabilityzone availabilityzoneprofile flavor flavorprofile l7policy "
         "listener loadbalancer pool"
     ),
-    "trove": ("flavor"),
-    "zaqar": ("queue"),
+    "trove": "flavor",
+    "zaqar": "queue",
 }
 CLOUD_OBJECTS = frozenset(
     f"{service}.{kind}" for service, kinds in _OBJECTS_BY_SERVICE.items() for kind in kinds.split()

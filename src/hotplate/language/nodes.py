@@ -9,7 +9,7 @@ from hotplate.language.diagnostics import Span
 from hotplate.language.values import Value
 
 
-class Mark(Protocol):
+class YamlMark(Protocol):
     """A place in a file, counted from 0."""
 
     @property
@@ -20,13 +20,13 @@ class Mark(Protocol):
 
 
 class YamlNode:
-    """An alias is the very node of its anchor, so a node may stand in several places."""
+    """A part of a parsed file. An alias is its anchor's node, so it may stand in many places."""
 
     __slots__ = ("end", "file", "start", "value")
 
     file: str
-    start: Mark
-    end: Mark
+    start: YamlMark
+    end: YamlMark
     value: Value
 
     @property
@@ -42,7 +42,7 @@ class ScalarNode(YamlNode):
     __slots__ = ("style", "text")
 
     def __init__(
-        self, file: str, start: Mark, end: Mark, value: Value, text: str, style: str
+        self, file: str, start: YamlMark, end: YamlMark, value: Value, text: str, style: str
     ) -> None:
         self.file = file
         self.start = start
@@ -55,7 +55,7 @@ class ScalarNode(YamlNode):
 class ListNode(YamlNode):
     __slots__ = ("items",)
 
-    def __init__(self, file: str, start: Mark, end: Mark, items: list[YamlNode]) -> None:
+    def __init__(self, file: str, start: YamlMark, end: YamlMark, items: list[YamlNode]) -> None:
         self.file = file
         self.start = start
         self.end = end
@@ -74,8 +74,8 @@ class MapNode(YamlNode):
     def __init__(
         self,
         file: str,
-        start: Mark,
-        end: Mark,
+        start: YamlMark,
+        end: YamlMark,
         entries: dict[str, YamlNode],
         keys: dict[str, ScalarNode],
         duplicates: Sequence[tuple[ScalarNode, ScalarNode]] = (),

@@ -29,6 +29,8 @@ _SUCCESSORS = {
 
 
 class Parser:
+    """Makes expressions of one template's nodes. What is wrong goes into `diagnostics`."""
+
     def __init__(self, around: Surroundings, diagnostics: list[Diagnostic]) -> None:
         self.around = around
         self.diagnostics = diagnostics

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from hotplate.language.context import Context
-from hotplate.language.diagnostics import Diagnostic, Span
+from hotplate.language.diagnostics import Diagnostic, Span, warning
 from hotplate.language.spelling import suggestion
 from hotplate.language.types import ANY, ERROR, STRING, Type, describe, kind_of, member, type_of
 from hotplate.language.values import OMITTED, Unknown, Value, show
@@ -80,17 +80,16 @@ def warn_of_path(
 
 def _oddity(value: Value, key: Value, missed: bool, miss: str, span: Span) -> Diagnostic:
     of = type_of(dict.fromkeys(value) if isinstance(value, dict) else value)  # its keys will do
-    advice = ""
+    advice = guess = ""
     if not missed:
         message = "this index takes one character of a string"
         advice = "Drop the index, or apply it to a list."
     elif of.kind == "map":
         message = f"the map has no such key, so the result is {miss}"
         # The keys of a known value may be part of a secret, unless they resemble the path.
-        listed = isinstance(value, Unknown) and of.keys
-        advice = suggestion(
-            str(key), of.keys or (), f"It has: {', '.join(listed)}." if listed else ""
-        )
+        advice = guess = suggestion(str(key), of.keys or ())
+        if not guess and isinstance(value, Unknown) and of.keys:
+            advice = f"It has: {', '.join(of.keys)}."
     elif of.kind == "list" and (isinstance(key, int) or str(key).lstrip("-").isdecimal()):
         quoted = isinstance(key, str) and miss == "null"
         cause = "is text, not a number" if quoted else "is out of range"
@@ -99,4 +98,6 @@ def _oddity(value: Value, key: Value, missed: bool, miss: str, span: Span) -> Di
         message = f"{describe(of)} has no such key or index, so the result is {miss}"
     if "%index%" in str(key):
         advice = "A group fills in %index% after functions have run: pick the item in its member."
-    return Diagnostic("path-misses", message, span, advice, show(key), "warning")
+        guess = ""
+    found = warning("path-misses", message, span, advice)
+    return found._replace(value=show(key), looks_misspelt=bool(guess))

@@ -14,6 +14,8 @@ from hotplate.limits import Limits
 
 
 class Program:
+    """A bundle that has been parsed: its root template, its environment and its other templates."""
+
     def __init__(self, bundle: Bundle, limits: Limits) -> None:
         self.bundle = bundle
         self.limits = limits
@@ -42,7 +44,7 @@ class Program:
         return self._templates[name]
 
     def template_with_text(self, text: str) -> Template:
-        """For a template that is a value. Where `get_file` gave it, it goes by that file's name."""
+        """The template that a value holds. If `get_file` gave it, it goes by that file's name."""
         if (name := self._names.get(text)) is None:
             name = self._names[text] = f"<inline template {len(self._names)}>"
             self._templates[name] = Template(name, text, self.limits)

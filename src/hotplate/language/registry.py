@@ -26,7 +26,7 @@ DEFAULT_ALIASES = {
 }
 
 
-class Target(NamedTuple):
+class Mapped(NamedTuple):
     name: str  # of a built-in type, or of a template in the bundle's files
     is_template: bool
 
@@ -108,6 +108,8 @@ class _Query(NamedTuple):
 
 
 class Registry:
+    """The merged `resource_registry` of a stack's environments."""
+
     def __init__(self, bundle: Bundle, top: Level) -> None:
         self.bundle = bundle
         self.top = top
@@ -118,7 +120,7 @@ class Registry:
             level: [entry for entry in level.entries.values() if entry.name.endswith("*")]
             for level in (top, self._defaults)
         }
-        self._resolved: dict[object, Target] = {}
+        self._resolved: dict[object, Mapped] = {}
 
     def resolve(
         self,
@@ -128,7 +130,7 @@ class Registry:
         within: frozenset[str] = frozenset(),
         span: Span | None = None,
         known: Callable[[str], bool] | None = None,
-    ) -> Target:
+    ) -> Mapped:
         """What a type stands for at an address. Raises TemplateError.
 
         A mapping to one of the enclosing templates, `within`, does not apply. If `known` tells
@@ -165,7 +167,7 @@ class Registry:
             levels = {k: v for level in _matching(levels, name) for k, v in level.resources.items()}
         return levels
 
-    def _follow(self, name: str, query: _Query, trail: tuple[str, ...]) -> Target:
+    def _follow(self, name: str, query: _Query, trail: tuple[str, ...]) -> Mapped:
         if name in trail or len(trail) > 100:
             loop = " -> ".join((*trail[:10], name))
             message = f"the registry's mappings never end: {loop}"
@@ -187,7 +189,7 @@ class Registry:
             dead_end = dead_end or target
         if dead_end and query.known and not query.known(name):
             return dead_end
-        return Target(name, False)
+        return Mapped(name, False)
 
     def _candidates(self, name: str, own: Level | None) -> Iterator[Entry]:
         if own and name in own.entries:
@@ -207,13 +209,13 @@ class Registry:
 
     def _template(
         self, reference: str, from_file: str, span: Span, entry: Entry | None = None
-    ) -> Target:
+    ) -> Mapped:
         name = self.bundle.locate(reference, from_file)
         if name is None and entry and entry.base_url:
             name = self.bundle.locate(entry.target, from_file)
         if name is None:
             raise TemplateError(missing_file(self.bundle, reference, span))
-        return Target(name, True)
+        return Mapped(name, True)
 
 
 def missing_file(bundle: Bundle, reference: str, span: Span) -> Diagnostic:

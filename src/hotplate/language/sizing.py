@@ -11,7 +11,7 @@ from itertools import islice
 import yaml
 
 from hotplate.budget import counted, is_budgeted, spend
-from hotplate.language.nodes import Mark
+from hotplate.language.nodes import YamlMark
 from hotplate.language.values import Value
 
 YamlParser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -28,7 +28,7 @@ def json_nodes(text: str) -> Iterator[re.Match[str]]:
     return _JSON_NODE.finditer(text)
 
 
-def yaml_nodes(text: str, deepest: int) -> Iterator[Mark]:
+def yaml_nodes(text: str, deepest: int) -> Iterator[YamlMark]:
     """The start of each node that is written out, up to a fault or too great a depth."""
     depth = 0
     try:

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from hotplate.language.declarations import read_groups, read_parameter
 from hotplate.language.diagnostics import Diagnostic, Severity, Span, TemplateError
 from hotplate.language.document import parse_document
 from hotplate.language.expressions import Expr, Malformed, Whole
 from hotplate.language.functions.base import Surroundings, is_written_as
 from hotplate.language.functions.conditions import Condition, not_a_condition
 from hotplate.language.nodes import ListNode, MapNode, YamlNode
-from hotplate.language.parameters import Parameter
+from hotplate.language.parameters import Parameter, read_groups, read_parameter
 from hotplate.language.parser import Parser
 from hotplate.language.reading import SectionReader
 from hotplate.language.spelling import nearest, suggestion
@@ -34,6 +33,8 @@ _PLACEHOLDER_TYPE = "OS::Heat::None"
 
 
 class ResourceDef(NamedTuple):
+    """A resource as a template writes it."""
+
     name: str
     span: Span
     type: str
@@ -50,7 +51,7 @@ class ResourceDef(NamedTuple):
 
     @property
     def sections(self) -> list[Expr]:
-        """Those whose references make the resource wait."""
+        """The sections whose references make the resource wait."""
         written = (self.properties, self.metadata, self.update_policy)
         return [each for each in written if each is not None]
 
@@ -64,7 +65,7 @@ class OutputDef(NamedTuple):
 
 
 class Template:
-    """Never raises for a bad file: `diagnostics` holds what is wrong, and the rest is read."""
+    """One parsed template. A bad file never raises: `diagnostics` holds what is wrong."""
 
     def __init__(self, file: str, text: str, limits: Limits) -> None:
         self.file = file

@@ -9,6 +9,8 @@ Kind = Literal["any", "error", "null", "boolean", "number", "string", "list", "m
 
 
 class Type(NamedTuple):
+    """The type of a value, as far as it is known."""
+
     kind: Kind
     item: Type | None = None  # of a list's members, or of a map's values under unlisted keys
     keys: Mapping[str, Type] | None = None  # of a map; with no `item`, it has no other keys

@@ -11,6 +11,8 @@ Features = tuple[str, ...]
 
 
 class Version(NamedTuple):
+    """What one template version allows."""
+
     name: str
     format: str  # "hot" or "cfn"
     version_key: str

@@ -15,7 +15,7 @@ import yaql
 from yaql.language import contexts, conventions, exceptions, expressions, specs, utils
 
 from hotplate.budget import OverBudgetError, counted, spend
-from hotplate.language.scalars import key_text
+from hotplate.language.document import key_text
 from hotplate.language.values import NODE_BYTES, Value
 from hotplate.language.yaql_guards import NUMBER_BITS, budget, guarded
 from hotplate.limits import Limits

@@ -15,7 +15,7 @@ from hotplate.language.text import encoding_of
 from hotplate.language.versions import VERSION_KEYS
 from hotplate.limits import Limits
 from hotplate.project.settings import Settings, Stack
-from hotplate.project.sources import absolute, load_sources
+from hotplate.project.sources import absolute, load_sources, path_in
 
 _SUFFIXES = (*TEMPLATE_SUFFIXES, ".yml", ".hot", ".json", ".env")
 _LINE_START = r"""(?m)(?:^|[{,])[ \t"']*"""
@@ -100,7 +100,7 @@ def _included(stack: Stack, limits: Limits) -> set[Path]:
         environments = list(map(str, stack.environments))
         bundle = load_sources(str(stack.template), environments, limits=limits).bundle
         names = bundle.files.keys() - {bundle.template}
-        return {absolute(Path(bundle.origin, name)) for name in names}
+        return {path_in(bundle, name) for name in names}
     return set()
 
 
@@ -108,7 +108,7 @@ def _mapped(environment: Path, limits: Limits) -> set[Path]:
     """The templates that an environment's registry leads to, at any depth."""
     with suppress(HotplateError):  # then none is taken for nested, and each is checked as a root
         bundle, encodings, _ = load_sources(None, [str(environment)], limits=limits)
-        return {absolute(Path(bundle.origin, name)) for name in encodings} - {environment}
+        return {path_in(bundle, name) for name in encodings} - {environment}
     return set()
 
 

@@ -14,7 +14,7 @@ from hotplate.language.text import decode, encoding_of
 
 
 def apply_edits(text: str, edits: Iterable[Edit]) -> str:
-    """Each edit lies within one line, and no two overlap."""
+    """The text with the edits made. Each must lie within one line, and no two may overlap."""
     mark = "\ufeff" if text.startswith("\ufeff") else ""
     lines = lines_of(text.removeprefix(mark))
     for span, replacement in sorted(set(edits), reverse=True):
@@ -48,7 +48,7 @@ def fix_files(results: Iterable[tuple[Bundle, Iterable[Diagnostic]]]) -> dict[st
 
 
 def _rewrite(path: Path, checked: str, edits: set[Edit]) -> None:
-    """The file keeps its encoding, line ends and mode, and is never half written."""
+    """Edit a file. It keeps its encoding, line ends and mode, and is never half written."""
     import shutil
     import tempfile
 

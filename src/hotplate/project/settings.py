@@ -6,27 +6,24 @@ import os
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from hotplate.check.explanations import codes
 from hotplate.errors import UsageError
 from hotplate.language.spelling import choices, suggestion
 from hotplate.language.values import Value
 from hotplate.project.sources import absolute
-
-if TYPE_CHECKING:
-    from hotplate.project.toml_file import Key, TomlFile
+from hotplate.project.toml_file import Key, Shape, TomlFile
 
 SETTINGS_FILE = "hotplate.toml"
 
-_Shape = tuple[type, type | tuple[type, ...], str]  # of a value, of its members, and in words
-_TEXTS: _Shape = (list, str, "a list of strings")
-_FILE: Mapping[str, _Shape] = {"check": (dict, object, "a table")}
-_SETTINGS = {"ignore": _TEXTS, "exclude": _TEXTS, "stacks": (list, dict, "a list of tables")}
+_TEXTS = Shape("a list of strings", list, str)
+_FILE = {"check": Shape("a table", dict)}
+_SETTINGS = {"ignore": _TEXTS, "exclude": _TEXTS, "stacks": Shape("a list of tables", list, dict)}
 _STACK = {
-    "template": (str, str, "a string"),
+    "template": Shape("a string", str),
     "environments": _TEXTS,
-    "parameters": (dict, (str, int, float), "a table of strings, numbers and booleans"),
+    "parameters": Shape("a table of strings, numbers and booleans", dict, (str, int, float)),
 }
 
 
@@ -37,6 +34,8 @@ class Stack(NamedTuple):
 
 
 class Settings(NamedTuple):
+    """The table [check] of a hotplate.toml."""
+
     folder: Path = Path()
     ignore: Sequence[str] = ()
     exclude: Sequence[str] = ()  # patterns for paths from `folder`
@@ -51,7 +50,7 @@ class Settings(NamedTuple):
 
 
 def settings_for(path: str | Path) -> Settings:
-    """Those of the nearest hotplate.toml at or above a template or folder."""
+    """The settings of the nearest hotplate.toml at or above a template or folder."""
     start = absolute(path)
     for folder in (start, *start.parents):
         if os.path.isfile(file := folder / SETTINGS_FILE):  # noqa: PTH113 (it never raises)
@@ -67,8 +66,6 @@ def hold_to_known_codes(given: Sequence[str], source: str) -> None:
 
 
 def _read_settings(path: Path) -> Settings:
-    from hotplate.project.toml_file import TomlFile
-
     file = TomlFile(path)
     _hold_shape(file, (), file.table, _FILE, "the file")
     table = file.table.get("check", {})
@@ -91,13 +88,10 @@ def _read_stack(file: TomlFile, index: int, table: dict[str, Value]) -> Stack:
 
 
 def _hold_shape(
-    file: TomlFile, at: Key, table: dict[str, Value], shape: Mapping[str, _Shape], what: str
+    file: TomlFile, at: Key, table: dict[str, Value], shape: Mapping[str, Shape], what: str
 ) -> None:
     for key, value in table.items():
         if key not in shape:
             advice = "Write it under [check]." if key in _SETTINGS else choices(key, shape)
             raise file.error((*at, key), f"{what} has no key {key!r}", advice)
-        kind, member, wanted = shape[key]
-        members = value.values() if isinstance(value, dict) else value
-        if not isinstance(value, kind) or not all(isinstance(each, member) for each in members):
-            raise file.error((*at, key), f"{key} must be {wanted}")
+        file.require((*at, key), value, shape[key])

@@ -119,6 +119,11 @@ def absolute(path: str | Path) -> Path:
     return Path(os.path.normpath(Path(path).absolute()))
 
 
+def path_in(bundle: Bundle, name: str) -> Path:
+    """Where a bundle's file is on disk."""
+    return absolute(Path(bundle.origin, name))
+
+
 class _Loader:
     def __init__(
         self,
@@ -142,9 +147,9 @@ class _Loader:
             given = resolve_name(given, "")
         return given if is_url(given) else os.path.relpath(absolute(given), self.origin)
 
-    def add_given(self, given: str, role: str) -> str:
+    def add_given(self, given: str, what: str) -> str:
         name = self.name_of(given)
-        self.add_document(name, self.read(name, f"{role} {given}", True))
+        self.add_document(name, self.read(name, f"{what} {given}", True))
         return name
 
     def add_document(self, name: str, data: bytes) -> None:
@@ -185,7 +190,10 @@ class _Loader:
         return root if isinstance(root, MapNode) else None
 
     def _template_files(self, name: str) -> Iterator[tuple[str, bool]]:
-        """Like Heat's client, this takes `type` and `get_file` wherever they stand."""
+        """The files that a template names, and whether each is a template.
+
+        Like Heat's client, this takes `type` and `get_file` wherever they stand.
+        """
         root = self._root(name)
         for node in walk(root) if root else ():
             if not isinstance(node, MapNode):
@@ -196,11 +204,8 @@ class _Loader:
             if isinstance(embedded := _embedded_template(data), str):
                 yield resolve_name(embedded, name), True
             chain = data.get("resources")
-            for each in (
-                data.get("type"),
-                data.get("Type"),
-                *(chain if isinstance(chain, list) else ()),
-            ):
+            chained = chain if isinstance(chain, list) else []
+            for each in (data.get("type"), data.get("Type"), *chained):
                 if _names_template(each):
                     yield resolve_name(each, name), True
 
@@ -220,7 +225,7 @@ class _Loader:
                     pending.append((entry, base_url))
 
     def read(self, name: str, what: str, given: bool) -> bytes:
-        """A pipe is read only if the user has `given` it, as in `-e <(...)`."""
+        """The bytes of a file or URL. A pipe is read only if the user has `given` it."""
         most = self.limits.file_bytes
         data = self._fetch(name, what) if is_url(name) else self._open(name, what, given)
         self.total += len(data)

@@ -111,14 +111,16 @@ def _embedded_arguments(given: Resolved, at: Path) -> Resolved:
 
 
 def _argument(scope: TemplateScope, parameter: Parameter, given: Resolved, at: Path) -> Value:
-    """`at` is where the arguments stand in the properties. Embedded ones cross as an API's do."""
+    """A nested stack's value for a parameter, from the arguments under `at` in the properties."""
     name, node = parameter.name, scope.holder
     if given.opaque or parameter.malformed:
         return Unknown(parameter.value_type)
     if name not in given.properties:
         return _default(scope, parameter)
     try:
-        return (parameter.parse if at else parameter.receive)(given.properties[name])
+        if at:  # an embedded stack's arguments cross as an API's do
+            return parameter.parse(given.properties[name])
+        return parameter.receive(given.properties[name])
     except TemplateError as error:
         secret = Mark.SECRET in given.trace_at((name,))
         for fault in error.diagnostics:

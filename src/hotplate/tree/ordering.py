@@ -47,6 +47,8 @@ ORDERED_TYPES = frozenset(
 
 
 class Ties(NamedTuple):
+    """What a resource needs to exist first, and what it offers to those that need it."""
+
     needs: frozenset[Tag] = frozenset()
     offers: frozenset[Tag] = frozenset()
 
@@ -55,7 +57,7 @@ NO_TIES = Ties()
 
 
 def ties_of(type_name: str, properties: Properties, identify: Callable[[Value], Hashable]) -> Ties:
-    """`identify` gives one key for one network, whether its id is known yet or not."""
+    """A resource's ties. `identify` gives one key for one network, even if its id is unknown."""
     if type_name == "OS::Neutron::Subnet":
         return Ties(offers=frozenset({("subnet", identify(properties.get("network")))}))
     if type_name in _OFFER_A_ROUTE:

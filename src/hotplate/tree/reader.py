@@ -70,7 +70,7 @@ def stack_arn(scope: Scope) -> str | Unknown:
 
 
 class Reader:
-    """The context of one evaluation."""
+    """The `Context` of one evaluation. It gathers the trace, the faults and the warnings."""
 
     __slots__ = ("faults", "limits", "listening", "scope", "trace", "warnings")
 
@@ -105,11 +105,11 @@ class Reader:
 
     @contextmanager
     def supposing(self) -> Iterator[None]:
-        """Around an evaluation that may never take place, whose faults are only warnings."""
+        """Turns faults into warnings, around an evaluation that may never take place."""
         certain = len(self.faults)
         yield
         if self.listening:
-            self.warnings += (fault._replace(severity="warning") for fault in self.faults[certain:])
+            self.warnings += (fault.as_warning() for fault in self.faults[certain:])
         del self.faults[certain:]
 
     def no_such(
@@ -120,7 +120,7 @@ class Reader:
         names = list(known) if self.scope.tree.unknown_names <= _MOST_GUESSES else []
         few = f"It has: {', '.join(names)}." if owner and 0 < len(names) <= _MOST_LISTED else ""
         advice = suggestion(str(name), names, few)
-        return self.fail(Diagnostic(f"unknown-{what}", message, span, advice))
+        return self.fail(Diagnostic(f"unknown-{what}", message, span, advice, key=str(name)))
 
     def as_text(self, unknown: Unknown) -> str | Unknown:
         return unknown
@@ -369,7 +369,7 @@ class _GroupReader:
 
 
 def _signal_at(data: Value, path: Sequence[Value], reader: Reader, span: Span) -> Value:
-    """A wait's data is JSON text, of which Heat would take one character. Its ids are text."""
+    """One signal of a wait's data, by its id. Heat would take one character of the JSON text."""
     if not isinstance(data, str):
         return Unknown() if isinstance(data, Unknown) else None
     id = str(path[0]) if isinstance(path[0], int) else path[0]

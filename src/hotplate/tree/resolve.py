@@ -2,20 +2,34 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from hotplate.catalog import Problem, check_properties, check_update_policy
 from hotplate.catalog.secrets import SECRET_PROPERTIES
 from hotplate.language.diagnostics import Diagnostic, TemplateError
 from hotplate.language.expressions import Expr, entries_of
+from hotplate.language.paths import descend
 from hotplate.language.template import ResourceDef
-from hotplate.language.values import OMITTED, Unknown, Value, has_unknown, show
+from hotplate.language.types import kind_of
+from hotplate.language.values import OMITTED, Properties, Unknown, Value, has_unknown, show
 from hotplate.tree.definition import Path, Resolved
 from hotplate.tree.groups import InstanceGroup
-from hotplate.tree.launching import with_members
 from hotplate.tree.reader import evaluate
 from hotplate.tree.scope import Node, TemplateScope
 from hotplate.tree.trace import NOTHING, SECRET, Mark, Trace
+
+CONFIGURATION = "AWS::AutoScaling::LaunchConfiguration"
+
+_NAME = "LaunchConfigurationName"
+_SIZES = {
+    "min_size": ("MinSize", "Size"),
+    "max_size": ("MaxSize", "Size"),
+    "desired_capacity": ("DesiredCapacity", "Size"),
+    "cooldown": ("Cooldown",),
+}
+_DURATION = re.compile(r"PT(?:(\d{1,9})H)?(?:(\d{1,9})M)?(?:(\d{1,9})S)?")
+_LONGEST_PAUSE = 3600
 
 
 def resolve(node: Node) -> Resolved:
@@ -36,7 +50,7 @@ def resolve(node: Node) -> Resolved:
             fault = _cannot_be_saved(node, "a nested stack")._replace(chain=node.scope.chain)
             resolved = resolved._replace(faults=(*resolved.faults, fault))
         if isinstance(node.target.group, InstanceGroup):
-            resolved = with_members(node, resolved, resolve)
+            resolved = _with_members(node, resolved)
     node.resolved, node.blind = resolved, None
     return resolved
 
@@ -56,9 +70,7 @@ def _destinations(node: Node, properties: Value) -> Iterator[Path]:
         yield from ((name,) for name in properties if secrecy.hides(target.template, name))
     elif target.group is not None:
         path = target.group.properties_path
-        given: Value = properties
-        for key in path:
-            given = given.get(key) if isinstance(given, dict) else None
+        given = descend(properties, path)
         for type_name in target.group.member_types(properties):
             member = Node(node.scope, node.name, type_name, node.author)
             yield from ((*path, *inner) for inner in _destinations(member, given))
@@ -120,14 +132,14 @@ def _as_member(node: Node) -> Resolved:
 
 
 def _forgiven(node: Node, given: Resolved) -> Resolved:
-    """Heat never evaluates the properties of a type that takes any, so they cannot fail."""
+    """The definition without the faults that Heat never meets, in a type that takes anything."""
     kind = node.target.kind
     if not (given.faults and kind and kind.accepts_anything) or has_unknown(given.metadata):
         return given
     if any(fault.code not in ("unknown-parameter", "function-arguments") for fault in given.faults):
         return given
     if (warnings := node.scope.tree.warnings) is not None:
-        warnings += (fault._replace(severity="warning") for fault in given.faults)
+        warnings += (fault.as_warning() for fault in given.faults)
     sound = {name: value for name, value in given.properties.items() if not has_unknown(value)}
     return given._replace(properties=sound, faults=())
 
@@ -177,6 +189,8 @@ def _located(node: Node, given: Resolved, problems: Iterable[Problem]) -> Iterat
             problem.help,
             None if secret else problem.value,
             chain=node.scope.chain,
+            key=str(path[-1]) if path and problem.at_key else None,
+            got=kind_of(descend(given.properties, path)),
         )
 
 
@@ -251,3 +265,83 @@ class _Evaluation:
         value = None if Mark.SECRET in self._other_trace else show(policy)
         self._faults.append(Diagnostic("broken-constraint", message, expression.span, value=value))
         return "Delete"
+
+
+def _with_members(node: Node, given: Resolved) -> Resolved:
+    """A group of instances and its launch configuration, as an OS::Heat::AutoScalingGroup.
+
+    The group keeps its own properties and gains those of the other type, so all that sizes, rolls
+    and scales a group serves it too.
+    """
+    faults = list(given.faults)
+
+    def fail(code: str, message: str, name: str, advice: str = "") -> None:
+        span = node.span_at((name,))
+        faults.append(Diagnostic(code, message, span, advice, chain=node.scope.chain))
+
+    own, launch = given.properties, Resolved({}, opaque=True)
+    if (source := _configuration_of(node, given)) is not None:
+        is_current = source.resolved and Mark.MISSING not in source.resolved.trace
+        launch = source.resolved if source.resolved and is_current else resolve(source)
+    elif _NAME in own:
+        advice = "Refer to it with Ref or get_resource, and not by its name."
+        fail("wrong-id", f"{_NAME} must refer to a {CONFIGURATION} of this template", _NAME, advice)
+    if "InstanceId" in own:
+        message = "hotplate cannot model a group on a running server"
+        fail("refused-property", message, "InstanceId", f"Give a {_NAME}.")
+    subnets = own.get("VPCZoneIdentifier")
+    if isinstance(subnets, list) and len(subnets) > 1:
+        fail("broken-constraint", "VPCZoneIdentifier takes one subnet", "VPCZoneIdentifier")
+    policy = next(filter(None, given.update_policy.values()), None)
+    if (pace := _pace(policy)) is None:
+        message = "PauseTime is a duration of at most an hour, such as PT1M30S"
+        faults.append(Diagnostic("broken-constraint", message, node.span, chain=node.scope.chain))
+    member = {
+        "type": "AWS::EC2::Instance",
+        "properties": _instance(own, launch),
+        "metadata": launch.metadata,
+    }
+    sizes = {new: own[old] for new, olds in _SIZES.items() for old in olds if old in own}
+    properties = {"min_size": Unknown(), "max_size": Unknown(), **own, **sizes}
+    inherited = launch.trace.union(*(given.trace_at((n,)) for n in ("Tags", "VPCZoneIdentifier")))
+    return given._replace(
+        properties=properties | {"resource": member, "rolling_updates": pace or {}},
+        traces={**given.traces, ("resource",): inherited},
+        faults=faults,
+    )
+
+
+def _configuration_of(node: Node, given: Resolved) -> Node | None:
+    scope = node.scope
+    needed = (scope.nodes[name] for name in scope.dependencies[node.name])
+    found = [each for each in needed if each.target.name == CONFIGURATION]
+    found.sort(key=lambda each: each.address not in given.trace_at((_NAME,)))
+    return found[0] if found and _NAME in given.properties else None
+
+
+def _instance(own: Properties, launch: Resolved) -> Properties | Unknown:
+    if launch.opaque or launch.faults or "InstanceId" in launch.properties:
+        return Unknown()
+    properties = {**launch.properties, "Tags": own.get("Tags", [])}
+    if subnets := own.get("VPCZoneIdentifier"):
+        properties["SubnetId"] = subnets[0] if isinstance(subnets, list) else Unknown()
+    return properties
+
+
+def _pace(policy: Value) -> Value:
+    """An update policy as `rolling_updates`, or None if its pause is unsound."""
+    if not isinstance(policy, dict):
+        return policy or {}
+    pause = policy["PauseTime"]
+    if isinstance(pause, str):
+        if (parts := _DURATION.fullmatch(pause)) is None:
+            return None
+        hours, minutes, seconds = (int(each or 0) for each in parts.groups())
+        if (pause := hours * 3600 + minutes * 60 + seconds) > _LONGEST_PAUSE:
+            return None
+    size = policy["MaxBatchSize"]
+    return {
+        "max_batch_size": max(size, 1) if isinstance(size, int) else size,
+        "min_in_service": policy["MinInstancesInService"],
+        "pause_time": pause,
+    }

@@ -38,14 +38,14 @@ class Target(NamedTuple):
 
     @property
     def canonical_type(self) -> str:
-        """A resource can be updated only by a definition of the same role."""
+        """The type by which definitions are compared: only the same one can update a resource."""
         if self.group is not None and self.kind is not None:
             return self.kind.support.substitute or self.name  # a group's former name is no change
         return self.name if self.template is None else NESTED_STACK
 
 
 class Node:
-    """One slot of a scope. A member of a group has no definition of its own."""
+    """One resource of a scope. A member of a group has no definition of its own."""
 
     __slots__ = (
         "address",
@@ -93,7 +93,7 @@ class Node:
 
     @property
     def template(self) -> Template | None:
-        """Of the nested stack that it holds. An embedded one is known once it is resolved."""
+        """The template of the nested stack that it holds. An embedded one needs `resolve` first."""
         if self.target.embedded is None or self.resolved is None or self.resolved.faults:
             return self.target.template
         return self.embedded_template(self.target.embedded, self.resolved.properties)
@@ -136,6 +136,8 @@ class Node:
 
 
 class Identity(NamedTuple):
+    """A stack's id and name."""
+
     id: str | Unknown
     name: str | Unknown
 
@@ -155,6 +157,8 @@ class Facts(Protocol):
 
 
 class Evaluated(NamedTuple):
+    """A value, what it was made from, and the faults met on the way."""
+
     value: Value
     trace: Trace
     faults: tuple[Diagnostic, ...] = ()
@@ -170,7 +174,7 @@ def _is_built_in(name: str) -> bool:
 
 
 class Tree:
-    """What all scopes of one walk share."""
+    """What all scopes of one walk share: the program, the facts about resources, and caches."""
 
     def __init__(
         self,
@@ -252,6 +256,8 @@ class Scope:
 
 
 class TemplateScope(Scope):
+    """An instance of a template: the root stack, or a nested one."""
+
     def __init__(self, tree: Tree, owner: Node | None, identity: Identity, template: Template):
         within = frozenset() if owner is None else owner.scope.within | {template.file}
         super().__init__(tree, owner, identity, template.file, within)
@@ -263,6 +269,8 @@ class TemplateScope(Scope):
 
 
 class GroupScope(Scope):
+    """The members of a group."""
+
     def __init__(self, owner: Node, identity: Identity, state: Mapping[str, Value]) -> None:
         super().__init__(owner.scope.tree, owner, identity, owner.scope.file, owner.scope.within)
         self.state = state

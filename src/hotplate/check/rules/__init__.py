@@ -1,70 +1,23 @@
-"""The mistakes that evaluation lets pass. Each module has one family, and a `check(model)`."""
+"""The mistakes that evaluation lets pass.
+
+Every module here is one family of them, and is found by its file. It defines
+`check(model: CheckModel) -> Iterator[Diagnostic]`.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
 
 from hotplate.check.model import CheckModel
-from hotplate.check.rules import (
-    attributes,
-    balancers,
-    conditions,
-    deployments,
-    depth,
-    duplicates,
-    environments,
-    exclusive,
-    facades,
-    groups,
-    identifiers,
-    lists,
-    lookalikes,
-    ports,
-    races,
-    retired,
-    scalars,
-    scripts,
-    sections,
-    security_rules,
-    servers,
-    subnets,
-    substitutions,
-    validation,
-    waits,
-    zones,
-)
 from hotplate.language.diagnostics import Diagnostic
 
-_RULES = (
-    attributes,
-    balancers,
-    conditions,
-    deployments,
-    depth,
-    duplicates,
-    environments,
-    exclusive,
-    facades,
-    groups,
-    identifiers,
-    lists,
-    lookalikes,
-    ports,
-    races,
-    retired,
-    scalars,
-    scripts,
-    sections,
-    security_rules,
-    servers,
-    subnets,
-    substitutions,
-    validation,
-    waits,
-    zones,
-)
+_NAMES = sorted(path.stem for path in Path(__file__).parent.glob("[a-z]*.py"))
+_RULES = [import_module(f"{__name__}.{name}") for name in _NAMES]
 
 
 def apply_rules(model: CheckModel) -> Iterator[Diagnostic]:
+    """The findings of every rule."""
     for rule in _RULES:
         yield from rule.check(model)

@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from hotplate.catalog.relations import maps_in
-from hotplate.check.addresses import UUID
-from hotplate.check.model import CheckModel, Resource, warning
-from hotplate.check.topology import SERVER
-from hotplate.language.diagnostics import Diagnostic
-from hotplate.language.functions.references import GetAttr
+from hotplate.check.model import CheckModel, Resource
+from hotplate.check.topology import SERVER, UUID
+from hotplate.language.diagnostics import Diagnostic, warning
 from hotplate.language.spelling import suggestion
 from hotplate.language.values import Value
 
@@ -17,12 +15,10 @@ _DEPLOYMENTS = ("OS::Heat::SoftwareDeployment", "OS::Heat::StructuredDeployment"
 
 
 def check(model: CheckModel) -> Iterator[Diagnostic]:
-    for template, call in model.calls():
-        if not (isinstance(call, GetAttr) and call.attribute and call.args.constant):
+    for call, _, owner in model.attribute_reads():
+        if not call.args.constant or owner.resolved.external_id:
             continue
-        name, attribute, *path = call.args.node.value
-        if (owner := model.named_in(template, name)) is None or owner.resolved.external_id:
-            continue
+        _, attribute, *path = call.args.node.value
         if reason := _why_empty(model, owner, attribute, path):
             yield warning("empty-attribute", reason[0], call.span, reason[1])
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from hotplate.check.model import CheckModel, warning
+from hotplate.check.model import CheckModel
 from hotplate.language.constraints import AllowedValues
-from hotplate.language.diagnostics import Diagnostic
+from hotplate.language.diagnostics import Diagnostic, warning
 from hotplate.language.expressions import Expr
 from hotplate.language.functions.base import Call
 from hotplate.language.functions.conditions import And, Contains, Equals

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 
 from hotplate.address import Address
 from hotplate.catalog.relations import maps_in
-from hotplate.check.model import CheckModel, Resource, outline_of, warning
+from hotplate.check.model import CheckModel, Resource, outline_of
 from hotplate.check.topology import SERVER
-from hotplate.language.diagnostics import Diagnostic
-from hotplate.language.functions.references import GetAttr
+from hotplate.language.diagnostics import Diagnostic, warning
 from hotplate.language.spelling import nearest, suggestion
 from hotplate.language.values import Unknown, Value, has_unknown
 from hotplate.tree.groups import DeploymentGroup
@@ -104,16 +103,13 @@ def _outputs(model: CheckModel) -> Iterator[Diagnostic]:
         if resource.node.definition and resource.node.definition.properties
         for call in outline_of([resource.node.definition.properties]).calls
     }
-    for template, call in model.calls():
-        if not isinstance(call, GetAttr) or call.attribute is None or not call.attribute.constant:
-            continue
-        deployment = model.named_in(template, call.resource.node.value)
-        if deployment is None or deployment.type not in _DEPLOYMENTS:
+    for call, attribute, deployment in model.attribute_reads():
+        if not attribute.constant or deployment.type not in _DEPLOYMENTS:
             continue
         config = model.origin(deployment.properties.get("config"), *_CONFIGS)
         declared = config and _names(config, "outputs")
-        kind, name = deployment.node.target.kind, str(call.attribute.node.value)
-        if config and kind and declared is not None and name not in (*declared, *kind.attributes):
+        kind, name = deployment.node.kind, str(attribute.node.value)
+        if config and declared is not None and name not in (*declared, *kind.attributes):
             message = f"{deployment.label} has no attribute {name!r}"
             advice = suggestion(
                 name, [*declared, *kind.attributes], f"Add it to the outputs of {config.label}."

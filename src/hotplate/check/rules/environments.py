@@ -7,9 +7,9 @@ from fnmatch import fnmatchcase
 
 from hotplate.address import ROOT, Address
 from hotplate.catalog import resource_type, type_names
-from hotplate.check.model import CheckModel, warning
+from hotplate.check.model import CheckModel
 from hotplate.language.bundle import TEMPLATE_SUFFIXES
-from hotplate.language.diagnostics import Diagnostic
+from hotplate.language.diagnostics import Diagnostic, warning
 from hotplate.language.registry import Entry, Level, based, missing_file
 from hotplate.language.spelling import nearest, suggestion
 from hotplate.tree.scope import Node, TemplateScope
@@ -42,7 +42,7 @@ def _parameter_defaults(model: CheckModel) -> Iterator[Diagnostic]:
 
 
 def _registry(model: CheckModel) -> Iterator[Diagnostic]:
-    """A registry may well offer more than one stack uses, so only near misses are reported."""
+    """Entries that nearly match a type in use. A registry may offer more than a stack uses."""
     entries = model.program.environment.registry.top.entries
     used = {each.node.type_name for each in model.resources.values()}
     used |= {entry.target for entry in entries.values()}
@@ -57,7 +57,7 @@ def _registry(model: CheckModel) -> Iterator[Diagnostic]:
 
 
 def _slip_of(name: str, types: set[str]) -> str | None:
-    """Types of one family share most of their letters, so only the part that differs counts."""
+    """The type that a name misspells. Only the part that differs counts: families are alike."""
     parts = name.split("::")
     for other in sorted(types):
         theirs = other.split("::")
@@ -78,7 +78,7 @@ def _dead_end(
     if target.endswith(TEMPLATE_SUFFIXES):
         reference = based(target, entry.base_url)
         if bundle.origin and bundle.locate(reference, entry.span.file) is None:
-            yield missing_file(bundle, reference, entry.span)._replace(severity="warning")
+            yield missing_file(bundle, reference, entry.span).as_warning()
     elif resource_type(target) is None and not any(fnmatchcase(target, key) for key in entries):
         message = f"{entry.name} is mapped to {target}, and there is no such type"
         yield warning("unknown-type", message, entry.span, suggestion(target, type_names()))

@@ -6,9 +6,8 @@ from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from hotplate.catalog.relations import maps_in
-from hotplate.check.addresses import network_of
 from hotplate.check.model import CheckModel, Resource
-from hotplate.check.topology import INTERFACE, PORT, SERVER, SUBNET, network_key, plugs
+from hotplate.check.topology import INTERFACE, PORT, SERVER, SUBNET, network_key, network_of, plugs
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.values import Value
 from hotplate.tree.definition import Path
@@ -35,7 +34,7 @@ def check(model: CheckModel) -> Iterator[Diagnostic]:
         elif claim.noun in ("port", "volume") and (group := _growing_around(model, claim)):
             found = _shared(model, claim, claim._replace(owner=group))
             if round(claim.owner.copies / group.copies) < 2:
-                yield found._replace(severity="warning")
+                yield found.as_warning()
 
 
 def _growing_around(model: CheckModel, claim: _Claim) -> Resource | None:
@@ -119,15 +118,13 @@ def _balancer_parts(model: CheckModel) -> Iterator[_Claim]:
 
 
 def _gateways(model: CheckModel) -> Iterator[_Claim]:
-    """A router that is attached to a subnet takes the address of its gateway."""
+    """The claims of routers, each of which takes the address of its subnet's gateway."""
     attached = set()
     for interface in model.of_type(INTERFACE):
         subnet = model.origin(interface.properties.get("subnet"), SUBNET)
-        if (
-            subnet
-            and subnet.node not in attached
-            and (cidr := network_of(subnet.properties.get("cidr")))
-        ):
+        if subnet is None or subnet.node in attached:
+            continue
+        if cidr := network_of(subnet.properties.get("cidr")):
             attached.add(subnet.node)
             gateway = subnet.properties.get("gateway_ip", str(cidr[min(1, cidr.num_addresses - 1)]))
             network = model.identity(subnet.properties["network"])
@@ -145,7 +142,7 @@ def _volumes(model: CheckModel) -> Iterator[_Claim]:
 
 
 def _attaches_once(model: CheckModel, value: Value) -> bool:
-    """Any volume type may be one that allows several attachments."""
+    """Whether a volume takes one attachment only. Any volume type may allow several."""
     volume = model.origin(value, "OS::Cinder::Volume")
     return volume is not None and not any(
         map(volume.properties.get, ("volume_type", "multiattach"))

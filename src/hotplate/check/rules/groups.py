@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from hotplate.catalog.relations import maps_in
-from hotplate.check.addresses import UUID
 from hotplate.check.model import CheckModel, Resource
+from hotplate.check.topology import UUID
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.values import Unknown, Value
 from hotplate.tree.definition import Path
@@ -42,7 +42,7 @@ def _removals(model: CheckModel, group: Resource) -> Iterator[Diagnostic]:
 
 
 def _is_known_by_uuid(member: Resource | None) -> bool:
-    """A member may go by any text: a key pair's name, or a template's output OS::stack_id."""
+    """Whether a member's reference is an id, and not a key pair's name or an OS::stack_id."""
     if member is None:
         return False
     kind, scope = member.node.target.kind, member.node.child
@@ -75,7 +75,7 @@ def _unfilled(model: CheckModel, resource: Resource) -> Iterator[Diagnostic]:
         return
     # A value is often kept for a group to fill in later.
     if resource.type == "OS::Heat::Value" and (
-        written is None or not written.constant or any(map(_is_group, model.given(resource)))
+        written is None or not written.constant or _feeds_a_stack(model, resource)
     ):
         return
     properties = resource.properties
@@ -95,8 +95,8 @@ def _unfilled(model: CheckModel, resource: Resource) -> Iterator[Diagnostic]:
         yield resource.warning("index-not-filled", message, path, advice)
 
 
-def _is_group(resource: Resource) -> bool:
-    return resource.node.target.nests
+def _feeds_a_stack(model: CheckModel, resource: Resource) -> bool:
+    return any(each.node.target.nests for each in model.given(resource))
 
 
 def _paths_to(placeholder: Value, value: Value, at: Path) -> Iterator[Path]:

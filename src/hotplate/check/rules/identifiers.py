@@ -64,18 +64,12 @@ def _attribute_read(resource: Resource, path: Path) -> Value:
 def _bare_name(
     model: CheckModel, resource: Resource, wanted: str, name: str, path: Path
 ) -> Iterator[Diagnostic]:
-    sibling, written = (
-        template_scope_around(resource.node).nodes.get(name),
-        resource.written_at(path),
-    )
-    kind = sibling and sibling.target.kind
+    sibling = template_scope_around(resource.node).nodes.get(name)
+    written = resource.written_at(path)
+    kind = sibling.target.kind if sibling else None
     is_literal = written is not None and written.constant
-    if (
-        is_literal
-        and kind
-        and kind.reference.id_of == wanted
-        and (wanted, name) not in model.makers
-    ):
+    would_fit = kind is not None and kind.reference.id_of == wanted
+    if is_literal and would_fit and (wanted, name) not in model.makers:
         message = f"{name!r} is only text here, not the resource of that name"
         yield resource.warning("bare-resource-name", message, path, f"Write get_resource: {name}")
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from hotplate.check.model import CheckModel, warning
-from hotplate.language.diagnostics import Diagnostic
+from hotplate.check.model import CheckModel
+from hotplate.language.diagnostics import Diagnostic, warning
 from hotplate.language.parameters import LIST_PARAMETER
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cache, lru_cache
 
-from hotplate.check.model import CheckModel, warning
-from hotplate.language.diagnostics import Diagnostic
+from hotplate.check.model import CheckModel
+from hotplate.language.diagnostics import Diagnostic, warning
 from hotplate.language.functions import FUNCTIONS
 from hotplate.language.nodes import MapNode, YamlNode, walk
 from hotplate.language.template import Template
@@ -72,7 +72,7 @@ def _not_called(node: MapNode, template: Template) -> Iterator[Diagnostic]:
 
 
 def _is_call(name: str, argument: Value, template: Template) -> bool:
-    """Some functions have everyday words for names. Those count only with fitting arguments."""
+    """Whether a key is meant as a function. An everyday word counts only with fitting arguments."""
     listed = argument if isinstance(argument, list) else []
     keyed = argument if isinstance(argument, dict) else {}
     match name:

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator
 
 from hotplate.catalog.relations import is_set
-from hotplate.check.addresses import Network, address_of, is_host_of, network_of
 from hotplate.check.model import CheckModel, Resource
 from hotplate.check.topology import (
     FLOATING,
     INTERFACE,
     SERVER,
     SUBNET,
+    Network,
     Plug,
+    address_of,
+    is_host_of,
+    network_of,
     networks_joined,
     networks_of_port,
     plugs,
@@ -108,7 +111,7 @@ def _fit(
 
 
 def _overlaps(place: str, uses: Iterable[tuple[Resource, Resource, Path]]) -> Iterator[Diagnostic]:
-    """`uses` has, for each subnet, the resource and property that put it in that place."""
+    """Subnets that overlap in one place. `uses` has the resource and path that put each there."""
     earlier: list[tuple[Resource, Resource, Network]] = []
     for user, subnet, path in uses:
         if (cidr := network_of(subnet.properties.get("cidr"))) is None:
@@ -142,7 +145,7 @@ def _interfaces(model: CheckModel) -> Iterator[Diagnostic]:
 
 
 def _route(model: CheckModel, floating: Resource) -> Iterator[Diagnostic]:
-    """A network that the stack makes has no routers but those that the stack attaches."""
+    """A floating IP that no router reaches, on a network that only the stack attaches to any."""
     port = model.origin(floating.properties.get("port_id"), "OS::Neutron::Port")
     network = port and model.origin(port.properties.get("network"), _NET)
     if not network or not model.whole:

@@ -8,16 +8,18 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 
-from hotplate.check.model import CheckModel, Resource
-from hotplate.check.order import awaited_by, parting, waits_for
+from hotplate.check.model import CheckModel, Resource, grouped
 from hotplate.check.topology import (
     FLOATING,
     INTERFACE,
+    awaited_by,
     network_key,
     networks_joined,
     networks_of_port,
+    parting,
     plugs,
     subnets_by_network,
+    waits_for,
 )
 from hotplate.language.diagnostics import Diagnostic
 
@@ -34,10 +36,8 @@ def check(model: CheckModel) -> Iterator[Diagnostic]:
         if not plug.subnet and network in subnets:
             need = "a subnet on its network"
             yield from _race(plug.owner, subnets[network], need, beside.get(network, []))
-    interfaces: dict[Hashable, list[Resource]] = {}
-    for interface in model.of_type(INTERFACE):
-        for network in networks_joined(model, interface):
-            interfaces.setdefault(network, []).append(interface)
+    attached = model.of_type(INTERFACE)
+    interfaces = grouped((net, each) for each in attached for net in networks_joined(model, each))
     for floating in model.of_type(*FLOATING):
         for network in networks_of_port(model, floating.properties.get("port_id")):
             yield from _race(floating, interfaces.get(network, []), "a route to its port")
@@ -55,7 +55,7 @@ def _race(
 
 
 def _by_name(model: CheckModel) -> Iterator[Diagnostic]:
-    """A name, unlike `get_resource`, makes no edge."""
+    """Resources that name another, which makes no edge as `get_resource` would."""
     for resource, kind, value, _ in model.namings:
         maker = model.makers.get((kind, value)) if isinstance(value, str) else None
         if maker and maker.branch is None and not waits_for(resource.node, maker.node):

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from hotplate.catalog import Rename, ResourceType, resource_type
-from hotplate.check.model import CheckModel, Resource, warning
-from hotplate.language.diagnostics import Diagnostic, Edit
+from hotplate.check.model import CheckModel, Resource
+from hotplate.language.diagnostics import Diagnostic, Edit, warning
 from hotplate.language.expressions import Expr, MapExpr
 from hotplate.language.functions.conditions import If
-from hotplate.language.functions.references import GetAttr
 from hotplate.language.functions.repeat import Repeat
 from hotplate.language.nodes import MapNode, ScalarNode
 from hotplate.tree.definition import Path
@@ -40,18 +39,12 @@ def check(model: CheckModel) -> Iterator[Diagnostic]:
         for rename in resource.resolved.renames:
             certain = rename.certain and len(readers[resource.written]) == 1
             yield _of_property(model, resource, rename._replace(certain=certain))
-    for template, call in model.calls():
-        if isinstance(call, GetAttr) and call.attribute is not None:
-            owner = model.named_in(template, call.resource.node.value)
-            kind, name = owner and owner.node.target.kind, str(call.attribute.node.value)
-            if (
-                kind
-                and name in kind.attributes
-                and kind.attributes[name].support.status == "HIDDEN"
-            ):
-                message = f"the attribute {name!r} of {kind.name} is retired"
-                advice = f"`hotplate types {kind.name}` lists those of today."
-                yield warning("outdated-name", message, call.attribute.span, advice)
+    for _, attribute, owner in model.attribute_reads():
+        kind, name = owner.node.target.kind, str(attribute.node.value)
+        if kind and name in kind.attributes and kind.attributes[name].support.status == "HIDDEN":
+            message = f"the attribute {name!r} of {kind.name} is retired"
+            advice = f"`hotplate types {kind.name}` lists those of today."
+            yield warning("outdated-name", message, attribute.span, advice)
 
 
 def _of_type(resource: Resource, kind: ResourceType) -> Diagnostic:

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import TypeGuard
 
-from hotplate.check.model import CheckModel, Resource, warning
-from hotplate.language.diagnostics import Diagnostic
+from hotplate.check.model import CheckModel, Resource
+from hotplate.language.diagnostics import Diagnostic, warning
 from hotplate.language.expressions import Expr, MapExpr
 from hotplate.language.functions.replace import StrReplace
 from hotplate.language.nodes import ListNode, ScalarNode, YamlNode
@@ -28,14 +28,12 @@ def check(model: CheckModel) -> Iterator[Diagnostic]:
     numbers = changed.intersection(_given_to(model, "number"))
     wrong = (wrong - numbers) | {node for node in numbers if _LEADING_ZERO.fullmatch(node.text)}
     for node in wrong:
-        message = (
-            f"YAML reads this as the {'boolean' if isinstance(node.value, bool) else 'number'}"
-        )
+        kind = "boolean" if isinstance(node.value, bool) else "number"
         advice = "Put it in quotes to keep it as it is written."
         if model.secrets.covers(node.span):
-            message = message.replace(" the ", " a ")
+            message = f"YAML reads this as a {kind}"
         else:
-            message = f"{message.replace('this', node.text)} {show(node.value)}"
+            message = f"YAML reads {node.text} as the {kind} {show(node.value)}"
         yield warning("retyped-scalar", message, node.span, advice)
 
 

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 
 from hotplate.catalog.relations import maps_in
-from hotplate.check.model import CheckModel, Resource, warning
-from hotplate.language.diagnostics import Diagnostic
+from hotplate.check.model import CheckModel, Resource
+from hotplate.language.diagnostics import Diagnostic, warning
 from hotplate.language.functions.references import GetFile
 from hotplate.language.text import encoding_of
 from hotplate.language.values import Value

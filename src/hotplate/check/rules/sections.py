@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from hotplate.check.model import CheckModel, warning
-from hotplate.language.diagnostics import Diagnostic
+from hotplate.check.model import CheckModel
+from hotplate.language.diagnostics import Diagnostic, warning
 from hotplate.language.nodes import MapNode
 from hotplate.language.values import Value
 

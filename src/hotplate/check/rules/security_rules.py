@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterator
 
 from hotplate.catalog.relations import is_set, maps_in
 from hotplate.catalog.security_rules import ICMP, WITH_PORTS, protocol_number, rule_key
-from hotplate.check.addresses import network_of
 from hotplate.check.model import CheckModel, Resource
+from hotplate.check.topology import network_of
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.values import Properties, has_unknown
 from hotplate.tree.definition import Path

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from hotplate.catalog.relations import maps_in
-from hotplate.check.addresses import Network, address_of, is_host_of, network_of
 from hotplate.check.model import CheckModel, Resource
+from hotplate.check.topology import Network, address_of, is_host_of, network_of
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.values import Value
 from hotplate.tree.definition import Path

@@ -66,7 +66,7 @@ def _with_null_attributes(resource: Resource, expression: Expr) -> Iterator[Diag
         return
     for fault in _BeforeCreation(scope, None).failures(expression):
         if fault in _BeforeCreation(scope, "0").failures(expression):
-            yield fault._replace(severity="warning")  # null is not to blame, or not alone
+            yield fault.as_warning()  # null is not to blame, or not alone
             continue
         message = f"{fault.message}: while Heat validates, every attribute is null"
         advice = (

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from hotplate.catalog.identifiers import NOVA_SERVERS
-from hotplate.check.model import CheckModel, Resource, warning
-from hotplate.check.order import waits_for
-from hotplate.language.diagnostics import Diagnostic
+from hotplate.check.model import CheckModel, Resource
+from hotplate.check.topology import waits_for
+from hotplate.language.diagnostics import Diagnostic, warning
 from hotplate.language.expressions import entries_of
 from hotplate.language.functions.references import GetAttr
 from hotplate.language.functions.replace import StrReplace
@@ -115,7 +115,7 @@ def _script(model: CheckModel, reads: list[GetAttr]) -> _Script | None:
 
 
 def _can_signal(resource: Resource) -> bool:
-    """The others only pass the handle on, or keep it."""
+    """Whether a resource can call a handle. The others only pass it on, or keep it."""
     target = resource.node.target
     return not (
         target.nests
@@ -125,15 +125,11 @@ def _can_signal(resource: Resource) -> bool:
 
 
 def _paths_into_data(model: CheckModel) -> Iterator[Diagnostic]:
-    for template, call in model.calls():
-        if isinstance(call, GetAttr) and call.path and call.attribute is not None:
-            wait = model.named_in(template, call.resource.node.value)
-            if wait and wait.type in _WAITS and call.attribute.node.value in ("data", "Data"):
-                message = (
-                    f"data of {wait.label} is JSON text, and Heat cannot pick a signal from it"
-                )
-                advice = (
-                    "hotplate can. For Heat, which gives null or one character, take the whole of"
-                    f" get_attr: [{wait.node.name}, data] and pass it to a nested json parameter."
-                )
-                yield warning("path-into-json", message, call.span, advice)
+    for call, attribute, wait in model.attribute_reads():
+        if call.path and wait.type in _WAITS and attribute.node.value in ("data", "Data"):
+            message = f"data of {wait.label} is JSON text, and Heat cannot pick a signal from it"
+            advice = (
+                "hotplate can. For Heat, which gives null or one character, take the whole of"
+                f" get_attr: [{wait.node.name}, data] and pass it to a nested json parameter."
+            )
+            yield warning("path-into-json", message, call.span, advice)

@@ -11,7 +11,6 @@ from hotplate.language.functions import (
     repeat,
     replace,
     strings,
-    urls,
 )
 from hotplate.language.functions.base import Call
 
@@ -29,7 +28,7 @@ FUNCTIONS: dict[str, type[Call]] = {
     "list_concat": collections.ListConcat,
     "list_concat_unique": collections.ListConcatUnique,
     "list_join": strings.ListJoin,
-    "make_url": urls.MakeUrl,
+    "make_url": strings.MakeUrl,
     "map_merge": collections.MapMerge,
     "map_replace": collections.MapReplace,
     "not": conditions.Not,

@@ -10,7 +10,7 @@ from hotplate.language.diagnostics import Diagnostic, Span, over_limit
 from hotplate.language.expressions import Expr, ListExpr, Malformed, MapExpr
 from hotplate.language.nodes import MapNode
 from hotplate.language.types import ERROR, Kind, kind_of
-from hotplate.language.values import Unknown, Value, show
+from hotplate.language.values import OMITTED, Unknown, Value, show
 from hotplate.language.versions import Features, Version, upgrade_help
 
 SYNTAX = "function-syntax"  # Heat refuses the template
@@ -33,13 +33,15 @@ class Fault(Exception):
         self,
         message: str,
         at: Expr | Span | None = None,
-        value: str | None = None,
+        value: Value = OMITTED,  # the offending one, if there is one
         help: str = "",
         code: str | None = None,
+        cause: str | None = None,  # another program's words, shown in place of a value
     ) -> None:
         self.message = message
         self.at = at
-        self.value = value
+        self.shown = cause if value is OMITTED else show(value)
+        self.got = None if value is OMITTED else kind_of(value)
         self.help = help
         self.code = code
 
@@ -49,7 +51,10 @@ class AlreadyReported(Exception):
 
 
 class Call(Expr):
-    """Subclasses raise Fault from `prepare`, for the written form, and from `compute`."""
+    """A call of a function. `prepare` checks how it is written, and `compute` evaluates it.
+
+    Both raise Fault.
+    """
 
     form: ClassVar[str]  # sound arguments, for help
     names_resource: ClassVar[bool] = False
@@ -130,7 +135,8 @@ class Call(Expr):
 def diagnose(fault: Fault, code: str, name: str, form: str, span: Span) -> Diagnostic:
     at = fault.at.span if isinstance(fault.at, Expr) else fault.at or span
     advice = fault.help or f"Write {name}: {form}"
-    return Diagnostic(fault.code or code, f"{name} {fault.message}", at, advice, fault.value)
+    message = f"{name} {fault.message}"
+    return Diagnostic(fault.code or code, message, at, advice, fault.shown, got=fault.got)
 
 
 def expect(value: Value, kinds: tuple[Kind, ...], what: str, at: Expr | None) -> None:
@@ -140,7 +146,7 @@ def expect(value: Value, kinds: tuple[Kind, ...], what: str, at: Expr | None) ->
         raise AlreadyReported
     if kind != "any" and kind not in kinds:
         wanted = " or ".join(f"a {each}" for each in kinds if each != "null")
-        raise Fault(f"needs {wanted} {what}", at, show(value))
+        raise Fault(f"needs {wanted} {what}", at, value)
 
 
 def is_written_as(expr: Expr, kind: type) -> bool:

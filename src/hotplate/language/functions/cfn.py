@@ -14,7 +14,7 @@ from hotplate.language.paths import step
 from hotplate.language.sizing import load_json
 from hotplate.language.spelling import suggestion
 from hotplate.language.types import STRING, kind_of, map_of
-from hotplate.language.values import OMITTED, Unknown, Value, has_unknown, show
+from hotplate.language.values import OMITTED, Unknown, Value, has_unknown
 
 
 class ParameterRef(Call):
@@ -75,7 +75,7 @@ class FindInMap(Call):
             found = step(value, key)
             if found is OMITTED:
                 advice = suggestion(str(key), value if isinstance(value, dict) else ())
-                raise Fault("finds no such entry in Mappings", written, show(key), advice)
+                raise Fault("finds no such entry in Mappings", written, key, advice)
             value = found
         return value
 
@@ -92,7 +92,7 @@ class Select(Call):
             try:
                 among = load_json(among)
             except (ValueError, RecursionError):
-                raise Fault("needs its text to be JSON", self.among, show(among)) from None
+                raise Fault("needs its text to be JSON", self.among, among) from None
         elif among == "":
             return ""
         if isinstance(among, Unknown) and among.type.kind in ("any", "string"):
@@ -104,7 +104,7 @@ class Select(Call):
             try:
                 key = int(key)
             except (ValueError, TypeError, OverflowError):
-                raise Fault("needs a number to select from a list", self.key, show(key)) from None
+                raise Fault("needs a number to select from a list", self.key, key) from None
         found = step(among, key)
         return "" if found is OMITTED else found
 
@@ -138,7 +138,7 @@ class MemberListToMap(Call):
         members: dict[int, dict[str, str]] = {}
         for line in lines:
             if not isinstance(line, str) or "=" not in line:
-                raise Fault("needs each member to be text with an =", self.members, show(line))
+                raise Fault("needs each member to be text with an =", self.members, line)
             name, _, text = line.partition("=")
             if match := re.match(r"\.member\.([0-9]{1,99})\.(.*)", name):
                 members.setdefault(int(match[1]), {})[match[2]] = text

@@ -10,7 +10,7 @@ from hotplate.language.context import Context
 from hotplate.language.functions.base import Call, Fault, expect
 from hotplate.language.spelling import choices
 from hotplate.language.types import ANY, LIST, MAP, Type, join_all, type_of
-from hotplate.language.values import Unknown, Value, has_unknown, show, size_of
+from hotplate.language.values import Unknown, Value, has_unknown, size_of
 
 
 def _hashable(value: Value) -> Hashable:
@@ -127,9 +127,7 @@ class MapReplace(Call):
         for part, table in changes.items():
             if part not in ("keys", "values"):
                 advice = choices(str(part), ("keys", "values"))
-                raise Fault(
-                    "has no such part", self.args.key_span_at([1, part]), show(part), advice
-                )
+                raise Fault("has no such part", self.args.key_span_at([1, part]), part, advice)
             expect(table, ("map", "null"), f"as {part!r}", self.args.part(1))
         keys, values = changes.get("keys") or {}, changes.get("values") or {}
         if isinstance(source, Unknown) or has_unknown(keys):
@@ -142,10 +140,10 @@ class MapReplace(Call):
         for old, value in source.items():
             new = old if keys.get(old) is None else keys[old]
             if isinstance(new, (list, dict)):
-                raise Fault("cannot make a key of a list or map", self.argument(1), show(new))
+                raise Fault("cannot make a key of a list or map", self.argument(1), new)
             if new != old and (new in source or new in renamed):
                 advice = "Choose a name that the map does not have."
-                raise Fault("would make two keys alike", self.argument(1), show(new), advice)
+                raise Fault("would make two keys alike", self.argument(1), new, advice)
             renamed[new] = value
         return renamed
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from hotplate.language.context import Context
-from hotplate.language.diagnostics import Diagnostic
+from hotplate.language.diagnostics import Diagnostic, warning
 from hotplate.language.expressions import Expr, MapExpr, Reference
 from hotplate.language.functions.base import Call, Fault, expect
 from hotplate.language.types import ANY, BOOLEAN, ERROR, describe, join_all, kind_of, type_of
@@ -117,12 +117,10 @@ class Equals(Call):
             return
         if any(self._may_vary(side) for side in self.sides):
             return
-        first, second = (
-            _described(side, value) for side, value in zip(self.sides, (one, other), strict=True)
-        )
+        first, second = _described(self.sides[0], one), _described(self.sides[1], other)
         message = f"{self.name} compares {first} with {second}, so it is never true"
         advice = "Compare values of one type: true is a boolean and 1 a number, but 'true' is text."
-        context.warn(Diagnostic("never-equal", message, self.place, advice, severity="warning"))
+        context.warn(warning("never-equal", message, self.place, advice))
 
     def _may_vary(self, side: Expr) -> bool:
         """Whether another parameter value could give this side another type."""
@@ -130,10 +128,9 @@ class Equals(Call):
             return False
         name = side.args.node.value
         declared = self.around.parameters.get(name) if isinstance(name, str) else None
-        return not isinstance(declared, dict) or declared.get("type", declared.get("Type")) in (
-            "json",
-            "Json",
-        )
+        if not isinstance(declared, dict):
+            return True
+        return declared.get("type", declared.get("Type")) in ("json", "Json")
 
 
 def _described(side: Expr, value: Value) -> str:

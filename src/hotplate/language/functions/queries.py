@@ -38,8 +38,9 @@ class Yaql(Call):
         except yaql_runner.Failed as error:
             code = SYNTAX if self.expression.constant else None
             advice = "Mend the expression."
+            message = "cannot read its expression"
             raise Fault(
-                "cannot read its expression", self.expression, str(error), advice, code
+                message, self.expression, help=advice, code=code, cause=str(error)
             ) from None
         if has_unknown(data):
             return Unknown()
@@ -49,4 +50,4 @@ class Yaql(Call):
             raise self.exceeded(error.what, error.limit, context) from None
         except yaql_runner.Failed as error:
             advice = "The expression sees its data as $.data."
-            raise Fault("failed", self.expression, str(error), advice) from None
+            raise Fault("failed", self.expression, help=advice, cause=str(error)) from None

@@ -8,11 +8,11 @@ from itertools import product
 
 from hotplate.budget import counted
 from hotplate.language.context import Context
-from hotplate.language.diagnostics import Diagnostic
+from hotplate.language.diagnostics import warning
 from hotplate.language.expressions import MapExpr
 from hotplate.language.functions.base import Call, Fault, expect, is_written_as
 from hotplate.language.types import LIST, MAP, STRING, kind_of, list_of, type_of
-from hotplate.language.values import Unknown, Value, has_unknown, show, size_of, texts_in
+from hotplate.language.values import Unknown, Value, has_unknown, size_of, texts_in
 
 
 class Repeat(Call):
@@ -63,16 +63,14 @@ class Repeat(Call):
             expect(items, ("list", "null"), "for each placeholder", at)
         elif "maps" not in self.features or not self.permutations:
             advice = self.needs("maps", "Repeating over a map's keys")
-            raise Fault("needs a list for each placeholder", at, show(items), advice)
+            raise Fault("needs a list for each placeholder", at, items, advice)
 
     def _warn(self, template: Value, keys: list[str], context: Context) -> None:
         ignored = self.args.part("permutations")
         if ignored is not None and ignored.node.value is False and self.permutations:
             advice = self.needs("permutations", "The key permutations")
             message = "repeat ignores permutations in this version, and makes every combination"
-            context.warn(
-                Diagnostic("needs-newer-version", message, ignored.span, advice, None, "warning")
-            )
+            context.warn(warning("needs-newer-version", message, ignored.span, advice))
         if not isinstance(self.for_each, MapExpr) or not self.template.constant:
             return
         texts = list(texts_in(template))
@@ -81,9 +79,7 @@ class Repeat(Call):
                 message = f"repeat finds {key!r} nowhere in its template"
                 advice = "Write it as the template does."
                 span = self.for_each.key_span_at([key])
-                context.warn(
-                    Diagnostic("unused-placeholder", message, span, advice, None, "warning")
-                )
+                context.warn(warning("unused-placeholder", message, span, advice))
 
 
 class _Filler:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from hotplate.budget import counted
 from hotplate.language.context import Context
-from hotplate.language.diagnostics import Diagnostic
+from hotplate.language.diagnostics import warning
 from hotplate.language.expressions import Expr, MapExpr
 from hotplate.language.functions.base import Call, Fault, expect, is_written_as
 from hotplate.language.functions.references import GetFile
@@ -14,7 +14,7 @@ from hotplate.language.functions.strings import json_text
 from hotplate.language.sizing import split_text
 from hotplate.language.spelling import suggestion
 from hotplate.language.types import STRING, kind_of
-from hotplate.language.values import Unknown, Value, show
+from hotplate.language.values import Unknown, Value
 
 
 class StrReplace(Call):
@@ -44,7 +44,7 @@ class StrReplace(Call):
             key = min(unused)
             at = self.params.key_span_at([key])
             advice = "Mend or remove it, or use str_replace."
-            raise Fault("finds a placeholder nowhere in its template", at, show(key), advice)
+            raise Fault("finds a placeholder nowhere in its template", at, key, advice)
         if context.listening:
             self._warn(template, parts, texts, context)
         filled: list[Value] = parts
@@ -57,11 +57,11 @@ class StrReplace(Call):
 
     def _text(self, key: Value, value: Value, context: Context) -> str | Unknown:
         if not key or not isinstance(key, str):
-            raise Fault("needs each placeholder to be some text", self.params, show(key))
+            raise Fault("needs each placeholder to be some text", self.params, key)
         if "empty_value_is_error" in self.features and value in (None, "", [], {}):
             at = self.params.span_at([key])
             advice = "Give it a value, or use str_replace_strict."
-            raise Fault("has an empty value for a placeholder", at, show(key), advice)
+            raise Fault("has an empty value for a placeholder", at, key, advice)
         if isinstance(value, str):
             return value
         if (kind := kind_of(value)) in ("list", "map"):
@@ -69,7 +69,7 @@ class StrReplace(Call):
                 return json_text(self, value, context)
             advice = self.needs("json_values", "Writing lists and maps as JSON")
             at = self.params.span_at([key])
-            raise Fault(f"cannot put a {kind} into text", at, show(value), advice)
+            raise Fault(f"cannot put a {kind} into text", at, value, advice)
         if isinstance(value, Unknown):
             return Unknown(STRING)
         return "" if value is None else str(value)
@@ -92,7 +92,7 @@ class StrReplace(Call):
             else:
                 continue
             span = self.params.key_span_at([key])
-            context.warn(Diagnostic(code, message, span, advice, severity="warning"))
+            context.warn(warning(code, message, span, advice))
 
 
 def cut(template: str, keys: Iterable[str]) -> list[str]:

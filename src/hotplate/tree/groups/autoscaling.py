@@ -11,8 +11,7 @@ from hotplate.language.types import NUMBER, STRING
 from hotplate.language.values import Properties, Unknown, Value, has_unknown
 from hotplate.tree.definition import Resolved
 from hotplate.tree.groups.kind import GroupKind, Members, names_a_type
-from hotplate.tree.groups.layout import EXACT, CurrentGroup, Layout, overridden
-from hotplate.tree.rolling import Pace, roll
+from hotplate.tree.groups.layout import EXACT, CurrentGroup, Layout, Pace, overridden, roll
 
 
 class AutoScalingGroup(GroupKind):
@@ -93,7 +92,7 @@ class AutoScalingGroup(GroupKind):
 
 
 class InstanceGroup(AutoScalingGroup):
-    """`launching` gives it the properties of the type above."""
+    """A scaling group of instances. `resolve` gives it the properties of the type above."""
 
     def __init__(self, *own_tags: str) -> None:
         self._own_tags = own_tags
@@ -126,7 +125,7 @@ class InstanceGroup(AutoScalingGroup):
 
 
 def _member_name(address: Address, serial: int) -> str:
-    """It looks as random as Heat's, yet the plan can foretell it."""
+    """A new member's name. It looks as random as Heat's, yet the plan can foretell it."""
     from base64 import b32encode
     from hashlib import blake2s
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar, Protocol
 
 from hotplate.address import Address
+from hotplate.language.paths import descend
 from hotplate.language.values import Properties, Unknown, Value
 from hotplate.tree.definition import Path, Resolved
 from hotplate.tree.groups.layout import CurrentGroup, Layout
@@ -39,6 +40,8 @@ class Members(Protocol):
 
 
 class GroupKind:
+    """What sets one type of group apart: its members, and the meaning of its attributes."""
+
     properties_path: ClassVar[Path] = ()  # where the members' properties stand in the group's
     uniform: ClassVar[bool] = False  # a member follows from its name and `definition` alone
     need_a_path: ClassVar[Sequence[str]] = ()  # attributes that mean nothing by themselves
@@ -52,10 +55,8 @@ class GroupKind:
 
     def member_types(self, given: Properties) -> set[str]:
         """The members' types, as far as properties that are not yet checked name them."""
-        value: Value = given
         *path, last = self.type_path("0")
-        for key in path:
-            value = value.get(key) if isinstance(value, dict) else None
+        value = descend(given, path)
         if isinstance(value, dict):
             named = [value.get(last)]
         elif isinstance(value, list) and last == 0:  # a chain has a type for each member
@@ -96,7 +97,7 @@ class GroupKind:
         return None
 
     def layout(self, address: Address, resolved: Resolved, current: CurrentGroup) -> Layout | None:
-        """The members to have, or None while that hangs on an unknown value."""
+        """The members to have, or None while that depends on an unknown value."""
         raise NotImplementedError
 
     def adopted(
@@ -106,6 +107,7 @@ class GroupKind:
         return None
 
     def attribute(self, members: Members, name: str, path: Sequence[Value]) -> Value:
+        """An attribute of the group as a whole. The reader answers `resource.N` itself."""
         if name == "refs":
             return members.follow(members.listed(()), path)
         if name == "attributes":

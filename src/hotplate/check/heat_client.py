@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from hotplate.check.model import CheckModel, warning
-from hotplate.language.diagnostics import Diagnostic, Span
+from hotplate.check.model import CheckModel
+from hotplate.language.diagnostics import Diagnostic, Span, warning
 from hotplate.language.document import is_json
 
 _CODE = "heat-cannot-read"
 
 
 def check(model: CheckModel, encodings: Mapping[str, str]) -> Iterator[Diagnostic]:
-    """Only a caller that has read the files itself knows their `encodings`."""
+    """The findings on files, by their `encodings`, which only whoever read them knows."""
     for name, template in model.templates.items():
         if name not in encodings or not template.readable:
             continue

@@ -18,14 +18,14 @@ _TOKEN = re.compile(r"""(?<![^\s\[{,:])(?:"(?:\\.|[^"\\])*"?|'[^']*'?)|(?<!\S)#.
 _BARE_WORD = re.compile(r"\s*[\w:.-]*\w")
 
 
-class Mended(NamedTuple):
+class Repaired(NamedTuple):
     text: str
     fault: Diagnostic | None = None  # the first in the text as it was
     lines: frozenset[int] = frozenset()  # the numbers of those that were changed
 
 
-def mended(text: str, limits: Limits) -> Mended:
-    """If nothing helps, the text as it is."""
+def repair_text(text: str, limits: Limits) -> Repaired:
+    """The text changed so that it parses, or as it is if nothing helps."""
     first = fault = _fault(text, limits)
     lines, changed = lines_of(text), set()
     for _ in range(_MOST_REPAIRS):
@@ -35,7 +35,7 @@ def mended(text: str, limits: Limits) -> Mended:
             break
         number, lines, fault = repair
         changed.add(number)
-    return Mended(text) if fault else Mended("".join(lines), first, frozenset(changed))
+    return Repaired(text) if fault else Repaired("".join(lines), first, frozenset(changed))
 
 
 def _fault(text: str, limits: Limits) -> Diagnostic | None:
@@ -61,7 +61,7 @@ def _best_repair(
 
 
 def _repairs(lines: list[str], fault: Diagnostic) -> Iterator[tuple[int, str]]:
-    """Those that keep what is written come first, and dropping a line last."""
+    """Lines to try, by number. Those that keep what is written come first."""
     written = [n for n in range(min(fault.span.line, len(lines)), 0, -1) if lines[n - 1].strip()]
     opened_at = map(int, re.findall(r"starts on line (\d+)", fault.message))
     suspects = [n for n in dict.fromkeys([*opened_at, *written[:_SUSPECTS]]) if n <= len(lines)]
@@ -73,7 +73,7 @@ def _repairs(lines: list[str], fault: Diagnostic) -> Iterator[tuple[int, str]]:
 
 
 def _completed(line: str) -> str:
-    """With its quote and brackets closed, or with the colon that a key lacks."""
+    """A line with its quote and brackets closed, or with the colon that a key lacks."""
     if _BARE_WORD.fullmatch(line.rstrip()):
         return line.rstrip() + ":"
     owed, end = "", len(line)

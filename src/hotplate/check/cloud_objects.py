@@ -37,23 +37,18 @@ def _uses(model: CheckModel) -> Iterator[tuple[CloudName, Diagnostic]]:
         if isinstance(value, str) and (kind, value) not in model.makers:
             used.add((kind, value))
             found = resource.error("no-such-object", _unnamed(kind), path)
-            yield (
-                CloudName(kind, value),
-                found._replace(value=None if resource.is_secret else value),
-            )
+            shown = None if resource.is_secret else value
+            yield CloudName(kind, value), found._replace(value=shown)
     for scope in model.scopes[:1]:
         for parameter in scope.template.parameters.values():
             given = scope.parameters[parameter.name]
+            is_hidden = scope.tree.secrecy.hides(scope.template, parameter.name)
             for constraint in parameter.constraints:
                 if not (isinstance(constraint, CustomConstraint) and constraint.needs_cloud):
                     continue
                 for value in given if isinstance(given, list) else [given]:
                     if value and isinstance(value, str) and (constraint.name, value) not in used:
-                        shown = (
-                            None
-                            if scope.tree.secrecy.hides(scope.template, parameter.name)
-                            else value
-                        )
+                        shown = None if is_hidden else value
                         message = _unnamed(constraint.name)
                         found = Diagnostic("no-such-object", message, parameter.span, "", shown)
                         yield CloudName(constraint.name, value), found
