@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from hotplate.language.declarations import read_groups, read_parameter
 from hotplate.language.diagnostics import Diagnostic, Severity, Span, TemplateError
 from hotplate.language.document import parse_document
 from hotplate.language.expressions import Expr, Malformed, Whole
 from hotplate.language.functions.base import Surroundings, is_written_as
 from hotplate.language.functions.conditions import Condition, not_a_condition
 from hotplate.language.nodes import ListNode, MapNode, YamlNode
-from hotplate.language.parameters import Parameter
+from hotplate.language.parameters import Parameter, read_groups, read_parameter
 from hotplate.language.parser import Parser
 from hotplate.language.reading import SectionReader
-from hotplate.language.spelling import nearest
+from hotplate.language.spelling import nearest, suggestion
+from hotplate.language.types import ERROR
+from hotplate.language.values import Unknown, Value
 from hotplate.language.versions import (
     ALIASES,
     LATEST,
@@ -32,6 +33,8 @@ _PLACEHOLDER_TYPE = "OS::Heat::None"
 
 
 class ResourceDef(NamedTuple):
+    """A resource as a template writes it."""
+
     name: str
     span: Span
     type: str
@@ -48,7 +51,7 @@ class ResourceDef(NamedTuple):
 
     @property
     def sections(self) -> list[Expr]:
-        """Those whose references make the resource wait."""
+        """The sections whose references make the resource wait."""
         written = (self.properties, self.metadata, self.update_policy)
         return [each for each in written if each is not None]
 
@@ -62,7 +65,7 @@ class OutputDef(NamedTuple):
 
 
 class Template:
-    """Never raises for a bad file: `diagnostics` holds what is wrong, and the rest is read."""
+    """One parsed template. A bad file never raises: `diagnostics` holds what is wrong."""
 
     def __init__(self, file: str, text: str, limits: Limits) -> None:
         self.file = file
@@ -98,6 +101,47 @@ class Template:
         yield from self.conditions.values()
         for definition in (*self.resources.values(), *self.outputs.values()):
             yield from (field for field in definition if isinstance(field, Expr))
+
+
+def bind_parameters(
+    template: Template,
+    given: Mapping[str, Value],
+    defaults: Mapping[str, Value],
+    spans: Mapping[tuple[str, str], Span] | None = None,
+) -> tuple[dict[str, Value], list[Diagnostic], list[Parameter]]:
+    """A root's values, the faults in them, and the parameters that have none.
+
+    With an environment's `spans`, a fault is placed where the value is written.
+    """
+    spans = spans or {}
+    faults = [
+        Diagnostic(
+            "unknown-parameter",
+            f"a value is given for {name!r}, which is not a parameter of the template",
+            spans.get(("parameters", name), Span(template.file)),
+            suggestion(name, template.parameters, "For nested templates, use parameter_defaults."),
+        )
+        for name in given
+        if name not in template.parameters and template.readable
+    ]
+    values: dict[str, Value] = {}
+    missing = []
+    for name, parameter in template.parameters.items():
+        raw, span = parameter.default, None
+        for section, source in (("parameter_defaults", defaults), ("parameters", given)):
+            if source.get(name) is not None:
+                raw, span = source[name], spans.get((section, name))
+        if raw is None:
+            values[name] = Unknown(parameter.value_type)
+            if not parameter.malformed:
+                missing.append(parameter)
+            continue
+        try:
+            values[name] = parameter.parse(raw)
+        except TemplateError as error:
+            faults += (each._replace(span=span or each.span) for each in error.diagnostics)
+            values[name] = Unknown(ERROR)
+    return values, faults, missing
 
 
 def _read_version(root: MapNode, reader: SectionReader) -> Version | None:

@@ -8,10 +8,10 @@ from hotplate.language.diagnostics import Diagnostic, Span, TemplateError, over_
 from hotplate.language.parameters import Parameter
 from hotplate.language.types import ERROR
 from hotplate.language.values import Unknown, Value
+from hotplate.tree.definition import Path, Resolved
 from hotplate.tree.graph import in_order
-from hotplate.tree.node import Node, Path, Resolved
 from hotplate.tree.reader import Reader, evaluate
-from hotplate.tree.scope import Edges, GroupScope, Identity, Scope, TemplateScope, Tree
+from hotplate.tree.scope import Edges, GroupScope, Identity, Node, Scope, TemplateScope, Tree
 from hotplate.tree.trace import NOTHING, SECRET, Mark
 
 
@@ -67,8 +67,8 @@ def open_group(
 
 def add_member(scope: GroupScope, name: str) -> Node:
     if (member := scope.nodes.get(name)) is None:
-        group, resolved = scope.holder.target.group, scope.holder.resolved
-        assert group is not None and resolved is not None
+        group, resolved = scope.holder.group, scope.holder.resolved
+        assert resolved is not None
         member = scope.nodes[name] = Node(scope, name, group.member_type(resolved.properties, name))
         scope.dependencies[name] = group.waits_for(resolved.properties, name)
     return member
@@ -111,14 +111,16 @@ def _embedded_arguments(given: Resolved, at: Path) -> Resolved:
 
 
 def _argument(scope: TemplateScope, parameter: Parameter, given: Resolved, at: Path) -> Value:
-    """`at` is where the arguments stand in the properties. Embedded ones cross as an API's do."""
+    """A nested stack's value for a parameter, from the arguments under `at` in the properties."""
     name, node = parameter.name, scope.holder
     if given.opaque or parameter.malformed:
         return Unknown(parameter.value_type)
     if name not in given.properties:
         return _default(scope, parameter)
     try:
-        return (parameter.parse if at else parameter.receive)(given.properties[name])
+        if at:  # an embedded stack's arguments cross as an API's do
+            return parameter.parse(given.properties[name])
+        return parameter.receive(given.properties[name])
     except TemplateError as error:
         secret = Mark.SECRET in given.trace_at((name,))
         for fault in error.diagnostics:

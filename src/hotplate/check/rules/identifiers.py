@@ -11,8 +11,8 @@ from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.functions.references import GetAttr
 from hotplate.language.types import describe, id_of
 from hotplate.language.values import Unknown, Value
+from hotplate.tree.definition import Path
 from hotplate.tree.expand import template_scope_around
-from hotplate.tree.node import Path
 from hotplate.tree.scope import TemplateScope
 
 _STACK = "heat.stack"
@@ -64,18 +64,12 @@ def _attribute_read(resource: Resource, path: Path) -> Value:
 def _bare_name(
     model: CheckModel, resource: Resource, wanted: str, name: str, path: Path
 ) -> Iterator[Diagnostic]:
-    sibling, written = (
-        template_scope_around(resource.node).nodes.get(name),
-        resource.written_at(path),
-    )
-    kind = sibling and sibling.target.kind
+    sibling = template_scope_around(resource.node).nodes.get(name)
+    written = resource.written_at(path)
+    kind = sibling.target.kind if sibling else None
     is_literal = written is not None and written.constant
-    if (
-        is_literal
-        and kind
-        and kind.reference.id_of == wanted
-        and (wanted, name) not in model.makers
-    ):
+    would_fit = kind is not None and kind.reference.id_of == wanted
+    if is_literal and would_fit and (wanted, name) not in model.makers:
         message = f"{name!r} is only text here, not the resource of that name"
         yield resource.warning("bare-resource-name", message, path, f"Write get_resource: {name}")
 

@@ -6,11 +6,11 @@ from collections.abc import Hashable, Iterator
 
 from hotplate.catalog.relations import is_set, maps_in
 from hotplate.catalog.security_rules import ICMP, WITH_PORTS, protocol_number, rule_key
-from hotplate.check.addresses import network_of
 from hotplate.check.model import CheckModel, Resource
+from hotplate.check.topology import network_of
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.values import Properties, has_unknown
-from hotplate.tree.node import Path
+from hotplate.tree.definition import Path
 
 _CODE = "invalid-security-rule"
 _GROUPS = ("security_group", "remote_group")
