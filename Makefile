@@ -10,7 +10,7 @@ WORKERS ?= $(if $(filter 1,$(CORES)),0,auto)
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: suite-api suite-all suite-integration replay parity
-.PHONY: install demo test test-install test-lowest soak chaos snapshots check-trees rehearse rehearse-trees lint format lock vendor
+.PHONY: install demo test coverage test-install test-lowest soak chaos snapshots check-trees rehearse rehearse-trees lint format lock vendor
 
 install: $(INSTALLED)
 
@@ -29,6 +29,14 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal $(ARGS)
+
+# The share of the source's lines that the tests run, without those on the lab.
+coverage: $(INSTALLED)
+	$(BIN)/coverage erase
+	$(BIN)/coverage run -m pytest --numprocesses $(WORKERS) --dist worksteal \
+		-m "not lab and not lab_extras and not parity" $(ARGS)
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
 
 # Recovery at length: more random trees, and more kills. It needs the lab and PostgreSQL.
 soak: $(INSTALLED)
@@ -58,7 +66,7 @@ replay: $(INSTALLED)
 
 snapshots: $(INSTALLED)
 	HOTPLATE_TEST_SNAPSHOTS=write $(BIN)/pytest -q tests/check/test_pages.py tests/check/test_corpus.py \
-		tests/drivers/test_types_page.py tests/docs/test_commands_page.py
+		tests/drivers/test_types_page.py tests/docs/test_commands_page.py tests/store/test_forms.py
 
 # Check's benchmark, with two large trees that are fetched once. CI does not run it.
 TREES ?= $(or $(TMPDIR),/tmp)/hotplate-trees

@@ -166,6 +166,9 @@ def test_a_cancelled_restore_is_finished_only_where_it_had_begun(tmp_path):
             had_begun = world.rows()["server"].action == "UPDATE"
             world.engine.cancel(world.stack())
             world.engine.converge(world.stack().id, world.transport)
+            if had_begun:
+                with pytest.raises(ConflictError, match="restore of server has begun"):
+                    world.prepare("heat_template_version: wallaby\n" + MADE)
             assert world.up().succeeded
             assert (contents(world) != before) == had_begun
             seen.add(had_begun)

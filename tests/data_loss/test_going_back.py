@@ -186,3 +186,20 @@ def test_a_plan_says_which_of_two_objects_at_one_address_goes(template):
     update("--replace", "disks/0", ANY_LOSS, fail=True, status=1)
     assert f"the newer one, {ids()['disks/0']}" in run("rollback", status=1)
     assert f"the older one, {old}" in update(fail=False, status=1)
+
+
+def test_a_move_that_empties_a_nested_stack_keeps_the_order_of_deletes(template, cloud):
+    inner = """
+        resources: {data: {type: OS::Cinder::Volume, properties: {size: 1}}}
+        outputs: {OS::stack_id: {value: {get_resource: data}}}
+    """
+    template(inner, "inner.yaml")
+    disks = "block_device_mapping_v2: [{volume_id: {get_resource: store}, boot_index: -1}]"
+    server = (
+        f"{{type: OS::Nova::Server, deletion_policy: Snapshot, properties: {{{SERVER}, {disks}}}}}"
+    )
+    up(template(f"resources: {{store: {{type: inner.yaml}}, server: {server}}}"))
+    hotplate("move", "demo", "store/data", "data")
+    run("down")
+    deleted = [each.kind for each in cloud.sandbox.losses()]
+    assert deleted.index("server") < deleted.index("volume")

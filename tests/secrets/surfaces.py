@@ -15,7 +15,7 @@ from hotplate import cli
 from hotplate.app.workspace import Workspace
 from hotplate.console import app
 from hotplate.server.api.routing import Role
-from hotplate.server.api.table import ROUTES
+from hotplate.server.app import ROUTES
 from tests.secrets.oracle import text_in
 from tests.server.api.test_security import Tokens
 from tests.support.api_templates import EMPTY

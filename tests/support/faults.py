@@ -102,7 +102,8 @@ class FragileWorld(World):
                     connection.execute(table.delete())
                 for table in ordered:
                     if saved[table]:
-                        connection.execute(table.insert(), [dict(row) for row in saved[table]])
+                        rows = [{c.key: row[c] for c in table.c} for row in saved[table]]
+                        connection.execute(table.insert(), rows)
 
         return restore
 

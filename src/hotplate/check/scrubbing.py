@@ -25,8 +25,15 @@ def scrubbed(model: CheckModel, diagnostics: list[Diagnostic]) -> list[Diagnosti
         for name, value in scope.parameters.items()
         if secrecy.hides(scope.template, name)
     ]
-    given = [*secrecy.values, *computed]
-    secrets = {text for text in (*leaves(given), *texts_in(given)) if len(text) >= _SHORTEST}
+    # Of a map that is declared hidden, even the keys are secret.
+    hidden = [
+        scope.parameters[name]
+        for scope in model.scopes
+        for name, parameter in scope.template.parameters.items()
+        if parameter.hidden
+    ]
+    texts = (*leaves([secrecy.values, computed]), *texts_in(hidden))
+    secrets = {text for text in texts if len(text) >= _SHORTEST}
 
     @cache
     def masker_for(file: str) -> Masker:

@@ -11,10 +11,10 @@ from hotplate.app import Workspace
 from hotplate.check.findings import masked_lines
 from hotplate.check.secrecy import Secrets
 from hotplate.console.records import shown
-from hotplate.plan.state_values import root_parameters
 from hotplate.graph.picture import condition_of
 from hotplate.language.program import Program
 from hotplate.language.values import Value
+from hotplate.plan.state_values import root_parameters
 from hotplate.state.records import Stack
 from hotplate.store.store import Store
 from hotplate.tree.secrecy import secrecy_of

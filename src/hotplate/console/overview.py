@@ -6,9 +6,8 @@ import time
 from collections import Counter, defaultdict
 from typing import Any
 
-from hotplate.state.records import Failure
 from hotplate.graph.picture import condition_of
-from hotplate.state.records import IN_PROGRESS, ROLLBACK, Stack
+from hotplate.state.records import IN_PROGRESS, ROLLBACK, Failure, Stack
 from hotplate.state.resources import ResourceState
 from hotplate.store.counts import resources_by_state
 from hotplate.store.events import newest_events

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from hotplate.app import lifecycle
-import asyncio
 import json
 from typing import Any
 
-from hotplate.app import Workspace
+from hotplate.app import Workspace, lifecycle
 from hotplate.graph.picture import condition_of
 from hotplate.language.values import Value
 from hotplate.masking import MASK

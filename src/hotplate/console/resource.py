@@ -9,14 +9,13 @@ from hotplate.app import Workspace
 from hotplate.catalog import resource_type
 from hotplate.check.findings import masked_lines
 from hotplate.console.records import shown, shown_event
-from hotplate.state.records import Failure
 from hotplate.errors import NotFoundError
 from hotplate.graph.deployed import Definitions
 from hotplate.graph.picture import condition_of
 from hotplate.language.diagnostics import Span
 from hotplate.language.program import Program
 from hotplate.plan.stack_state import StackState
-from hotplate.state.records import FAILED, Operation, Stack
+from hotplate.state.records import FAILED, Failure, Operation, Stack
 from hotplate.state.resources import ResourceState
 from hotplate.store import resources
 from hotplate.store.events import newest_events

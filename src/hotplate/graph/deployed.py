@@ -18,8 +18,7 @@ from hotplate.state.resources import ROOT_SERIAL, ResourceState
 from hotplate.store.store import Store
 from hotplate.tree.expand import open_root
 from hotplate.tree.groups import GROUP_KINDS
-from hotplate.tree.node import Node
-from hotplate.tree.scope import Identity, Scope, Tree
+from hotplate.tree.scope import Identity, Node, Scope, Tree
 
 
 def picture_of_stack(store: Store, stack: Stack, limits: Limits) -> Box:

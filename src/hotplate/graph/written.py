@@ -7,8 +7,7 @@ from hotplate.graph.picture import Box
 from hotplate.language.diagnostics import TemplateError
 from hotplate.language.program import Program
 from hotplate.state.records import STACK_TYPE
-from hotplate.tree.node import Node
-from hotplate.tree.scope import GroupScope, Scope
+from hotplate.tree.scope import GroupScope, Node, Scope
 
 
 def picture_of_template(program: Program) -> Box:

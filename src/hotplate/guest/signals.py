@@ -5,9 +5,8 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 
-from hotplate.drivers.guests import SignalError
-from hotplate.drivers.heat.details import check_depth
-from hotplate.drivers.heat.details import parse_details as parse_details
+from hotplate.drivers.guests import SignalError, check_depth
+from hotplate.drivers.guests import parse_details as parse_details
 from hotplate.engine.engine import Engine
 from hotplate.engine.operations.scale import SCALE
 from hotplate.guest.metadata import stored_resource

@@ -13,7 +13,7 @@ from hotplate.plan.policies import DELETE_POLICY, RETAIN_POLICY, SNAPSHOT_POLICY
 from hotplate.plan.stack_state import loss_of
 from hotplate.state.resources import Contents, ResourceState
 from hotplate.tree.masked import masked_properties
-from hotplate.tree.node import Node
+from hotplate.tree.scope import Node
 
 _LONG = 4
 

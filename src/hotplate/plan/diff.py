@@ -8,9 +8,11 @@ from typing import Literal, NamedTuple
 from hotplate.address import Address
 from hotplate.drivers.base import Driver, Effect
 from hotplate.language.values import Properties, Unknown, Value
+from hotplate.state.options import PlanOptions
 from hotplate.state.records import CREATE, DELETE, FAILED
 from hotplate.state.resources import UNDEFINED, ResourceState
-from hotplate.tree.node import Resolved, Target
+from hotplate.tree.definition import Resolved
+from hotplate.tree.scope import Node, Target
 
 StepKind = Literal["keep", "update", "create", "replace", "delete"]
 
@@ -18,6 +20,8 @@ UNHEALTHY, ALWAYS_REPLACED = "it is marked unhealthy", "it is always replaced"
 
 
 class Step(NamedTuple):
+    """What to do about one resource."""
+
     action: StepKind
     row: ResourceState | None = None  # the row that is kept, updated, finished or replaced
     changed: Sequence[str] = ()
@@ -38,7 +42,62 @@ class Circumstances(NamedTuple):
     going_back: bool = False
 
 
-def choose(
+class Decision(NamedTuple):
+    """A step, with the definition that it is to reach."""
+
+    step: Step
+    want: Resolved  # what the resource is to be
+    written: Resolved  # the same, before a snapshot has had its say
+
+
+def in_focus(address: Address, options: PlanOptions) -> bool:
+    """Whether the operation may touch this address."""
+    if options.focus is None:
+        return True
+    focus = Address.parse(options.focus)
+    return focus.contains(address) or address.contains(focus)
+
+
+def circumstances(options: PlanOptions, healthy: Mapping[int, bool]) -> Circumstances:
+    replace, repair = {*options.replace.values()}, dict(options.repair)
+    return Circumstances(replace, repair, healthy, going_back=options.going_back)
+
+
+def decide(
+    node: Node,
+    slot: Sequence[ResourceState],
+    driver: Driver,
+    options: PlanOptions,
+    around: Circumstances,
+) -> Decision:
+    """The step for a resolved node, given the rows at its address. The node is left as `want`."""
+    written = node.resolved
+    assert written is not None
+    if options.going_back:
+        written = _short_of_refusal(slot, node.target, driver, written)
+    want = node.resolved = _as_restored(node, written, driver, options)
+    step = _mildest(slot, node.target, driver, want, around)
+    return Decision(_as_adopted(node, step, options), want, written)
+
+
+def _as_restored(node: Node, want: Resolved, driver: Driver, options: PlanOptions) -> Resolved:
+    if options.restore and want.external_id is None:
+        role, saved = options.restore.get(str(node.address), ("", {}))
+        if role == node.target.canonical_type:
+            return want._replace(properties=driver.restored(want.properties, saved))
+    return want
+
+
+def _as_adopted(node: Node, step: Step, options: PlanOptions) -> Step:
+    """The step, unless an existing object that the stack does not have yet is to take the slot."""
+    id = options.adopt.get(str(node.address)) if options.adopt else None
+    if id is None or (step.row is not None and step.row.physical_id == id):
+        return step
+    reason = f"the existing object {id} is taken over"
+    return Step("create" if step.row is None else "replace", step.row, reason=reason)
+
+
+def _mildest(
     slot: Sequence[ResourceState],
     target: Target,
     driver: Driver,
@@ -46,7 +105,7 @@ def choose(
     around: Circumstances,
 ) -> Step:
     """The mildest step over all the rows of a slot, so that a rollback finds the old resource."""
-    steps = [decide(row, target, driver, want, around) for row in slot if not row.blank]
+    steps = [_compare(row, target, driver, want, around) for row in slot if not row.blank]
     if len(steps) < 2:
         return steps[0] if steps else Step("create")
 
@@ -61,7 +120,7 @@ def choose(
     return min(steps, key=harshness)
 
 
-def decide(
+def _compare(
     row: ResourceState, target: Target, driver: Driver, want: Resolved, around: Circumstances
 ) -> Step:
     if row.intent == DELETE and not around.healthy.get(row.serial):
@@ -163,7 +222,7 @@ def before(row: ResourceState, new: Properties) -> Properties:
 
 
 def differs(old: Value, new: Value, renewed: Container[Address | None]) -> bool | None:
-    """None where that hangs on an unknown value."""
+    """Whether two property values differ, or None if that depends on a value not known yet."""
     if isinstance(new, Unknown):
         return True if new.origin in renewed else None
     if isinstance(new, dict) and isinstance(old, dict):
@@ -184,10 +243,10 @@ def differs(old: Value, new: Value, renewed: Container[Address | None]) -> bool 
     return True if True in verdicts else None if None in verdicts else False
 
 
-def short_of_refusal(
+def _short_of_refusal(
     slot: Sequence[ResourceState], target: Target, driver: Driver, want: Resolved
 ) -> Resolved:
-    """For a rollback, which must not fail on what cannot be undone: a volume stays grown."""
+    """The definition without what the cloud would refuse: a rollback leaves a volume grown."""
     made = [
         row
         for row in slot

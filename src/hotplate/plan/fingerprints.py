@@ -8,7 +8,7 @@ from hotplate.language.values import Value
 from hotplate.plan.state_values import StateValues
 from hotplate.state.options import PlanOptions
 from hotplate.state.resources import ResourceState
-from hotplate.tree.node import Node
+from hotplate.tree.scope import Node
 from hotplate.tree.trace import Mark
 
 MEMBERS_FINGERPRINT = "members_fingerprint"  # in the private data of a group that has completed
@@ -56,7 +56,9 @@ class Fingerprints:
         unchanged = fingerprint is not None and fingerprint == row.fingerprint
         return unchanged and self._possible and row.serial not in self._restless
 
-    def settled_members(self, node: Node, group: ResourceState | None) -> dict[str, ResourceState]:
+    def unchanged_members(
+        self, node: Node, group: ResourceState | None
+    ) -> dict[str, ResourceState]:
         """The members that a change in the size of their group leaves as they are."""
         if group is None or group.fingerprint is None or not self._possible:
             return {}

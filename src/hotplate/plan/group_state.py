@@ -14,9 +14,8 @@ from hotplate.state.resources import ResourceState
 from hotplate.tree.expand import count, template_scope_around
 from hotplate.tree.groups import GROUP_KINDS, Layout, Resize
 from hotplate.tree.groups.layout import EXACT
-from hotplate.tree.node import Node
 from hotplate.tree.reader import Reader
-from hotplate.tree.scope import GroupScope
+from hotplate.tree.scope import GroupScope, Node
 
 SCALABLE = (
     "OS::Heat::ResourceGroup",
@@ -96,7 +95,7 @@ class GroupState:
         if not isinstance(size, Unknown):  # before so many names are made
             count(node.scope, size, node.span)
             node.scope.tree.size -= size
-        layout = self._group.layout(node, self._resolved, self)
+        layout = self._group.layout(node.address, self._resolved, self)
         if layout is None or not layout.spared:
             return layout
         state = self._facts.state

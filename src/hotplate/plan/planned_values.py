@@ -14,9 +14,9 @@ from hotplate.plan.diff import Step
 from hotplate.plan.stack_state import StackState
 from hotplate.plan.state_values import AttributeCache, StateValues, repeats
 from hotplate.state.resources import ResourceState
+from hotplate.tree.definition import Resolved
 from hotplate.tree.masked import masked_properties
-from hotplate.tree.node import Node, Resolved
-from hotplate.tree.scope import Scope
+from hotplate.tree.scope import Node, Scope
 from hotplate.tree.trace import SECRET, Mark, Source
 
 

@@ -18,7 +18,7 @@ from hotplate.language.values import Properties, Unknown, Value, has_unknown
 from hotplate.plan.changes import Change, Difference, Named, Obstacle, Plan
 from hotplate.plan.claims import Claim, Claims
 from hotplate.plan.describe import beside, change_of, deletion_of, merged
-from hotplate.plan.diff import Step, restriction
+from hotplate.plan.diff import Step, circumstances, decide, in_focus, restriction
 from hotplate.plan.fingerprints import Fingerprints
 from hotplate.plan.group_state import GroupState
 from hotplate.plan.planned_values import PlannedValues
@@ -33,16 +33,14 @@ from hotplate.plan.policies import (
 )
 from hotplate.plan.stack_state import SCOPE_DRIVER, StackState, driver_of, driver_of_type
 from hotplate.plan.state_values import AttributeCache, identity_of
-from hotplate.plan.steering import circumstances, decide, in_focus
 from hotplate.state.options import PlanOptions
 from hotplate.state.records import Stack
 from hotplate.state.resources import ROOT_SERIAL, ResourceState
 from hotplate.tree.expand import add_member, open_group, open_nested, open_root
 from hotplate.tree.groups.layout import Override, override_in
-from hotplate.tree.node import Node
 from hotplate.tree.ordering import NO_TIES, ORDERED_TYPES, Ties, gathered, implicit_edges, ties_of
 from hotplate.tree.resolve import resolve
-from hotplate.tree.scope import Identity, Scope, TemplateScope, Tree
+from hotplate.tree.scope import Identity, Node, Scope, TemplateScope, Tree
 from hotplate.tree.trace import Mark
 
 _NOT_MADE_YET = Identity(Unknown(STRING), Unknown(STRING))
@@ -304,7 +302,7 @@ class _Planner:
             scope = open_group(node, identity, layout.state, layout.names)
             spared = (self._state.current(parent, name) for name in layout.spared)
             settled = {each.address.name: each for each in spared if each is not None}
-            settled.update(self._fingerprints.settled_members(node, row))
+            settled.update(self._fingerprints.unchanged_members(node, row))
             return self._scope(scope, parent, certain=certain, settled=settled)
         # Any member may go. A new one stands for all that may come.
         scope = open_group(node, identity, {}, None)

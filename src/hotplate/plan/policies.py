@@ -12,9 +12,8 @@ from hotplate.plan.stack_state import StackState
 from hotplate.plan.state_values import identity_of
 from hotplate.state.resources import ResourceState
 from hotplate.tree.expand import open_group, open_nested
-from hotplate.tree.node import Node
 from hotplate.tree.resolve import resolve
-from hotplate.tree.scope import GroupScope, Scope, TemplateScope
+from hotplate.tree.scope import GroupScope, Node, Scope, TemplateScope
 
 DELETE_POLICY: Final = "Delete"
 SNAPSHOT_POLICY: Final = "Snapshot"

@@ -8,18 +8,18 @@ from typing import Final
 
 from hotplate.address import Address
 from hotplate.catalog import resource_type
-from hotplate.language.parameters import bind_parameters
 from hotplate.language.paths import step
 from hotplate.language.program import Program
+from hotplate.language.template import bind_parameters
 from hotplate.language.types import STRING, list_of
 from hotplate.language.values import Unknown, Value
 from hotplate.masking import MASK, Masker, leaves
 from hotplate.plan.stack_state import StackState, driver_of
 from hotplate.state.resources import ROOT_SERIAL, UNDEFINED, Contents, ResourceState
+from hotplate.tree.definition import Resolved
 from hotplate.tree.expand import open_group, open_nested
 from hotplate.tree.masked import masked_properties
-from hotplate.tree.node import Node, Resolved
-from hotplate.tree.scope import Identity, Scope
+from hotplate.tree.scope import Identity, Node, Scope
 from hotplate.tree.trace import SECRET, Mark, Source
 
 ECHOES_SECRET: Final = "echoes_secret"  # in the driver data, once a signal has brought one back

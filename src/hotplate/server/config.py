@@ -11,7 +11,7 @@ from typing import Any
 from hotplate.catalog import type_names
 from hotplate.language.spelling import suggestion
 from hotplate.project.settings import hold_to_known_codes
-from hotplate.project.toml_file import Key, TomlFile
+from hotplate.project.toml_file import Key, Shape, TomlFile
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,12 @@ _CHOICES = {
     "log_level": ("debug", "info", "warning", "error"),
     "log_format": ("auto", "json", "text"),
 }
-_KINDS = {str: "text", bool: "true or false", int: "a whole number, 0 or more"}
+_SHAPES = {
+    str: Shape("text", str),
+    bool: Shape("true or false", bool),
+    int: Shape("a whole number, 0 or more", int),
+    tuple: Shape("a list of texts", list, str),
+}
 
 
 def _setting(file: TomlFile, key: str, value: Any, within: Key = ()) -> Any:
@@ -119,13 +124,10 @@ def _setting(file: TomlFile, key: str, value: Any, within: Key = ()) -> Any:
         raise file.error(at, f"{key} must be one of {', '.join(_CHOICES[key])}")
     if kind is dict:
         return _project_limits(file, value)
-    if kind is tuple:
-        if not (isinstance(value, list) and all(isinstance(each, str) for each in value)):
-            raise file.error(at, f"{key} must be a list of texts")
-        return tuple(value)
-    if type(value) is not kind or (kind is int and value < 0):
-        raise file.error(at, f"{key} must be {_KINDS[kind]}")
-    return value
+    file.require(at, value, _SHAPES[kind])
+    if kind is int and value < 0:
+        raise file.error(at, f"{key} must be 0 or more")
+    return tuple(value) if kind is tuple else value
 
 
 def _project_limits(file: TomlFile, projects: Any) -> Any:

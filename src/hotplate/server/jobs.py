@@ -10,8 +10,7 @@ from typing import Protocol
 
 from prometheus_client import Counter, Gauge, Histogram
 
-from hotplate.app import Engine
-from hotplate.app import Stop
+from hotplate.app import Engine, Stop
 from hotplate.errors import HotplateError
 from hotplate.server import logs
 from hotplate.server.chores import Chore

@@ -14,11 +14,7 @@ from dataclasses import replace
 import uvicorn
 from starlette.types import ASGIApp
 
-from hotplate.app import CloudChoice
-from hotplate.app import Workspace
-from hotplate.app import Engine
-from hotplate.app import SignalEndpoint
-from hotplate.app import StackUsers
+from hotplate.app import CloudChoice, Engine, SignalEndpoint, StackUsers, Workspace
 from hotplate.errors import HotplateError, UsageError
 from hotplate.sandbox import open_sandbox
 from hotplate.server.app import create_app

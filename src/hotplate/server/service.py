@@ -8,10 +8,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from hotplate.app import Engine, PreparedOperation, check_cloud
 from hotplate.cloud.transport import Transport
-from hotplate.app import Engine
-from hotplate.app import PreparedOperation
-from hotplate.app import check_cloud
 from hotplate.errors import HotplateError
 from hotplate.server.chores import housekeeping
 from hotplate.server.config import Config

@@ -20,8 +20,7 @@ import psycopg
 from procrastinate.exceptions import ConnectorException
 from procrastinate.jobs import Job, Status
 
-from hotplate.app import Engine
-from hotplate.app import Stop
+from hotplate.app import Engine, Stop
 from hotplate.server import logs
 from hotplate.server.jobs import JOBS_RECOVERED, Work
 from hotplate.store import queue

@@ -34,6 +34,7 @@ from hotplate.store import revisions
 from hotplate.store import statements as sql
 from hotplate.store.database import Database
 from hotplate.store.lease import Lease
+from hotplate.store.queries import read_all
 from hotplate.store.statements import STACK_COLUMNS
 from hotplate.store.tables import events, inbox, resources, stacks
 
@@ -82,16 +83,14 @@ class Store:
     def close(self) -> None:
         self.database.close()
 
-    def _all(self, query: sa.Executable, **parameters: Any) -> list[Any]:
-        with self.database.reading() as connection:
-            return list(connection.execute(query, parameters).all())
-
     # Stacks.
 
     def stacks(self, *conditions: sa.ColumnElement[bool]) -> list[Stack]:
         """Those that are not deleted, oldest first."""
         query = sa.select(*STACK_COLUMNS).where(stacks.c.deleted_at.is_(None), *conditions)
-        return [Stack(*found) for found in self._all(query.order_by(stacks.c.created_at))]
+        return [
+            Stack(*found) for found in read_all(self.database, query.order_by(stacks.c.created_at))
+        ]
 
     def find(self, name_or_id: str, project_id: str | None = None) -> Stack | None:
         scope = [] if project_id is None else [stacks.c.project_id == project_id]
@@ -104,7 +103,7 @@ class Store:
 
     def stack(self, stack_id: str) -> Stack:
         """By id, deleted or not."""
-        for found in self._all(sql.STACK, stack=stack_id):
+        for found in read_all(self.database, sql.STACK, stack=stack_id):
             return Stack(*found)
         raise NotFoundError(f"there is no stack {stack_id}")
 
@@ -112,10 +111,12 @@ class Store:
         """The latest stack of this name or id, if it is deleted."""
         named = (stacks.c.name == name_or_id) | (stacks.c.id == name_or_id)
         query = sa.select(*STACK_COLUMNS).where(named).order_by(stacks.c.created_at.desc()).limit(1)
-        return next((Stack(*found) for found in self._all(query) if found.deleted_at), None)
+        return next(
+            (Stack(*found) for found in read_all(self.database, query) if found.deleted_at), None
+        )
 
     def outputs(self, stack_id: str) -> Outputs:
-        [(sealed,)] = self._all(sql.OUTPUTS, stack=stack_id)
+        [(sealed,)] = read_all(self.database, sql.OUTPUTS, stack=stack_id)
         return Outputs.load(self.vault.key.open(sealed, stack_id)) if sealed else Outputs()
 
     def bundle(self, stack_id: str, revision: int) -> Bundle:
@@ -126,10 +127,12 @@ class Store:
         self, stack_id: str, *conditions: sa.ColumnElement[bool], since: int = 0
     ) -> list[Operation]:
         query = sql.OPERATIONS.where(*conditions) if conditions else sql.OPERATIONS
-        return [Operation(*found) for found in self._all(query, stack=stack_id, nth=since)]
+        return [
+            Operation(*found) for found in read_all(self.database, query, stack=stack_id, nth=since)
+        ]
 
     def unfinished(self, stack_id: str) -> Operation | None:
-        found = self._all(sql.UNFINISHED, stack=stack_id)
+        found = read_all(self.database, sql.UNFINISHED, stack=stack_id)
         return Operation(*found[0]) if found else None
 
     # Resources and events.
@@ -164,13 +167,13 @@ class Store:
         query = sa.select(resources).join(stacks).where(resources.c.physical_id == physical_id)
         if project_id is not None:
             query = query.where(stacks.c.project_id == project_id)
-        for found in self._all(query.order_by(resources.c.external).limit(1)):
+        for found in read_all(self.database, query.order_by(resources.c.external).limit(1)):
             return found.stack_id, from_columns(found, self.vault)
         return None
 
     def events(self, stack_id: str, *, after: int = 0) -> list[Event]:
         query = sa.select(*EVENT_COLUMNS).where(events.c.stack_id == stack_id, events.c.id > after)
-        return [event_from(found) for found in self._all(query.order_by(events.c.id))]
+        return [event_from(found) for found in read_all(self.database, query.order_by(events.c.id))]
 
     # The inbox.
 
@@ -192,7 +195,7 @@ class Store:
 
     def read_inbox(self, stack_id: str) -> tuple[int, list[Message]]:
         """The number of the latest operation, and the messages that this key can read."""
-        if not (found := self._all(sql.INBOX, stack=stack_id)):
+        if not (found := read_all(self.database, sql.INBOX, stack=stack_id)):
             return 0, []  # nobody is left to act on a message that came as it was deleted
         return found[0].operation, [
             Message(id, kind, target, sealed and self.vault.key.open(sealed, stack_id))

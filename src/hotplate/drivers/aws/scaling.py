@@ -1,4 +1,4 @@
-"""Launch configurations and scaling policies. The groups are scopes: see tree/launching.py."""
+"""Launch configurations and scaling policies. The groups are scopes: see tree/resolve.py."""
 
 from __future__ import annotations
 

@@ -25,8 +25,7 @@ from hotplate.state.resources import ROOT_SERIAL, ResourceState
 from hotplate.store.store import Store
 from hotplate.tree.expand import open_group, open_nested
 from hotplate.tree.groups import Layout
-from hotplate.tree.node import Node
-from hotplate.tree.scope import Scope
+from hotplate.tree.scope import Node, Scope
 
 
 class Entry(Form, array_like=True):
@@ -68,7 +67,7 @@ async def adopt(context: OperationContext) -> None:
     await _Adoption(context, entries).run()
     # Implicit edges come from a plan, and only a plan of the rows knows every member's name.
     goal = Goal(context.stack, context.program, root_parameters(context.program))
-    plan = await context.host.settled(
+    plan = await context.host.evaluate(
         lambda: make_plan(goal, context.state, context.host.cache, {})
     )
     if plan.also_after:
@@ -148,7 +147,7 @@ class _Adoption:
         skipped = [name for name in str(entry.data.get("name_blacklist", "")).split(",") if name]
         state = node.target.group.adopted(node.resolved.properties, entry.members or [], skipped)
         if state is None:
-            layout = await self._context.host.settled(group.layout)
+            layout = await self._context.host.evaluate(group.layout)
             assert layout is not None
             state = layout.state
         return Layout(state)

@@ -15,13 +15,12 @@ from hotplate.engine.operations.walker import Walker
 from hotplate.engine.reading.outputs import recorded_root
 from hotplate.engine.runtime.writer import FOUNDING
 from hotplate.engine.signaling.refresh import refresh_metadata, refresh_outputs
-from hotplate.plan.diff import Step, restriction
+from hotplate.plan.diff import Step, circumstances, decide, in_focus, restriction
 from hotplate.plan.fingerprints import MEMBERS_FINGERPRINT, Fingerprints
 from hotplate.plan.group_state import GroupState
 from hotplate.plan.planner import Goal, make_plan
 from hotplate.plan.policies import RETAIN_POLICY
 from hotplate.plan.state_values import Stale, identity_of, root_parameters
-from hotplate.plan.steering import circumstances, decide, in_focus
 from hotplate.state.records import (
     CREATE,
     IN_PROGRESS,
@@ -29,9 +28,10 @@ from hotplate.state.records import (
     Outputs,
 )
 from hotplate.state.resources import ROOT_SERIAL, ResourceState
+from hotplate.tree.definition import Resolved
 from hotplate.tree.expand import add_member, open_group, open_nested
 from hotplate.tree.groups import Layout
-from hotplate.tree.node import Node, Resolved
+from hotplate.tree.scope import Node
 
 
 async def converge(context: OperationContext) -> None:
@@ -45,7 +45,7 @@ async def converge(context: OperationContext) -> None:
     healthy = await host.health_of_failed()
     if not context.options.planned:
         goal = Goal(stack, context.program, root_parameters(context.program), context.options)
-        plan = await host.settled(lambda: make_plan(goal, context.state, host.cache, healthy))
+        plan = await host.evaluate(lambda: make_plan(goal, context.state, host.cache, healthy))
         context = replace(context, options=plan.completing(context.options))
     prepare_removals(context, context.options.leaving, context.options.policies)
     await _Convergence(context, healthy).run()
@@ -185,8 +185,8 @@ class _Convergence:
         group = layout = None
         if node.target.group is not None:
             group = GroupState(node, None if row.blank else row, self._facts, context.options)
-            layout = await context.host.settled(group.layout)
-            unchanged = self._fingerprints.settled_members(node, row)
+            layout = await context.host.evaluate(group.layout)
+            unchanged = self._fingerprints.unchanged_members(node, row)
             if row.blank:
                 row.driver_data[FOUNDING] = True
         is_new = row.blank or (row.action, row.status) == (CREATE, IN_PROGRESS)

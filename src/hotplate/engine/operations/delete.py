@@ -32,7 +32,7 @@ async def delete_stack(context: OperationContext) -> None:
     """Delete every resource, and then what the stack's snapshots have saved."""
     if not context.options.abandon:
         snapshot.check_deletion(context)
-    saved = [] if context.options.abandon else await snapshot.settled_parts(context)
+    saved = [] if context.options.abandon else await snapshot.saved_parts(context)
     await delete_all(context)
     await snapshot.discard(context, saved)  # last, since a server's disk may rest on its image
 
@@ -53,7 +53,9 @@ def prepare_removals(
     for serial, policy in policies:
         if (row := rows.get(serial)) is not None:
             row.policy = safest(row.policy, policy)
-            context.writer.unsettle(row)  # so that one which stays after all gets its own again
+            context.writer.clear_fingerprints(
+                row
+            )  # so that one which stays after all gets its own again
             context.journal.write(row)
 
 

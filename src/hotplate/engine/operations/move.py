@@ -52,7 +52,7 @@ def _move(writer: StateWriter, top: ResourceState, new: Address, *, supersedes: 
     if any(scope.policy == RETAIN_POLICY for scope in left if scope is not top):
         for row in slot:  # until a plan has shown the policy of its new place
             row.policy = RETAIN_POLICY
-    writer.unsettle(top)
+    writer.clear_fingerprints(top)
     for row in rows:
         state.remove(row)
     for scope in left:
@@ -65,7 +65,7 @@ def _move(writer: StateWriter, top: ResourceState, new: Address, *, supersedes: 
         row.address, row.fingerprint = row.address.moved(old, new), None
         state.add(row)
         writer.sink.write(row)
-    writer.unsettle(top)
+    writer.clear_fingerprints(top)
     # A scope outlives what is in it without any edge, and one would close a cycle.
     above = [scope for scope in state.lineage(top) if scope is not top]
     for these, those in ((rows, above), (above, rows)):

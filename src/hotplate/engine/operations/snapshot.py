@@ -33,7 +33,7 @@ async def take_snapshot(context: OperationContext) -> None:
 
 async def delete_snapshot(context: OperationContext) -> None:
     check_deletion(context, context.options.snapshot_id)
-    await discard(context, await settled_parts(context, context.options.snapshot_id))
+    await discard(context, await saved_parts(context, context.options.snapshot_id))
 
 
 def check_deletion(context: OperationContext, snapshot_id: str | None = None) -> None:
@@ -43,7 +43,7 @@ def check_deletion(context: OperationContext, snapshot_id: str | None = None) ->
             context.guard.check_snapshot(snapshot)
 
 
-async def settled_parts(context: OperationContext, snapshot_id: str | None = None) -> list[Part]:
+async def saved_parts(context: OperationContext, snapshot_id: str | None = None) -> list[Part]:
     """The parts of one snapshot or of all, with what interrupted saves have left in the cloud."""
     parts = parts_of(context.store, context.stack.id, snapshot_id)
     for part in parts:

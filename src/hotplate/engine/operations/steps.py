@@ -18,7 +18,8 @@ from hotplate.plan.stack_state import driver_of
 from hotplate.plan.state_values import contents_for
 from hotplate.state.records import ADOPT, CHECK, CREATE, DELETE, UPDATE
 from hotplate.state.resources import ResourceState
-from hotplate.tree.node import Node, Resolved
+from hotplate.tree.definition import Resolved
+from hotplate.tree.scope import Node
 from hotplate.tree.trace import Mark
 
 _HEATS_NAME = r".+-.+-[a-z2-7]{12}"

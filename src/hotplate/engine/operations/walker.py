@@ -12,14 +12,14 @@ from hotplate.engine.runtime.cancellation import Halted
 from hotplate.engine.runtime.scheduler import run_graph
 from hotplate.engine.runtime.writer import FOUNDING
 from hotplate.language.diagnostics import TemplateError
+from hotplate.plan.diff import in_focus
 from hotplate.plan.stack_state import SCOPE_DRIVER, driver_of, driver_of_type
 from hotplate.plan.state_values import StateValues, contents_for
-from hotplate.plan.steering import in_focus
 from hotplate.state.records import CREATE, FAILED, UPDATE, Action
 from hotplate.state.resources import Contents, ResourceState
-from hotplate.tree.node import Node, Resolved
+from hotplate.tree.definition import Resolved
 from hotplate.tree.resolve import resolve
-from hotplate.tree.scope import Scope
+from hotplate.tree.scope import Node, Scope
 from hotplate.tree.trace import Mark
 
 
@@ -98,7 +98,7 @@ class Walker:
 
     async def resolve(self, node: Node) -> Resolved:
         """Evaluate the node, reading from the cloud whatever attributes it needs."""
-        want = await self._context.host.settled(lambda: resolve(node))
+        want = await self._context.host.evaluate(lambda: resolve(node))
         if want.faults:
             raise TemplateError(want.faults)
         if Mark.MISSING in want.trace:

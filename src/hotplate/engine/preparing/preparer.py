@@ -142,7 +142,9 @@ class Preparer:
         options = self._with_unfinished(request.options, request.replace, previous, program)
         resumes = previous is not None and previous.bundle == program.bundle
         if previous is not None:
-            options = with_unfinished_restore(self._reader, options, resumes=resumes)
+            options = with_unfinished_restore(
+                self._reader, options, same_revision=resumes, resumes=True
+            )
         options, drift = await self._with_repairs(options, everywhere=request.repair)
         plan, options = await self._plan_with_moves(program, previous, options)
         unserved = [] if request.only_plan else await self._unserved(stack, plan)
@@ -240,7 +242,8 @@ class Preparer:
             )
         options = back_to_revision(stack, self._operations, self._state, revision, options)
         options = options.evolve(moves=self._move(options.moves))
-        options = with_unfinished_restore(self._reader, options, resumes=False)
+        same = revision == stack.revision
+        options = with_unfinished_restore(self._reader, options, same_revision=same, resumes=False)
         return await self._going_back(ROLLBACK, revision, options)
 
     async def restore(self, snapshot: Snapshot, options: PlanOptions) -> PreparedOperation:
@@ -374,7 +377,9 @@ class Preparer:
         goal = Goal(reader.stack, program, parameters, given, changed, previous)
         healthy = await reader.health_of_failed()
         try:
-            return await reader.settled(lambda: make_plan(goal, self._state, reader.cache, healthy))
+            return await reader.evaluate(
+                lambda: make_plan(goal, self._state, reader.cache, healthy)
+            )
         except TemplateError as error:
             raise RefusedError(error.diagnostics, program) from None
 

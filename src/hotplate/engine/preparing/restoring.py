@@ -9,6 +9,7 @@ from typing import Any
 from hotplate.address import Address
 from hotplate.drivers.base import Effect, ResourceError
 from hotplate.engine.reading.reader import StateReader
+from hotplate.errors import ConflictError
 from hotplate.plan.changes import Obstacle, Plan
 from hotplate.plan.stack_state import driver_of, driver_of_type
 from hotplate.state.options import PlanOptions
@@ -76,12 +77,13 @@ def lack_of_parts(reader: StateReader, snapshot: Snapshot, parts: Sequence[Part]
 
 
 def with_unfinished_restore(
-    reader: StateReader, options: PlanOptions, *, resumes: bool
+    reader: StateReader, options: PlanOptions, *, same_revision: bool, resumes: bool
 ) -> PlanOptions:
     """The options, with what is left of the latest restore.
 
     A resource that the restore has begun on is always finished: to undo that would blank its disk.
-    The others follow only for an operation that `resumes` one whose process has died.
+    The others follow only for an operation that `resumes` one whose process has died. It raises
+    for another revision, whose disks the snapshot may not fit.
     """
     store, stack, state = reader.store, reader.stack, reader.state
     unsound = (row for row in state.rows.values() if row.status != COMPLETE)
@@ -90,16 +92,26 @@ def with_unfinished_restore(
     restores = (each for each in reversed(store.operations(stack.id)) if each.options.restore)
     if (last := next(restores, None)) is None or last.status == COMPLETE:
         return options
-    resumes = resumes and (last.status, last.number) == (IN_PROGRESS, stack.operation)
+    resumes = (
+        resumes and same_revision and (last.status, last.number) == (IN_PROGRESS, stack.operation)
+    )
     kept = [part.data for part in parts_of(store, stack.id, None)]
     restore, replace = {}, dict(options.replace)
     for address, (role, saved) in last.options.restore.items():
         row = state.at(Address.parse(address))
         is_done = row and row.status == COMPLETE and (row.intent_at or 0) >= last.started_at
-        if saved in kept and (_is_being_restored(row, role, saved) or (resumes and not is_done)):
+        if address in options.replace or saved not in kept:
+            continue
+        if _is_being_restored(row, role, saved) or (resumes and not is_done):
             restore[address] = role, saved
             if address in last.options.replace:
                 replace[address] = last.options.replace[address]
+    if restore and not same_revision:
+        raise ConflictError(
+            f"the restore of {', '.join(restore)} has begun, and is not finished",
+            f"Finish it with `hotplate up {stack.name} --existing`. To give the contents up, "
+            "add --replace ADDRESS, or delete the snapshot.",
+        )
     return options.evolve(restore=restore, replace=replace)
 
 

@@ -23,7 +23,7 @@ def recorded_root(reader: StateReader, program: Program, facts: StateValues) -> 
 
 async def outputs_of(reader: StateReader, scope: TemplateScope) -> Outputs:
     """An output that cannot be computed is null, and has an error."""
-    return await reader.settled(lambda: known_outputs(reader, scope))
+    return await reader.evaluate(lambda: known_outputs(reader, scope))
 
 
 def known_outputs(reader: StateReader, scope: TemplateScope) -> Outputs:

@@ -10,8 +10,7 @@ from typing import TypeVar
 from hotplate.address import Address
 from hotplate.catalog import resource_type
 from hotplate.cloud.client import Cloud
-from hotplate.drivers.base import Resource, StackIdentity
-from hotplate.drivers.guests import Guests
+from hotplate.drivers.base import Guests, Resource, StackIdentity
 from hotplate.engine.reading.secrets import StackSecrets
 from hotplate.errors import HotplateError, NotFoundError
 from hotplate.language.values import Properties
@@ -159,7 +158,7 @@ class StateReader:
         present = (row for row in rows if row in self.state and row.intent != DELETE)
         return next((row for row in present if resource_type(row.canonical_type)), None)
 
-    async def settled(self, evaluate: Callable[[], T]) -> T:
+    async def evaluate(self, evaluate: Callable[[], T]) -> T:
         """The result of an evaluation, once all that it asks of the cloud has been read."""
         while True:
             result = evaluate()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from hotplate.drivers.heat.access import credentials_in
+from hotplate.drivers.guests import credentials_in
 from hotplate.language.values import Value
 from hotplate.masking import Masker, leaves
 from hotplate.plan.stack_state import driver_of

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from hotplate.drivers.base import Resource
-from hotplate.drivers.guests import Guests
+from hotplate.drivers.base import Guests, Resource
 from hotplate.engine.reading.reader import StateReader
 from hotplate.engine.runtime.cancellation import Cancellation
 from hotplate.engine.runtime.journal import Journal

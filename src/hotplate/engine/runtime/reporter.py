@@ -34,7 +34,7 @@ from hotplate.state.records import (
 )
 from hotplate.state.resources import ResourceState
 from hotplate.store.database import StoreError
-from hotplate.tree.node import Node
+from hotplate.tree.scope import Node
 
 logger = logging.getLogger(__name__)
 

@@ -1,4 +1,4 @@
-"""Changes the rows of a state, and keeps its slots and edges true while it does."""
+"""Changes the rows of a stack, and keeps its slots and edges true while it does."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from hotplate.address import Address
 from hotplate.plan.stack_state import StackState
 from hotplate.state.records import DELETE, Stack
 from hotplate.state.resources import ResourceState
-from hotplate.tree.node import NESTED_STACK
+from hotplate.tree.scope import NESTED_STACK
 
 FOUNDING = "founding"  # in the driver data of a group until its first members are complete
 
@@ -88,8 +88,11 @@ class StateWriter:
                 self.sink.write(other)
 
     def require(self, row: ResourceState, requires: frozenset[int]) -> None:
+        """Set the rows that must outlive this one."""
         if requires != row.requires:
-            self.state.set_requires(row, frozenset(s for s in requires if s in self.state.rows))
+            # An edge that the row has stays, since a move takes its target out for a moment.
+            kept = (each for each in requires if each in self.state.rows or each in row.requires)
+            self.state.set_requires(row, frozenset(kept))
             self.sink.write(row)
 
     def drop(self, row: ResourceState) -> None:
@@ -97,11 +100,11 @@ class StateWriter:
         for dependent in self.state.dependents(row):
             self.require(dependent, dependent.requires - {row.serial})
         if row.current:
-            self.unsettle(row)
+            self.clear_fingerprints(row)
         self.state.remove(row)
         self.sink.erase(row)
 
-    def unsettle(self, row: ResourceState) -> None:
+    def clear_fingerprints(self, row: ResourceState) -> None:
         """Make the next update look into every scope above the row."""
         for each in self.state.lineage(row):
             if each.fingerprint is not None:

@@ -9,9 +9,8 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
-from hotplate.drivers.base import Resource, ResourceError
-from hotplate.drivers.guests import Awaited, Pass, StackUser
-from hotplate.drivers.heat.access import resource_path
+from hotplate.drivers.base import Awaited, Resource, ResourceError
+from hotplate.drivers.guests import Pass, StackUser
 from hotplate.engine.runtime.host import DriverHost
 from hotplate.engine.signaling.endpoint import SignalEndpoint
 from hotplate.engine.signaling.signals import take_unchecked
@@ -53,7 +52,7 @@ class OperationGuests:
 
     def issue_pass(self, resource: Resource, url: str) -> Pass:
         project = quote(resource.stack.project_id, safe="")
-        arn = f"arn:openstack:heat::{project}:{resource_path(resource)}"
+        arn = f"arn:openstack:heat::{project}:{resource.api_path}"
         issued = Pass(secrets.token_hex(16), secrets.token_hex(20), url, arn)
         self._admit(resource, *issued)
         return issued

@@ -5,15 +5,14 @@ from __future__ import annotations
 from functools import partial
 
 from hotplate.address import Address
-from hotplate.drivers.heat import agents
 from hotplate.engine.reading.outputs import outputs_of, recorded_root
 from hotplate.engine.runtime.host import DriverHost
 from hotplate.language.values import has_unknown
+from hotplate.plan.stack_state import driver_of
 from hotplate.plan.state_values import LiveValues, Stale
 from hotplate.state.records import COMPLETE
-from hotplate.tree.node import Node
 from hotplate.tree.resolve import resolve
-from hotplate.tree.scope import Scope
+from hotplate.tree.scope import Node, Scope
 
 
 async def refresh_metadata(host: DriverHost, changed: Address) -> None:
@@ -32,12 +31,12 @@ async def refresh_metadata(host: DriverHost, changed: Address) -> None:
 async def _refresh(host: DriverHost, facts: LiveValues, node: Node) -> None:
     if (row := facts.row_of(node)) is None or row.status != COMPLETE:
         return
-    want = await host.settled(partial(resolve, node))
+    want = await host.evaluate(partial(resolve, node))
     if not (want.faults or has_unknown(want.metadata) or want.metadata == row.contents.metadata):
         row.contents.metadata = want.metadata
         host.journal.write(row)
         if not row.nests:
-            await agents.push(host.resource(row))
+            await driver_of(row).publish_metadata(host.resource(row))
 
 
 async def refresh_outputs(host: DriverHost, stale: Stale) -> None:

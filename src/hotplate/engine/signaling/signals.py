@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from hotplate.drivers.guests import SignalError
-from hotplate.drivers.heat.details import check_depth, parse_details
+from hotplate.drivers.guests import SignalError, check_depth, parse_details
 from hotplate.engine.runtime.host import DriverHost
 from hotplate.language.values import Value
 from hotplate.plan.stack_state import driver_of

@@ -7,9 +7,8 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from hotplate.drivers.base import Host, Resource
-from hotplate.drivers.guests import Awaited
-from hotplate.drivers.heat.consoles import console_report
+from hotplate.drivers.base import Awaited, Host, Resource
+from hotplate.drivers.consoles import console_report
 from hotplate.engine.runtime.host import DriverHost
 from hotplate.plan.stack_state import driver_of
 from hotplate.state.resources import ResourceState, Wait

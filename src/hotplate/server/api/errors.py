@@ -6,12 +6,16 @@ from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
 
+from hotplate.app import RefusedError
 from hotplate.check import as_json, present
 from hotplate.cloud.transport import AccessError, CloudError, LostReply
-from hotplate.errors import ProtectedError
-from hotplate.app import RefusedError
-from hotplate.errors import SuspendedError
-from hotplate.errors import ConflictError, HotplateError, NotFoundError
+from hotplate.errors import (
+    ConflictError,
+    HotplateError,
+    NotFoundError,
+    ProtectedError,
+    SuspendedError,
+)
 from hotplate.language.diagnostics import Diagnostic, TemplateError
 from hotplate.language.program import Program
 from hotplate.server.api.wording import heat_refusal, heat_summary, path_of

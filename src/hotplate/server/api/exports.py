@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from hotplate.app import deploy
-from hotplate.state.options import PlanOptions
 from hotplate.address import ROOT
-from hotplate.errors import InProgressError
+from hotplate.app import PreparedOperation, deploy
 from hotplate.cloud.transport import Transport
-from hotplate.app import PreparedOperation
+from hotplate.errors import InProgressError
 from hotplate.importing import heat_export
 from hotplate.language.document import parse_document
 from hotplate.server.api.call import Call, Json
@@ -16,6 +14,7 @@ from hotplate.server.api.routing import STACK, Role, Routes
 from hotplate.server.api.showing import sent_files, tags_of, template_of
 from hotplate.server.api.stack_views import RecordedTree, StackView, addressed_root
 from hotplate.server.api.submissions import bundle_of_adoption, timeout_of
+from hotplate.state.options import PlanOptions
 from hotplate.state.records import Stack
 from hotplate.state.resources import ResourceState
 from hotplate.tree.scope import TemplateScope

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from hotplate.app import deploy
-from hotplate.state.options import PlanOptions
 from functools import partial
 
 from starlette.responses import Response
 
+from hotplate.app import PreparedOperation, Request, deploy, new_stack
 from hotplate.app.lifecycle import prepare_action, prepare_unattended_delete
 from hotplate.cloud.transport import Transport
-from hotplate.app import PreparedOperation
-from hotplate.app import Request
-from hotplate.app import new_stack
 from hotplate.server.api.call import Call, as_flag
 from hotplate.server.api.errors import ApiError, bad_request, forbidden, not_supported
 from hotplate.server.api.exports import prepare_adoption
@@ -64,7 +60,9 @@ def prepare_create(call: Call, _: None, transport: Transport) -> PreparedOperati
         settings=settings,
         ignore=call.config.ignore,
     )
-    return enforce_type_policy(call, deploy.prepare_up(call.service.engine, stack, transport, request))
+    return enforce_type_policy(
+        call, deploy.prepare_up(call.service.engine, stack, transport, request)
+    )
 
 
 def prepare_update(call: Call, stack: Stack, transport: Transport) -> PreparedOperation:
@@ -79,7 +77,9 @@ def prepare_update(call: Call, stack: Stack, transport: Transport) -> PreparedOp
         repair=as_flag("converge", call.body.get("converge") or False),
         unattended=True,
     )
-    prepared = enforce_type_policy(call, deploy.prepare_up(call.service.engine, stack, transport, request))
+    prepared = enforce_type_policy(
+        call, deploy.prepare_up(call.service.engine, stack, transport, request)
+    )
     # The engine takes the same files for a create's second try. A client waits for UPDATE_*.
     return prepared._replace(action=UPDATE)
 

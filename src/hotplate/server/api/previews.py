@@ -9,10 +9,10 @@ from typing import Any
 
 from hotplate.address import ROOT, Address
 from hotplate.catalog import resource_type
-from hotplate.plan.state_values import root_parameters
 from hotplate.language.values import Unknown, Value
 from hotplate.plan.changes import Change
 from hotplate.plan.stack_state import StackState
+from hotplate.plan.state_values import root_parameters
 from hotplate.server.api.call import Call, Json
 from hotplate.server.api.operations import prepare_create, prepare_update
 from hotplate.server.api.routing import STACK, Role, Routes

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from hotplate.app.lifecycle import mark_unhealthy
 from hotplate.language.values import Value, has_unknown
-from hotplate.masking import MASK
+from hotplate.masking import MASK, mask_within
+from hotplate.plan.stack_state import driver_of
 from hotplate.server.api.call import Call, Json, as_flag, segment, states
 from hotplate.server.api.errors import ApiError, bad_request
 from hotplate.server.api.routing import RESOURCE, STACK, Role, Routes
@@ -16,8 +17,8 @@ from hotplate.state.resources import ResourceState
 from hotplate.store.lease import BusyError
 from hotplate.store.resources import descendants
 from hotplate.tree.expand import template_scope_around
-from hotplate.tree.node import Node
 from hotplate.tree.reader import Reader
+from hotplate.tree.scope import Node
 from hotplate.tree.trace import Mark
 
 routes = Routes()
@@ -124,9 +125,11 @@ def _details(call: Call, tree: RecordedTree, row: ResourceState, also: Sequence[
     def attribute(name: str) -> Value:
         reader = Reader(template_scope_around(node))
         value = reader.attribute_of(node, name, (), node.span)
-        is_secret = Mark.SECRET in reader.trace and value is not None and not has_unknown(value)
-        if not (call.is_reader and is_secret):
+        if not call.is_reader or value is None or has_unknown(value):
             return value
+        if Mark.SECRET not in reader.trace:
+            # The cloud may tell of a secret that this object was never given by the stack.
+            return mask_within(value, tree.secrets.mask) if driver_of(row).outside_effect else value
         return dict.fromkeys(value, MASK) if name == "show" and isinstance(value, dict) else MASK
 
     show = None if row.nests else attribute("show")

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 from starlette.responses import Response
 
 from hotplate.app import known_outputs
-from hotplate.plan.state_values import root_parameters
 from hotplate.language.parameters import LIST_PARAMETER, Parameter
 from hotplate.language.program import Program
 from hotplate.language.template import Template
 from hotplate.language.values import Value, has_unknown
 from hotplate.limits import Limits
 from hotplate.masking import MASK
+from hotplate.plan.state_values import root_parameters
 from hotplate.server.api.call import Call, Json, segment
 from hotplate.server.api.errors import ApiError, forbidden, not_found
 from hotplate.server.api.readers import masked_file, masked_template

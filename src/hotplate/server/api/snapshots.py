@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from hotplate.app import deploy
-from hotplate.state.options import PlanOptions
 from starlette.responses import Response
 
+from hotplate.app import PreparedOperation, deploy
+from hotplate.app.approval import refuse_if_doomed
 from hotplate.app.lifecycle import prepare_snapshot, prepare_snapshot_deletion
 from hotplate.cloud.transport import Transport
-from hotplate.app.approval import refuse_if_doomed
-from hotplate.app import PreparedOperation
 from hotplate.language.program import Program
 from hotplate.server.api.call import Call, Json
 from hotplate.server.api.errors import not_found, not_supported
@@ -18,10 +16,9 @@ from hotplate.server.api.routing import STACK, Role, Routes
 from hotplate.server.api.stack_views import addressed_root, timestamp
 from hotplate.server.api.submissions import timeout_of
 from hotplate.server.api.type_policy import enforce_type_policy
-from hotplate.state.records import COMPLETE, CREATE, IN_PROGRESS, SNAPSHOT, Stack
-from hotplate.state.records import Snapshot
-from hotplate.store.snapshots import parts_of
-from hotplate.store.snapshots import snapshots_of
+from hotplate.state.options import PlanOptions
+from hotplate.state.records import COMPLETE, CREATE, IN_PROGRESS, SNAPSHOT, Snapshot, Stack
+from hotplate.store.snapshots import parts_of, snapshots_of
 
 routes = Routes()
 
@@ -72,7 +69,9 @@ def restore_snapshot(call: Call) -> Response:
         raise not_supported("Restoring incomplete snapshot")
 
     def prepare(now: Stack, transport: Transport) -> PreparedOperation:
-        prepared = deploy.prepare_restore(engine, now, transport, snapshot, PlanOptions(timeout=timeout))
+        prepared = deploy.prepare_restore(
+            engine, now, transport, snapshot, PlanOptions(timeout=timeout)
+        )
         refuse_if_doomed(prepared)  # half a restore is worse than none
         return enforce_type_policy(call, prepared)
 

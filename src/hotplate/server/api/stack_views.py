@@ -10,9 +10,7 @@ from typing import TypeVar
 
 from hotplate import timestamps
 from hotplate.address import ROOT, Address
-from hotplate.app import recorded_root
-from hotplate.app import StateReader
-from hotplate.app import StackSecrets
+from hotplate.app import StackSecrets, StateReader, recorded_root
 from hotplate.errors import NotFoundError
 from hotplate.language.program import Program
 from hotplate.plan.stack_state import StackState
@@ -124,7 +122,7 @@ class RecordedTree:
 
     def evaluate(self, function: Callable[[], T]) -> T:
         """What a function gives, once the attributes that it asks for have been read."""
-        return asyncio.run(self.reader.settled(function))
+        return asyncio.run(self.reader.evaluate(function))
 
 
 def find_stack(call: Call, name_or_id: str) -> StackView:

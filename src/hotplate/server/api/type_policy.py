@@ -5,9 +5,9 @@ from __future__ import annotations
 import asyncio
 from fnmatch import fnmatchcase
 
+from hotplate.app import PreparedOperation
 from hotplate.catalog import ResourceType, resource_type, type_names
 from hotplate.cloud.transport import NoSuchService, Transport
-from hotplate.app import PreparedOperation
 from hotplate.plan.stack_state import is_deployable
 from hotplate.server.api.call import Call
 from hotplate.server.api.errors import ApiError

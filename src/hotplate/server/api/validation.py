@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from hotplate.app import RefusedError
 from hotplate.check import check
 from hotplate.check.walk import model_of
-from hotplate.app import RefusedError
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.parameters import Parameter
 from hotplate.language.program import Program

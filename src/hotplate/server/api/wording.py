@@ -8,12 +8,11 @@ from __future__ import annotations
 
 import re
 
-from hotplate.state.records import STATE_CHANGED
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.nodes import MapNode, path_to
 from hotplate.language.program import Program
 from hotplate.language.versions import VERSION_KEYS
-from hotplate.state.records import COMPLETE, IN_PROGRESS, Action, Status
+from hotplate.state.records import COMPLETE, IN_PROGRESS, STATE_CHANGED, Action, Status
 from hotplate.tree.embedded import REMOTE_STACK
 
 _NO_PARAMETER = re.compile(r"there is no parameter '([^']*)'")
@@ -50,7 +49,8 @@ def heat_summary(program: Program, found: Diagnostic) -> str | None:
     """What Heat says of this fault, to stand before our own account of it."""
     path = path_of(program, found)
     if found.code == "unknown-parameter" and path[2:3] == ["properties"]:
-        return f"Property error: : {'.'.join(path[:4])}: : {reworded(found.message)}"
+        place = ".".join(path[:4])
+        return f"Property error: : {place}: : The Parameter ({found.key}) was not provided."
     if found.code == "missing-parameter" and len(path) == 2 and not found.chain:
         return f"The Parameter ({path[1]}) was not provided."
     if found.code == "invalid-template" and _is_at_version(program, found):
