@@ -10,7 +10,7 @@ import html
 import json
 import re
 from base64 import b64encode
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Final
 from urllib.parse import quote, quote_plus
 
@@ -95,6 +95,15 @@ def leaves(value: Any) -> Iterator[str]:
             yield from leaves(item)
     elif isinstance(value, str | int | float) and not isinstance(value, bool):
         yield str(value)
+
+
+def mask_within(value: Any, mask: Callable[[str], str]) -> Any:
+    """The value with `mask` applied to each text in it, the keys of its maps among them."""
+    if isinstance(value, dict):
+        return {mask_within(key, mask): mask_within(item, mask) for key, item in value.items()}
+    if isinstance(value, list):
+        return [mask_within(item, mask) for item in value]
+    return mask(value) if isinstance(value, str) else value
 
 
 def _spellings(secret: str) -> set[str]:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from hotplate.engine.survey import Survey
 from hotplate.errors import HotplateError
-from hotplate.masking import MASK
+from hotplate.masking import MASK, mask_within
 from hotplate.plan.changes import Change, Difference, Plan
 from hotplate.plan.ledger import driver_of
 from hotplate.store.directives import Directives
@@ -45,7 +45,7 @@ async def drift_of(survey: Survey, row: Row) -> Drift | None:
     differences = [
         Difference(name, have.shown(name), MASK)
         if name in have.secret and have.shown(name) != have.properties.get(name)
-        else Difference(name, have.properties.get(name), live)
+        else Difference(name, have.properties.get(name), mask_within(live, survey.mask))
         for name, live in sorted(seen.drift.items())
         if not row.external  # its properties are never applied
     ]

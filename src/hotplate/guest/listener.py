@@ -47,7 +47,10 @@ def with_signal_url(settings: Settings, url: str, listen: str | None) -> Setting
             )
         listen = parts.netloc if port else f"{parts.netloc}:80"
     _bind(listen).close()
-    return settings.evolve(signal_url=url.rstrip("/"), signal_listen=listen)
+    url = url.rstrip("/")
+    # Trust in one network says nothing of another.
+    insecure = settings.signal_insecure and url == settings.signal_url
+    return settings.evolve(signal_url=url, signal_listen=listen, signal_insecure=insecure)
 
 
 def _bind(address: str) -> socket.socket:

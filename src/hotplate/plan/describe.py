@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable
 
 from hotplate.address import Address
 from hotplate.language.values import Properties, Value, has_unknown
-from hotplate.masking import MASK, Masker, hidden_parts, leaves
+from hotplate.masking import MASK, Masker, hidden_parts, leaves, mask_within
 from hotplate.plan.changes import Change, Difference
 from hotplate.plan.decide import Step, before
 from hotplate.plan.ledger import loss_of
@@ -138,13 +138,5 @@ def _both_masked(
     gained, lost = (
         [each for each in side if len(each) >= _LONG] for side in (now - was, was - now)
     )
-    return _also_masking(old_shown, Masker(gained)), _also_masking(new_shown, Masker(lost))
-
-
-def _also_masking(shown: Value, masker: Masker) -> Value:
-    """For a value that has only now become a secret, or has ceased to be one."""
-    if isinstance(shown, dict):
-        return {key: _also_masking(item, masker) for key, item in shown.items()}
-    if isinstance(shown, list):
-        return [_also_masking(item, masker) for item in shown]
-    return masker.mask(shown) if isinstance(shown, str) else shown
+    # A value may have only now become a secret, or have ceased to be one.
+    return mask_within(old_shown, Masker(gained).mask), mask_within(new_shown, Masker(lost).mask)

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from hotplate.engine.lifecycle import mark_unhealthy
 from hotplate.language.values import Value, has_unknown
-from hotplate.masking import MASK
+from hotplate.masking import MASK, mask_within
+from hotplate.plan.ledger import driver_of
 from hotplate.server.api.call import Call, Json, as_flag, segment
 from hotplate.server.api.errors import ApiError, bad_request
 from hotplate.server.api.filters import states
@@ -126,13 +127,11 @@ def _details(call: Call, look: Look, row: Row, also: Sequence[str] = ()) -> Json
     def attribute(name: str) -> Value:
         reader = Reader(template_scope_around(node))
         value = reader.attribute_of(node, name, (), node.span)
-        if (
-            not call.is_reader
-            or Mark.SECRET not in reader.trace
-            or value is None
-            or has_unknown(value)
-        ):
+        if not call.is_reader or value is None or has_unknown(value):
             return value
+        if Mark.SECRET not in reader.trace:
+            # The cloud may tell of a secret that this object was never given by the stack.
+            return mask_within(value, look.secrets.mask) if driver_of(row).outside_effect else value
         return dict.fromkeys(value, MASK) if name == "show" and isinstance(value, dict) else MASK
 
     show = None if row.nests else attribute("show")

@@ -11,6 +11,7 @@ from hotplate.engine.proposal import Proposal
 from hotplate.language.program import Program
 from hotplate.server.api.call import Call, Json
 from hotplate.server.api.errors import not_found, not_supported
+from hotplate.server.api.readers import masked_template
 from hotplate.server.api.routing import STACK, Role, Routes
 from hotplate.server.api.stack_views import addressed_root, timestamp
 from hotplate.server.api.submissions import timeout_of
@@ -84,6 +85,7 @@ def _find(call: Call, stack: Stack, snapshot_id: str) -> Snapshot:
 
 def _shown(call: Call, stack: Stack, snapshot: Snapshot) -> Json:
     program = Program(call.store.bundle(stack.id, snapshot.revision), call.service.engine.limits)
+    template = masked_template(program, program.root) if call.is_reader else program.root.data
     saved = {
         part.address: {
             "name": part.address,
@@ -106,7 +108,7 @@ def _shown(call: Call, stack: Stack, snapshot: Snapshot) -> Json:
             "project_id": stack.project_id,
             "action": SNAPSHOT,
             "status": snapshot.status,
-            "template": program.root.data,
+            "template": template,
             "resources": saved,
         },
     }

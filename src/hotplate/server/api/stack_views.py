@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from hotplate import timestamps
 from hotplate.address import ROOT, Address
 from hotplate.engine.outputs import recorded_root
+from hotplate.engine.secrets import StackSecrets
 from hotplate.engine.survey import Survey
 from hotplate.errors import NotFoundError
 from hotplate.guest.metadata import row_numbered
@@ -116,6 +117,11 @@ class Look:
         stale = Stale.ALL if anew else Stale.NONE
         self._facts = Observed(self.survey.ledger, self.survey.readings, stale)
         self._root = recorded_root(self.survey, view.program, self._facts)
+
+    @cached_property
+    def secrets(self) -> StackSecrets:
+        """Those of the whole tree, so this alone reads every row."""
+        return StackSecrets(self.survey.store.rows(self.survey.stack.id))
 
     def scope(self, address: Sequence[str]) -> Scope | None:
         """None if the stack's latest revision no longer has it."""
