@@ -34,6 +34,8 @@ test: $(INSTALLED)
 soak: $(INSTALLED)
 	HOTPLATE_TEST_SEQUENCES=500 $(BIN)/pytest -q --numprocesses $(WORKERS) \
 		tests/data_loss/test_random_sequences.py
+	HOTPLATE_TEST_SECRET_TREES=30 $(BIN)/pytest -q --numprocesses $(WORKERS) \
+		tests/secrets/test_no_leaks.py
 	HOTPLATE_TEST_SEEDS="$$(seq 10)" HOTPLATE_TEST_KILLS=50 HOTPLATE_TEST_STRICT=1 $(BIN)/pytest \
 		--numprocesses $(WORKERS) --timeout 0 tests/engine/test_recovery.py tests/engine/test_kills.py
 	HOTPLATE_TEST_CRASH_UPDATES=1 HOTPLATE_TEST_STRICT=1 $(BIN)/pytest tests/contract -k on_the_lab

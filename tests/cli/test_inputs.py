@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.support.command import hotplate, write
+from tests.support.command import hotplate, hotplate_json, write
 
 TEMPLATE = """
     parameters:
@@ -40,6 +40,12 @@ def deploy(template, *options):
 def test_a_repeated_key_makes_a_list_for_a_list_parameter(template):
     outputs, notes = deploy(template, "-Pnames=a,b", "-Pnames=c", "-Pname=same", "-Pname=same")
     assert (outputs, notes) == ({"name": "same", "names": ["a,b", "c"]}, [])
+
+
+def test_a_repeated_key_makes_a_list_for_a_parameter_of_the_stored_template(template):
+    deploy(template)
+    updated = hotplate_json("up", "s", "--existing", "-y", "-Pnames=a", "-Pnames=b")
+    assert updated["outputs"]["names"] == ["a", "b"]
 
 
 def test_another_parameter_takes_the_last_value_and_a_note_names_the_others(template):

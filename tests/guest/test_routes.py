@@ -148,6 +148,7 @@ def test_malformed_calls_are_refused_and_become_events(tmp_path):
     with up(tmp_path, WAIT) as command:
         url, headers = curl_parts(value("curl"))
         until(lambda: waiting("ready").called is False)
+        assert hotplate_json("show", "demo")["waiting"][0]["called"] is False
         for body, complaint in bodies.items():
             reply = call("POST", url, body, headers=headers)
             assert (reply.status_code, complaint in reply.text) == (400, True), reply.text
@@ -157,6 +158,7 @@ def test_malformed_calls_are_refused_and_become_events(tmp_path):
         until(lambda: waiting("ready").called)
         [shown] = hotplate_json("show", "demo")["waiting"]
         assert (shown["address"], shown["for"], shown["url"]) == ("ready", "a signal", url)
+        assert shown["called"] is True
         odd = b'{"reason": "\\u0000\\ud800", "data": 123456789012345678901234567890}'
         assert call("POST", url, odd, headers=headers).status_code == 200
         assert command.finish()["outputs"] == {"data": '{"1": 123456789012345678901234567890}'}
