@@ -50,7 +50,7 @@ class Template:
 class Tree:
     """The seed decides the shape. Each `edition` of it has other secrets in the same places.
 
-    `fault` is "check" or "constraint" for a tree in which every secret is part of such a mistake.
+    `fault` makes the secrets part of mistakes: "check", "root constraint" or "inner constraint".
     """
 
     def __init__(self, folder, seed, edition=1, fault=None):
@@ -136,7 +136,8 @@ class Tree:
 
     def _declare(self, template, name, *, hidden):
         declared = template.parameters[name] = {"type": "string", "hidden": hidden}
-        if self._fault == "constraint" and self._text.random() < 0.5:
+        breaks = self._fault == ("inner constraint" if template.parent else "root constraint")
+        if breaks and self._text.random() < 0.8:
             rules = [
                 {"allowed_pattern": "[0-9]"},
                 {"allowed_values": ["a"]},

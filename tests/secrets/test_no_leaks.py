@@ -115,8 +115,10 @@ def check_error(story):
 
 
 def constraint(story):
-    story.write(edition=2, fault="constraint")
-    story.up(expect="Nothing was changed")
+    """One at a time, since a root parameter that is refused never reaches the inner ones."""
+    for edition, fault in enumerate(story.random.sample(["root", "inner"], 2), start=2):
+        story.write(edition, f"{fault} constraint")
+        story.up(expect="Nothing was changed")
 
 
 def cloud_error(story):
