@@ -1,29 +1,8 @@
 import pytest
 import sqlalchemy as sa
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 
-from hotplate.store import tables
-from hotplate.store.database import Database, StoreError
-from hotplate.store.opening import migrate, open_store
-
-
-@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.postgres)])
-def database(request, tmp_path):
-    if request.param == "sqlite":
-        database = Database.sqlite(tmp_path / "state.db")
-    else:
-        database = Database.postgresql(request.getfixturevalue("postgres_url"))
-    yield database
-    database.close()
-
-
-def test_the_migrations_build_the_tables_that_a_new_store_gets(database):
-    with database.writing() as connection:
-        migrate(connection)
-        context = MigrationContext.configure(connection)
-        assert compare_metadata(context, tables.metadata) == []
-        assert context.get_current_revision() == tables.VERSION
+from hotplate.store.database import StoreError
+from hotplate.store.opening import open_store
 
 
 def test_a_database_from_a_newer_release_is_refused(tmp_path):

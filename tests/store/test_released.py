@@ -12,7 +12,11 @@ from functools import cache
 from urllib.parse import urlsplit
 
 import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
 
+from hotplate.app import Workspace
+from hotplate.store import tables
 from tests.support.command import ROOT, hotplate, hotplate_json, ids, spawn, until
 from tests.support.serving import Api
 
@@ -305,3 +309,16 @@ def test_a_stack_carries_on_and_leaves_nothing_behind(frozen, case):
         assert changes(name) == {}
         down(name)
     assert objects() == at_first - set(own["objects"])
+
+
+@pytest.mark.parametrize("version", FORMATS)
+def test_the_migrations_lead_to_the_tables_that_a_new_store_gets(frozen):
+    with (
+        Workspace.from_environment() as workspace,
+        workspace.store.database.reading() as connection,
+    ):
+        # The job queue's tables are not ours to declare.
+        ours = {"include_name": lambda name, kind, _: not str(name).startswith("procrastinate")}
+        context = MigrationContext.configure(connection, opts=ours)
+        assert compare_metadata(context, tables.metadata) == []
+        assert context.get_current_revision() == tables.VERSION

@@ -15,8 +15,8 @@ from hotplate.engine.runtime.host import DriverHost
 from hotplate.engine.runtime.journal import Journal, Listener
 from hotplate.engine.runtime.reporter import Reporter
 from hotplate.engine.runtime.writer import StateWriter
-from hotplate.engine.signaling.credentials import OperationGuests
 from hotplate.engine.signaling.endpoint import SignalEndpoint
+from hotplate.engine.signaling.guests import OperationGuests
 from hotplate.engine.signaling.hooks import Hooks
 from hotplate.engine.signaling.waits import WaitBoard
 from hotplate.language.program import Program

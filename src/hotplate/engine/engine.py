@@ -17,9 +17,8 @@ from hotplate.engine.preparing.preparer import Preparer, check_cloud, check_owne
 from hotplate.engine.reading.reader import StateReader, load_state
 from hotplate.engine.run import CANCELLATIONS, Outcome, Run
 from hotplate.engine.runtime.cancellation import Stop
-from hotplate.engine.runtime.fencing import FencedTransport
+from hotplate.engine.runtime.fencing import LATE_WRITE, FencedTransport
 from hotplate.engine.runtime.journal import Listener
-from hotplate.engine.runtime.late_writes import LATE_WRITE
 from hotplate.engine.signaling.endpoint import SignalEndpoint
 from hotplate.errors import ConflictError, NotFoundError
 from hotplate.language.program import Program

@@ -11,13 +11,17 @@ from typing import NamedTuple
 from hotplate.engine.context import OperationContext
 from hotplate.engine.operations.scale import SCALE, report_scaling
 from hotplate.engine.operations.table import OPERATIONS
-from hotplate.engine.preparing.history import back_to
+from hotplate.engine.preparing.going_back import back_to
 from hotplate.engine.reading.outputs import known_outputs, recorded_root
 from hotplate.engine.runtime.cancellation import Halted, Stop
-from hotplate.engine.runtime.fencing import IN_FLIGHT
-from hotplate.engine.runtime.late_writes import LATE_WRITE, report_late_writes, withdraw_strays
+from hotplate.engine.runtime.fencing import (
+    IN_FLIGHT,
+    LATE_WRITE,
+    report_late_writes,
+    withdraw_strays,
+)
+from hotplate.engine.signaling.guests import note_refusal, take_signal
 from hotplate.engine.signaling.refresh import refresh_metadata, refresh_outputs
-from hotplate.engine.signaling.signals import note_refusal, take_signal
 from hotplate.errors import HotplateError
 from hotplate.plan.state_values import LiveValues, Stale
 from hotplate.state.options import Earlier, PlanOptions

@@ -21,8 +21,7 @@ from hotplate.drivers.guests import SignalError
 from hotplate.engine.engine import Engine
 from hotplate.errors import HotplateError
 from hotplate.guest import signals
-from hotplate.guest.access_keys import ACCESS_KEY, opened_by
-from hotplate.guest.callers import Call, names_in, objection
+from hotplate.guest.callers import ACCESS_KEY, Call, names_in, objection, opened_by
 from hotplate.guest.metadata import metadata_of
 from hotplate.language.sizing import json_nodes
 from hotplate.state.records import Stack

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from hotplate.address import Address
+from hotplate.language.bundle import Bundle
 from hotplate.language.program import Program
 from hotplate.language.values import Value
 from hotplate.masking import MASK
 from hotplate.plan.changes import Change, Plan
 from hotplate.plan.diff import differs
-from hotplate.plan.fallback import given_values
 from hotplate.plan.stack_state import StackState, driver_of
 from hotplate.state.resources import ResourceState
 from hotplate.tree.groups import GROUP_KINDS
@@ -20,6 +21,7 @@ from hotplate.tree.groups.layout import Override, override_in
 from hotplate.tree.secrecy import secrecy_of
 
 _MOST_PAIRS = 2500  # of one type. Nobody renames so much by hand.
+_KEPT = "<values that were given before>"
 
 
 class Fallback(NamedTuple):
@@ -118,3 +120,52 @@ def _likeness(row: ResourceState, create: Change) -> float:
         for name in names
     )
     return 1 - unlike / max(len(names), 1) + (row.address.name == create.address.name) / 100
+
+
+def given_values(program: Program) -> dict[str, Value]:
+    sections = program.environment.parameter_defaults, program.environment.parameters
+    return {name: value for each in sections for name, value in each.items() if value is not None}
+
+
+def with_nothing_forgotten(previous: Program, program: Program) -> Bundle | None:
+    """The new bundle, with each value that only the previous one gives. None if there is none."""
+    before, now = previous.environment, program.environment
+    given = given_values(program)
+    parameters = {
+        name: value
+        for name, value in before.parameters.items()
+        if name in program.root.parameters and now.parameters.get(name) is None
+        if value is not None and name not in given
+    }
+    defaults = {
+        name: value
+        for name, value in before.parameter_defaults.items()
+        if now.parameter_defaults.get(name) is None and program.declared_type(name)
+        if value is not None
+    }
+    if not parameters and not defaults:
+        return None
+    bundle = program.bundle
+    return bundle._replace(
+        files={**bundle.files, _KEPT: json.dumps({"parameter_defaults": defaults})},
+        environments=(_KEPT, *bundle.environments),
+        parameters={**bundle.parameters, **parameters},
+    )
+
+
+def marking_fallbacks(plan: Plan, otherwise: Plan | None) -> Plan:
+    """The plan, with each loss marked that follows from a parameter which was not given again.
+
+    A parameter may act through a condition or a count, so no trace can tell. `otherwise` is the
+    plan with nothing forgotten, or None if those values no longer fit.
+    """
+
+    def fate(change: Change) -> tuple[object, ...]:
+        return change.serial, change.action, change.certain, change.retained
+
+    anyway = {*map(fate, otherwise.changes)} if otherwise else set()
+    changes = [
+        each._replace(from_fallback=each.serial is not None and fate(each) not in anyway)
+        for each in plan.changes
+    ]
+    return plan._replace(changes=changes)

@@ -115,10 +115,10 @@ def _bring_up_to_date(database: Database) -> None:
         elif version < _FIRST_RELEASED:
             raise StoreError(f"the database {database.label} has format {version}, of no release")
         elif version < tables.VERSION:
-            migrate(connection)
+            _migrate(connection)
 
 
-def migrate(connection: sa.Connection) -> None:
+def _migrate(connection: sa.Connection) -> None:
     from alembic import command
     from alembic.config import Config
 

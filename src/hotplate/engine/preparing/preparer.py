@@ -14,19 +14,21 @@ from hotplate.cloud.transport import CloudIdentity
 from hotplate.drivers import lookup
 from hotplate.engine.operations.adopt import Entry, sealed
 from hotplate.engine.operations.move import relocate_all
-from hotplate.engine.preparing.history import back_to, back_to_revision, default_revision
-from hotplate.engine.preparing.losses import with_losses
-from hotplate.engine.preparing.prepared import PreparedOperation, RefusedError, Request
-from hotplate.engine.preparing.restoring import (
+from hotplate.engine.preparing.going_back import (
     as_restore,
+    back_to,
+    back_to_revision,
+    default_revision,
     held_in_place,
     lack_of_parts,
     restore_needs,
     with_unfinished_restore,
 )
+from hotplate.engine.preparing.losses import with_losses
+from hotplate.engine.preparing.prepared import PreparedOperation, RefusedError, Request
 from hotplate.engine.reading.drift import Drift, explained, find_drift, repairing
 from hotplate.engine.reading.reader import StateReader, load_state
-from hotplate.engine.runtime.late_writes import suspects
+from hotplate.engine.runtime.fencing import suspects
 from hotplate.engine.runtime.writer import Nowhere, StateWriter
 from hotplate.engine.signaling.endpoint import SignalEndpoint, lack_of_swift
 from hotplate.errors import ConflictError, HotplateError, NotFoundError, SuspendedError, UsageError
@@ -36,11 +38,11 @@ from hotplate.language.program import Program
 from hotplate.language.spelling import nearest
 from hotplate.limits import Limits
 from hotplate.plan.changes import Named, Plan
-from hotplate.plan.fallback import marking_fallbacks, with_nothing_forgotten
 from hotplate.plan.group_state import groups_of
 from hotplate.plan.moves import Pair, after_moves, misplacements, unfinished_moves
 from hotplate.plan.planner import Goal, make_plan, plan_deletion
 from hotplate.plan.policies import is_retained
+from hotplate.plan.review import marking_fallbacks, with_nothing_forgotten
 from hotplate.plan.stack_state import StackState, driver_of
 from hotplate.plan.state_values import root_parameters
 from hotplate.state.options import Earlier, PlanOptions
