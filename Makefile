@@ -66,7 +66,7 @@ replay: $(INSTALLED)
 
 snapshots: $(INSTALLED)
 	HOTPLATE_TEST_SNAPSHOTS=write $(BIN)/pytest -q tests/check/test_pages.py tests/check/test_corpus.py \
-		tests/drivers/test_types_page.py tests/docs/test_commands_page.py tests/store/test_forms.py
+		tests/drivers/test_types_page.py tests/docs/test_commands_page.py tests/state/test_forms.py
 
 # Check's benchmark, with two large trees that are fetched once. CI does not run it.
 TREES ?= $(or $(TMPDIR),/tmp)/hotplate-trees

@@ -8,13 +8,13 @@ import pytest
 
 import hotplate
 from hotplate.check import check, present, render
-from hotplate.check.explanations import codes, explanation, reference_page
+from hotplate.check.explanations import codes, explanation
 from tests.support.checking import expect_snapshot, program_of
 
 SOURCE = Path(hotplate.__file__).parent
 EXAMPLES = [code for code in codes() if "```diff" in explanation(code).body]
 # The calls whose first argument is a code.
-REPORTERS = {"Diagnostic", "Problem", "Reader", "error", "report", "warning"}
+REPORTERS = {"Diagnostic", "Problem", "SectionReader", "error", "report", "warning"}
 CODE = re.compile(r"[a-z]+(-[a-z]+)*")
 
 
@@ -60,3 +60,17 @@ def test_the_wording_of_every_example():
 
 def test_the_manual_lists_the_rules_as_they_are():
     expect_snapshot(Path(__file__).parents[2] / "docs/rules.md", reference_page())
+
+
+def reference_page():
+    """The text of docs/rules.md."""
+    pages = list(map(explanation, codes()))
+    rows = [f"| [`{page.code}`](#{page.code}) | {page.severity} | {page.title} |" for page in pages]
+    sections = [f"## {page.code}\n\n{page.title}. {page.standing}\n\n{page.body}" for page in pages]
+    head = (
+        "# Rules\n\n<!-- Generated from src/hotplate/check/pages by `make snapshots`. -->\n\n"
+        "Every code that `hotplate check` reports. `hotplate explain CODE` prints one section, and"
+        " [Checking templates](checking.md) says when an error is lowered to a warning and how to"
+        " silence a finding.\n\n| Code | Severity | Mistake |\n|---|---|---|\n"
+    )
+    return head + "\n".join(rows) + "\n\n" + "\n\n".join(sections) + "\n"

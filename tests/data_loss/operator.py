@@ -14,7 +14,7 @@ from random import Random
 from hotplate.address import Address
 from hotplate.app import deploy, lifecycle
 from hotplate.app.approval import approved
-from hotplate.app.protect import set_protection
+from hotplate.app.lifecycle import set_protection
 from hotplate.app.scale import prepare_resize
 from hotplate.errors import HotplateError
 from hotplate.store.invariants import violations

@@ -81,7 +81,7 @@ def anchors(page):
 def test_every_link_leads_somewhere():
     broken = [
         (page.name, target.name, anchor)
-        for page in [README, *PAGES]
+        for page in [*README.parent.glob("*.md"), *PAGES]
         for target, anchor in links(page)
         if not target.exists() or (anchor and anchor not in anchors(target))
     ]

@@ -34,17 +34,3 @@ def explanation(code: str) -> Explanation:
     title, standing, body = (_PAGES / f"{code}.md").read_text(encoding="utf-8").split("\n", 2)
     *qualifiers, severity = standing.split()
     return Explanation(code, title.lstrip("# "), severity, bool(qualifiers), body.strip())
-
-
-def reference_page() -> str:
-    """The text of docs/rules.md."""
-    pages = list(map(explanation, codes()))
-    rows = [f"| [`{page.code}`](#{page.code}) | {page.severity} | {page.title} |" for page in pages]
-    sections = [f"## {page.code}\n\n{page.title}. {page.standing}\n\n{page.body}" for page in pages]
-    head = (
-        "# Rules\n\n<!-- Generated from src/hotplate/check/pages by `make snapshots`. -->\n\n"
-        "Every code that `hotplate check` reports. `hotplate explain CODE` prints one section, and"
-        " [Checking templates](checking.md) says when an error is lowered to a warning and how to"
-        " silence a finding.\n\n| Code | Severity | Mistake |\n|---|---|---|\n"
-    )
-    return head + "\n".join(rows) + "\n\n" + "\n\n".join(sections) + "\n"

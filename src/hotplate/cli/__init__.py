@@ -37,8 +37,8 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "scale": ("scale:scale", "Resize a group, and run a playbook on the change."),
     },
     "Looking after a stack": {
-        "protect": ("protect:protect", "Keep resources from being deleted or overwritten."),
-        "unprotect": ("protect:unprotect", "Lift that protection."),
+        "protect": ("lifecycle:protect", "Keep resources from being deleted or overwritten."),
+        "unprotect": ("lifecycle:unprotect", "Lift that protection."),
         "drift": ("drift:drift", "Show what was changed behind a stack's back."),
         "health": ("lifecycle:health", "Check each resource in the cloud, and record how it is."),
         "mark-unhealthy": ("lifecycle:mark_unhealthy", "Have the next update replace a resource."),

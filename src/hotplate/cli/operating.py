@@ -32,15 +32,7 @@ from hotplate.cli.boundary import FAILURE, INTERRUPTED, note_findings
 from hotplate.cli.plan_view import plan_lines
 from hotplate.cli.progress import STOPPING, is_live, progress
 from hotplate.cli.reports import cloud_name, failure_lines, output_lines, stack_json
-from hotplate.cli.terminal import (
-    duration,
-    note,
-    paint,
-    plain,
-    say,
-    say_json,
-    status_colour,
-)
+from hotplate.cli.terminal import duration, note, paint, plain, say, say_json, status_colour
 from hotplate.cloud.transport import Transport
 from hotplate.language.program import Program
 from hotplate.plan.changes import Change

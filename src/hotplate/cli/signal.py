@@ -5,14 +5,7 @@ from __future__ import annotations
 import click
 
 from hotplate.address import Address
-from hotplate.app import (
-    CloudChoice,
-    Outcome,
-    Target,
-    Watchers,
-    Workspace,
-    lifecycle,
-)
+from hotplate.app import CloudChoice, Outcome, Target, Watchers, Workspace, lifecycle
 from hotplate.cli.boundary import FAILURE
 from hotplate.cli.operating import watch
 from hotplate.cli.options import (

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from hotplate.graph.picture import condition_of
-from hotplate.state.records import IN_PROGRESS, ROLLBACK, Failure, Stack
+from hotplate.state.records import IN_PROGRESS, ROLLBACK, Stack
 from hotplate.state.resources import ResourceState
 from hotplate.store.counts import resources_by_state
 from hotplate.store.events import newest_events
@@ -82,7 +82,7 @@ def _failures(store: Store, stack: Stack) -> list[dict[str, Any]]:
     found = [
         {"address": str(failure.address), "message": failure.message, "operation": each.number}
         for each in reversed(recent)
-        for failure in map(Failure.from_stored, each.failures)
+        for failure in each.failures
     ]
     if not found and stack.status == IN_PROGRESS:  # an operation records them only as it ends
         rows = first_failed(store, stack.id, _SHOWN, recent[-1].started_at)

@@ -64,7 +64,7 @@ def _failure(
         has_failed = row is not None and row.status == FAILED
         candidates = store.operations(stack.id, since=0 if has_failed else stack.operation)
     for operation in reversed(candidates):
-        for failure in map(Failure.from_stored, operation.failures):
+        for failure in operation.failures:
             if address.contains(failure.address):
                 return operation, failure
         # Only a few failures are kept, so an older one of the same resource may be out of date.

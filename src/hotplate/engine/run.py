@@ -239,7 +239,7 @@ class Run:
                 facts = LiveValues(context.state, context.host.cache)
                 root = recorded_root(context.host, context.program, facts)
                 context.journal.pending.outputs = known_outputs(context.host, root)
-        failures = [each.stored() for each in cancellation.failures[:_FAILURES_KEPT]]
+        failures = cancellation.failures[:_FAILURES_KEPT]
         return operation._replace(
             status=status, reason=reason, finished_at=time.time(), failures=failures
         )

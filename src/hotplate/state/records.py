@@ -156,42 +156,20 @@ class Outputs(Form, array_like=True):
         }
 
 
-class StoredFailure(Form):
-    """The stored form of a `Failure`."""
+class Failure(Form):
+    """What made an operation fail, and where, in words that hold no secret."""
 
-    address: str = field(name="address")
+    place: str = field(name="address")  # empty for the stack itself
     type: str = field(name="type")
     action: Action = field(name="action")
     message: str = field(name="message")
     advice: str = field(name="advice", default="")
-    # The file, then the line and the column of the start and of the end.
-    span: tuple[str, int, int, int, int] | None = field(name="span", default=None)
-    source: str = field(name="source", default="")
+    span: Span | None = field(name="span", default=None)  # with the file as a user would name it
+    source: str = field(name="source", default="")  # that file's name in the revision
 
-
-class Failure(NamedTuple):
-    """What made an operation fail, in words that hold no secret."""
-
-    address: Address
-    type: str
-    action: Action
-    message: str
-    advice: str = ""
-    span: Span | None = None  # its file is named as the user would type it
-    source: str = ""  # that file's name in the revision
-
-    def stored(self) -> StoredFailure:
-        address, span = str(self.address), self.span
-        return StoredFailure(
-            address, self.type, self.action, self.message, self.advice, span, self.source
-        )
-
-    @classmethod
-    def from_stored(cls, stored: StoredFailure) -> Failure:
-        address, span = Address.parse(stored.address), stored.span and Span(*stored.span)
-        return cls(
-            address, stored.type, stored.action, stored.message, stored.advice, span, stored.source
-        )
+    @property
+    def address(self) -> Address:
+        return Address.parse(self.place)
 
 
 class Operation(NamedTuple):
@@ -205,7 +183,7 @@ class Operation(NamedTuple):
     reason: str
     started_at: float
     finished_at: float | None = None
-    failures: Sequence[StoredFailure] = ()  # the first few, the root cause first
+    failures: Sequence[Failure] = ()  # the first few, the root cause first
 
 
 class Event(NamedTuple):

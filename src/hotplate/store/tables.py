@@ -30,7 +30,7 @@ from sqlalchemy.schema import SchemaItem
 from hotplate.state.forms import Form
 from hotplate.state.options import PlanOptions
 from hotplate.state.protection import Protection
-from hotplate.state.records import MoveLog, Settings, StackCloud, StoredFailure
+from hotplate.state.records import Failure, MoveLog, Settings, StackCloud
 
 VERSION = "0003"
 
@@ -168,7 +168,7 @@ operations = Table(
     Column("reason", Text, nullable=False),
     Column("started_at", Double, nullable=False),
     Column("finished_at", Double),
-    Column("failures", _Documents(StoredFailure), nullable=False, default=[]),
+    Column("failures", _Documents(Failure), nullable=False, default=[]),
     Index("operations_by_status", "status"),
 )
 

@@ -21,12 +21,7 @@ from hotplate.plan.group_state import GroupState
 from hotplate.plan.planner import Goal, make_plan
 from hotplate.plan.policies import RETAIN_POLICY
 from hotplate.plan.state_values import Stale, identity_of, root_parameters
-from hotplate.state.records import (
-    CREATE,
-    IN_PROGRESS,
-    UPDATE,
-    Outputs,
-)
+from hotplate.state.records import CREATE, IN_PROGRESS, UPDATE, Outputs
 from hotplate.state.resources import ROOT_SERIAL, ResourceState
 from hotplate.tree.definition import Resolved
 from hotplate.tree.expand import add_member, open_group, open_nested

@@ -20,10 +20,7 @@ from hotplate.plan.policies import (
     safest,
 )
 from hotplate.plan.stack_state import StackState, driver_of
-from hotplate.state.records import (
-    CREATE,
-    DELETE,
-)
+from hotplate.state.records import CREATE, DELETE
 from hotplate.state.resources import ROOT_SERIAL, ResourceState
 from hotplate.tree.graph import reachable, reversed_edges
 

@@ -135,7 +135,7 @@ class Reporter:
         if node is not None:
             where, kind = node.address, node.type_name
         message, advice = _storable(self._secrets.mask(message)), self._secrets.mask(advice)
-        failure = Failure(where, kind, action, message, advice, span, source)
+        failure = Failure(str(where), kind, action, message, advice, span, source)
         self._cancellation.fail(failure)
         return failure
 
