@@ -20,7 +20,7 @@ def test_renewal_goes_on_after_any_error(tmp_path, caplog):
         with database.writing() as connection:
             lease.take(connection)
         taken_at = lease.renewed_at
-        sa.event.listen(connection.engine, "after_execute", fail_once)
+        sa.event.listen(connection.engine, "before_execute", fail_once)
         until(lambda: not faults and lease.renewed_at > taken_at)
     assert "a fault in a library" in caplog.text
     world.close()
