@@ -32,6 +32,8 @@ class Host(NamedTuple):
 
 
 class Inventory(NamedTuple):
+    """A stack's hosts, and the Ansible groups that they are in."""
+
     hosts: Sequence[Host]
 
     def groups(self) -> dict[str, list[str]]:
@@ -60,7 +62,7 @@ class Inventory(NamedTuple):
 def read_inventory(
     engine: Engine, stack: Stack, transport: Transport, leaving: Container[Address] = ()
 ) -> Inventory:
-    """`leaving` has the addresses that are about to be deleted."""
+    """The stack's hosts. `leaving` has the addresses that are about to be deleted."""
     state = load_state(engine.store, stack)
     servers = asyncio.run(servers_of(state, engine.cloud(transport)))
     groups = [_groups_above(state, server.row) for server in servers]
@@ -112,7 +114,7 @@ def _safe(name: str) -> str:
 
 
 def _host_names(servers: Sequence[Server], groups: Collection[str]) -> Iterator[str]:
-    """Where a name repeats, every bearer gets its address, so that no name passes to another."""
+    """Each server's host name. Where one repeats, every bearer is named by its address."""
     uses = Counter([*(_safe(server.name) for server in servers), *groups, *_RESERVED_GROUPS])
     for server in servers:
         name = _safe(server.name)

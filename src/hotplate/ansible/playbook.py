@@ -23,6 +23,8 @@ _LISTED_HOST = re.compile(r"^ {6}(\S+)$", re.MULTILINE)
 
 
 class Playbook:
+    """A user's playbook, run with `ansible-playbook` on an inventory."""
+
     def __init__(self, path: str, arguments: Sequence[str] = ()) -> None:
         """Refuses one that cannot run, so that a caller can find out before it changes anything."""
         self.path = Path(path)
@@ -36,7 +38,7 @@ class Playbook:
         self._program = program
 
     def run(self, inventory: Inventory) -> int:
-        """Its exit status. What it prints is progress, and goes to standard error."""
+        """Run it, and return its exit status. What it prints goes to standard error."""
         with self._started(inventory, stdout=_STANDARD_ERROR) as process:
             return process.wait()
 

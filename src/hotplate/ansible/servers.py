@@ -32,7 +32,7 @@ class Server(NamedTuple):
 
 
 async def servers_of(state: StackState, cloud: Cloud, under: Address = ROOT) -> list[Server]:
-    """In the order of the tree. One that is replaced, or gone from the cloud, is left out."""
+    """The stack's servers in the order of the tree, without those replaced or gone."""
     rows = [
         row
         for row in state.rows.values()

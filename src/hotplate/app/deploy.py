@@ -54,7 +54,7 @@ def prepare_rollback(
     revision: int | None = None,
     options: PlanOptions = _PLAIN,
 ) -> PreparedOperation:
-    """With no revision, back to the last good one or, for a sound stack, the one before it."""
+    """A return to a revision: by default the last good one, or for a sound stack the one before."""
     return asyncio.run(engine.preparer(stack, transport).rollback(revision, options))
 
 

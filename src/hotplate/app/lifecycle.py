@@ -54,7 +54,7 @@ _MARKED = "state changed by resource_mark_unhealthy api"  # as Heat's clients kn
 def prepare_action(
     engine: Engine, stack: Stack, action: Action, **options: Any
 ) -> PreparedOperation:
-    """For SUSPEND, RESUME or CHECK."""
+    """An operation that needs no plan, such as SUSPEND, RESUME or CHECK."""
     engine.store.vault.key  # noqa: B018 (a missing key is refused before any work)
     unfinished = engine.unfinished(stack)
     if unfinished is not None and unfinished.action not in (*_HARMLESS, action):
@@ -71,7 +71,7 @@ def prepare_action(
 def prepare_unattended_delete(
     store: Store, stack: Stack, options: PlanOptions
 ) -> PreparedOperation:
-    """Nobody is shown its plan, so no row is read unless some are protected."""
+    """A delete whose plan nobody is shown, so no row is read unless some are protected."""
     plan = Plan()
     if stack.protection:
         plan = plan_deletion(load_state(store, stack), stack, options)
@@ -82,7 +82,7 @@ def prepare_unattended_delete(
 def prepare_snapshot(
     engine: Engine, stack: Stack, name: str | None = None, **options: Any
 ) -> PreparedOperation:
-    """Its id is `options.snapshot_id`. An interrupted one of this name is finished."""
+    """A snapshot with the id `options.snapshot_id`. It finishes an interrupted one of this name."""
     id, unfinished = str(uuid.uuid4()), engine.unfinished(stack)
     if unfinished and unfinished.action == SNAPSHOT and unfinished.options.snapshot_name == name:
         id = unfinished.options.snapshot_id
@@ -206,7 +206,7 @@ def drift(engine: Engine, stack: Stack, transport: Transport) -> list[Drift]:
 def set_protection(
     store: Store, stack: Stack, patterns: Sequence[str], *, protects: bool
 ) -> Protection:
-    """With no pattern, for the whole stack. It needs neither the cloud nor the key.
+    """Protect these patterns or, with none, the whole stack. It needs neither cloud nor key.
 
     It raises `BusyError` while a process is at work, whose guard would not learn of it.
     """

@@ -75,6 +75,8 @@ class _Server:
 
 
 class Rehearsal:
+    """Runs the scripts of a sandbox stack's servers, while its operation is under way."""
+
     def __init__(self, workspace: Workspace, stack: Stack) -> None:
         """Refuses, before anything is made, where scripts cannot be run or cannot signal."""
         _check_place(stack)
@@ -128,7 +130,7 @@ class Rehearsal:
             self._look()
 
     def _look(self) -> list[Future[None]]:
-        """Gives the work that is under way."""
+        """Start the scripts that are due, and return the work that is under way."""
         rows = self._workspace.store.rows_of_types(self._stack.id, [*NOVA_SERVERS, *_DEPLOYMENTS])
         for row in rows:
             if row.physical_id is None or (

@@ -36,7 +36,7 @@ def prepare_resize(
     remove: Sequence[str] = (),
     timeout: float | None = None,
 ) -> tuple[Address, PreparedOperation]:
-    """`group` is an address, or a name that only one group has. Gives its address too."""
+    """The group's address, and its resize. `group` may be a name that only one group has."""
     state = load_state(engine.store, stack)
     row = _group_row(state, stack, group)
     _hold_to_bounds(row, size)
@@ -67,7 +67,7 @@ def _members(state: StackState, group: ResourceState) -> list[str]:
 async def _broken_members(
     reader: StateReader, group: ResourceState, names: Sequence[str]
 ) -> list[str]:
-    """Those in which something is missing or has failed, the worst first."""
+    """The members in which something is missing or has failed, the worst first."""
     state, depth = reader.state, len(group.address)
     members = filter(None, (state.current(group.serial, name) for name in names))
     rows = [row for member in members for row in state.subtree(member) if row.current]

@@ -60,7 +60,7 @@ def signal(
 
 
 def _deliver(workspace: Workspace, stack: Stack, cloud: CloudChoice) -> bool:
-    """Unless another process will. True if a resize that the signal began has failed."""
+    """Act on the signal, unless another process will. True if a resize that it began failed."""
     if is_leased(workspace.store.database, stack.id):
         return False
     target = Target(workspace.engine, stack, workspace.cloud(stack, cloud))

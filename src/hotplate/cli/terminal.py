@@ -35,7 +35,7 @@ def has_colour(stream: TextIO | None) -> bool:
 
 
 def plain(value: object) -> str:
-    """As one line, with control characters spelled out."""
+    """The value as one line, with control characters spelled out."""
     text = str(value)
     if text.isprintable():
         return text

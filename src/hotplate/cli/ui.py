@@ -47,5 +47,5 @@ def ui(workspace: Workspace, port: int, no_browser: bool) -> None:
 
 
 def _has_desktop() -> bool:
-    """Without one, Python would start a text browser in this very terminal."""
+    """Whether there is a desktop. Without one, Python would start a text browser here."""
     return sys.platform == "darwin" or bool(os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY"))

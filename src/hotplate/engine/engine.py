@@ -177,7 +177,7 @@ class Engine:
         operation: Operation | None = None,
         prepared: PreparedOperation | None = None,
     ) -> OperationContext:
-        """It takes over what `prepared` has already loaded."""
+        """The context for one run, which takes over what `prepared` has already loaded."""
         if callable(transport):
             transport = transport(stack)
         check_cloud(stack, transport.identity)

@@ -77,7 +77,7 @@ class Run:
         self._loop: asyncio.AbstractEventLoop | None = None
 
     def wake(self) -> None:
-        """Safe in another thread, and in a signal handler."""
+        """Have the run look at its inbox now. Safe in another thread, and in a signal handler."""
         if self._loop is not None:
             with suppress(RuntimeError):  # the loop has just closed
                 self._loop.call_soon_threadsafe(self._woken.set)

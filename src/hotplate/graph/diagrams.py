@@ -22,7 +22,7 @@ _INK = "#1d1f24"
 
 
 def abridged(box: Box) -> Box:
-    """Of each large group, only the first members and the first that are in trouble."""
+    """The picture with, of each large group, the first members and the first in trouble."""
     if box.inside is None:
         return box
     kept = list(box.inside)

@@ -38,7 +38,7 @@ def allowing(inline: str) -> str:
 
 
 def as_html(root: Box) -> str:
-    """It needs no network, and its policy allows none."""
+    """The picture as one page that needs no network, and whose policy allows none."""
     modules = import_map(_as_data_url)
     style = "".join((STATIC / name).read_text(encoding="utf-8") for name in STYLES)
     policy = (

@@ -27,7 +27,7 @@ def metadata_of(store: Store, stack: Stack, row: ResourceState) -> Properties:
 def stored_resource(
     store: Store, stack: Stack, row: ResourceState, cloud: Cloud | None = None
 ) -> Resource:
-    """For a driver's work on this one row. The stack's other rows are not loaded."""
+    """One row as a driver sees it, without loading the stack's other rows."""
     parent = store.row(stack.id, row.parent) if row.parent else None
     state = StackState([parent, row] if parent else [row], str)
     return StateReader(store, stack, state, cast(Cloud, cloud)).resource(row)

@@ -179,7 +179,7 @@ async def _in_thread(work: Callable[[*Given], T], *arguments: *Given) -> T:
 
 
 async def limited_body(request: Request, limit: int) -> bytes | None:
-    """None if it is over the limit, or cut short."""
+    """The request's body, or None if it is over the limit or cut short."""
     body = bytearray()
     try:
         async for chunk in request.stream():

@@ -89,7 +89,7 @@ async def export(cloud: Cloud, stack: HeatStack) -> Json:
 
 
 async def abandon(cloud: Cloud, stack: HeatStack) -> Json:
-    """Gives the stack's export as it was at that moment."""
+    """Have Heat abandon the stack. Returns its export as it was at that moment."""
     path = f"{stack.path}/abandon"
     exported: Json = (await cloud.request(SERVICE, "DELETE", path, idempotent=False)).body
     return exported

@@ -15,7 +15,7 @@ TEMPLATE_NAME, ENVIRONMENT_NAME = "<template>", "<environment>"
 
 
 def entries_of(export: Any, *, stack_ids: bool = False) -> dict[str, Entry]:
-    """By address; the root's is empty. Only a trusted export should keep its `stack_ids`."""
+    """An export's resources by address. Only a trusted one should keep its `stack_ids`."""
     if not isinstance(export, dict):
         raise _malformed(ROOT)
     entries = _entries({**export, "resources": export.get("resources") or {}}, ROOT, "")

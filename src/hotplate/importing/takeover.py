@@ -192,7 +192,7 @@ class Takeover:
         return self._stack
 
     def _nested_stacks(self) -> list[list[HeatStack]]:
-        """By depth."""
+        """The nested stacks as Heat knows them, in a list for each depth."""
         levels: dict[int, list[HeatStack]] = {}
         for row in (each for each in self._store.rows(self._stack.id) if each.nests):
             levels.setdefault(len(row.address), []).append(

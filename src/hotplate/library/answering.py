@@ -19,7 +19,7 @@ _LOOK_SECONDS = 0.05
 
 @contextmanager
 def answering(engine: Engine, stack_id: str, bodies: Mapping[str, Value]) -> Iterator[None]:
-    """`bodies` are by pattern of address. A wait that none fits gets a plain success."""
+    """Answer each wait with the body whose pattern fits its address, or with a success."""
     ended = threading.Event()
     with ThreadPoolExecutor(1, "answering") as pool:
         answerer = pool.submit(_answer, engine, stack_id, bodies, ended)

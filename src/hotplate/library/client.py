@@ -79,7 +79,7 @@ class Hotplate:
         self.close()
 
     def close(self) -> None:
-        """It deletes no stack."""
+        """Close the state, and remove it if it is temporary. It deletes no stack."""
         self._closing.close()
 
     def check(
@@ -155,7 +155,7 @@ class Hotplate:
         return self._described(self._apply(prepared, target, bodies).stack)
 
     def outputs(self, name: str) -> dict[str, Any]:
-        """As the last operation left them, secret ones included. One that failed is None."""
+        """The outputs as the last operation left them, secrets included. A failed one is None."""
         workspace = self._workspace
         return dict(workspace.store.outputs(workspace.stack(name).id).values)
 

@@ -22,6 +22,8 @@ _ROUTES = "OS::Neutron::ExtraRoute"
 
 
 class Claims:
+    """An index of the rows that hold each claim, such as a fixed address."""
+
     def __init__(self, state: StackState) -> None:
         self._state = state
 
@@ -34,7 +36,7 @@ class Claims:
         return holders
 
     def holders(self, wanted: Set[Claim]) -> dict[ResourceState, Set[Claim]]:
-        """Of the rows that were there when this was first asked."""
+        """The rows that hold any of these claims, of those that existed at the first call."""
         rows = {row for claim in wanted for row in self._holders.get(claim, ())}
         held = {row: _claims_of(row) & wanted for row in rows if row in self._state}
         return {row: claims for row, claims in held.items() if claims}

@@ -21,7 +21,7 @@ _LONG = 4
 def change_of(
     node: Node, step: Step, parameters: Container[str], resources: Container[Address], policy: str
 ) -> Change:
-    """`parameters` and `resources` are those that change in this plan.
+    """The change that a step makes. `parameters` and `resources` also change in this plan.
 
     `policy` is the deletion policy of the step's row, if it is replaced.
     """
@@ -107,7 +107,7 @@ def _removing(change: Change, row: ResourceState, policy: str) -> Change:
 
 
 def merged(changes: Iterable[Change]) -> list[Change]:
-    """In the order of the tree, with a create and a delete at one address as one replacement."""
+    """The changes in tree order, with a create and a delete at one address as a replacement."""
     result: list[Change] = []
     for change in sorted(changes, key=lambda each: (each.address.order, each.action)):
         last = result[-1] if result else None

@@ -15,6 +15,8 @@ MEMBERS_FINGERPRINT = "members_fingerprint"  # in the private data of a group th
 
 
 class Fingerprints:
+    """Digests the inputs of scopes, and says which scopes a walk may pass over."""
+
     def __init__(self, program: Program, facts: StateValues, options: PlanOptions) -> None:
         state, bundle = facts.state, program.bundle
         self._facts = facts

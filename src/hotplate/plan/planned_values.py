@@ -41,6 +41,8 @@ def _secrets_of(node: Node) -> list[Value]:
 
 
 class PlannedValues(StateValues):
+    """The ids and attributes that resources will have once a plan's steps are taken."""
+
     def __init__(self, state: StackState, cache: AttributeCache) -> None:
         super().__init__(state, cache)
         self.renewed: set[Address | None] = set()

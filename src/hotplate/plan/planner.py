@@ -60,7 +60,7 @@ class Goal(NamedTuple):
 def make_plan(
     goal: Goal, state: StackState, cache: AttributeCache, healthy: Mapping[int, bool]
 ) -> Plan:
-    """If `cache` wants anything afterwards, a plan made once that is read will be sharper."""
+    """The plan that reaches the goal. Made again once `cache` has what it wants, it is sharper."""
     while True:
         planner = _Planner(goal, state, cache, healthy)
         plan = planner.plan()
@@ -321,7 +321,7 @@ class _Planner:
         self._changing.add(node.address)
 
     def _record_safeguards(self, node: Node, step: Step) -> None:
-        """For a resource that is kept: a change in what guards it calls no cloud, yet matters."""
+        """Record a change in what guards a kept resource. It calls no cloud, yet it matters."""
         if safeguards := self._changed_safeguards(node, step):
             target = node.target
             change = Change(node.address, node.type_name, "update", step.certain, safeguards)

@@ -49,7 +49,7 @@ class Rename(NamedTuple):
 def fallbacks(
     previous: Program, program: Program, old: Mapping[str, Value], new: Mapping[str, Value]
 ) -> Iterator[Fallback]:
-    """`old` and `new` are the values of each program's root parameters."""
+    """The parameters that fall back to a default. `old` and `new` are the root's values."""
     given = given_values(program)
     for name in (each for each in given_values(previous) if each not in given):
         if name not in new:

@@ -49,6 +49,8 @@ def loss_of(row: ResourceState) -> Loss | None:
 
 
 class StackState:
+    """All the rows of one root stack, indexed by serial, by address and by edge."""
+
     def __init__(self, rows: Iterable[ResourceState], digest: Callable[[Value], str]) -> None:
         self.rows: dict[int, ResourceState] = {}
         self._slots: dict[int, dict[str, list[ResourceState]]] = {}
@@ -58,7 +60,7 @@ class StackState:
             self.add(row)
 
     def digest(self, value: Value) -> str | None:
-        """None where a part of the value is unknown."""
+        """A keyed digest of the value, or None if a part of it is unknown."""
         try:
             return self._digest(value)
         except TypeError:

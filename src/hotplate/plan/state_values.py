@@ -143,7 +143,7 @@ class StateValues:
         return Unknown() if attribute is None else Unknown(attribute.type)
 
     def _is_secret(self, row: ResourceState) -> bool:
-        """For a resource that is only in the store: whether its attributes may hold a secret."""
+        """Whether the attributes of a resource that is only in the store may hold a secret."""
         behind = (self.state.rows.get(serial) for serial in row.requires)
         echoes = any(each and ECHOES_SECRET in each.driver_data for each in (row, *behind))
         return echoes or bool(row.contents.secret and row.contents.secret_parts())

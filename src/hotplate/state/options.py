@@ -31,7 +31,7 @@ class Earlier(Form):
 
 
 class PlanOptions(Form):
-    """Keys are addresses as text, and numbers are the serials of rows."""
+    """An operation's options. Keys are addresses as text, and numbers are serials of rows."""
 
     VERSION = 2
 

@@ -48,7 +48,7 @@ STACK_TYPE: Final = "OS::Heat::Stack"  # the type in an event about the root sta
 
 
 def storable(text: str) -> str:
-    """Without what a database refuses in text."""
+    """The text without the characters that a database refuses."""
     return text.replace("\0", "").encode(errors="replace").decode()
 
 
@@ -231,7 +231,7 @@ class Snapshot(NamedTuple):
 
     @property
     def address(self) -> str:
-        """As a plan names it, and a pattern does."""
+        """The snapshot as a plan or a pattern names it."""
         return f"{SNAPSHOT_PREFIX}{self.name or self.id}"
 
 

@@ -142,7 +142,7 @@ class ResourceState:
 
     @property
     def is_locked(self) -> bool:
-        """Its id and handles are sealed, and the key is not at hand."""
+        """Whether its id and driver data are sealed, and the key is not at hand."""
         return _SEALED in self.driver_data
 
     @property
@@ -157,19 +157,19 @@ class ResourceState:
 
     @property
     def never_completed(self) -> bool:
-        """Its create has failed or was cut short, so nothing in the stack has used it."""
+        """Whether its create has failed or was cut short, so that nothing has used it."""
         if self.action == CREATE:
             return self.status != COMPLETE
         return self.status != COMPLETE and self.readable and self.contents.unfinished
 
     @property
     def has_unfinished_create(self) -> bool:
-        """Its create has failed after the object was made, and the next update must finish it."""
+        """Whether its create has failed, so that the next update must finish it."""
         return (self.action, self.status) == (CREATE, FAILED) or self.contents.unfinished
 
     @property
     def is_finished(self) -> bool:
-        """Its last create or update has completed, whatever a check or a suspend has said since."""
+        """Whether its last create or update completed, whatever a check has said since."""
         if self.physical_id is None or self.intent is not None:
             return False
         if self.contents.unfinished or self.contents.attempted:

@@ -50,6 +50,8 @@ def _unpack(packed: bytes) -> Any:
 
 
 class Key:
+    """An encryption key, with the keys that are derived from it."""
+
     def __init__(self, secret: bytes) -> None:
         self._secret = secret
         self._cipher = AESGCM(self.derive("encryption"))
@@ -66,7 +68,7 @@ class Key:
         return hmac.digest(self._digest_key, pack(value), "sha256").hex()[:32]
 
     def seal(self, value: Any, context: str) -> bytes:
-        """`context` names the owner, so that sealed data cannot be moved to another."""
+        """The value, encrypted. `context` names its owner, so that it opens for no other."""
         nonce = os.urandom(_NONCE_BYTES)
         return _FORMAT + nonce + self._cipher.encrypt(nonce, pack(value), context.encode())
 

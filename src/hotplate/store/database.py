@@ -46,6 +46,8 @@ class DamagedStoreError(StoreError):
 
 
 class Database:
+    """The connections to one SQLite file or PostgreSQL database."""
+
     def __init__(self, engine: sa.Engine, label: str) -> None:
         self.engine = engine
         self.label = label
@@ -145,7 +147,7 @@ class Database:
         return _SQLITE_NOW if self.is_sqlite else _POSTGRESQL_NOW
 
     def connection_options(self) -> dict[str, Any]:
-        """For a library that makes its own connections to the same PostgreSQL."""
+        """The settings for a library that makes its own connections to the same PostgreSQL."""
         return dict(self.engine.dialect.create_connect_args(self.engine.url)[1], context=None)
 
     def close(self) -> None:

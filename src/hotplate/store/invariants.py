@@ -52,7 +52,7 @@ def _faults_of(row: ResourceState, rows: dict[int, ResourceState], stack: Stack)
 
 
 def lasting_violations(store: Store, stack_id: str) -> list[str]:
-    """For a stack that may be at work: a commit between two reads can look like a violation."""
+    """The violations that a second read confirms, since a commit between reads can feign one."""
     first = list(violations(store, store.stack(stack_id)))
     again = set(violations(store, store.stack(stack_id))) if first else set()
     return [each for each in first if each in again]

@@ -85,7 +85,7 @@ class Lease:
         return self
 
     def take(self, connection: sa.Connection) -> Stack:
-        """Gives the stack as it is at that moment."""
+        """Take the lease, or raise `BusyError`. Returns the stack as it is at that moment."""
         asked_at, us = time.time(), {"stack": self.stack_id, "owner": self.owner}
         if (taken := connection.execute(self._sql.take_if_released, us).first()) is None:
             _refuse_if_live(connection.execute(self._sql.hold, {"stack": self.stack_id}).one())

@@ -32,7 +32,7 @@ def snapshots_of(store: Store, stack_id: str) -> list[Snapshot]:
 
 
 def find_snapshot(store: Store, stack: Stack, name_or_id: str) -> Snapshot:
-    """Of several with one name, the newest."""
+    """The snapshot with this id, or the newest with this name."""
     for each in reversed(snapshots_of(store, stack.id)):
         if name_or_id in (each.id, each.name):
             return each
@@ -50,7 +50,7 @@ _PARTS = (
 
 
 def parts_of(store: Store, stack_id: str, snapshot_id: str | None = None) -> list[Part]:
-    """Of one snapshot, or of all."""
+    """The parts of one snapshot, or of all."""
     query = _PARTS
     if snapshot_id is not None:
         query = query.where(snapshot_parts.c.snapshot_id == snapshot_id)
@@ -59,7 +59,7 @@ def parts_of(store: Store, stack_id: str, snapshot_id: str | None = None) -> lis
 
 
 def snapshots_with_data(store: Store, stack_id: str) -> list[Snapshot]:
-    """Those that have an image or a backup in the cloud, or may have one."""
+    """The snapshots that have an image or a backup in the cloud, or may have one."""
     holding = {part.snapshot_id for part in parts_of(store, stack_id)}
     return [each for each in snapshots_of(store, stack_id) if each.id in holding] if holding else []
 

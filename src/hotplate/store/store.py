@@ -86,7 +86,7 @@ class Store:
     # Stacks.
 
     def stacks(self, *conditions: sa.ColumnElement[bool]) -> list[Stack]:
-        """Those that are not deleted, oldest first."""
+        """The stacks that are not deleted, oldest first."""
         query = sa.select(*STACK_COLUMNS).where(stacks.c.deleted_at.is_(None), *conditions)
         return [
             Stack(*found) for found in read_all(self.database, query.order_by(stacks.c.created_at))
@@ -102,7 +102,7 @@ class Store:
         return found[0] if found else None
 
     def stack(self, stack_id: str) -> Stack:
-        """By id, deleted or not."""
+        """The stack with this id, deleted or not."""
         for found in read_all(self.database, sql.STACK, stack=stack_id):
             return Stack(*found)
         raise NotFoundError(f"there is no stack {stack_id}")
@@ -282,7 +282,7 @@ class Store:
             _add_events(connection, stack.id, [stack_event(stack._replace(**shown), time.time())])
 
     def void_plans(self, connection: sa.Connection, stack_id: str) -> None:
-        """For a change to rows that no operation records."""
+        """Make every prepared operation stale, after a change that no operation records."""
         mine = stacks.c.id == stack_id
         connection.execute(stacks.update().where(mine).values(version=stacks.c.version + 1))
 

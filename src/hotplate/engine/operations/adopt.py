@@ -125,7 +125,7 @@ class _Adoption:
             await self._applier.adopt(node, want, row, entry.id, entry.heat_record)
 
     async def _adopt_scope(self, node: Node, row: ResourceState, entry: Entry) -> None:
-        """It gets no fingerprint, so the first plan compares every resource in it."""
+        """Adopt a nested stack or a group. With no fingerprint, the first plan compares it all."""
         if entry.members is not None:
             row.physical_id, row.name = entry.id or row.physical_id, entry.name or row.name
         if node.target.group is None:

@@ -67,7 +67,7 @@ async def _check(context: OperationContext, row: ResourceState) -> None:
 
 
 def _made(context: OperationContext) -> list[ResourceState]:
-    """Rows that wait to be deleted are among them: a replaced server may still be running."""
+    """The rows that have an object. That includes a replaced server, which may still run."""
     return [row for row in context.state.rows.values() if row.physical_id and row.intent != DELETE]
 
 

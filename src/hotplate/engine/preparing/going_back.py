@@ -127,7 +127,7 @@ async def restore_needs(
 async def held_in_place(
     reader: StateReader, plan: Plan, replace: Mapping[str, int]
 ) -> list[Obstacle]:
-    """For each object that is to be replaced, and is in use by something that stays."""
+    """An obstacle for each object that is to be replaced, and is used by something that stays."""
     obstacles = []
     for address, serial in replace.items():
         row = reader.state.rows[serial]
@@ -141,7 +141,7 @@ async def held_in_place(
 
 
 def lack_of_parts(reader: StateReader, snapshot: Snapshot, parts: Sequence[Part]) -> list[Obstacle]:
-    """For a snapshot that has saved nothing of a stack that had disks."""
+    """An obstacle for each disk that the stack had, if the snapshot has saved nothing."""
     then = (row for row in reader.state.rows.values() if row.made_by <= snapshot.operation)
     disks = (row for row in then if driver_of(row).takes_snapshots and not row.external)
     return [

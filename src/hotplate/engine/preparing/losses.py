@@ -62,7 +62,7 @@ async def _casualties(reader: StateReader, row: ResourceState) -> Sequence[Casua
 
 
 def _is_lost(reader: StateReader, plan: Plan, casualty: Casualty) -> bool:
-    """False if it is spared or handed on, or if the plan shows it as a change of its own."""
+    """Whether it goes too: it is not spared or handed on, and is no change of its own."""
     if (owner := reader.owner_of(casualty.id)) is None:
         return casualty.claims.isdisjoint(plan.claimed)
     holder, row = owner

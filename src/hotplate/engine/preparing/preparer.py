@@ -158,22 +158,14 @@ class Preparer:
             plan = await with_losses(self._reader, plan)
         plan = as_restore(explained(plan, drift), options.restore)
         creates = previous is None or (stack.state == "CREATE_IN_PROGRESS" and resumes)
-        return PreparedOperation(
-            stack,
-            CREATE if creates else UPDATE,
-            program.bundle,
-            self._completing(plan, options),
-            plan,
-            [*findings, *plan.warnings],
-            program,
-            previous,
-            self._state,
-        )
+        action: Action = CREATE if creates else UPDATE
+        prepared = PreparedOperation(stack, action, program.bundle, options, plan, findings)
+        return self._completed(prepared, program, previous)
 
     async def _with_repairs(
         self, options: PlanOptions, *, everywhere: bool
     ) -> tuple[PlanOptions, list[Drift]]:
-        """Also undo drift: all of it, or what a process that had lost its lease may have caused."""
+        """The options that also undo drift: all of it, or what late writes may have caused."""
         messages, rows = suspects(self._store, self._stack, self._state)
         drift = await find_drift(self._reader, None if everywhere else rows)
         options = options.evolve(late_writes=messages)
@@ -190,8 +182,13 @@ class Preparer:
             return marking_fallbacks(plan, None)
         return marking_fallbacks(plan, None if otherwise.faults else otherwise)
 
-    def _completing(self, plan: Plan, options: PlanOptions) -> PlanOptions:
-        return plan.completing(options).evolve(groups_before=groups_of(self._state))
+    def _completed(
+        self, bare: PreparedOperation, program: Program, previous: Program | None
+    ) -> PreparedOperation:
+        """The operation, with what its plan has worked out and what has been loaded for it."""
+        options = bare.plan.completing(bare.options).evolve(groups_before=groups_of(self._state))
+        bare = bare._replace(options=options, warnings=[*bare.warnings, *bare.plan.warnings])
+        return bare._replace(program=program, previous=previous, state=self._state)
 
     async def _check_adoptions(self, options: PlanOptions, plan: Plan) -> None:
         for text, id in options.adopt.items():
@@ -275,17 +272,8 @@ class Preparer:
         # An image or a network that the revision names may have been deleted since.
         faults = plan.faults or await self._missing_objects(plan.named)
         plan = as_restore(await with_losses(self._reader, plan), options.restore)
-        return PreparedOperation(
-            stack,
-            action,
-            revision,
-            self._completing(plan, options),
-            plan,
-            [*faults, *plan.warnings],
-            program,
-            previous,
-            self._state,
-        )
+        prepared = PreparedOperation(stack, action, revision, options, plan, faults)
+        return self._completed(prepared, program, previous)
 
     async def deletion(self, options: PlanOptions) -> PreparedOperation:
         stack, state = self._stack, self._state
@@ -299,7 +287,7 @@ class Preparer:
         )
 
     def _needing_the_key(self) -> list[Address]:
-        """Without the key, the resources whose delete may leave out work of the template's."""
+        """The resources whose delete may leave out work of the template's, for lack of the key."""
         state = self._state
         made = (row for row in state.rows.values() if row.may_exist and not row.nests)
         return [

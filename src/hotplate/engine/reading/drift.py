@@ -16,6 +16,8 @@ from hotplate.state.resources import ResourceState
 
 
 class Drift(NamedTuple):
+    """How one resource's object differs from its row."""
+
     row: ResourceState
     kind: Literal["changed", "missing"]
     differences: Sequence[Difference] = ()  # from what was asked for to what is there
@@ -58,7 +60,7 @@ async def drift_of(reader: StateReader, row: ResourceState) -> Drift | None:
 async def find_drift(
     reader: StateReader, among: Iterable[ResourceState] | None = None
 ) -> list[Drift]:
-    """Of the resources that are in use and settled. If one cannot be read, that is an error."""
+    """The drift of the resources that are in use and at rest. It raises if one cannot be read."""
 
     async def look(row: ResourceState) -> Drift | None:
         try:

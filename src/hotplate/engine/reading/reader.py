@@ -51,7 +51,7 @@ class StateReader:
         )
 
     def resource(self, row: ResourceState) -> Resource:
-        """It shares `driver_data` and `private` with the row."""
+        """The row as a driver sees it. The two share `driver_data` and `private`."""
         kind, contents = (
             resource_type(row.canonical_type),
             row.contents if row.readable else Contents(),

@@ -25,14 +25,14 @@ class StackSecrets:
         self._credentials: set[str] = set()
 
     def note_row(self, row: ResourceState) -> None:
-        """For a row that may have gained a secret."""
+        """Have the row read again, since it may have gained a secret."""
         self._unread.add(row)
 
     def note_values(self, values: Iterable[Value]) -> None:
         self._values += values
 
     def note_source(self, source: Callable[[], Iterable[Value]]) -> None:
-        """As `note_values`, for values that are costly to find."""
+        """Add secrets that are costly to find, and are asked for only when needed."""
         self._sources.append(source)
 
     def mask(self, text: str) -> str:

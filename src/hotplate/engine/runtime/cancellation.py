@@ -57,7 +57,7 @@ class Cancellation:
         self.notify()
 
     def request_stop(self, why: Stop) -> None:
-        """Safe in another thread, and in a signal handler."""
+        """Tell the operation to stop. Safe in another thread, and in a signal handler."""
         if self.stop is None or (self.stop.ends_operation and not why.ends_operation):
             self.stop = why
 

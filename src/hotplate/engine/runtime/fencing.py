@@ -79,7 +79,7 @@ IN_FLIGHT = "call in flight"  # the name of a task that must not be cancelled
 def report_late_writes(
     store: Store, lease: Lease, rows: Iterable[ResourceState], *, fenced: bool
 ) -> None:
-    """For a process that was broken off while it had calls under way for these rows."""
+    """Leave a message that calls for these rows may have landed after the lease was lost."""
     addresses = sorted({str(row.address) for row in rows if driver_of(row).outside_effect})
     expired = fenced or time.time() - lease.renewed_at > LEASE_SECONDS
     if addresses and expired and store.vault.is_open:

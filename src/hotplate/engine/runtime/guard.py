@@ -67,7 +67,7 @@ class Guard:
     async def clear_casualties(
         self, row: ResourceState, resource: Resource, *, unused: bool
     ) -> None:
-        """Before a delete: save what the cloud must not take along, or raise `ResourceError`.
+        """Save what the cloud must not take along with a delete, or raise `ResourceError`.
 
         An `unused` object was never completed, so what came with it may have come after the plan.
         """

@@ -63,7 +63,7 @@ class Journal:
         await asyncio.shield(self._next_commit)
 
     def commit(self, also: Callable[[Transaction], None] | None = None) -> None:
-        """After one commit has failed no other is tried, and the operation is broken off."""
+        """Commit what is pending. If that fails, the operation is broken off and tries no other."""
         changes, self.pending = self.pending, Changes()
         waiters, self._next_commit = self._next_commit, None
         if self._cancellation.error is None and (changes or also):

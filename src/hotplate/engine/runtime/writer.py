@@ -113,5 +113,5 @@ class StateWriter:
 
 
 def _shortened(name: str) -> str:
-    """As Heat does it: the end of a generated name is the part that makes it unique."""
+    """The name, cut as Heat cuts it: its end is the part that makes it unique."""
     return name if len(name) <= _LONGEST_NAME else f"{name[:2]}-{name[3 - _LONGEST_NAME :]}"

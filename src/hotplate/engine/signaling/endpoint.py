@@ -76,7 +76,7 @@ class SignalEndpoint:
 
 
 async def lack_of_swift(cloud: Cloud, transport: str) -> tuple[str, str] | None:
-    """As `SignalEndpoint.obstacle`, for the transports that only the cloud can serve."""
+    """Why the cloud cannot serve this transport, and what to do about it."""
     try:
         if NEEDS.get(transport) is Need.SWIFT:
             await cloud.transport.endpoint("object-store")

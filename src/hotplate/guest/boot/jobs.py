@@ -50,7 +50,7 @@ def _cloud_config_jobs(text: str) -> Iterator[Job | str]:
 
 
 def deployment_job(config: Properties, action: str) -> Job | None:
-    """As the `script` hook of an image runs it. None if the config is for another tool."""
+    """The job that an image's `script` hook would run. None if the config is for another tool."""
     tool, script = config["group"], config["config"]
     if tool == "component" and isinstance(script, dict):
         chosen = next(each for each in script["configs"] if action in each["actions"])

@@ -95,7 +95,7 @@ class Bubblewrap:
 
 
 class Machine:
-    """Its files and its daemons last from one job to the next, until it is stopped."""
+    """One simulated server. Its files and daemons last from job to job, until it is stopped."""
 
     def __init__(
         self, bubblewrap: Bubblewrap, name: str, signals: Path, host: str, port: int
