@@ -34,7 +34,7 @@ test: $(INSTALLED)
 coverage: $(INSTALLED)
 	$(BIN)/coverage erase
 	$(BIN)/coverage run -m pytest --numprocesses $(WORKERS) --dist worksteal \
-		-m "not lab and not lab_extras and not parity" $(ARGS)
+		-m "not lab and not lab_extras" $(ARGS)
 	$(BIN)/coverage combine --quiet
 	$(BIN)/coverage report
 
