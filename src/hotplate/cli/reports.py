@@ -41,7 +41,7 @@ def cloud_name(cloud: CloudIdentity | StackCloud) -> str:
 def stack_json(workspace: Workspace, stack: Stack, *, secrets: bool = False) -> dict[str, Any]:
     """Secret outputs are masked, unless `secrets` asks for them. Without the key there are none."""
     store = workspace.store
-    outputs = store.outputs(stack.id) if store.vault.is_open else Outputs()
+    outputs = workspace.engine.outputs(stack) if store.vault.is_open else Outputs()
     # A killed process leaves its waits in the rows, and they end with its operation.
     waits = store.waiting_rows(stack.id)
     if waits and workspace.engine.unfinished(stack) is None:

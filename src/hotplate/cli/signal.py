@@ -16,7 +16,7 @@ from hotplate.cli.options import (
     stack_argument,
 )
 from hotplate.cli.terminal import note, plain, say, say_json
-from hotplate.guest import signals
+from hotplate.drivers.guests import parse_details
 from hotplate.state.records import FAILED, Stack
 from hotplate.store.lease import is_leased
 
@@ -42,7 +42,7 @@ def signal(
       hotplate signal web install --data '{"version": "1.2"}'
     """
     engine, stack = workspace.engine, workspace.stack(name)
-    details = signals.parse_details(data or "")
+    details = parse_details(data or "")
     rows = lifecycle.signal_targets(engine, stack, Address.parse(address))
     try:
         for row in rows:

@@ -55,7 +55,7 @@ _VIEWS: dict[str, Callable[[Workspace, Stack, _Query], Any]] = {
     "difference": lambda w, stack, q: history.difference(
         w, stack, q.number("old"), q.number("new")
     ),
-    "outputs": lambda w, stack, q: records.outputs(w.store, stack),
+    "outputs": lambda w, stack, q: records.outputs(w.engine, stack),
     "events": lambda w, stack, q: records.events(
         w.store, stack, q.text("search"), q.number("before", digits=18)
     ),

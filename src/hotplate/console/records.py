@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from hotplate.app import Workspace, lifecycle
+from hotplate.app import Engine, Workspace, lifecycle
 from hotplate.graph.picture import condition_of
 from hotplate.language.values import Value
 from hotplate.masking import MASK
@@ -27,8 +27,8 @@ def shown(value: Value, is_secret: bool = False) -> str:
     return text
 
 
-def outputs(store: Store, stack: Stack) -> list[dict[str, Any]]:
-    stored = store.outputs(stack.id)
+def outputs(engine: Engine, stack: Stack) -> list[dict[str, Any]]:
+    stored = engine.outputs(stack)
     return [
         {
             "name": name,

@@ -23,11 +23,13 @@ from hotplate.engine.signaling.endpoint import SignalEndpoint
 from hotplate.errors import ConflictError, NotFoundError
 from hotplate.language.program import Program
 from hotplate.limits import Limits
+from hotplate.masking import Masker, leaves
 from hotplate.state.options import PlanOptions
-from hotplate.state.records import ADOPT, Message, Operation, Stack
+from hotplate.state.records import ADOPT, Message, Operation, Outputs, Stack
 from hotplate.store.database import Transaction
 from hotplate.store.lease import BusyError, Lease
-from hotplate.store.store import StalePlanError, Store
+from hotplate.store.store import Enqueue, StalePlanError, Store
+from hotplate.tree.secrecy import secrecy_of
 
 # A function is asked again for each operation, since a newer one may be another user's.
 Access = Transport | Callable[[Stack], Transport]
@@ -66,6 +68,16 @@ class Engine:
         if (stack := self.store.find(name_or_id)) is None:
             raise NotFoundError(f"there is no stack {name_or_id}", "`hotplate list` shows them.")
         return stack
+
+    def outputs(self, stack: Stack) -> Outputs:
+        """The stored outputs, with every secret one marked."""
+        stored = self.store.outputs(stack.id)
+        if stored.marks_all or not stored.values:
+            return stored
+        program = Program(self.store.bundle(stack.id, stack.revision), self.limits)
+        finds = Masker(secrecy_of(program).values).finds
+        found = (name for name, value in stored.values.items() if any(map(finds, leaves(value))))
+        return stored.evolve(secret=list(dict.fromkeys([*stored.secret, *found])))
 
     def cloud(self, transport: Transport) -> Cloud:
         return Cloud(transport, self._sleep)
@@ -205,11 +217,17 @@ class Engine:
 
     # Messages to whoever holds the lease.
 
-    def send(self, stack_id: str, kind: str, target: int, payload: Any = None) -> int:
-        """The message is durable when this returns. `deliver` it, in case nobody is at work."""
-        message_id = self.store.enqueue(stack_id, kind, target, payload)
+    def send(
+        self,
+        stack_id: str,
+        kind: str,
+        target: int,
+        payload: Any = None,
+        enqueue: Enqueue | None = None,
+    ) -> None:
+        """Store a message durably. Then `deliver` it, in case nobody is at work."""
+        self.store.enqueue(stack_id, kind, target, payload, enqueue)
         self.wake(stack_id)
-        return message_id
 
     def deliver(self, stack_id: str, transport: Access, watchers: Watchers = _NOBODY) -> None:
         """Act on the inbox, unless a living holder of the lease will. No operation is resumed,

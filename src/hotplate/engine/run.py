@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from hotplate.engine.context import OperationContext
+from hotplate.engine.operations import adopt, converge, delete, lifecycle, snapshot
 from hotplate.engine.operations.scale import SCALE, report_scaling
-from hotplate.engine.operations.table import OPERATIONS
 from hotplate.engine.preparing.going_back import back_to
 from hotplate.engine.reading.outputs import known_outputs, recorded_root
 from hotplate.engine.runtime.cancellation import Halted, Stop
@@ -32,6 +32,7 @@ from hotplate.state.records import (
     FAILED,
     ROLLBACK,
     UPDATE,
+    Action,
     Failure,
     Message,
     Operation,
@@ -42,6 +43,19 @@ from hotplate.state.resources import ResourceState
 from hotplate.store.database import StoreError, Transaction
 from hotplate.store.lease import FencedError
 
+_OPERATIONS: Mapping[Action, Callable[[OperationContext], Awaitable[None]]] = {
+    "CREATE": converge.converge,
+    "UPDATE": converge.converge,
+    "ROLLBACK": converge.converge,
+    "RESTORE": converge.converge,
+    "ADOPT": adopt.adopt,
+    "DELETE": delete.delete_stack,
+    "SUSPEND": lifecycle.suspend,
+    "RESUME": lifecycle.resume,
+    "CHECK": lifecycle.check,
+    "SNAPSHOT": snapshot.take_snapshot,
+    "DELETE_SNAPSHOT": snapshot.delete_snapshot,
+}
 CANCELLATIONS = {
     "cancel": Stop.CANCELLED,
     "cancel-and-roll-back": Stop.CANCELLED_WITH_ROLLBACK,
@@ -123,7 +137,7 @@ class Run:
 
     async def _work(self, operation: Operation) -> bool:
         try:
-            await OPERATIONS[operation.action](self.context)
+            await _OPERATIONS[operation.action](self.context)
         except Halted:
             return False
         except Exception as error:

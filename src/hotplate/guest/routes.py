@@ -17,7 +17,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from hotplate.drivers.guests import SignalError
+from hotplate.drivers.guests import SignalError, parse_details
 from hotplate.engine.engine import Engine
 from hotplate.errors import HotplateError
 from hotplate.guest import signals
@@ -27,6 +27,7 @@ from hotplate.language.sizing import json_nodes
 from hotplate.state.records import Stack
 from hotplate.state.resources import ResourceState
 from hotplate.store.guest_keys import GuestKey, find_key, note_call
+from hotplate.store.store import Enqueue
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ _REMEMBERED_REFUSALS = 10_000
 _MOST_NODES = 200_000  # in a signal; parsed, a body of tiny maps takes 25 times its size
 
 
-def routes(engine: Engine, enqueue: signals.Enqueue | None = None) -> list[Route]:
+def routes(engine: Engine, enqueue: Enqueue | None = None) -> list[Route]:
     desk = _Desk(engine, enqueue)
     return [
         Route("/v1/signal/{arn:path}", desk.signal, methods=["POST", "PUT"]),
@@ -59,7 +60,7 @@ class _Caller(NamedTuple):
 
 
 class _Desk:
-    def __init__(self, engine: Engine, enqueue: signals.Enqueue | None) -> None:
+    def __init__(self, engine: Engine, enqueue: Enqueue | None) -> None:
         self._engine, self._store, self._enqueue = engine, engine.store, enqueue
         self._noted: dict[tuple[str, str], float] = {}
 
@@ -132,7 +133,7 @@ class _Desk:
             self._note(caller, f"Signal refused: {too_many}")
             raise _Refusal(413, "RequestLimitExceeded", too_many)
         try:
-            details = signals.parse_details(body)
+            details = parse_details(body)
         except SignalError as error:
             self._note(caller, f"Signal refused: {error.message}")
             raise
@@ -159,7 +160,7 @@ class _Desk:
             if len(self._noted) >= _REMEMBERED_REFUSALS:
                 self._noted.clear()
             self._noted[topic] = now
-            signals.note(self._engine, caller.stack, caller.row, reason, self._enqueue)
+            self._engine.send(caller.stack.id, "refusal", caller.row.serial, reason, self._enqueue)
 
 
 def _call_of(request: Request, path: str) -> Call:

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
 
 from hotplate.drivers.guests import SignalError, check_depth
-from hotplate.drivers.guests import parse_details as parse_details
 from hotplate.engine.engine import Engine
 from hotplate.engine.operations.scale import SCALE
 from hotplate.guest.metadata import stored_resource
@@ -14,10 +12,7 @@ from hotplate.language.values import Value
 from hotplate.plan.stack_state import driver_of
 from hotplate.state.records import DELETE, SUSPEND, Stack
 from hotplate.state.resources import ResourceState
-from hotplate.store.database import Transaction
-
-# Has the inbox delivered later. It runs in the transaction that stores the message.
-Enqueue = Callable[[Transaction, Stack], None]
+from hotplate.store.store import Enqueue
 
 
 class UnsupportedSignalError(SignalError):
@@ -47,42 +42,23 @@ def signal(
     if row.physical_id is None:
         raise UntimelySignalError(f"The Resource ({row.address.name}) is not available.")
     if row.action in (SUSPEND, DELETE) and row.action not in driver.signalled_during:
-        note(engine, stack, row, f"Cannot signal resource during {row.action}", enqueue)
+        reason = f"Cannot signal resource during {row.action}"
+        engine.send(stack.id, "refusal", row.serial, reason, enqueue)
         raise UntimelySignalError(f"Signal resource during {row.action} is not supported.")
     resource = stored_resource(engine.store, stack, row)
     try:
         check_depth(details)
         details = (driver.release_signal if by_hand else driver.check_signal)(resource, details)
     except SignalError as error:
-        note(engine, stack, row, f"Signal refused: {error.message}", enqueue)
+        engine.send(stack.id, "refusal", row.serial, f"Signal refused: {error.message}", enqueue)
         raise
     if driver.adjustment(resource) is None:
-        _post(engine, stack, row, "signal", details, enqueue)
+        engine.send(stack.id, "signal", row.serial, details, enqueue)
     else:
-        _post(engine, stack, row, SCALE, [details, time.time()], enqueue)
+        engine.send(stack.id, SCALE, row.serial, [details, time.time()], enqueue)
 
 
 def takes_signals_at_rest(row: ResourceState) -> bool:
     """A handle or a policy does. A deployment would ignore one."""
     driver = driver_of(row)
     return driver.takes_signals and not driver.signalled_during
-
-
-def note(
-    engine: Engine, stack: Stack, row: ResourceState, reason: str, enqueue: Enqueue | None
-) -> None:
-    """Leave an event about a call that was refused."""
-    _post(engine, stack, row, "refusal", reason, enqueue)
-
-
-def _post(
-    engine: Engine,
-    stack: Stack,
-    row: ResourceState,
-    kind: str,
-    payload: Value,
-    enqueue: Enqueue | None,
-) -> None:
-    also = None if enqueue is None else lambda connection: enqueue(connection, stack)
-    engine.store.enqueue(stack.id, kind, row.serial, payload, also)
-    engine.wake(stack.id)

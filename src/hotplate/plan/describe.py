@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterable
 
 from hotplate.address import Address
+from hotplate.catalog.secrets import SECRET_PROPERTIES
 from hotplate.language.values import Properties, Value, has_unknown
 from hotplate.masking import MASK, Masker, hidden_parts, leaves, mask_within
 from hotplate.plan.changes import Change, Difference
@@ -19,7 +20,12 @@ _LONG = 4
 
 
 def change_of(
-    node: Node, step: Step, parameters: Container[str], resources: Container[Address], policy: str
+    node: Node,
+    step: Step,
+    parameters: Container[str],
+    resources: Container[Address],
+    policy: str,
+    earlier: Masker,
 ) -> Change:
     """The change that a step makes. `parameters` and `resources` also change in this plan.
 
@@ -46,6 +52,10 @@ def change_of(
             after=node.scope.dependencies.get(node.name, ()),
         )
     old = before(row, want.properties)
+    # A row of the first release marks only the secrets that came from a secret source.
+    for name in (each for each in step.changed if each in old and each not in row.contents.secret):
+        is_secret = name in SECRET_PROPERTIES.get(row.canonical_type, ())
+        old = {**old, name: MASK if is_secret else mask_within(old[name], earlier.mask)}
     differences = []
     for name in step.changed:
         trace = want.trace_at((name,))
@@ -139,7 +149,8 @@ def _both_masked(
         return old, new
     old_shown = have.shown(name) if name not in have.attempted else old and MASK
     new_shown = masked.get(name, new)
-    if old_shown == MASK and name not in masked and new is not None and not has_unknown(new):
+    comparable = name in masked and name in have.masked
+    if old_shown == MASK and not comparable and new is not None and not has_unknown(new):
         return old_shown, MASK
     if new_shown == MASK and name not in have.secret and old is not None:
         return MASK, new_shown

@@ -15,6 +15,7 @@ from hotplate.language.program import Program
 from hotplate.language.registry import Registry
 from hotplate.language.types import STRING
 from hotplate.language.values import Properties, Unknown, Value, has_unknown
+from hotplate.masking import Masker, leaves
 from hotplate.plan.changes import Change, Difference, Named, Obstacle, Plan
 from hotplate.plan.claims import Claim, Claims
 from hotplate.plan.describe import beside, change_of, deletion_of, merged
@@ -41,8 +42,10 @@ from hotplate.tree.groups.layout import Override, override_in
 from hotplate.tree.ordering import NO_TIES, ORDERED_TYPES, Ties, gathered, implicit_edges, ties_of
 from hotplate.tree.resolve import resolve
 from hotplate.tree.scope import Identity, Node, Scope, TemplateScope, Tree
+from hotplate.tree.secrecy import secrecy_of
 from hotplate.tree.trace import Mark
 
+_LONG_SECRET = 8
 _NOT_MADE_YET = Identity(Unknown(STRING), Unknown(STRING))
 
 
@@ -88,7 +91,8 @@ def _stored_policy(state: StackState, row: ResourceState, options: PlanOptions) 
     earlier = options.earlier
     # To go back to before an adoption is to let the object go, as it was found.
     adopted_since = row.adopted and earlier is not None and row.made_by > earlier.operation
-    return RETAIN_POLICY if adopted_since or is_retained(state, row) else row.policy
+    stays = adopted_since or row.is_locked or is_retained(state, row)
+    return RETAIN_POLICY if stays else row.policy
 
 
 def _retained(policies: Mapping[ResourceState, str]) -> frozenset[int]:
@@ -314,7 +318,8 @@ class _Planner:
 
     def _record(self, node: Node, step: Step) -> None:
         policy = self._policies.get(step.row, DELETE_POLICY) if step.row else DELETE_POLICY
-        change = change_of(node, step, self._goal.changed_parameters, self._changing, policy)
+        changed = self._goal.changed_parameters
+        change = change_of(node, step, changed, self._changing, policy, self._earlier_secrets)
         if safeguards := self._changed_safeguards(node, step):
             change = change._replace(differences=[*change.differences, *safeguards])
         self._changes.append(change)
@@ -343,6 +348,12 @@ class _Planner:
             if old != new:
                 found.append(Difference("restricted_actions", old, new))
         return found
+
+    @cached_property
+    def _earlier_secrets(self) -> Masker:
+        """Those of the previous revision, except the short ones that text holds by chance."""
+        values = secrecy_of(self._goal.previous).values if self._goal.previous else []
+        return Masker(each for each in leaves(values) if len(each) >= _LONG_SECRET)
 
     @cached_property
     def _registries(self) -> list[Registry] | None:

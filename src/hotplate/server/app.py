@@ -61,7 +61,7 @@ ROUTES = [
 def create_app(service: Service) -> Starlette:
     dispatcher = Dispatcher(service)
     versions = partial(_versions, service)
-    routes: list[BaseRoute] = [*guest_routes(service.engine, service.enqueue)]
+    routes: list[BaseRoute] = [*guest_routes(service.engine, service.jobs.enqueue)]
     if isinstance(service.authority, SandboxAuthority):
         routes += sandbox_routes(service.authority.open_project, service.engine.limits.file_bytes)
     routes += [

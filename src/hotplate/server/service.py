@@ -100,7 +100,7 @@ class Service:
             stack = self.engine.submit(connection, prepared)
             if grant is not None:
                 self.credentials.keep(connection, stack.id, grant)
-            self.enqueue(connection, stack)
+            self.jobs.enqueue(connection, stack.id)
             if not prepared.stack.version:
                 self.enforce_quota(connection, stack.project_id, "stacks")
             if prepared.action != DELETE:
@@ -117,10 +117,3 @@ class Service:
             raise QuotaError(
                 f"The project has as many {noun} as it may: the limit {setting} is {most:,}."
             )
-
-    def send(self, stack: Stack, kind: str, target: int, payload: Any = None) -> None:
-        """Leave a message for the stack, durably, and have somebody act on it."""
-        self.store.enqueue(stack.id, kind, target, payload, lambda to: self.enqueue(to, stack))
-
-    def enqueue(self, connection: Transaction, stack: Stack) -> None:
-        self.jobs.enqueue(connection, stack.id)

@@ -147,6 +147,7 @@ class Outputs(Form, array_like=True):
     errors: dict[Any, str] = field(name="errors", default={})
     # The names of the values that are made from secrets.
     secret: Sequence[Any] = field(name="secret", default=())
+    marks_all: bool = field(name="marks_all", default=False)  # the first release left some out
 
     @property
     def masked(self) -> dict[Any, Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -18,6 +19,7 @@ from hotplate.store.database import Database
 from hotplate.store.tables import file_uses, files
 
 FILES_LOCK = "files"  # keeps a purge from a file that is found, and not yet marked as used
+_OUTSIDE = re.compile(r"^/|(^|/)\.[^/]+/")  # absolute, or through `..` or a dot-folder
 
 
 class Manifest(Form):
@@ -29,7 +31,7 @@ class Manifest(Form):
     parameters: dict[Any, Any] = field(name="parameters")
     parameters_win: bool = field(name="parameters_win")
     origin: str = field(name="origin")
-    outside: Sequence[str] = field(name="outside", default=[])
+    outside: Sequence[str] | None = field(name="outside", default=None)
     outside_parameters: Sequence[str] = field(name="outside_parameters", default=[])
 
 
@@ -82,6 +84,8 @@ def read(connection: sa.Connection, key: Key, stack_id: str, number: int) -> Bun
     manifest = Manifest.load(key.open(revision.manifest, stack_id))
     found = connection.execute(sql.FILES, {"digests": [*{*manifest.files.values()}]})
     texts = {digest: key.open(content, digest) for digest, content in found}
+    if (outside := manifest.outside) is None:  # the first release did not say, so go by the names
+        outside = [name for name in manifest.files if manifest.origin and _OUTSIDE.search(name)]
     return Bundle(
         manifest.template,
         {name: texts[digest] for name, digest in manifest.files.items()},
@@ -89,6 +93,6 @@ def read(connection: sa.Connection, key: Key, stack_id: str, number: int) -> Bun
         manifest.parameters,
         manifest.parameters_win,
         manifest.origin,
-        tuple(manifest.outside),
+        tuple(outside),
         tuple(manifest.outside_parameters),
     )

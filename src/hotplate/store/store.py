@@ -39,6 +39,8 @@ from hotplate.store.statements import STACK_COLUMNS
 from hotplate.store.tables import events, inbox, resources, stacks
 
 EVENT_COLUMNS = [events.c[name] for name in Event._fields]
+# Has a stack's inbox read later. It runs in the transaction that stores a message.
+Enqueue = Callable[[sa.Connection, str], None]
 
 
 class StackExistsError(ConflictError):
@@ -178,20 +180,15 @@ class Store:
     # The inbox.
 
     def enqueue(
-        self,
-        stack_id: str,
-        kind: str,
-        target: int,
-        payload: Any = None,
-        also: Callable[[sa.Connection], None] | None = None,
-    ) -> int:
+        self, stack_id: str, kind: str, target: int, payload: Any, also: Enqueue | None = None
+    ) -> None:
         """Leave a message for whoever holds the lease, now or next."""
         sealed = None if payload is None else self.vault.key.seal(payload, stack_id)
         message = {"stack_id": stack_id, "kind": kind, "target": target, "payload": sealed}
         with self.database.writing() as connection:
             if also is not None:
-                also(connection)
-            return int(connection.scalar(inbox.insert().returning(inbox.c.id), message) or 0)
+                also(connection, stack_id)
+            connection.execute(inbox.insert(), message)
 
     def read_inbox(self, stack_id: str) -> tuple[int, list[Message]]:
         """The number of the latest operation, and the messages that this key can read."""

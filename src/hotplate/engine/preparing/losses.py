@@ -18,6 +18,11 @@ async def with_losses(reader: StateReader, plan: Plan) -> Plan:
     """Add what the cloud takes along with each object, and drop the loss of one that is gone."""
     changes, obstacles = list(plan.changes), list(plan.obstacles)
     policies = dict(plan.policies)
+    # What is to be retained must be known by its id, or it would pass for a mere casualty.
+    for row in map(reader.state.rows.__getitem__, plan.retained):
+        if row.physical_id is None and row.intent == CREATE and not row.is_locked:
+            row.physical_id = await driver_of(row).find(reader.resource(row))
+            reader.index(row)
 
     async def look(place: int, row: ResourceState) -> None:
         change = changes[place]

@@ -29,7 +29,7 @@ from hotplate.engine.preparing.prepared import PreparedOperation, RefusedError, 
 from hotplate.engine.reading.drift import Drift, explained, find_drift, repairing
 from hotplate.engine.reading.reader import StateReader, load_state
 from hotplate.engine.runtime.fencing import suspects
-from hotplate.engine.runtime.writer import Nowhere, StateWriter
+from hotplate.engine.runtime.writer import Sink, StateWriter
 from hotplate.engine.signaling.endpoint import SignalEndpoint, lack_of_swift
 from hotplate.errors import ConflictError, HotplateError, NotFoundError, SuspendedError, UsageError
 from hotplate.language.bundle import Bundle
@@ -120,7 +120,7 @@ class Preparer:
         self._endpoint = endpoint
         self._state = load_state(store, stack)
         self._reader = StateReader(store, stack, self._state, cloud)
-        self._writer = StateWriter(stack, self._state, Nowhere())  # for the operation's moves
+        self._writer = StateWriter(stack, self._state, Sink())  # for the operation's moves
 
     @cached_property
     def _operations(self) -> list[Operation]:

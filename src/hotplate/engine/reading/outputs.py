@@ -46,7 +46,7 @@ def known_outputs(reader: StateReader, scope: TemplateScope) -> Outputs:
             values[name] = value
             if Mark.SECRET in trace:
                 secret.append(name)
-    return Outputs(values, {name: reader.mask(text) for name, text in errors.items()}, secret)
+    return Outputs(values, {name: reader.mask(text) for name, text in errors.items()}, secret, True)
 
 
 def _account_of(fault: Diagnostic, scope: TemplateScope) -> str:

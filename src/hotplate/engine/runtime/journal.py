@@ -6,6 +6,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 
 from hotplate.engine.runtime.cancellation import Cancellation
+from hotplate.engine.runtime.writer import Sink
 from hotplate.state.records import Event
 from hotplate.state.resources import ResourceState
 from hotplate.store.database import Transaction
@@ -17,7 +18,7 @@ Listener = Callable[[Sequence[Event]], None]
 _LONGEST_BATCH = 4000  # events, so that other writers get their turn
 
 
-class Journal:
+class Journal(Sink):
     """Changes become durable in the order in which they were made, a batch at a time.
 
     A commit blocks the event loop. That is safe, because each operation has a loop of its own.

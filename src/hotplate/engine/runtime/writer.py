@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 import uuid
-from typing import Protocol
 
 from hotplate.address import Address
 from hotplate.plan.stack_state import StackState
@@ -17,23 +16,17 @@ FOUNDING = "founding"  # in the driver data of a group until its first members a
 _LONGEST_NAME = 255
 
 
-class Sink(Protocol):
-    """Where changed rows go."""
-
-    def add(self, row: ResourceState) -> None: ...
-
-    def write(self, row: ResourceState) -> None: ...
-
-    def erase(self, row: ResourceState) -> None: ...
-
-
-class Nowhere:
-    """The sink of a plan, whose state is its own copy."""
+class Sink:
+    """Where changed rows go. This one stores nothing, for a plan, whose state is its own copy."""
 
     def add(self, row: ResourceState) -> None:
-        """Nothing is stored."""
+        """Note a new row."""
 
-    write = erase = add
+    def write(self, row: ResourceState) -> None:
+        """Note a changed row."""
+
+    def erase(self, row: ResourceState) -> None:
+        """Note that a row is gone."""
 
 
 class StateWriter:

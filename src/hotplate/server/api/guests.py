@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from hotplate.drivers.guests import SignalError
+from hotplate.drivers.guests import SignalError, parse_details
 from hotplate.guest import signals
 from hotplate.guest.metadata import metadata_of
 from hotplate.server.api.call import Call, Json
@@ -41,7 +41,7 @@ def signal_resource(call: Call) -> None:
     view, row = _addressed_resource(call)
     if len(call.content) > (most := call.service.engine.limits.file_bytes):
         raise bad_request(f"The signal is larger than {most:,} bytes.", "RequestLimitExceeded")
-    details = signals.parse_details(call.content)
+    details = parse_details(call.content)
     if isinstance(details, dict) and "unset_hook" in details:
         _clear_hook(call, view, row, details["unset_hook"])
     else:
@@ -51,7 +51,7 @@ def signal_resource(call: Call) -> None:
 def send_signal(call: Call, view: StackView, row: ResourceState, details: Any) -> None:
     service = call.service
     try:
-        signals.signal(service.engine, view.root, row, details, enqueue=service.enqueue)
+        signals.signal(service.engine, view.root, row, details, enqueue=service.jobs.enqueue)
     except signals.UnsupportedSignalError as error:
         raise bad_request(error.message, "ResourceActionNotSupported") from None
     except SignalError as error:
@@ -64,7 +64,8 @@ def _clear_hook(call: Call, view: StackView, row: ResourceState, hook: Any) -> N
     # A resource that is being replaced waits in its old row to be deleted.
     for each in call.store.rows_at(view.root.id, row.address):
         if each.waits_at(str(hook)):
-            call.service.send(view.root, "clear-hook", each.serial, hook)
+            enqueue = call.service.jobs.enqueue
+            call.store.enqueue(view.root.id, "clear-hook", each.serial, hook, enqueue)
             return
     message = f'The "{hook}" hook is not defined on {row.type} "{row.address.name}"'
     raise bad_request(message, "InvalidBreakPointHook")

@@ -137,11 +137,12 @@ def act(call: Call) -> None:
 def _cancel(call: Call, stack: Stack, *, roll_back: bool) -> None:
     """Cancel the operation. As in Heat, with no rollback it fails at once, yet calls finish."""
 
-    def fail_now(connection: Transaction) -> None:
+    def fail_now(connection: Transaction, _: str) -> None:
         call.store.show_as_cancelled(connection, stack)
-        call.service.enqueue(connection, stack)
+        call.service.jobs.enqueue(connection, stack.id)
 
     if roll_back:
-        call.service.send(stack, "cancel-and-roll-back", stack.operation)
+        enqueue = call.service.jobs.enqueue
+        call.store.enqueue(stack.id, "cancel-and-roll-back", stack.operation, None, enqueue)
     else:
-        call.store.enqueue(stack.id, "cancel-gently", stack.operation, also=fail_now)
+        call.store.enqueue(stack.id, "cancel-gently", stack.operation, None, fail_now)

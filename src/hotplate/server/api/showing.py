@@ -88,9 +88,9 @@ def _root_summary(
 def _summary_and_outputs(view: StackView, *, with_outputs: bool) -> tuple[TemplateSummary, Outputs]:
     store, root = view.call.store, view.root
     if view.holder is None:
-        limits, masks = view.call.service.engine.limits, view.call.is_reader
-        summary = _root_summary(store, limits, root.id, root.revision, masks)
-        return summary, store.outputs(root.id) if with_outputs and summary.outputs else Outputs()
+        engine = view.call.service.engine
+        summary = _root_summary(store, engine.limits, root.id, root.revision, view.call.is_reader)
+        return summary, engine.outputs(root) if with_outputs and summary.outputs else Outputs()
     tree = RecordedTree(view, view.address)
     if not isinstance(scope := tree.scope(view.address), TemplateScope):
         return TemplateSummary(), Outputs()
