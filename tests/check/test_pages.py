@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import hotplate
-from hotplate.check import check, present, render
+from hotplate.check import Ruleset, check, present, render
 from hotplate.check.explanations import codes, explanation
 from tests.support.checking import expect_snapshot, program_of
 
@@ -46,15 +46,20 @@ def example(code, side):
     return program_of(main, **dict(zip(others[::2], others[1::2], strict=True)))
 
 
+def findings(code, program):
+    select = list(filter(None, [explanation(code).rule_set]))
+    return check(program, complete=True, ruleset=Ruleset(select))
+
+
 @pytest.mark.parametrize("code", EXAMPLES)
 def test_an_example_draws_its_code_until_it_is_repaired(code):
-    assert code in [each.code for each in check(example(code, "-"), complete=True)]
-    assert check(example(code, "+"), complete=True) == []
+    assert code in [each.code for each in findings(code, example(code, "-"))]
+    assert findings(code, example(code, "+")) == []
 
 
 def test_the_wording_of_every_example():
-    programs = [example(code, "-") for code in EXAMPLES]
-    reports = [render(present(check(each, complete=True), each.bundle)) for each in programs]
+    programs = {code: example(code, "-") for code in EXAMPLES}
+    reports = [render(present(findings(*each), each[1].bundle)) for each in programs.items()]
     expect_snapshot(Path(__file__).with_name("messages.txt"), "\n\n".join(reports) + "\n")
 
 

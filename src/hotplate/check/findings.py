@@ -42,7 +42,10 @@ def present(
     def shown(span: Span) -> Span:
         return span._replace(file=bundle.display(span.file))
 
-    return [Finding(each.relocated(shown), quoter.quote(each.span)) for each in diagnostics]
+    return [
+        Finding(each.relocated(shown), quoter.quote(each.span) if each.quotable else None)
+        for each in diagnostics
+    ]
 
 
 def merged(findings: Iterable[Finding]) -> list[Finding]:

@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from hotplate.check.explanations import explanation
+from hotplate.check.explanations import codes, explanation
 from hotplate.check.findings import Finding
 from hotplate.language.bundle import is_url
 from hotplate.language.diagnostics import Diagnostic, Span
@@ -55,16 +55,16 @@ def as_json(findings: Sequence[Finding]) -> dict[str, Any]:
 def as_sarif(findings: Sequence[Finding]) -> dict[str, Any]:
     from importlib.metadata import version
 
-    codes = sorted({each.diagnostic.code for each in findings})
+    used = sorted({each.diagnostic.code for each in findings})
     driver = {
         "name": "hotplate",
         "version": version("hotplate"),
-        "rules": list(map(_sarif_rule, codes)),
+        "rules": list(map(_sarif_rule, used)),
     }
     run = {
         "tool": {"driver": driver},
         "columnKind": "unicodeCodePoints",
-        "results": [_sarif_result(each.diagnostic, codes) for each in findings],
+        "results": [_sarif_result(each.diagnostic, used) for each in findings],
     }
     schema = "https://json.schemastore.org/sarif-2.1.0.json"
     return {"$schema": schema, "version": "2.1.0", "runs": [run]}
@@ -118,6 +118,8 @@ def _annotation(found: Diagnostic) -> str:
 
 
 def _sarif_rule(code: str) -> dict[str, Any]:
+    if code not in codes():
+        return {"id": code, "shortDescription": {"text": f"The policy {code}"}}
     page = explanation(code)
     return {
         "id": code,
@@ -126,7 +128,7 @@ def _sarif_rule(code: str) -> dict[str, Any]:
     }
 
 
-def _sarif_result(found: Diagnostic, codes: list[str]) -> dict[str, Any]:
+def _sarif_result(found: Diagnostic, used: list[str]) -> dict[str, Any]:
     changes = [
         {
             "artifactLocation": _artifact(edit.span),
@@ -138,7 +140,7 @@ def _sarif_result(found: Diagnostic, codes: list[str]) -> dict[str, Any]:
     ]
     return {
         "ruleId": found.code,
-        "ruleIndex": codes.index(found.code),
+        "ruleIndex": used.index(found.code),
         "level": found.severity,
         "message": {"text": _in_full(found)},
         "locations": [_location(found.span)],

@@ -50,10 +50,10 @@ class Resource(NamedTuple):
 
     @property
     def written(self) -> Expr | None:
-        return _written_at(self.node, ())
+        return written_at(self.node, ())
 
     def written_at(self, path: Path) -> Expr | None:
-        return _written_at(self.node, path)
+        return written_at(self.node, path)
 
     @property
     def is_made(self) -> bool:
@@ -92,10 +92,10 @@ class Resource(NamedTuple):
         return self.error(code, message, at, advice).as_warning()
 
 
-def _written_at(node: Node, path: Path) -> Expr | None:
+def written_at(node: Node, path: Path) -> Expr | None:
     if node.definition is None:
         holder = node.scope.holder
-        return _written_at(holder, (*holder.group.properties_path, *path))
+        return written_at(holder, (*holder.group.properties_path, *path))
     written = node.definition.properties
     for key in path:
         written = written and written.part(key)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from hotplate.check.explanations import codes, explanation
@@ -43,12 +43,15 @@ class Suppression:
         )
         return asked and can_silence(found)
 
-    def mistakes(self) -> Iterator[Diagnostic]:
+    def mistakes(self, policy_codes: Container[str] = ()) -> Iterator[Diagnostic]:
         for comments in self._comments.values():
             for comment in comments:
                 for code in sorted(set(comment.codes).difference(codes())):
                     advice = suggestion(code, codes(), "`hotplate explain` lists the codes.")
                     message = f"no rule has the code {code!r}"
+                    if code in policy_codes:
+                        message = f"{code} is a policy, which no comment can silence"
+                        advice = "An exception belongs in the policy's own assertion."
                     yield warning("unknown-code", message, comment.span, advice)
 
 

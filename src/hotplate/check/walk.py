@@ -28,10 +28,10 @@ from hotplate.tree.resolve import resolve
 from hotplate.tree.scope import Evaluated, GroupScope, Identity, Node, TemplateScope, Tree
 from hotplate.tree.trace import NOTHING
 
-_SOME_STACK = Identity(Unknown(STRING), Unknown(STRING))
+SOME_STACK = Identity(Unknown(STRING), Unknown(STRING))
 # Past this many resources, a template that has been checked once is not opened again.
 _THOROUGH_UP_TO = 10_000
-_RESOURCE_BYTES = 2048
+RESOURCE_BYTES = 2048
 _REFUSED_IN_OUTPUTS = {SYNTAX, "cycle", "invalid-condition", "limit-exceeded", "unknown-condition"}
 _FEW = 3
 _MOST_UNLIKE = 100
@@ -82,7 +82,7 @@ class _Walk:
             self._report([Diagnostic("missing-parameter", message, parameter.span, advice)])
         self._awaits_values = bool(missing and environment.parameter_defaults and not complete)
         self.model.whole = template.readable
-        scope = open_root(self.tree, _SOME_STACK, values)
+        scope = open_root(self.tree, SOME_STACK, values)
         self._scope(scope, _Place())
         self.model.exported.update(*(each.trace for each in scope.outputs.values()))
 
@@ -174,7 +174,7 @@ class _Walk:
             self.give_up(error.diagnostics, True)
 
     def _node(self, node: Node, place: _Place) -> float:
-        spend(_RESOURCE_BYTES)
+        spend(RESOURCE_BYTES)
         resolved = resolve(node)
         self.model.resources[node.address] = Resource(node, resolved, *place)
         if not node.author.malformed:
@@ -202,7 +202,7 @@ class _Walk:
             return self._least_sizes[template.file]
         if self._awaits_values:
             self._await_values(node, template)
-        size = self._scope(open_nested(node, _SOME_STACK), place)
+        size = self._scope(open_nested(node, SOME_STACK), place)
         self._least_sizes[template.file] = min(size, self._least_sizes.get(template.file, size))
         return size
 
@@ -229,7 +229,7 @@ class _Walk:
         count = group.size(resolved.properties)
         count = 1 if isinstance(count, Unknown) else count
         hold_size(count, node.scope, node.span)
-        scope = _open_sampled(node, resolved, _SOME_STACK, self._frugal)
+        scope = _open_sampled(node, resolved, SOME_STACK, self._frugal)
         members = list(scope.nodes.values())
         each_stands_for = count / len(members) if members else 0
         inside = place._replace(copies=place.copies * each_stands_for)
@@ -313,7 +313,9 @@ def _parameters_in(expr: Expr) -> Iterator[Value]:
             yield from _parameters_in(child)
 
 
-class _NewGroup:
+class NewGroup:
+    """A group that has no past."""
+
     state: Mapping[str, Value] = {}
     members: Sequence[str] = ()
     resize: Resize | None = None
@@ -334,7 +336,7 @@ def _open_sampled(node: Node, resolved: Resolved, identity: Identity, frugal: bo
         isinstance(size, int)
         and _has_fixed_members(group, resolved)
         and size <= _most_opened(group, resolved, frugal)
-        and (layout := group.layout(node.address, resolved._replace(update_policy={}), _NewGroup()))
+        and (layout := group.layout(node.address, resolved._replace(update_policy={}), NewGroup()))
     ):
         scope = open_group(node, identity, layout.state, layout.names)
         scope.samples = [] if size or not _has_alike(group) else [add_member(scope, "0")]

@@ -25,6 +25,7 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
     "Templates": {
         "check": ("check:check", "Find mistakes in templates, with no cloud."),
         "explain": ("check:explain", "Explain a code that check reports."),
+        "render": ("render:render", "Print the expanded tree of resources, as JSON."),
         "types": ("types:types", "List resource types, or describe one."),
     },
     "Changing a stack": {

@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import click
 
-from hotplate.check import FORMATS, CloudName, Finding, merged, present, render, summary
+from hotplate.check import FORMATS, CloudName, Finding, Ruleset, merged, present, render, summary
 from hotplate.check.explanations import Explanation, codes, explanation
 from hotplate.cli.options import FILE, Inputs, format_option, formats, ignore_option, input_options
+from hotplate.cli.ruleset import ruleset_options
 from hotplate.cli.terminal import counted, has_colour, note, paint, plain, say, say_json, table
 from hotplate.errors import HotplateError, UsageError
 from hotplate.language.bundle import Bundle, is_url
@@ -36,6 +37,7 @@ class _Target(NamedTuple):
     folder: Folder
     inputs: Inputs
     ignore: Sequence[str]
+    ruleset: Ruleset
 
 
 @click.command()
@@ -44,6 +46,7 @@ class _Target(NamedTuple):
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @click.option("--fix", is_flag=True, help="Make the edits that are certain, such as retired names.")
 @ignore_option
+@ruleset_options
 @click.option("--os-cloud", metavar="NAME", help="Also look up the objects that the stack names.")
 @formats(*FORMATS)
 def check(
@@ -52,6 +55,7 @@ def check(
     strict: bool,
     fix: bool,
     ignore: Sequence[str],
+    ruleset: Ruleset,
     os_cloud: str | None,
     format: str,
 ) -> None:
@@ -60,23 +64,31 @@ def check(
     In a folder, it checks every template. Parameters need no values.
     """
     limits = Limits.from_environment()
-    targets = [_target(path, inputs, ignore, limits) for path in paths]
+    targets = [_target(path, inputs, ignore, ruleset, limits) for path in paths]
     look_up = None if os_cloud is None else _cloud_look_up(os_cloud)
     for target in targets if fix else ():
         _fix(target, limits)
     findings: list[Finding] = []
+    undecided = 0
     for target in targets:
         run, unreadable = _run(target, limits, look_up)
         findings += (*unreadable, *run.findings())
+        undecided += run.undecided
     findings = merged(findings)
     if report := render(findings, format, colour=has_colour(sys.stdout)):
         say(f"{report}\n" if format == "text" else report)
     _conclude(findings, sum(len(target.jobs) for target in targets))
+    if undecided:
+        note(
+            f"Left for `up` to judge, once the values are known: {counted(undecided, 'assertion')}."
+        )
     if any(strict or each.diagnostic.severity == "error" for each in findings):
         raise click.exceptions.Exit(1)
 
 
-def _target(path: str, inputs: Inputs, ignore: Sequence[str], limits: Limits) -> _Target:
+def _target(
+    path: str, inputs: Inputs, ignore: Sequence[str], ruleset: Ruleset, limits: Limits
+) -> _Target:
     settings = settings_for(Path() if is_url(path) else path)
     ignore = (*ignore, *settings.ignore)
     folder = Folder()
@@ -85,7 +97,7 @@ def _target(path: str, inputs: Inputs, ignore: Sequence[str], limits: Limits) ->
         if not (stacks := folder.stacks):
             raise UsageError(f"there is no template in {path}")
     elif not (stacks := settings.stacks_of(Path(path))):
-        return _Target([_Job(path, inputs)], folder, inputs, ignore)
+        return _Target([_Job(path, inputs)], folder, inputs, ignore, ruleset)
     jobs = []
     for template, environments, parameters in stacks:
         listed = {key: [value] for key, value in parameters.items()}
@@ -94,14 +106,14 @@ def _target(path: str, inputs: Inputs, ignore: Sequence[str], limits: Limits) ->
             own = own._replace(environments=[os.path.relpath(each) for each in environments])
             note(plain(f"{os.path.relpath(template)}: with {', '.join(own.environments)}"))
         jobs.append(_Job(str(template), own))
-    return _Target(jobs, folder, inputs, ignore)
+    return _Target(jobs, folder, inputs, ignore, ruleset)
 
 
 def _run(
     target: _Target, limits: Limits, look_up: LookUp | None = None
 ) -> tuple[FolderCheck, list[Finding]]:
     """The finished check, and the findings on files that could not even be loaded."""
-    run = FolderCheck(target.folder, target.ignore, limits, look_up)
+    run = FolderCheck(target.folder, target.ignore, target.ruleset, limits, look_up)
     unreadable = []
     rest = (
         _Job(str(path), target.inputs._replace(parameters={}, parameter_files={}))

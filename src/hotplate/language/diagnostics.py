@@ -49,6 +49,7 @@ class Diagnostic(NamedTuple):
     key: str | None = None  # the name that is unknown
     got: Kind | None = None  # the kind of the offending value
     looks_misspelt: bool = False  # a path's key is much like one that exists
+    quotable: bool = True  # False where its line may hold a password that nothing marks as secret
 
     @property
     def text(self) -> str:

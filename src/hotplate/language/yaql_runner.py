@@ -29,6 +29,10 @@ class Failed(Exception):
     pass
 
 
+class NotKnown(Exception):
+    """The data raises this to end a run that has come to a value which is not known yet."""
+
+
 class Exceeded(Exception):
     def __init__(self, what: str, limit: str) -> None:
         self.what = what
@@ -112,11 +116,18 @@ _remembered = lru_cache(maxsize=1024)(_parse)
 
 
 def run(statement: Any, data: Value, limits: Limits) -> Value:
+    """The result of a template's expression, which sees its data as `$.data`."""
+    return run_on(statement, utils.convert_input_data({"data": data}), limits)
+
+
+def run_on(statement: Any, root: Any, limits: Limits) -> Value:
+    """The result with `root` as `$`. Its maps and lists must be immutable, as yaql's own are."""
     context = _library().create_child_context()
+    context["$"] = root
     budget.start(limits)
     try:
-        return _plain(statement.evaluate({"data": data}, context), limits.yaql_items)
-    except OverBudgetError:
+        return _plain(statement.evaluate(context=context), limits.yaql_items)
+    except (OverBudgetError, NotKnown):
         raise
     except TimeoutError:
         raise Exceeded("takes too long", "yaql_seconds") from None

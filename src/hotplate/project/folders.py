@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hotplate.catalog import type_names
-from hotplate.check import check_model, cloud_objects, heat_client
+from hotplate.check import Ruleset, check_model, cloud_objects, heat_client
 from hotplate.check.cloud_objects import CloudName
 from hotplate.check.findings import Finding, present
 from hotplate.check.model import CheckModel
@@ -41,11 +41,18 @@ class FolderCheck:
     """One run over a folder. For a single template, the folder is empty."""
 
     def __init__(
-        self, folder: Folder, ignore: Collection[str], limits: Limits, look_up: LookUp | None = None
+        self,
+        folder: Folder,
+        ignore: Collection[str],
+        ruleset: Ruleset,
+        limits: Limits,
+        look_up: LookUp | None = None,
     ) -> None:
         self.results: list[tuple[Bundle, list[Diagnostic]]] = []
+        self.undecided = 0  # assertions of policies
         self._folder = folder
         self._ignore = ignore
+        self._ruleset = ruleset
         self._limits = limits
         self._look_up = look_up
         self._missing = MissingEnvironments(folder, limits)
@@ -87,7 +94,8 @@ class FolderCheck:
         others = list(heat_client.check(model, sources.encodings))
         if self._look_up:
             others += cloud_objects.check(model, self._look_up(cloud_objects.names_in(model)))
-        found = check_model(model, self._ignore, others)
+        found, undecided = check_model(model, self._ignore, self._ruleset, others)
+        self.undecided += undecided
         if is_nested:
             found = [each for each in found if not _is_for_want_of_a_parent(model, each)]
         self.results.append((bundle, found))
