@@ -1,4 +1,4 @@
-"""The properties whose values are secret, wherever they come from."""
+"""The properties whose values are secret wherever they come from, and the generated secrets."""
 
 from __future__ import annotations
 
@@ -12,4 +12,13 @@ SECRET_PROPERTIES: Mapping[str, Sequence[str]] = {
     "OS::Manila::SecurityService": ["password"],
     "OS::Neutron::IPsecSiteConnection": ["psk"],
     "OS::Nova::Server": ["admin_pass"],
+}
+
+# The attribute that holds each type's password or key. Check goes by this, since it has no drivers.
+SECRET_ATTRIBUTES: Mapping[str, str] = {
+    "AWS::IAM::AccessKey": "SecretAccessKey",
+    "OS::Barbican::Order": "private_key",
+    "OS::Barbican::Secret": "decrypted_payload",
+    "OS::Heat::RandomString": "value",
+    "OS::Nova::KeyPair": "private_key",
 }

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from hotplate.address import Address
 from hotplate.catalog import derived_attributes
+from hotplate.catalog.secrets import SECRET_ATTRIBUTES
 from hotplate.language.types import ANY, ERROR, STRING, list_of
 from hotplate.language.values import Unknown, Value
 from hotplate.tree.scope import Node, Scope
@@ -22,6 +23,8 @@ class TypedFacts:
     def reference(self, node: Node, trace: set[Source]) -> Value:
         kind = node.kind
         self._note(node, trace)
+        if kind.name == "OS::Heat::RandomString":  # its reference is its value
+            trace.add(Mark.GENERATED)
         if kind.reference.id_of == _CARRIERS and node.resolved is not None:
             trace.update(node.resolved.trace & self._handles)
         return Unknown(kind.reference, node.address)
@@ -33,12 +36,14 @@ class TypedFacts:
             return Unknown(ERROR)
         if kind.accepts_anything:
             return None
+        if SECRET_ATTRIBUTES.get(kind.name) == name:
+            trace.add(Mark.GENERATED)
         if resolved is not None and resolved.external_id is None:
             if node not in self._derived:
                 derived = {} if resolved.opaque else derived_attributes(kind, resolved.properties)
                 self._derived[node] = derived
             if name in self._derived[node] or kind.reference.id_of == _CARRIERS:
-                trace.update(resolved.trace & {Mark.SECRET, *self._handles})
+                trace.update(resolved.trace & {Mark.SECRET, Mark.GENERATED, *self._handles})
             if name in self._derived[node]:
                 return self._derived[node][name]
         return Unknown(kind.attributes[name].type if name in kind.attributes else ANY)

@@ -31,7 +31,9 @@ class Bundle(NamedTuple):
     parameters_win: bool = True  # over the environments' own; in Heat's API they do not
     origin: str = ""  # the local folder that names are relative to; none if a client sent them
     outside: tuple[str, ...] = ()  # the files from outside the project, or from hidden places in it
-    outside_parameters: tuple[str, ...] = ()  # those whose values were read from such files
+    # The parameters whose values are secret by their source: such a file, a variable or an output.
+    outside_parameters: tuple[str, ...] = ()
+    secret_outputs: tuple[str, ...] = ()  # those that feed a secret of another stack
 
     @property
     def secret_files(self) -> list[str]:
@@ -71,6 +73,7 @@ class Bundle(NamedTuple):
             newer.origin if newer.template else self.origin,
             (*(name for name in self.outside if name not in newer.files), *newer.outside),
             (*still_outside, *newer.outside_parameters),
+            self.secret_outputs,
         )
 
     def _seen_from(self, origin: str) -> Bundle:

@@ -19,11 +19,14 @@ Properties: TypeAlias = dict[str, Value]
 class Unknown:
     """A value that will exist later. It is not null, and it equals only itself."""
 
-    __slots__ = ("origin", "type")
+    __slots__ = ("is_new", "origin", "type")
 
-    def __init__(self, type: Type = ANY, origin: Address | None = None) -> None:
+    def __init__(
+        self, type: Type = ANY, origin: Address | None = None, *, is_new: bool = False
+    ) -> None:
         self.type = type
         self.origin = origin  # the resource whose reference this is, if it is one
+        self.is_new = is_new  # it comes from another stack, and is unlike any value of today
 
     def __repr__(self) -> str:
         return f"Unknown({self.type.kind})"

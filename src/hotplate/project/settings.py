@@ -1,4 +1,4 @@
-"""A project's settings for check: the table [check] of hotplate.toml."""
+"""A project's hotplate.toml: the table [check], and the stages that `stages` reads."""
 
 from __future__ import annotations
 
@@ -13,16 +13,16 @@ from hotplate.errors import UsageError
 from hotplate.language.spelling import choices, suggestion
 from hotplate.language.values import Value
 from hotplate.project.sources import absolute
-from hotplate.project.toml_file import Key, Shape, TomlFile
+from hotplate.project.stages import Stage, read_stages
+from hotplate.project.toml_file import TABLES, TEXT, TEXTS, Shape, TomlFile
 
 SETTINGS_FILE = "hotplate.toml"
 
-_TEXTS = Shape("a list of strings", list, str)
-_FILE = {"check": Shape("a table", dict)}
-_SETTINGS = {"ignore": _TEXTS, "exclude": _TEXTS, "stacks": Shape("a list of tables", list, dict)}
+_FILE = {"check": Shape("a table", dict), "stages": TABLES, "stacks": TABLES}
+_SETTINGS = {"ignore": TEXTS, "exclude": TEXTS, "stacks": Shape("a list of tables", list, dict)}
 _STACK = {
-    "template": Shape("a string", str),
-    "environments": _TEXTS,
+    "template": TEXT,
+    "environments": TEXTS,
     "parameters": Shape("a table of strings, numbers and booleans", dict, (str, int, float)),
 }
 
@@ -34,12 +34,24 @@ class Stack(NamedTuple):
 
 
 class Settings(NamedTuple):
-    """The table [check] of a hotplate.toml."""
+    """What a hotplate.toml says. All but the stages is from its table [check]."""
 
     folder: Path = Path()
     ignore: Sequence[str] = ()
     exclude: Sequence[str] = ()  # patterns for paths from `folder`
     stacks: Sequence[Stack] = ()
+    stages: Mapping[str, Stage] = {}
+
+    def stage(self, name: str) -> Stage:
+        if name in self.stages:
+            return self.stages[name]
+        if not self.folder.is_absolute():
+            raise UsageError(
+                f"there is no {SETTINGS_FILE} in this folder or above it",
+                "A stage is named in that file, as in [stages.dev].",
+            )
+        advice = choices(name, self.stages) if self.stages else "Name one, as in [stages.dev]."
+        raise UsageError(f"{self.folder / SETTINGS_FILE} has no stage {name!r}", advice)
 
     def stacks_of(self, template: Path) -> list[Stack]:
         return [each for each in self.stacks if each.template == absolute(template)]
@@ -49,12 +61,15 @@ class Settings(NamedTuple):
         return any(fnmatchcase(name, pattern) for pattern in self.exclude)
 
 
-def settings_for(path: str | Path) -> Settings:
-    """The settings of the nearest hotplate.toml at or above a template or folder."""
+def settings_for(path: str | Path, overrides: Mapping[Path, str] = {}) -> Settings:
+    """The settings of the nearest hotplate.toml at or above a template or folder.
+
+    `overrides` are texts that stand in for files on disk.
+    """
     start = absolute(path)
     for folder in (start, *start.parents):
         if os.path.isfile(file := folder / SETTINGS_FILE):  # noqa: PTH113 (it never raises)
-            return _read_settings(file)
+            return _read_settings(TomlFile(file, overrides.get(file)))
     return Settings()
 
 
@@ -65,33 +80,24 @@ def hold_to_known_codes(given: Sequence[str], source: str) -> None:
             raise UsageError(f"{source}: no rule has the code {code!r}", advice)
 
 
-def _read_settings(path: Path) -> Settings:
-    file = TomlFile(path)
-    _hold_shape(file, (), file.table, _FILE, "the file")
+def _read_settings(file: TomlFile) -> Settings:
+    for key in (each for each in file.table if each in _SETTINGS and each not in _FILE):
+        raise file.error((key,), f"the file has no key {key!r}", "Write it under [check].")
+    file.require_table((), file.table, _FILE, "the file")
     table = file.table.get("check", {})
-    _hold_shape(file, ("check",), table, _SETTINGS, "[check]")
+    file.require_table(("check",), table, _SETTINGS, "[check]")
     if not set(ignore := table.get("ignore", ())).issubset(codes()):
         hold_to_known_codes(ignore, file.place(("check", "ignore")))
     stacks = [_read_stack(file, *each) for each in enumerate(table.get("stacks", ()))]
     exclude = [os.path.normpath(each) for each in table.get("exclude", ())]
-    return Settings(path.parent, ignore, exclude, stacks)
+    return Settings(file.path.parent, ignore, exclude, stacks, read_stages(file))
 
 
 def _read_stack(file: TomlFile, index: int, table: dict[str, Value]) -> Stack:
     at = ("check", "stacks", index)
-    _hold_shape(file, at, table, _STACK, "[[check.stacks]]")
+    file.require_table(at, table, _STACK, "[[check.stacks]]")
     if "template" not in table:
         raise file.error(at, "each of [[check.stacks]] needs a template")
     paths = [table["template"], *table.get("environments", ())]
     template, *environments = (absolute(file.path.parent / each) for each in paths)
     return Stack(template, environments, table.get("parameters", {}))
-
-
-def _hold_shape(
-    file: TomlFile, at: Key, table: dict[str, Value], shape: Mapping[str, Shape], what: str
-) -> None:
-    for key, value in table.items():
-        if key not in shape:
-            advice = "Write it under [check]." if key in _SETTINGS else choices(key, shape)
-            raise file.error((*at, key), f"{what} has no key {key!r}", advice)
-        file.require((*at, key), value, shape[key])

@@ -33,6 +33,7 @@ class Manifest(Form):
     origin: str = field(name="origin")
     outside: Sequence[str] | None = field(name="outside", default=None)
     outside_parameters: Sequence[str] = field(name="outside_parameters", default=[])
+    secret_outputs: Sequence[str] = field(name="secret_outputs", default=[])
 
 
 def add(
@@ -49,6 +50,7 @@ def add(
         bundle.origin,
         list(bundle.outside),
         list(bundle.outside_parameters),
+        list(bundle.secret_outputs),
     ).dump()
     newest = connection.execute(sql.NEWEST_REVISION, {"stack": stack_id}).first()
     if newest and key.digest(key.open(newest.manifest, stack_id)) == key.digest(manifest):
@@ -95,4 +97,5 @@ def read(connection: sa.Connection, key: Key, stack_id: str, number: int) -> Bun
         manifest.origin,
         tuple(outside),
         tuple(manifest.outside_parameters),
+        tuple(manifest.secret_outputs),
     )

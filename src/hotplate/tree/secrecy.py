@@ -1,8 +1,9 @@
 """Which of a program's parameters, files and written values are secret.
 
 A value is secret by its source: a hidden parameter, or a file from outside the project. It is
-also secret by its destination: a secret parameter of a nested template, or a property such as
-`admin_pass`. This follows each destination back to all that feeds it, and evaluates nothing.
+also secret by its destination: a secret parameter of a nested template or of another stack, or a
+property such as `admin_pass`. This follows each destination back to all that feeds it, and
+evaluates nothing.
 """
 
 from __future__ import annotations
@@ -72,6 +73,8 @@ class _Search:
                     self._hide_parameter(template, name)
         for name in program.bundle.outside_parameters:
             self._hide_parameter(program.root, name)
+        for name in program.root.outputs.keys() & program.bundle.secret_outputs:
+            self._hide(program.root, program.root.outputs[name].value)
         found.files.update(program.bundle.secret_files)
         while self._pending:
             self._follow(*self._pending.pop())

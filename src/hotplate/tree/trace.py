@@ -10,6 +10,7 @@ from hotplate.address import Address
 
 class Mark(Enum):
     SECRET = "made from a hidden parameter or a generated secret"
+    GENERATED = "made from a secret that check cannot know, since it is yet to be generated"
     LIVE = "made from an attribute that is read anew in every operation"
     MISSING = "made from an attribute that has yet to be read from the cloud"
 
