@@ -36,6 +36,14 @@ def covers_snapshot(pattern: str, id: str, name: str | None) -> bool:
     return pattern == EVERYTHING or pattern in labels
 
 
+def overlap(one: str, other: str) -> bool:
+    """Whether there can be something that both patterns cover."""
+    if one.startswith(SNAPSHOT_PREFIX) or other.startswith(SNAPSHOT_PREFIX):
+        return includes(one, other) or includes(other, one)
+    pairs = zip(one.split("/"), other.split("/"), strict=False)
+    return all("*" in pair or pair[0] == pair[1] for pair in pairs)
+
+
 def includes(wider: str, other: str) -> bool:
     """Whether the first pattern covers all that the second one does."""
     if other.startswith(SNAPSHOT_PREFIX):

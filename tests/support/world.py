@@ -12,6 +12,7 @@ from hotplate.language.bundle import Bundle
 from hotplate.limits import Limits
 from hotplate.project.sources import load_bundle
 from hotplate.sandbox import open_sandbox
+from hotplate.state.declarations import Declarations
 from hotplate.state.options import PlanOptions
 from hotplate.store.invariants import violations
 from hotplate.store.opening import open_store
@@ -61,7 +62,8 @@ class World:
     def prepare(self, source=None, parameters=None, *, name="demo", **options):
         """`source` is a Bundle, or what `bundle_of` takes; with none, the stored one is used.
 
-        Options: `files`, `environments`, `existing`, `replace`, `repairs`, and any directive.
+        Options: `files`, `environments`, `existing`, `replace`, `repairs`, `declare` (the keys
+        of a project's declarations), and any directive.
         """
         inputs = {key: options.pop(key) for key in ("files", "environments") if key in options}
         existing = options.pop("existing", source is None)
@@ -71,7 +73,10 @@ class World:
             source = bundle_of(source, parameters, **inputs)
         replace = [Address.parse(each) for each in options.pop("replace", ())]
         repairs = options.pop("repairs", False)
+        declare = options.pop("declare", None)
         request = Request(source, existing, replace, PlanOptions(**options), repair=repairs)
+        if declare is not None:
+            request = request._replace(declarations=Declarations(**declare))
         stack = self.store.find(name) or new_stack(name, self.transport.identity)
         return deploy.prepare_up(self.engine, stack, self.transport, request)
 

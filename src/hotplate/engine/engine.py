@@ -24,7 +24,7 @@ from hotplate.errors import ConflictError, NotFoundError
 from hotplate.language.program import Program
 from hotplate.limits import Limits
 from hotplate.masking import Masker, leaves
-from hotplate.state.options import PlanOptions
+from hotplate.state.options import Author, PlanOptions
 from hotplate.state.records import ADOPT, Message, Operation, Outputs, Stack
 from hotplate.store.database import Transaction
 from hotplate.store.lease import BusyError, Lease
@@ -55,12 +55,17 @@ class Engine:
         sleep: Sleep = asyncio.sleep,
         endpoint: SignalEndpoint | None = None,
         look_seconds: float = 0.3,
+        user: str | None = None,
     ) -> None:
-        """An operation looks at its inbox every `look_seconds`, and when it is woken."""
+        """An operation looks at its inbox every `look_seconds`, and when it is woken.
+
+        `user` is the author of each operation that names none.
+        """
         self.store = store
         self.limits = limits
         self.endpoint = endpoint or SignalEndpoint()
         self._sleep, self._look_seconds = sleep, look_seconds
+        self._user = user
         self._runs: dict[str, Run] = {}
         self._stopping: Stop | None = None
 
@@ -119,6 +124,8 @@ class Engine:
         if action != ADOPT:
             check_owned(stack)
         check_protection(prepared)
+        author = options.author or Author()
+        options = options.evolve(author=author.evolve(user=author.user or self._user))
         return self.store.begin(connection, stack, action, source, options)
 
     def converge(self, stack_id: str, transport: Access, watchers: Watchers = _NOBODY) -> Outcome:

@@ -34,7 +34,7 @@ def shifts(plan: Plan, state: StackState) -> Counter[Shift]:
     """Each kind of shift, with how many resources make it."""
     found: Counter[Shift] = Counter()
     for change in plan.changes:
-        if change.nests:
+        if change.nests or change.adopts:
             continue
         wanted = plan.wanted.get(change.address)
         after = () if wanted is None else _usage(change.canonical_type, wanted)

@@ -9,9 +9,10 @@ from hotplate.address import Address
 from hotplate.drivers.base import Casualty, Loss
 from hotplate.language.diagnostics import Diagnostic, Span
 from hotplate.language.values import Properties, Value
-from hotplate.plan.diff import StepKind
+from hotplate.plan.diff import Step, StepKind
 from hotplate.state.options import PlanOptions
 from hotplate.state.records import Snapshot
+from hotplate.tree.definition import Resolved
 from hotplate.tree.groups.layout import Override
 
 SAFEGUARDS = ("deletion_policy", "restricted_actions")  # shown as differences, like properties
@@ -49,6 +50,8 @@ class Change(NamedTuple):
     restored: bool = False  # it gets a snapshot's contents
     protected: bool = False  # so the operation fails if it comes to that
     from_fallback: bool = False  # it follows from a parameter that was not given again
+    adopts: str | None = None  # the id of the existing object that it takes over
+    allowed: bool = False  # the project's file allows the loss of this very object
 
     @property
     def loses_data(self) -> bool:
@@ -76,6 +79,15 @@ class Obstacle(NamedTuple):
     advice: str = ""
 
 
+class Declared(NamedTuple):
+    """What a project's declarations change about a stack, beside its moves and adoptions."""
+
+    protects: Sequence[str] = ()  # patterns
+    ignores: Sequence[tuple[str, str]] = ()  # each a pattern and a property, from now on
+    heeds: Sequence[tuple[str, str]] = ()  # those that are no longer ignored
+    doubts: Sequence[str] = ()  # of entries that seem to be misspelt
+
+
 class Plan(NamedTuple):
     """All that an operation is expected to do."""
 
@@ -89,6 +101,8 @@ class Plan(NamedTuple):
     ] = ()  # whose work on being deleted may be left out, for lack of the key
     # For each group that it lays out, the size that stands in for the template's, if one does.
     overrides: Mapping[Address, Override | None] = {}
+    declared: Declared = Declared()
+    looked_for_drift: bool = False
     # The rest is for the engine, and never shown.
     destroys: frozenset[int] = frozenset()  # rows certainly or possibly deleted or rebuilt
     leaving: frozenset[int] = frozenset()  # those that are certain to be deleted
@@ -101,6 +115,10 @@ class Plan(NamedTuple):
     wanted: Mapping[Address, Properties] = {}  # of each cloud object that is made or updated
     transports: Mapping[str, Span] = {}  # by which new guests are to call, and a place of each
     served_secret: Span | None = None  # a place that gives a secret to a guest which polls for it
+    steps: Mapping[Address, tuple[Step, Resolved]] = {}  # each create and update, but of scopes
+    unforeseen: Sequence[Address] = ()  # what happens at or below these cannot be told yet
+    rolling: Sequence[Address] = ()  # groups that make members in batches, with spares among them
+    steady: Sequence[str] = ()
 
     def completing(self, options: PlanOptions) -> PlanOptions:
         """The options, with what this plan has worked out for the walk."""
@@ -108,6 +126,7 @@ class Plan(NamedTuple):
             planned=True,
             replace=self.replace,
             also_after=self.also_after,
+            steady=self.steady,
             leaving=sorted(self.leaving),
             policies=sorted(self.policies.items()),
         )

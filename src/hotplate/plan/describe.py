@@ -50,6 +50,7 @@ def change_of(
             nests=node.target.nests,
             canonical_type=node.target.canonical_type,
             after=node.scope.dependencies.get(node.name, ()),
+            adopts=step.adopts,
         )
     old = before(row, want.properties)
     # A row of the first release marks only the secrets that came from a secret source.
@@ -78,6 +79,7 @@ def change_of(
         step.rebuilds,
         nests=node.target.nests,
         canonical_type=node.target.canonical_type,
+        adopts=step.adopts,
     )
     if step.action == "replace":
         return _removing(change, row, policy)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from hotplate.address import Address
 from hotplate.drivers.base import Driver, Effect
 from hotplate.language.values import Properties, Unknown, Value
+from hotplate.plan.ignoring import keeping_ignored
+from hotplate.state.declarations import IgnoredChanges
 from hotplate.state.options import PlanOptions
-from hotplate.state.records import CREATE, DELETE, FAILED
+from hotplate.state.records import CREATE, DELETE, FAILED, Stack
 from hotplate.state.resources import UNDEFINED, ResourceState
 from hotplate.tree.definition import Resolved
 from hotplate.tree.scope import Node, Target
@@ -30,6 +32,7 @@ class Step(NamedTuple):
     rebuilds: bool = False
     reason: str = ""  # a cause that no property shows
     refusal: str = ""  # why the operation will fail here, changing nothing
+    adopts: str | None = None  # the id of an existing object, to take in place of a new one
 
 
 class Circumstances(NamedTuple):
@@ -40,6 +43,7 @@ class Circumstances(NamedTuple):
     healthy: Mapping[int, bool] = {}  # of failed rows, as their drivers see the cloud
     renewed: Container[Address | None] = ()  # resources that are certain to get a new reference
     going_back: bool = False
+    ignored: IgnoredChanges = {}
 
 
 class Decision(NamedTuple):
@@ -58,9 +62,10 @@ def in_focus(address: Address, options: PlanOptions) -> bool:
     return focus.contains(address) or address.contains(focus)
 
 
-def circumstances(options: PlanOptions, healthy: Mapping[int, bool]) -> Circumstances:
+def circumstances(stack: Stack, options: PlanOptions, healthy: Mapping[int, bool]) -> Circumstances:
     replace, repair = {*options.replace.values()}, dict(options.repair)
-    return Circumstances(replace, repair, healthy, going_back=options.going_back)
+    ignored = stack.settings.ignore_changes
+    return Circumstances(replace, repair, healthy, going_back=options.going_back, ignored=ignored)
 
 
 def decide(
@@ -71,13 +76,22 @@ def decide(
     around: Circumstances,
 ) -> Decision:
     """The step for a resolved node, given the rows at its address. The node is left as `want`."""
-    written = node.resolved
-    assert written is not None
+    assert node.resolved is not None
+    given = node.resolved
     if options.going_back:
-        written = _short_of_refusal(slot, node.target, driver, written)
+        given = _short_of_refusal(slot, node.target, driver, given)
+
+    def written_for(row: ResourceState | None) -> Resolved:
+        return keeping_ignored(given, row, around.ignored) if row and around.ignored else given
+
+    def want_for(row: ResourceState) -> Resolved:
+        return _as_restored(node, written_for(row), driver, options)
+
+    step = _as_adopted(node, _mildest(slot, node.target, driver, want_for, around), options)
+    # A new object gets all that the template says, ignored or not.
+    written = written_for(None if step.action == "replace" else step.row)
     want = node.resolved = _as_restored(node, written, driver, options)
-    step = _mildest(slot, node.target, driver, want, around)
-    return Decision(_as_adopted(node, step, options), want, written)
+    return Decision(step, want, written)
 
 
 def _as_restored(node: Node, want: Resolved, driver: Driver, options: PlanOptions) -> Resolved:
@@ -94,18 +108,18 @@ def _as_adopted(node: Node, step: Step, options: PlanOptions) -> Step:
     if id is None or (step.row is not None and step.row.physical_id == id):
         return step
     reason = f"the existing object {id} is taken over"
-    return Step("create" if step.row is None else "replace", step.row, reason=reason)
+    return Step("create" if step.row is None else "replace", step.row, reason=reason, adopts=id)
 
 
 def _mildest(
     slot: Sequence[ResourceState],
     target: Target,
     driver: Driver,
-    want: Resolved,
+    want_for: Callable[[ResourceState], Resolved],
     around: Circumstances,
 ) -> Step:
     """The mildest step over all the rows of a slot, so that a rollback finds the old resource."""
-    steps = [_compare(row, target, driver, want, around) for row in slot if not row.blank]
+    steps = [_compare(row, target, driver, want_for(row), around) for row in slot if not row.blank]
     if len(steps) < 2:
         return steps[0] if steps else Step("create")
 

@@ -6,6 +6,7 @@ from hotplate.address import Address
 from hotplate.language.program import Program
 from hotplate.language.values import Value
 from hotplate.plan.state_values import StateValues
+from hotplate.state.declarations import IgnoredChanges
 from hotplate.state.options import PlanOptions
 from hotplate.state.resources import ResourceState
 from hotplate.tree.scope import Node
@@ -17,10 +18,14 @@ MEMBERS_FINGERPRINT = "members_fingerprint"  # in the private data of a group th
 class Fingerprints:
     """Digests the inputs of scopes, and says which scopes a walk may pass over."""
 
-    def __init__(self, program: Program, facts: StateValues, options: PlanOptions) -> None:
+    def __init__(
+        self, program: Program, facts: StateValues, options: PlanOptions, ignored: IgnoredChanges
+    ) -> None:
         state, bundle = facts.state, program.bundle
         self._facts = facts
-        self._files = state.digest([dict(bundle.files), list(bundle.environments)])
+        files: list[Value] = [dict(bundle.files), list(bundle.environments)]
+        # A scope that completed while changes were ignored may be behind its templates.
+        self._files = state.digest([*files, dict(ignored)] if ignored else files)
         earlier = options.earlier.groups if options.earlier else ()
         texts = (*options.resize, *options.restore, *options.adopt, *earlier)
         addresses = map(Address.parse, texts)

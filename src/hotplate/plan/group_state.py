@@ -71,6 +71,7 @@ class GroupState:
             self._go_back(then, exact=earlier.exact)
         resize = options.resize.get(str(node.address))
         self.resize = Resize(*resize) if resize else None
+        self._is_steady = str(node.address) in options.steady
 
     def _go_back(self, then: Mapping[str, Value], *, exact: bool) -> None:
         if exact or self._row is None:
@@ -123,6 +124,8 @@ class GroupState:
 
     @cached_property
     def _lagging(self) -> dict[str, str | None]:
+        if self._is_steady:
+            return {}
         lagging, others = self._stored.get("lagging", {}), self._stored.get("definition")
         digests = {name: lagging.get(name, others) for name in self.members}
         return {name: digest for name, digest in digests.items() if digest != self._definition}

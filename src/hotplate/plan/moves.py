@@ -60,7 +60,7 @@ def misplacements(
         parent = Address.parse(move.old).parent
         renumbers = parent in groups and parent == Address.parse(move.new).parent
         # An operation took this back only for the sake of the revision that is now being left.
-        provisional = move.automatic and move.revision == stack.revision
+        provisional = move.automatic and not move.declared and move.revision == stack.revision
         if move.old in coming and (move.new in leaving or provisional) and not renumbers:
             yield [(move.new, move.old)]
 

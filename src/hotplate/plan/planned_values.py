@@ -31,6 +31,11 @@ class _Coming:
         return self.driver.predict(self.want.properties) if usable else {}
 
 
+def _adopted_id(node: Node, step: Step) -> str | None:
+    """The id of the object that the step takes over, if that is what `get_resource` gives."""
+    return step.adopts if step.adopts and node.target.kind and node.kind.reference.id_of else None
+
+
 def _secrets_of(node: Node) -> list[Value]:
     """The secrets in the node's properties, those that are not known yet among them."""
     assert node.resolved is not None
@@ -57,7 +62,11 @@ class PlannedValues(StateValues):
             return
         self._coming[node] = _Coming(step, driver, node.resolved)
         fresh = step.action != "update" and step.certain and node.resolved.external_id is None
-        if fresh and driver.predict_reference(node.resolved.properties) is None:
+        if (
+            fresh
+            and not _adopted_id(node, step)
+            and driver.predict_reference(node.resolved.properties) is None
+        ):
             self.renewed.add(node.address)
 
     def obscure(self, node: Node) -> None:
@@ -81,6 +90,8 @@ class PlannedValues(StateValues):
             if repeats(predicted, _secrets_of(node)):
                 trace.add(Mark.SECRET)
             return predicted
+        if id := _adopted_id(node, coming.step):
+            return id
         assert node.target.kind is not None
         return Unknown(node.target.kind.reference, node.address)
 

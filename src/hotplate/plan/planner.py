@@ -22,6 +22,7 @@ from hotplate.plan.describe import beside, change_of, deletion_of, merged
 from hotplate.plan.diff import Step, circumstances, decide, in_focus, restriction
 from hotplate.plan.fingerprints import Fingerprints
 from hotplate.plan.group_state import GroupState
+from hotplate.plan.ignoring import groups_with_ignored
 from hotplate.plan.planned_values import PlannedValues
 from hotplate.plan.policies import (
     DELETE_POLICY,
@@ -37,6 +38,7 @@ from hotplate.plan.state_values import AttributeCache, identity_of
 from hotplate.state.options import PlanOptions
 from hotplate.state.records import Stack
 from hotplate.state.resources import ROOT_SERIAL, ResourceState
+from hotplate.tree.definition import Resolved
 from hotplate.tree.expand import add_member, open_group, open_nested, open_root
 from hotplate.tree.groups.layout import Override, override_in
 from hotplate.tree.ordering import NO_TIES, ORDERED_TYPES, Ties, gathered, implicit_edges, ties_of
@@ -64,13 +66,25 @@ def make_plan(
     goal: Goal, state: StackState, cache: AttributeCache, healthy: Mapping[int, bool]
 ) -> Plan:
     """The plan that reaches the goal. Made again once `cache` has what it wants, it is sharper."""
+    steady = groups_with_ignored(state, goal.stack.settings.ignore_changes)
+    options = goal.options.evolve(steady=sorted(steady))
     while True:
-        planner = _Planner(goal, state, cache, healthy)
+        planner = _Planner(goal._replace(options=options), state, cache, healthy)
         plan = planner.plan()
-        if not (evicted := planner.evictions()):
+        if evicted := planner.evictions():
+            replace = {**options.replace, **{str(row.address): row.serial for row in evicted}}
+            options = options.evolve(replace=replace)
+        elif unsteady := steady and steady & _groups_with_changing_members(plan):
+            steady -= unsteady
+            options = options.evolve(steady=sorted(steady))
+        else:
             return plan
-        replace = {**goal.options.replace, **{str(row.address): row.serial for row in evicted}}
-        goal = goal._replace(options=goal.options.evolve(replace=replace))
+
+
+def _groups_with_changing_members(plan: Plan) -> set[str]:
+    return {
+        str(each.address.parent) for each in plan.changes if each.action in ("update", "replace")
+    }
 
 
 def plan_deletion(state: StackState, stack: Stack, options: PlanOptions) -> Plan:
@@ -120,8 +134,9 @@ class _Planner:
     ) -> None:
         self._goal, self._state, self._options = goal, state, goal.options
         self._facts = PlannedValues(state, cache)
-        self._around = circumstances(goal.options, healthy)._replace(renewed=self._facts.renewed)
-        self._fingerprints = Fingerprints(goal.program, self._facts, goal.options)
+        around = circumstances(goal.stack, goal.options, healthy)
+        self._around = around._replace(renewed=self._facts.renewed)
+        self._fingerprints = Fingerprints(goal.program, self._facts, goal.options, around.ignored)
         self._changes: list[Change] = []
         self._changing: set[Address] = set()
         self._faults: dict[Diagnostic, None] = {}
@@ -140,6 +155,9 @@ class _Planner:
         self._policies: dict[ResourceState, str] = {}  # under which rows go
         self._safer_policies: dict[int, str] = {}  # that rows which stay are given
         self._overrides: dict[Address, Override | None] = {}
+        self._steps: dict[Address, tuple[Step, Resolved]] = {}
+        self._unforeseen: list[Address] = []
+        self._rolling: list[Address] = []
 
     def plan(self) -> Plan:
         stack = self._goal.stack
@@ -165,6 +183,10 @@ class _Planner:
             wanted=self._wanted,
             transports=self._transports,
             served_secret=self._served_secret,
+            steps=self._steps,
+            unforeseen=self._unforeseen,
+            rolling=self._rolling,
+            steady=self._options.steady,
         )
 
     def evictions(self) -> list[ResourceState]:
@@ -222,6 +244,7 @@ class _Planner:
             self._record_safeguards(node, step)
         else:
             self._record(node, step)
+            self._steps[node.address] = step, want
             if not want.opaque and want.external_id is None:
                 self._note_transports(node, step, driver)
                 self._note_served_secret(node, driver)
@@ -274,6 +297,8 @@ class _Planner:
 
     def _nest(self, node: Node, step: Step, *, certain: bool) -> Ties:
         row = None if step.action in ("create", "replace") else step.row
+        if step.action == "replace" and not step.certain:  # if it stays, anything inside may change
+            self._unforeseen.append(node.address)
         if row and self._fingerprints.passes_over(row, self._fingerprints.fingerprint(node)):
             return self._recorded_ties(row)
         changes_before = len(self._changes)
@@ -284,6 +309,7 @@ class _Planner:
             ties = self._scope(open_nested(node, identity), parent, certain=certain)
         else:  # its template is computed from what does not exist yet
             self._facts.obscure(node)
+            self._unforeseen.append(node.address)
             self._delete(None, self._state.children(parent), certain=False)
             ties = NO_TIES
         if row is None:
@@ -303,12 +329,15 @@ class _Planner:
         memory = GroupState(node, row, self._facts, self._options)
         if (layout := memory.layout()) is not None:
             self._overrides[node.address] = override_in(layout.state)
+            if not {*layout.names}.issuperset(n for each in layout.batches for n in each.converge):
+                self._rolling.append(node.address)
             scope = open_group(node, identity, layout.state, layout.names)
             spared = (self._state.current(parent, name) for name in layout.spared)
             settled = {each.address.name: each for each in spared if each is not None}
             settled.update(self._fingerprints.unchanged_members(node, row))
             return self._scope(scope, parent, certain=certain, settled=settled)
         # Any member may go. A new one stands for all that may come.
+        self._unforeseen.append(node.address)
         scope = open_group(node, identity, {}, None)
         self._delete(scope, self._state.children(parent), certain=False)
         if node.resolved.opaque or not node.target.group.typed(node.resolved.properties):
@@ -418,6 +447,8 @@ class _Planner:
         want, kind = node.resolved, node.target.kind
         assert want is not None and kind is not None
         self._wanted[node.address] = want.properties
+        if step.adopts:  # it exists, so it asks for nothing
+            return
         names = want.properties.get("name"), driver.predict_reference(want.properties)
         self._own_names.update(name for name in names if isinstance(name, str))
         self._claimed |= driver.claims(want.properties)

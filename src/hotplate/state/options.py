@@ -19,6 +19,17 @@ class Approval(Form):
     # The ids of objects that the cloud takes along with those of the rows.
     casualties: Sequence[str] = field(name="casualties", default=())
     snapshots: Sequence[str] = field(name="snapshots", default=())
+    bounds: str = field(name="bounds", default="")  # sealed: the only creates and updates allowed
+    saved_plan: str = field(name="saved_plan", default="")  # the id of the one that is applied
+
+
+class Author(Form):
+    """Who asked for an operation, from which commit, and why."""
+
+    user: str | None = field(name="user", default=None)
+    commit: str | None = field(name="commit", default=None)
+    uncommitted: bool = field(name="uncommitted", default=False)  # its files differed from that
+    message: str | None = field(name="message", default=None)
 
 
 class Earlier(Form):
@@ -44,6 +55,10 @@ class PlanOptions(Form):
     restore: Mapping[str, tuple[str, Mapping[str, Any]]] = field(name="restore", default={})
     # The ids of existing objects, to take in place of new ones.
     adopt: Mapping[str, str] = field(name="adopt", default={})
+    protect: Sequence[str] = field(name="protect", default=())  # patterns, to protect from now on
+    # The ids of the objects whose loss the project's file allows, and which this operation loses.
+    allowed_losses: Sequence[str] = field(name="allowed_losses", default=())
+    author: Author | None = field(name="author", default=None)
     focus: str | None = field(name="focus", default=None)  # touch nothing outside this address
     quiet: bool = field(name="quiet", default=False)  # leave the stack's status as it is
     earlier: Earlier | None = field(name="earlier", default=None)
@@ -67,6 +82,10 @@ class PlanOptions(Form):
     policies: Sequence[tuple[int, str]] = field(name="policies", default=())
     # Moves to make first, each from one address to another.
     moves: Sequence[tuple[str, str]] = field(name="moves", default=())
+    # Those of them that the project's file declares.
+    declared_moves: Sequence[tuple[str, str]] = field(name="declared_moves", default=())
+    # Groups whose members differ from their definition only in what is ignored, so none rolls.
+    steady: Sequence[str] = field(name="steady", default=())
     # The groups as the operation found them, for whoever goes back to that moment.
     groups_before: GroupStates | None = field(name="groups_before", default=None)
     # Messages of the inbox that tell of late writes, which `repair` puts right.

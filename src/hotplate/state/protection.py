@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from msgspec import field
 
 from hotplate.address import Address
-from hotplate.patterns import covers, covers_snapshot, includes
+from hotplate.patterns import covers, covers_snapshot, includes, overlap
 from hotplate.state.forms import Form
 
 
@@ -34,6 +34,22 @@ class Protection(Form):
     def covers_snapshot(self, id: str, name: str | None) -> bool:
         fitting = (rule for rule in reversed(self.rules) if covers_snapshot(rule.pattern, id, name))
         return next((rule.protects for rule in fitting), False)
+
+    def includes(self, pattern: str) -> bool:
+        """Whether all that the pattern can cover is protected already."""
+        for rule in reversed(self.rules):
+            if rule.protects and includes(rule.pattern, pattern):
+                return True
+            if not rule.protects and overlap(rule.pattern, pattern):
+                return False
+        return False
+
+    def with_patterns(self, patterns: Iterable[str]) -> Protection:
+        """The protection, with these patterns protected too."""
+        result = self
+        for pattern in patterns:
+            result = result.with_rule(pattern, protects=True)
+        return result
 
     def with_rule(self, pattern: str, *, protects: bool) -> Protection:
         rules = [rule for rule in self.rules if not includes(pattern, rule.pattern)]

@@ -11,6 +11,7 @@ from hotplate.address import Address
 from hotplate.language.diagnostics import Span
 from hotplate.masking import MASK
 from hotplate.patterns import SNAPSHOT_PREFIX
+from hotplate.state.declarations import IgnoredChanges
 from hotplate.state.forms import Form
 from hotplate.state.options import PlanOptions
 from hotplate.state.protection import Protection
@@ -75,6 +76,8 @@ class Settings(Form):
     """What a stack keeps from one operation to the next, beside its revision."""
 
     ignored_codes: Sequence[str] = field(name="ignored_codes", default=())  # of check
+    # As its project last declared them, so that commands without that file honour them too.
+    ignore_changes: IgnoredChanges = field(name="ignore_changes", default={})
     signal_url: str | None = field(name="signal_url", default=None)  # as last given to guests
     # HOST:PORT. A stack that `serve` made has none.
     signal_listen: str | None = field(name="signal_listen", default=None)
@@ -97,6 +100,7 @@ class Move(Form):
     after: int = field(name="after")  # the number of the last operation that did not see it
     revision: int = field(name="revision")  # the stack's at the time
     automatic: bool = field(name="automatic", default=False)  # an operation made it, not a user
+    declared: bool = field(name="declared", default=False)  # it did so because `moved` said so
 
 
 class MoveLog(Form):

@@ -8,10 +8,10 @@ import sqlalchemy as sa
 
 from hotplate.address import Address
 from hotplate.state.records import FAILED, IN_PROGRESS
-from hotplate.state.resources import ResourceState
-from hotplate.store.queries import Condition, is_below
+from hotplate.state.resources import ResourceState, from_columns
+from hotplate.store.queries import Condition, is_below, read_all
 from hotplate.store.store import Store
-from hotplate.store.tables import resources
+from hotplate.store.tables import resources, stacks
 
 _c = resources.c
 
@@ -39,6 +39,14 @@ def lineage(
 
 def with_serials(store: Store, stack_id: str, serials: Sequence[int]) -> list[ResourceState]:
     return store.rows(stack_id, _c.serial.in_(serials))
+
+
+def holders_of(store: Store, physical_id: str, project_id: str) -> list[tuple[str, ResourceState]]:
+    """Every resource of a project that has this id, each with the id of its root stack."""
+    query = sa.select(resources).join(stacks)
+    query = query.where(_c.physical_id == physical_id, stacks.c.project_id == project_id)
+    found = read_all(store.database, query)
+    return [(each.stack_id, from_columns(each, store.vault)) for each in found]
 
 
 def longest_waiting(store: Store, stack_id: str, most: int) -> list[ResourceState]:

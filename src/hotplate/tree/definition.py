@@ -28,6 +28,7 @@ class Resolved(NamedTuple):
     renames: Sequence[Rename] = ()
     opaque: bool = False  # not even the names of the properties are known
     hidden: Sequence[Path] = ()  # within the properties: what is secret by where it goes
+    kept: Properties = {}  # the masked form of each ignored property that keeps a stored value
 
     def trace_at(self, path: Path) -> Trace:
         for length in range(len(path), -1, -1):

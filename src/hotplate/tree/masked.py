@@ -30,7 +30,8 @@ def masked_properties(node: Node) -> Properties:
     if not (names := want.secret_names):
         return {}
     blind = _without_secrets(node)
-    return {name: _shown(want.properties[name], blind.get(name, Unknown())) for name in names}
+    shown = {name: _shown(want.properties[name], blind.get(name, Unknown())) for name in names}
+    return shown | {name: want.kept[name] for name in names if name in want.kept}
 
 
 def _shown(real: Value, blind: Value) -> Value:

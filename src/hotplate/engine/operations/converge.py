@@ -36,6 +36,8 @@ async def converge(context: OperationContext) -> None:
         context.journal.pending.outputs = Outputs()
         return
     _make_moves(context)
+    if patterns := context.options.protect:  # after the moves, since they name the new addresses
+        context.host.update_stack(protection=context.stack.protection.with_patterns(patterns))
     stack, host = context.stack, context.host
     healthy = await host.health_of_failed()
     if not context.options.planned:
@@ -58,7 +60,8 @@ def _make_moves(context: OperationContext) -> None:
     stack = context.stack
     made = any(move.automatic and move.after == stack.operation - 1 for move in stack.moves.entries)
     if context.options.moves and not made:
-        moved = relocate_all(context.writer, stack, context.options.moves)
+        options = context.options
+        moved = relocate_all(context.writer, stack, options.moves, {*options.declared_moves})
         context.host.update_stack(moves=moved.moves, protection=moved.protection)
 
 
@@ -69,8 +72,10 @@ class _Convergence:
         self._context, self._state, self._options = context, context.state, context.options
         self._walker = Walker(context, self._visit)
         self._facts = self._walker.facts
-        self._around = circumstances(context.options, healthy)
-        self._fingerprints = Fingerprints(context.program, self._facts, context.options)
+        self._around = circumstances(context.stack, context.options, healthy)
+        self._fingerprints = Fingerprints(
+            context.program, self._facts, context.options, self._around.ignored
+        )
         self._taken: set[ResourceState] = set()
         self._applier = Applier(context, self._taken)
         self._leftovers: dict[ResourceState, None] = {}
@@ -110,6 +115,8 @@ class _Convergence:
         slot, driver = self._state.slots(parent).get(node.name, ()), self._walker.driver(node)
         step, want, written = decide(node, slot, driver, self._options, self._around)
         self._check_allowed(node, step)
+        if step.action != "keep" and not node.target.nests:
+            context.guard.check_step(node.address, step, want)
         is_new = step.action in ("create", "replace")
         if step.row is not None and step.action == "replace":
             self._keep_safer_policy(step.row, want)

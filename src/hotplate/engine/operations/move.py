@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from hotplate.address import Address
 from hotplate.engine.runtime.writer import StateWriter
@@ -14,7 +14,13 @@ from hotplate.state.resources import ROOT_SERIAL, UNDEFINED, ResourceState
 
 
 def relocate(
-    writer: StateWriter, stack: Stack, top: ResourceState, new: Address, *, automatic: bool
+    writer: StateWriter,
+    stack: Stack,
+    top: ResourceState,
+    new: Address,
+    *,
+    automatic: bool,
+    declared: bool = False,
 ) -> Stack:
     """Move the rows of a slot. Gives the stack with the move logged, and its protection moved.
 
@@ -25,21 +31,24 @@ def relocate(
     old, addresses = top.address, [row.address for row in writer.state.subtree(top)]
     _move(writer, top, new, supersedes=automatic)
     after = stack.operation - 1 if automatic else stack.operation
-    entry = Move(str(old), str(new), after, stack.revision, automatic)
+    entry = Move(str(old), str(new), after, stack.revision, automatic, declared)
     return stack._replace(
         moves=stack.moves.evolve(entries=[*stack.moves.entries, entry]),
         protection=stack.protection.after_move(old, new, addresses),
     )
 
 
-def relocate_all(writer: StateWriter, stack: Stack, moves: Iterable[Pair]) -> Stack:
+def relocate_all(
+    writer: StateWriter, stack: Stack, moves: Iterable[Pair], declared: Container[Pair] = ()
+) -> Stack:
     """Make an operation's moves. One whose resource has left the stack since is passed over."""
     for old, new in moves:
         top, target = writer.state.at(Address.parse(old)), Address.parse(new)
         on_the_way = (writer.state.at(target[:length]) for length in range(1, len(target)))
         blocked = any(row and not (row.nests or row.blank or row is top) for row in on_the_way)
         if top is not None and not top.blank and not blocked:
-            stack = relocate(writer, stack, top, target, automatic=True)
+            is_declared = (old, new) in declared
+            stack = relocate(writer, stack, top, target, automatic=True, declared=is_declared)
     return stack
 
 

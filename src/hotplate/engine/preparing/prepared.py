@@ -11,8 +11,10 @@ from hotplate.errors import ProtectedError
 from hotplate.language.bundle import Bundle
 from hotplate.language.diagnostics import Diagnostic, TemplateError
 from hotplate.language.program import Program
+from hotplate.patterns import covers
 from hotplate.plan.changes import Obstacle, Plan
 from hotplate.plan.stack_state import StackState
+from hotplate.state.declarations import Declarations
 from hotplate.state.options import PlanOptions
 from hotplate.state.records import DELETE, Action, Settings, Stack
 
@@ -40,6 +42,7 @@ class Request(NamedTuple):
     repair: bool = False  # also undo what was changed or deleted behind the stack's back
     only_plan: bool = False  # it will not be applied, so guests need no way to call
     unattended: bool = False  # nobody approves the plan, so its losses need not be looked into
+    declarations: Declarations | None = None  # with none, the stack keeps its `ignore_changes`
 
 
 class PreparedOperation(NamedTuple):
@@ -76,8 +79,11 @@ def protection_obstacles(prepared: PreparedOperation) -> list[Obstacle]:
             fates[snapshot.address] = "deleted"
     whole = len(fates) > LISTED or prepared.action == DELETE
     lift = shlex.join(["hotplate", "unprotect", stack.name, *(() if whole else fates)])
+    advice = f"`{lift}` lifts the protection."
+    if any(covers(each, change.address) for each in prepared.options.protect for change in changes):
+        advice = "`protect` in the project's file asks for that. Take the entry out first."
     return [
-        Obstacle(f"{subject} is protected, and would be {fate}", f"`{lift}` lifts the protection.")
+        Obstacle(f"{subject} is protected, and would be {fate}", advice)
         for subject, fate in fates.items()
     ]
 

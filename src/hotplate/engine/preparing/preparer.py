@@ -14,6 +14,8 @@ from hotplate.cloud.transport import CloudIdentity
 from hotplate.drivers import lookup
 from hotplate.engine.operations.adopt import Entry, sealed
 from hotplate.engine.operations.move import relocate_all
+from hotplate.engine.preparing import declared
+from hotplate.engine.preparing.adoptions import adopted_before, refused_adoptions, still_to_adopt
 from hotplate.engine.preparing.going_back import (
     as_restore,
     back_to,
@@ -45,6 +47,7 @@ from hotplate.plan.policies import is_retained
 from hotplate.plan.review import marking_fallbacks, with_nothing_forgotten
 from hotplate.plan.stack_state import StackState, driver_of
 from hotplate.plan.state_values import root_parameters
+from hotplate.state.declarations import Declarations
 from hotplate.state.options import Earlier, PlanOptions
 from hotplate.state.records import (
     ADOPT,
@@ -63,7 +66,6 @@ from hotplate.state.records import (
     Stack,
     StackCloud,
 )
-from hotplate.state.resources import ResourceState
 from hotplate.store.snapshots import parts_of, snapshots_with_data
 from hotplate.store.store import Store
 
@@ -143,20 +145,33 @@ class Preparer:
             raise RefusedError(findings, program)
         options = self._with_unfinished(request.options, request.replace, previous, program)
         resumes = previous is not None and previous.bundle == program.bundle
+        declarations = self._declarations(request, resumes=resumes)
+        settings = stack.settings.evolve(ignore_changes=declarations.ignore_changes)
+        stack = self._reader.stack = stack._replace(settings=settings)
+        options, nowhere = await self._with_declared_moves(
+            declarations.moved, program, previous, options
+        )
+        options = self._with_declared_protection(declarations.protect, options)
         if previous is not None:
             options = with_unfinished_restore(
                 self._reader, options, same_revision=resumes, resumes=True
             )
         options, drift = await self._with_repairs(options, everywhere=request.repair)
-        plan, options = await self._plan_with_moves(program, previous, options)
+        plan, options = await self._plan_with_adoptions(declarations, program, previous, options)
         unserved = [] if request.only_plan else await self._unserved(stack, plan)
         if faults := plan.faults or unserved or await self._missing_objects(plan.named):
             raise RefusedError([*faults, *findings], program)
-        await self._check_adoptions(options, plan)
         if previous is not None and plan.destroys and not request.unattended:
             plan = await self._with_fallbacks(plan, program, previous, options)
             plan = await with_losses(self._reader, plan)
-        plan = as_restore(explained(plan, drift), options.restore)
+            plan, options = self._with_allowed_losses(declarations.allow_data_loss, plan, options)
+        plan = as_restore(explained(plan, drift), options.restore)._replace(
+            obstacles=[*declared.obstacles_of_moves(declarations, nowhere, plan), *plan.obstacles],
+            looked_for_drift=request.repair,
+        )
+        if request.declarations is not None:
+            told = declared.described(declarations, self._stack, options.protect, self._state, plan)
+            plan = plan._replace(declared=told)
         creates = previous is None or (stack.state == "CREATE_IN_PROGRESS" and resumes)
         action: Action = CREATE if creates else UPDATE
         prepared = PreparedOperation(stack, action, program.bundle, options, plan, findings)
@@ -190,31 +205,78 @@ class Preparer:
         bare = bare._replace(options=options, warnings=[*bare.warnings, *bare.plan.warnings])
         return bare._replace(program=program, previous=previous, state=self._state)
 
-    async def _check_adoptions(self, options: PlanOptions, plan: Plan) -> None:
-        for text, id in options.adopt.items():
-            stack_id, holder = self._store.row_with_id(id, self._stack.project_id) or ("", None)
-            if holder is not None and (stack_id, str(holder.address)) == (self._stack.id, text):
-                continue
-            if holder is not None and not holder.external:
-                owner = self._store.stack(stack_id).name
-                raise ConflictError(f"{id} is already {holder.address} of stack {owner}")
-            present = self._state.at(Address.parse(text))
-            if present and present.may_exist and not await self._is_gone(present):
-                raise ConflictError(
-                    f"{text} already has an object, {present.masked_id or 'unfinished'}",
-                    "To keep that one, `hotplate move` it first, and give the template that has "
-                    "its new place with -t. To lose it, take it out of the template and run `up`.",
-                )
-            if Address.parse(text) not in plan.wanted:
-                raise NotFoundError(
-                    f"the template defines no cloud object {text}",
-                    "Define the resource, as the object is now, and give that template with -t.",
-                )
+    def _declarations(self, request: Request, *, resumes: bool) -> Declarations:
+        """Those of the request or, with none, what the stack has kept of the last ones."""
+        if request.declarations is not None:
+            return declared.validated(request.declarations)
+        stack = self._stack
+        kept = Declarations(ignore_changes=stack.settings.ignore_changes)
+        # Its process may have died before it had made its moves, or stored its protection.
+        if resumes and stack.status != COMPLETE:
+            for last in self._store.operations(stack.id, since=stack.operation):
+                moved = dict(last.options.declared_moves)
+                kept = kept.evolve(moved=moved, protect=last.options.protect)
+        return kept
 
-    async def _is_gone(self, row: ResourceState) -> bool:
-        if row.physical_id is None or not (driver := driver_of(row)).outside_effect:
-            return False
-        return await driver.observe(self._reader.resource(row)) is None
+    async def _with_declared_moves(
+        self,
+        moved: Mapping[str, str],
+        program: Program,
+        previous: Program | None,
+        given: PlanOptions,
+    ) -> tuple[PlanOptions, list[declared.DeclaredMove]]:
+        """Make the moves that lead to a defined address. Returns the options, and the others."""
+        stack = self._reader.stack
+        if not any(declared.pending_moves(stack, self._state, *entry) for entry in moved.items()):
+            return given, []
+        # Only a plan can tell what the templates define, so all are tried in a copy of the state.
+        trial = Preparer(self._store, stack, self._reader.cloud, self._limits, self._endpoint)
+        moves = declared.make_moves(stack, trial._state, moved, trial._move)
+        options = after_moves(given, [(each.old, each.new) for each in moves])
+        nowhere = declared.leading_nowhere(moves, await trial._plan(program, previous, options))
+        made = self._move([(each.old, each.new) for each in moves if each not in nowhere])
+        return after_moves(given, made).evolve(declared_moves=made), nowhere
+
+    def _with_declared_protection(self, patterns: Sequence[str], given: PlanOptions) -> PlanOptions:
+        stack = self._reader.stack
+        new = [each for each in patterns if not stack.protection.includes(each)]
+        self._reader.stack = stack._replace(protection=stack.protection.with_patterns(new))
+        return given.evolve(protect=new)
+
+    async def _plan_with_adoptions(
+        self,
+        declarations: Declarations,
+        program: Program,
+        previous: Program | None,
+        given: PlanOptions,
+    ) -> tuple[Plan, PlanOptions]:
+        """The plan, once every adoption that has had its effect is left out."""
+        earlier = adopted_before(self._operations) if declarations.adopt else set()
+        adopt = still_to_adopt(self._state, declarations.adopt, earlier)
+        adopt |= still_to_adopt(self._state, given.adopt, frozenset())
+        plan, options = await self._plan_with_moves(program, previous, given.evolve(adopt=adopt))
+        refusals = {} if plan.faults else await refused_adoptions(self._reader, adopt, plan)
+        for address, refusal in refusals.items():
+            if address not in declarations.adopt:
+                raise refusal
+            if adopt[address] not in earlier:
+                message = declarations.about("adopt", address, refusal.message)
+                raise type(refusal)(message, refusal.advice)
+        if not refusals:
+            return plan, options
+        adopt = {address: id for address, id in adopt.items() if address not in refusals}
+        return await self._plan_with_moves(program, previous, options.evolve(adopt=adopt))
+
+    def _with_allowed_losses(
+        self, allowed: Mapping[str, str], plan: Plan, options: PlanOptions
+    ) -> tuple[Plan, PlanOptions]:
+        if not allowed:
+            return plan, options
+        plan = declared.with_allowed_losses(plan, self._state, allowed, self._operations)
+        rows = (
+            self._state.rows[each.serial] for each in plan.changes if each.allowed and each.serial
+        )
+        return plan, options.evolve(allowed_losses=[str(row.masked_id) for row in rows])
 
     async def adoption(
         self, bundle: Bundle, entries: Mapping[str, Entry], options: PlanOptions

@@ -10,6 +10,7 @@ from hotplate.engine.reading.reader import StateReader
 from hotplate.errors import HotplateError
 from hotplate.masking import MASK, mask_within
 from hotplate.plan.changes import Change, Difference, Plan
+from hotplate.plan.ignoring import ignored_in
 from hotplate.plan.stack_state import driver_of
 from hotplate.state.options import PlanOptions
 from hotplate.state.resources import ResourceState
@@ -43,13 +44,14 @@ async def drift_of(reader: StateReader, row: ResourceState) -> Drift | None:
         return None
     if (seen := await driver.observe(reader.resource(row))) is None:
         return Drift(row, "missing")
-    have = row.contents
+    have, ignored = row.contents, ignored_in(row, reader.stack.settings.ignore_changes)
     differences = [
         Difference(name, have.shown(name), MASK)
         if name in have.secret and have.shown(name) != have.properties.get(name)
         else Difference(name, have.properties.get(name), mask_within(live, reader.mask))
         for name, live in sorted(seen.drift.items())
         if not row.external  # its properties are never applied
+        if name not in ignored
     ]
     if seen.healthy and not differences:
         return None

@@ -6,28 +6,60 @@ because a step is decided again once its inputs are known, and the cloud moves o
 
 from __future__ import annotations
 
+from base64 import b64decode, b64encode
 from collections.abc import Iterable, Set
+from functools import cached_property
 
+from hotplate.address import Address
 from hotplate.drivers.base import Casualty, Resource, ResourceError
 from hotplate.engine.reading.reader import StateReader
 from hotplate.errors import HotplateError
+from hotplate.plan.bounds import Bounds
+from hotplate.plan.diff import Step
 from hotplate.plan.policies import SNAPSHOT_POLICY, is_retained
 from hotplate.plan.stack_state import driver_of, loss_of
 from hotplate.state.options import PlanOptions
-from hotplate.state.records import Snapshot
+from hotplate.state.records import Snapshot, Stack
 from hotplate.state.resources import ResourceState
+from hotplate.state.vault import Key
+from hotplate.tree.definition import Resolved
+
+
+def sealed_bounds(key: Key, stack_id: str, bounds: Bounds) -> str:
+    """The bounds, encrypted, as text for an operation's approval, which is not."""
+    return b64encode(key.seal(bounds.dump(), stack_id)).decode()
 
 
 class Guard:
     """Holds one operation to its approval and to the stack's protection."""
 
     def __init__(self, reader: StateReader, options: PlanOptions) -> None:
-        self._reader, self._stack = reader, reader.stack
+        self._reader = reader
         self._approval, self._is_automatic = options.approval, options.undoes is not None
         self._first_own = options.undoes or reader.stack.operation
         self._rows = frozenset(self._approval.rows if self._approval else ())
         self._casualties = frozenset(self._approval.casualties if self._approval else ())
         self._leaving: Set[int] = frozenset()
+
+    @property
+    def _stack(self) -> Stack:
+        """As it is now: the operation's own moves and declarations change its protection."""
+        return self._reader.stack
+
+    @cached_property
+    def _bounds(self) -> Bounds | None:
+        if self._approval is None or not self._approval.bounds or self._is_automatic:
+            return None
+        sealed = b64decode(self._approval.bounds)
+        return Bounds.load(self._reader.store.vault.key.open(sealed, self._stack.id))
+
+    def check_step(self, address: Address, step: Step, want: Resolved) -> None:
+        """Raise `ResourceError` if the approval bounds creates and updates, and not this one."""
+        if self._bounds is not None and (objection := self._bounds.objection(address, step, want)):
+            raise ResourceError(
+                f"{address} {objection}, which the approved plan did not show",
+                "Nothing unapproved was done. Make a new plan.",
+            )
 
     def check(self, row: ResourceState, fate: str) -> None:
         """Raise `ResourceError` unless the row may meet this fate, such as "deleted"."""
