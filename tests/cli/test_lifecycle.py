@@ -101,7 +101,7 @@ def test_an_existing_object_is_adopted_and_deleted_with_the_stack(world, main, t
     assert "already network of stack demo" in refusal("host/spare", ids()["network"], "-t", main)
     assert "there is no OS::Neutron::Net" in refusal("host/spare", "nothing", "-t", main)
     for _ in range(2):
-        hotplate("adopt", "demo", "host/spare", spare, "--yes")
+        hotplate("adopt", "demo", "host/spare", spare, "-t", main, "--yes")
     assert (ids()["host/spare"], changes("-t", main, "--repair")) == (spare, {})
     hotplate("down", "demo", "--yes")
     assert hotplate_json("sandbox", "list") == []

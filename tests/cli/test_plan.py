@@ -84,7 +84,8 @@ def test_a_parameter_that_is_not_given_again_is_named(server):
         'flavor is not given again, and falls back to its default: "m1.small" -> "m1.tiny"' in text
     )
     assert "greeting" not in text  # its value stays the same
-    assert plan("--existing") == "No changes to any resource.\n"
+    assert plan("--existing", "--repair") == "No changes to any resource.\n"
+    assert "has not looked for drift" in plan("--existing")
 
 
 def test_alike_members_are_folded_and_those_that_leave_are_named():

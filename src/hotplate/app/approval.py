@@ -17,6 +17,7 @@ from hotplate.engine.preparing.prepared import (
     listing,
     protection_obstacles,
 )
+from hotplate.engine.preparing.preparer import check_owned
 from hotplate.errors import ConflictError, DataLossError
 from hotplate.patterns import covers, covers_snapshot
 from hotplate.plan.changes import Change, Obstacle
@@ -67,7 +68,12 @@ def is_refused(prepared: PreparedOperation) -> bool:
 
 def obstacles(prepared: PreparedOperation) -> list[Obstacle]:
     """The other reasons why the operation is sure to fail."""
-    return [*protection_obstacles(prepared), *prepared.plan.obstacles]
+    found = [*protection_obstacles(prepared), *prepared.plan.obstacles]
+    try:
+        check_owned(prepared.stack)
+    except ConflictError as refusal:
+        found.append(Obstacle(refusal.message, refusal.advice))
+    return found
 
 
 def needs(prepared: PreparedOperation, allow_data_loss: Sequence[str] = ()) -> list[Need]:
@@ -91,7 +97,7 @@ def needs(prepared: PreparedOperation, allow_data_loss: Sequence[str] = ()) -> l
 
 
 def _why_yes_is_not_enough(prepared: PreparedOperation, change: Change) -> str:
-    if change.serial is None or change.nests or change.protected:
+    if change.serial is None or change.nests or change.protected or change.allowed:
         return ""
     fate = f"{'would' if change.certain else 'may'} be {FATES[change.action]}"
     if change.from_fallback:

@@ -16,7 +16,7 @@ from hotplate.errors import HotplateError
 from hotplate.plan.capacity import QuotaUse, Shift, Usage, compared, growth, shifts
 from hotplate.plan.review import Fallback, Rename, Size, fallbacks, renames, sizes
 from hotplate.plan.state_values import root_parameters
-from hotplate.state.records import UPDATE
+from hotplate.state.records import COMPLETE, UPDATE
 
 
 class Review(NamedTuple):
@@ -39,6 +39,14 @@ def review(engine: Engine, transport: Transport, prepared: PreparedOperation) ->
         return Review(quotas=quotas, sizes=sizes(plan, state))
     dropped = fallbacks(previous, program, root_parameters(previous), root_parameters(program))
     return Review(list(dropped), renames(plan, state), quotas, sizes(plan, state))
+
+
+def has_changes(prepared: PreparedOperation) -> bool:
+    """Whether the operation would change anything about the stack, in the cloud or in the state."""
+    plan, stack, declared = prepared.plan, prepared.stack, prepared.plan.declared
+    if not stack.version or stack.status != COMPLETE or plan.changes or prepared.options.moves:
+        return True
+    return bool(declared.protects or declared.ignores or declared.heeds)
 
 
 async def _quotas(cloud: Cloud, counted: Counter[Shift]) -> list[QuotaUse]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import platformdirs
 
+from hotplate.app.authors import local_user
 from hotplate.cloud.transport import AccessError, Transport
 from hotplate.engine.engine import Engine
 from hotplate.engine.preparing.preparer import check_cloud, identity_of, new_stack
@@ -79,7 +80,7 @@ class Workspace:
 
     @cached_property
     def engine(self) -> Engine:
-        return Engine(self.store, self.limits)
+        return Engine(self.store, self.limits, user=local_user())
 
     @cached_property
     def sandbox(self) -> Sandbox:

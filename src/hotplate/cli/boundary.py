@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from hotplate.cli.terminal import has_colour, note, paint, plain_lines, say_json, silence
+from hotplate.cli.terminal import has_colour, note, paint, plain_lines, say, say_json, silence
 from hotplate.errors import HotplateError, UsageError
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 FAILURE = 1
 WRONG_CALL = 2
+HAS_CHANGES = 3  # of a plan, under --detailed-exitcode
 INTERRUPTED = 130  # as shells report SIGINT and SIGPIPE
 BROKEN_PIPE = 141
 
@@ -40,7 +41,7 @@ def error_boundary(ctx: click.Context) -> Iterator[None]:
         if os.environ.get("HOTPLATE_DEBUG"):
             raise
         with suppress(OSError):
-            _report(_for_users(error), wants_json=ctx.meta.get(FORMAT_KEY) == "json")
+            _report(_for_users(error), ctx.meta.get(FORMAT_KEY))
         ctx.exit(WRONG_CALL if isinstance(error, UsageError) else FAILURE)
 
 
@@ -62,8 +63,8 @@ def _for_users(error: Exception) -> HotplateError:
     )
 
 
-def _report(error: HotplateError, *, wants_json: bool) -> None:
-    from hotplate.check import as_json, present, summary
+def _report(error: HotplateError, format: str | None) -> None:
+    from hotplate.check import as_json, present, render, summary
     from hotplate.language.diagnostics import TemplateError
 
     if isinstance(error, TemplateError):
@@ -71,11 +72,22 @@ def _report(error: HotplateError, *, wants_json: bool) -> None:
         findings = present(error.diagnostics, program and program.bundle)
         note_findings(findings)
         note(f"{summary(findings)}. Nothing was changed.")
-        if wants_json:
+        if format == "json":
             say_json(as_json(findings))
+        elif format == "markdown":
+            _say_markdown(render(findings).split("\n"))
         return
     first, *rest = plain_lines(error.message)
     advice = plain_lines(error.advice) if error.advice else []
     note(f"{paint('error', 'red', bold=True)}: {first}", *(f"  {line}" for line in rest + advice))
-    if wants_json:
+    if format == "json":
         say_json({"error": {"message": error.message, "advice": error.advice}})
+    elif format == "markdown":
+        _say_markdown([first, *rest, *advice])
+
+
+def _say_markdown(lines: Sequence[str]) -> None:
+    """A pipeline posts whatever the command prints, so a refusal must be a comment too."""
+    from hotplate.cli.plan_markdown import refusal_markdown
+
+    say(refusal_markdown(lines))

@@ -13,13 +13,12 @@ import click
 
 from hotplate.address import Address
 from hotplate.app import CloudChoice, PreparedOperation, Request, Target, Workspace, deploy
-from hotplate.app.approval import is_refused, obstacles
+from hotplate.app.authors import with_author
 from hotplate.app.listener import with_signal_url
 from hotplate.app.review import review
-from hotplate.check import as_json
 from hotplate.cli.approval import Consent, consent_options
 from hotplate.cli.boundary import FAILURE
-from hotplate.cli.operating import announced, note_warnings, operate, warnings_of, watch
+from hotplate.cli.operating import announced, note_warnings, operate, watch
 from hotplate.cli.options import (
     FILE,
     Command,
@@ -33,9 +32,9 @@ from hotplate.cli.options import (
     pass_workspace,
     stack_argument,
 )
-from hotplate.cli.plan_view import plan_json, plan_lines
+from hotplate.cli.plan_report import Report, exit_for, report_options, say_plan
 from hotplate.cli.reports import stack_json
-from hotplate.cli.terminal import note, paint, plain, say, say_json
+from hotplate.cli.terminal import note, plain, say, say_json
 from hotplate.errors import UsageError
 from hotplate.state.options import PlanOptions
 from hotplate.state.records import CREATE, UPDATE, Settings, Stack
@@ -67,6 +66,8 @@ boot_option = click.option(
     "--boot", is_flag=True, help="On the sandbox, run the servers' scripts under bubblewrap."
 )
 
+message_option = click.option("-m", "--message", metavar="TEXT", help="Say why, for `history`.")
+
 
 def _request_options(command: Command) -> Command:
     """What `plan` and `up` share, and hand on to `_prepare`."""
@@ -97,6 +98,28 @@ def _request_options(command: Command) -> Command:
     return command
 
 
+def _signal_options(command: Command) -> Command:
+    """How servers report back. `plan` takes them too, to tell whether `up` could serve them."""
+    options: list[Decorator] = [
+        click.option(
+            "--signal-url", metavar="URL", help="Where servers reach this machine, to report back."
+        ),
+        click.option(
+            "--signal-listen",
+            metavar="HOST:PORT",
+            help="Listen here, and not at that URL's address.",
+        ),
+        click.option(
+            "--signal-insecure",
+            is_flag=True,
+            help="Serve secrets to the servers over plain HTTP. The stack remembers this.",
+        ),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
 def _prepare(
     workspace: Workspace,
     options: PlanOptions,
@@ -112,10 +135,13 @@ def _prepare(
     signal_url: str | None = None,
     signal_listen: str | None = None,
     signal_insecure: bool = False,
+    message: str | None = None,
     only_plan: bool = False,
 ) -> tuple[PreparedOperation, Target]:
     if not template and not existing:
         raise UsageError("no template is given", "Give one with -t, or use --existing.")
+    if signal_listen and not signal_url:
+        raise UsageError("--signal-listen needs --signal-url")
     stack = workspace.stack(name) if existing else workspace.store.find(name)
     stored = workspace.store.bundle(stack.id, stack.revision) if existing and stack else None
     bundle = inputs.bundle(template, workspace.limits, stored)
@@ -126,53 +152,40 @@ def _prepare(
         settings = settings.evolve(signal_insecure=True)
     target = announced(workspace.target_of(stack or name, cloud))
     replaced = [Address.parse(each) for each in replace]
-    request = Request(bundle, existing, replaced, options, repair=repair, only_plan=only_plan)
+    request = Request(bundle, existing, replaced, options, repair=repair)
+    if not only_plan:
+        request = with_author(request, message)
     return deploy.prepare_up(*target, deploy.with_ignored_codes(request, settings, ignore)), target
 
 
 @click.command()
 @_request_options
-@click.option("--full", is_flag=True, help="Fold no members, and shorten no value.")
-@format_option
+@_signal_options
+@report_options
 @pass_workspace
-def plan(workspace: Workspace, full: bool, format: str, **request: Any) -> None:
+def plan(workspace: Workspace, report: Report, **request: Any) -> None:
     """Show what `up` would change, and change nothing.
 
     \b
       + create   ~ update in place   ! replace or rebuild   - delete
       ? hangs on a value that is not known yet
 
-    The exit status is 1 if the operation is sure to fail.
+    The exit status is 1 if `up` would refuse the operation, or it is sure to fail.
     """
     prepared, target = _prepare(workspace, PlanOptions(), only_plan=True, **request)
-    remarks = review(target.engine, target.transport, prepared)
-    if format == "json":
-        say_json(plan_json(prepared, remarks) | as_json(warnings_of(prepared)))
-    else:
-        say(*plan_lines(prepared, remarks, full=full))
+    say_plan(prepared, review(target.engine, target.transport, prepared), report)
     note_warnings(workspace, prepared)
-    if found := obstacles(prepared):
-        note(*(f"{paint('error', 'red', bold=True)}: {plain(each.message)}" for each in found))
-        note(*(f"  {plain(each)}" for each in dict.fromkeys(e.advice for e in found) if each))
-    if found or is_refused(prepared):
-        raise click.exceptions.Exit(FAILURE)
+    if is_leased(workspace.store.database, prepared.stack.id):
+        note("Another process is changing this stack, so `up` would refuse until it has finished.")
+    exit_for([prepared], report)
 
 
 @click.command()
 @_request_options
 @rollback_option
 @timeout_option
-@click.option(
-    "--signal-url", metavar="URL", help="Where servers reach this machine, to report back."
-)
-@click.option(
-    "--signal-listen", metavar="HOST:PORT", help="Listen here, and not at that URL's address."
-)
-@click.option(
-    "--signal-insecure",
-    is_flag=True,
-    help="Serve secrets to the servers over plain HTTP. The stack remembers this.",
-)
+@_signal_options
+@message_option
 @boot_option
 @consent_options
 @format_option
@@ -204,8 +217,6 @@ def up(
       hotplate up web --existing -P size=5
     """
     options = PlanOptions(roll_back_on_failure=rollback, timeout=timeout)
-    if signal_listen and not signal_url:
-        raise UsageError("--signal-listen needs --signal-url")
     prepared, target = _prepare(
         workspace, options, signal_url=signal_url, signal_listen=signal_listen, **request
     )

@@ -11,21 +11,22 @@ from typing import Any, NamedTuple
 
 from hotplate.address import ROOT, Address
 from hotplate.app import PreparedOperation
-from hotplate.app.approval import needs, obstacles
-from hotplate.app.review import Review
+from hotplate.app.approval import allowing_options, needs, obstacles
+from hotplate.app.review import Review, has_changes
 from hotplate.catalog import resource_type
 from hotplate.catalog.identifiers import NOVA_SERVERS
 from hotplate.cli.differences import change_lines, clipped, inline, known, value_line
 from hotplate.cli.terminal import counted, paint, plain
 from hotplate.drivers.base import Loss
 from hotplate.plan.capacity import QuotaUse
-from hotplate.plan.changes import SAFEGUARDS, Change, Difference
-from hotplate.state.records import Snapshot
+from hotplate.plan.changes import SAFEGUARDS, Change, Declared, Difference
+from hotplate.state.records import CREATE, UPDATE, Snapshot
 from hotplate.timestamps import timestamp
 from hotplate.tree.groups import GROUP_KINDS
 
 _LOOKS = {
     "create": ("+", "green"),
+    "adopt": ("+", "cyan"),
     "update": ("~", "yellow"),
     "rebuild": ("!", "magenta"),
     "replace": ("!", "magenta"),
@@ -52,6 +53,16 @@ class Entry(NamedTuple):
     members: Sequence[Change]  # those that change, if it is a group
 
 
+class PlanText(NamedTuple):
+    """The lines of a plan, by section."""
+
+    changes: Sequence[str]
+    remarks: Sequence[str]
+    losses: Sequence[str]
+    hints: Sequence[str]
+    summary: Sequence[str]  # the last one counts the changes
+
+
 @dataclass(slots=True)
 class _Branch:
     change: Change
@@ -68,7 +79,7 @@ class _Branch:
         inside = tuple((each.change.address.name, each.shape()) for each in self.below)
         fate = change.action, change.certain, change.rebuilds, change.retained, change.protected
         # What a member takes along is named one by one, unless it came with the member.
-        lost = change.loss, tuple(each.own or each.id for each in change.casualties)
+        lost = change.loss, change.allowed, tuple(each.own or each.id for each in change.casualties)
         return change.type, change.reason, fate, lost, properties, inside
 
 
@@ -125,6 +136,7 @@ def listed(members: Iterable[Address]) -> str:
 
 
 def plan_json(prepared: PreparedOperation, review: Review) -> dict[str, Any]:
+    declared = prepared.plan.declared
     return {
         "changes": list(map(_change_json, prepared.plan.changes)),
         "fallbacks": [each._asdict() for each in review.fallbacks],
@@ -132,6 +144,12 @@ def plan_json(prepared: PreparedOperation, review: Review) -> dict[str, Any]:
         "quotas": [each._asdict() for each in review.quotas],
         "outside_files": _outside_files(prepared),
         "moves": [{"old": old, "new": new} for old, new in prepared.options.moves],
+        "protects": declared.protects,
+        "ignores": [{"pattern": at, "property": name} for at, name in declared.ignores],
+        "no_longer_ignores": [{"pattern": at, "property": name} for at, name in declared.heeds],
+        "doubts": declared.doubts,
+        "has_changes": has_changes(prepared),
+        "looked_for_drift": prepared.plan.looked_for_drift,
         "scaled": [
             {"address": str(group), "size": size, "template_size": written, "ends": ends}
             for group, size, written, ends in review.sizes
@@ -153,6 +171,8 @@ def _change_json(change: Change) -> dict[str, Any]:
         "loses_data": change.loses_data,
         "loss": change.loss,
         "takes_along": [each.label for each in change.casualties],
+        "loss_allowed": change.allowed,
+        "adopts": change.adopts,
         "protected": change.protected,
         "retained": change.retained,
         "properties": {
@@ -169,29 +189,53 @@ def _change_json(change: Change) -> dict[str, Any]:
 
 def plan_lines(prepared: PreparedOperation, review: Review, *, full: bool = False) -> Iterator[str]:
     """What matters most comes last, next to the question."""
-    changes = prepared.plan.changes
-    shown = list(entries(changes, fold=not full))
-    by_address = {change.address: change for change in changes}
-    sections = [
-        [line for entry in shown for line in _entry_lines(entry, by_address, full)],
-        list(_outside_lines(prepared)),
-        list(_move_lines(prepared)),
-        list(_size_lines(review)),
-        list(_quota_lines(review.quotas)),
-        list(_fallback_lines(review)),
-        list(_local_loss_lines([entry for entry in shown if entry.change.loss is Loss.LOCAL])),
-        list(_loss_lines([entry for entry in shown if entry.change.loss is Loss.STORED], full)),
-        list(_snapshot_lines(prepared.plan.snapshots)),
-        list(_rename_lines(review, prepared.stack.name)),
-    ]
+    *sections, summary = plan_text(prepared, review, full=full)
     for section in filter(None, sections):
         yield from (*section, "")
-    yield from _summary(changes)
+    yield from summary
+
+
+def plan_text(
+    prepared: PreparedOperation, review: Review, *, full: bool = False, all_losses: bool = False
+) -> PlanText:
+    plan = prepared.plan
+    shown = list(entries(plan.changes, fold=not full))
+    by_address = {change.address: change for change in plan.changes}
+    stored = [entry for entry in shown if entry.change.loss is Loss.STORED]
+    local = [entry for entry in shown if entry.change.loss is Loss.LOCAL]
+    return PlanText(
+        changes=[line for entry in shown for line in _entry_lines(entry, by_address, full)],
+        remarks=_paragraphs(
+            _outside_lines(prepared),
+            _move_lines(prepared),
+            _declared_lines(plan.declared),
+            _size_lines(review),
+            _quota_lines(review.quotas),
+            _fallback_lines(review),
+        ),
+        losses=_paragraphs(
+            *([] if all_losses else [_local_loss_lines(local)]),
+            _loss_lines(stored, full or all_losses),
+            _snapshot_lines(plan.snapshots),
+            allowing_lines(prepared) if all_losses else (),
+            [*_local_loss_lines(local), *map(_loss_line, local)] if all_losses else (),
+        ),
+        hints=list(_rename_lines(review, prepared.stack.name)),
+        summary=[*_drift_lines(prepared), *_summary(plan.changes)],
+    )
+
+
+def _paragraphs(*sections: Iterable[str]) -> list[str]:
+    """The lines, with an empty one between two sections."""
+    lines = [line for section in filter(None, map(list, sections)) for line in ("", *section)]
+    return lines[1:]
 
 
 def _verb(change: Change) -> str:
     if change.action == "delete" and change.retained:
         return "forget"
+    if change.action == "create" and change.adopts:
+        return "adopt"
     return "rebuild" if change.rebuilds and change.action == "update" else change.action
 
 
@@ -220,6 +264,8 @@ def _details(entry: Entry, changes: Mapping[Address, Change], full: bool) -> Ite
         yield f"because {plain(change.reason)}"
     if change.retained and not change.nests:
         yield f"{'the old one' if change.action == 'replace' else 'it'} stays in the cloud"
+    if change.allowed:
+        yield "`allow_data_loss` allows the loss of this object"
     if change.backed_up:
         yield "its contents are saved first"
     for casualty in change.casualties if full else change.casualties[:_CASUALTIES_LISTED]:
@@ -316,8 +362,31 @@ def _outside_lines(prepared: PreparedOperation) -> Iterator[str]:
 
 
 def _move_lines(prepared: PreparedOperation) -> Iterator[str]:
+    declared = {*prepared.options.declared_moves}
     for old, new in prepared.options.moves:
-        yield paint(f"{old} moves to {new}, where this revision has it.", "cyan")
+        cause = "as `moved` says" if (old, new) in declared else "where this revision has it"
+        yield paint(f"{old} moves to {new}, {cause}.", "cyan")
+
+
+def _declared_lines(declared: Declared) -> Iterator[str]:
+    for pattern in declared.protects:
+        yield paint(f"{pattern} will be protected.", "cyan")
+    for pattern, name in declared.ignores:
+        yield paint(f"Changes to {name} of {pattern} will be ignored.", "cyan")
+    for pattern, name in declared.heeds:
+        yield paint(f"Changes to {name} of {pattern} will no longer be ignored.", "cyan")
+    yield from (f"{paint('warning', 'yellow')}: {plain(text)}" for text in declared.doubts)
+
+
+def _drift_lines(prepared: PreparedOperation) -> Iterator[str]:
+    is_update = prepared.stack.version and prepared.action in (CREATE, UPDATE)
+    if is_update and not prepared.plan.looked_for_drift:
+        yield paint("This plan has not looked for drift. With --repair, it does.", dim=True)
+
+
+def allowing_lines(prepared: PreparedOperation) -> Iterator[str]:
+    if missing := needs(prepared):
+        yield plain(f"To apply this, `up` needs: {allowing_options(missing)}")
 
 
 def _size_lines(review: Review) -> Iterator[str]:
@@ -356,11 +425,15 @@ def _loss_lines(losses: Sequence[Entry], full: bool) -> Iterator[str]:
     verb = "WILL" if any(each.change.certain for each in losses) else "MAY"
     total = counted(sum(each.copies for each in losses), "resource")
     yield paint(f"DATA {verb} BE LOST in {total}:", "red", bold=True)
-    for change, label, *_ in losses if full else losses[:_LOSSES_LISTED]:
-        fate = _verb(change) if change.certain else f"may {_verb(change)}"
-        yield paint(f"  {fate} {label}  {change.type}", "red")
+    yield from map(_loss_line, losses if full else losses[:_LOSSES_LISTED])
     if not full and (rest := losses[_LOSSES_LISTED:]):
         yield paint(f"  ... and {sum(each.copies for each in rest):,} more, marked above", "red")
+
+
+def _loss_line(entry: Entry) -> str:
+    change = entry.change
+    fate = _verb(change) if change.certain else f"may {_verb(change)}"
+    return paint(f"  {fate} {entry.label}  {change.type}", "red")
 
 
 def _rename_lines(review: Review, stack_name: str) -> Iterator[str]:

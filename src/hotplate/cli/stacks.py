@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import click
+from msgspec.structs import asdict
 
 from hotplate.app import Workspace, load_state
 from hotplate.cli.options import format_option, pass_workspace, stack_argument
@@ -35,6 +36,7 @@ from hotplate.cli.terminal import (
 from hotplate.errors import HotplateError, NotFoundError, UsageError
 from hotplate.language.spelling import suggestion
 from hotplate.plan.review import scaled_groups
+from hotplate.state.options import Author
 from hotplate.state.records import COMPLETE, STATE_CHANGED, Stack
 from hotplate.store.lease import is_leased
 from hotplate.store.store import Store
@@ -42,6 +44,7 @@ from hotplate.timestamps import timestamp
 from hotplate.tree.groups import GROUP_KINDS
 
 _FOLLOW_SECONDS = 0.5
+_SHORT_COMMIT = 10
 
 
 def _report(format: str, items: list[dict[str, Any]], *columns: str) -> None:
@@ -236,12 +239,13 @@ def outputs(workspace: Workspace, name: str, key: str | None, format: str) -> No
 @format_option
 @pass_workspace
 def history(workspace: Workspace, name: str, format: str) -> None:
-    """List a stack's operations, with the revision that each one followed.
+    """List a stack's operations, with the revision that each one followed, and who asked for it.
 
     A revision is one set of templates, environments and parameters. `rollback` takes its number.
+    A + after a commit says that the files had changes which were not committed.
     """
     stack = workspace.stack(name)
-    items = [
+    items: list[dict[str, Any]] = [
         {
             "operation": each.number,
             "revision": each.revision,
@@ -250,7 +254,13 @@ def history(workspace: Workspace, name: str, format: str) -> None:
             "finished": each.finished_at and timestamp(each.finished_at),
             "took": each.finished_at and duration(max(each.finished_at - each.started_at, 0)),
             "reason": "" if each.status == COMPLETE else each.reason,
+            **asdict(each.options.author or Author()),
         }
         for each in workspace.store.operations(stack.id)
     ]
-    _report(format, items, "operation", "revision", "status", "started", "took", "reason")
+    for item in items if format == "text" else ():
+        item["commit"] = (
+            item["commit"] and item["commit"][:_SHORT_COMMIT] + "+" * item["uncommitted"]
+        )
+    when, who = ("started", "took"), ("user", "commit", "message")
+    _report(format, items, "operation", "revision", "status", *when, *who, "reason")

@@ -23,6 +23,7 @@ from hotplate.app import (
     deploy,
 )
 from hotplate.app.approval import approved, refuse_if_doomed
+from hotplate.app.authors import with_author
 from hotplate.app.listener import LocalEndpoint
 from hotplate.check import check, present
 from hotplate.errors import UsageError
@@ -108,7 +109,7 @@ class Hotplate:
         """What `up` would change. Raises `CheckError`."""
         with _refusals():
             bundle = self._bundle(template, environments, parameters)
-            prepared, _ = self._prepare(name, Request(bundle, only_plan=True))
+            prepared, _ = self._prepare(name, Request(bundle))
             refuse_if_doomed(prepared)
         return [
             Change(
@@ -135,6 +136,7 @@ class Hotplate:
         timeout: float | None = None,
         signals: Mapping[str, Any] | None = None,
         allow_data_loss: Sequence[str] = (),
+        message: str | None = None,
     ) -> Stack:
         """Create the stack or update it, like `up --yes`. Raises `CheckError` or `OperationError`.
 
@@ -142,7 +144,7 @@ class Hotplate:
         or the body that `signals` has for its address, in which `*` stands for anything.
 
         It raises `DataLossError`, and changes nothing, if it would lose stored data that no
-        pattern of `allow_data_loss` covers.
+        pattern of `allow_data_loss` covers. `message` is for `hotplate history`.
         """
         if signals and not self._cloud.sandbox:
             raise UsageError("signals are for the sandbox: on a real cloud, servers send them")
@@ -150,7 +152,8 @@ class Hotplate:
         bodies = _as_json(signals, "signals")
         with _refusals():
             bundle = self._bundle(template, environments, parameters)
-            prepared, target = self._prepare(name, Request(bundle, options=options))
+            request = with_author(Request(bundle, options=options), message)
+            prepared, target = self._prepare(name, request)
             prepared = approved(prepared, _patterns(allow_data_loss))
         return self._described(self._apply(prepared, target, bodies).stack)
 

@@ -15,7 +15,8 @@ from hotplate.server.chores import housekeeping
 from hotplate.server.config import Config
 from hotplate.server.identity import Authority, Caller, Credentials
 from hotplate.server.jobs import Jobs, ThreadJobs, run_job
-from hotplate.state.records import DELETE, Stack
+from hotplate.state.options import Author
+from hotplate.state.records import DELETE, Stack, storable
 from hotplate.store.counts import Counted, count_in_project
 from hotplate.store.database import Transaction
 from hotplate.store.store import StalePlanError, Store
@@ -96,6 +97,8 @@ class Service:
         # A reader may start a check, and must not leave the stack with a reader's rights.
         owns = caller.project_id == prepared.stack.project_id and "member" in caller.roles
         grant = self.authority.delegate(caller) if owns else None
+        author = Author(user=storable(caller.user_name))
+        prepared = prepared._replace(options=prepared.options.evolve(author=author))
         with self.store.database.writing() as connection:
             stack = self.engine.submit(connection, prepared)
             if grant is not None:
