@@ -49,8 +49,8 @@ def test_a_name_is_looked_up_anew_after_a_change_and_may_be_ambiguous(cloud):
 
 @pytest.mark.parametrize("name", ["nothing", "", "..", "a/b?name=router1"])
 def test_a_name_that_nothing_has_is_reported(cloud, name):
-    with pytest.raises(NoSuchObject, match=r"The router .* could not be found"):
-        asyncio.run(resolve(cloud, "neutron.router", name))
+    with pytest.raises(NoSuchObject, match=r"The segment .* could not be found"):
+        asyncio.run(resolve(cloud, "neutron.segment", name))
 
 
 def test_flavors_expand_to_cores_and_memory(cloud):

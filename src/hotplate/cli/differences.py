@@ -57,11 +57,26 @@ def change_lines(difference: Difference, mark: str, *, full: bool) -> Iterator[s
         yield f"{name}: {left if full else clipped(left)} -> {right}{mark}"
         return
     yield f"{name}:{mark}"
-    lines = list(_diff(_lines(old), _lines(new), full=full))
+    lines = _item_diff(old, new, full=full) or list(_diff(_lines(old), _lines(new), full=full))
     for line in lines if full else lines[:_DIFF_LINES]:
         yield "  " + paint(line, {"+": "green", "-": "red"}.get(line[0]))
     if not full and (rest := lines[_DIFF_LINES:]):
         yield f"  ... {counted(len(rest), 'more line')}, which `plan --full` shows"
+
+
+def _item_diff(old: Value, new: Value, *, full: bool) -> list[str]:
+    """A line for each item that a list gains or loses, where it changes in no other way."""
+    if not (isinstance(old, list) and isinstance(new, list)):
+        return []
+    was, now = list(map(inline, old)), list(map(inline, new))
+    common = set(was) & set(now)
+    lost, gained = ([item for item in side if item not in common] for side in (was, now))
+    in_order = [item for item in was if item in common] == [item for item in now if item in common]
+    # An item that is lost beside one that is gained has changed, and a diff of lines shows where.
+    if not in_order or (lost and gained):
+        return []
+    lines = [*(f"- {item}" for item in lost), *(f"+ {item}" for item in gained)]
+    return lines if full or all(len(line) <= 2 * _WIDTH for line in lines) else []
 
 
 def _lines(value: Value) -> list[str]:

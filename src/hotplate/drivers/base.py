@@ -107,6 +107,10 @@ class StackIdentity(NamedTuple):
         return f"{quote(self.name, safe='')}/{self.id}"
 
 
+# In `Observation.drift`, and then in an update's `changed`, for an object that should be running.
+RUN_STATE = "status"
+
+
 class Observation(NamedTuple):
     """A cloud object as it is now."""
 
@@ -115,6 +119,8 @@ class Observation(NamedTuple):
     drift: Mapping[str, Value] = {}
     status: str = ""
     recovers: bool = False  # its service fixes this status by itself, so it is never replaced
+    # What was expected in place of a drifted value, where that is more than the property says.
+    expected: Mapping[str, Value] = {}
 
     @property
     def is_beyond_repair(self) -> bool:
@@ -147,6 +153,13 @@ class Host(Protocol):
 
     def manages(self, id: str) -> bool:
         """Whether a resource of this root stack owns the cloud object."""
+
+    @property
+    def is_suspended(self) -> bool:
+        """Whether the root stack is, so that its servers are not meant to run."""
+
+    def outgoing(self, type: str) -> Set[str]:
+        """The ids of the objects of this type that the operation is certain to delete."""
 
     @property
     def guests(self) -> Guests: ...
@@ -220,19 +233,35 @@ class Claims:
     """For objects that cannot exist beside their replacement, such as two with one fixed address.
 
     Before the engine creates a resource, it asks the old holder of each claim to `release` it,
-    and deletes a holder that cannot. A rollback calls `reclaim`.
+    and deletes a holder that cannot. A holder that is to be updated is asked too, if its new
+    properties give the claim up. That update, or a rollback, calls `reclaim`.
     """
 
     def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
         """What no two resources can hold at once, as in `("key pair", name)`."""
         return frozenset()
 
+    def conflicts(self, properties: Properties) -> Set[tuple[Value, ...]]:
+        """The claims that no other resource may hold beside this one. Mostly they are its own."""
+        return self.claims(properties)
+
+    def disturbs(self, old: Properties, new: Properties) -> bool:
+        """Whether the cloud may refuse this update in place while something rests on the object."""
+        return False
+
+    def floating_ports(self, driver_data: Mapping[str, Any]) -> Set[str]:
+        """The ids of the ports at which it points a floating IP."""
+        return frozenset()
+
     async def release(self, resource: Resource, claims: Set[tuple[Value, ...]]) -> bool:
         """Give up these claims and live on. False if only deleting it can free them."""
         return False
 
+    async def detach(self, resource: Resource) -> None:
+        """Let go of the object that it rests on, so that this can change."""
+
     async def reclaim(self, resource: Resource) -> None:
-        """Take back whatever `release` gave up."""
+        """Undo `release` and `detach`, as far as the new `resource.properties` ask for it."""
 
 
 class Loss(StrEnum):

@@ -39,6 +39,15 @@ def _new(call: Call, defaults: Json) -> Json:
     return item
 
 
+@service.stand_in("designate.zone", ZONE)
+def _foreign_zone(call: Call, id: str, name: str) -> None:
+    if name != id and not _NAME.fullmatch(name):
+        raise Refusal(404, f"Zone {name} could not be found.")
+    # Of a zone that is given by its id, nobody knows which names belong in it.
+    named = {"name": "stand-in.example.", "_any_name": True} if name == id else {"name": name}
+    call.add(ZONE, {"id": id, "type": "PRIMARY", "ttl": 3600, **_ACTIVE, **named})
+
+
 @service.route("GET", "/zones")
 def _list_zones(call: Call) -> Json:
     return {"zones": call.find(ZONE, call.filters)}
@@ -82,7 +91,7 @@ def _list_record_sets(call: Call, zone_id: str) -> Json:
 def _create_record_set(call: Call, zone_id: str) -> Response:
     zone = call.need(ZONE, zone_id)
     item = _new(call, {"ttl": None, "zone_id": zone_id, "zone_name": zone["name"]})
-    if not f".{item['name']}".endswith(f".{zone['name']}"):
+    if not (zone.get("_any_name") or f".{item['name']}".endswith(f".{zone['name']}")):
         raise Refusal(400, "RecordSet is not contained within its parent zone.")
     for other in call.find(RECORD_SET, {"name": item["name"], "zone_id": zone_id}):
         if other["type"] == item["type"]:

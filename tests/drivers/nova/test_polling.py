@@ -49,7 +49,7 @@ def test_building_servers_take_one_write_each_and_share_their_reads(tmp_path):
         return resource.attributes["first_address"]
 
     async def build_all():
-        host = SimpleNamespace(cloud=Cloud(wire))
+        host = SimpleNamespace(cloud=Cloud(wire), outgoing=lambda type: ())
         return await asyncio.gather(*(build(host, number) for number in range(COUNT)))
 
     assert len(set(run_in_virtual_time(build_all()))) == wire.writes == COUNT

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, TypeVar, cast
 
 from hotplate.catalog import ResourceType, check_properties, resource_type
 from hotplate.drivers import driver_for
-from hotplate.drivers.base import Driver, Effect, Loss, Observation, Resource
+from hotplate.drivers.base import RUN_STATE, Driver, Effect, Loss, Observation, Resource
 from hotplate.drivers.neutron.common import maps_in
 from hotplate.language.values import Properties, Value
 
@@ -90,7 +90,8 @@ class Translated(Driver):
 
     @property
     def _sources(self) -> Mapping[str, tuple[str, ...]]:
-        return {new: (old,) for old, new in self.renamed.items()} | dict(self.computed)
+        renamed = {new: (old,) for old, new in self.renamed.items()}
+        return {RUN_STATE: (RUN_STATE,), **renamed, **self.computed}
 
     @contextmanager
     def _view(self, resource: Resource) -> Iterator[Resource]:
@@ -115,6 +116,9 @@ class Translated(Driver):
 
     def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
         return self._driver.claims(self._translate(properties))
+
+    def conflicts(self, properties: Properties) -> Set[tuple[Value, ...]]:
+        return self._driver.conflicts(self._translate(properties))
 
     def usage(self, properties: Properties) -> Mapping[str, Value]:
         return self._driver.usage(self._translate(properties))
@@ -143,12 +147,12 @@ class Translated(Driver):
             seen = await self._driver.observe(view)
         if seen is None:
             return None
-        drift = {}
+        drift, expected = {}, {n: v for n, v in seen.expected.items() if n == RUN_STATE}
         for name, live in seen.drift.items():
             if ours := self._sources.get(name):
                 given = [each for each in ours if each in resource.properties]
                 drift[given[0] if given else ours[0]] = live
-        return seen._replace(drift=drift)
+        return seen._replace(drift=drift, expected=expected)
 
     async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:
         with self._view(resource) as view:

@@ -23,7 +23,8 @@ class VolumeAttachment(Driver, type="OS::Cinder::VolumeAttachment"):
         return properties["volume_id"]
 
     def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
-        return claims_of(("volume", properties["volume_id"]))
+        device = ("device", properties["instance_uuid"], properties.get("mountpoint") or None)
+        return claims_of(("volume", properties["volume_id"]), device)
 
     async def adopt(self, resource: Resource) -> None:
         resource.driver_data["link"] = await _wanted(resource)

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from contextlib import suppress
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.transport import Collection, Json, NotFound
 from hotplate.drivers.base import Observation, Resource
 from hotplate.drivers.lookup import resolve
-from hotplate.drivers.neutron.common import COMMON_FIELDS, FLOATING_IPS, NeutronDriver
+from hotplate.drivers.neutron.common import COMMON_FIELDS, FLOATING_IPS, PORTS, NeutronDriver
 from hotplate.drivers.neutron.links import Link
 from hotplate.drivers.rest import Field, claims_of
 from hotplate.language.values import Properties, Value
@@ -28,8 +28,12 @@ def association_id(floating_ip: str) -> str:
     return f"{floating_ip}:association"
 
 
-def _port_claim(properties: Properties) -> tuple[Value, ...]:
-    return "port's floating IP", properties.get("port_id") or None
+def port_claim(port: Value) -> tuple[Value, ...]:
+    return "port's floating IP", port or None
+
+
+def _noted_port(driver_data: Mapping[str, Any]) -> Set[str]:
+    return {driver_data["port_id"]} if driver_data.get("port_id") else set()
 
 
 class FloatingIP(NeutronDriver, type="OS::Neutron::FloatingIP"):
@@ -52,7 +56,10 @@ class FloatingIP(NeutronDriver, type="OS::Neutron::FloatingIP"):
 
     def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
         address = properties.get("floating_ip_address") or None
-        return claims_of(("floating address", address), _port_claim(properties))
+        return claims_of(("floating address", address), port_claim(properties.get("port_id")))
+
+    def floating_ports(self, driver_data: Mapping[str, Any]) -> Set[str]:
+        return _noted_port(driver_data)
 
     async def prepare(self, resource: Resource) -> None:
         await super().prepare(resource)
@@ -81,9 +88,12 @@ class FloatingIP(NeutronDriver, type="OS::Neutron::FloatingIP"):
     async def release(self, resource: Resource, claims: Set[tuple[Value, ...]]) -> bool:
         if any(claim[0] == "floating address" for claim in claims):
             return False
+        await self.detach(resource)
+        return True
+
+    async def detach(self, resource: Resource) -> None:
         with suppress(NotFound):
             await bind(resource.host.cloud, self.object_id(resource), None)
-        return True
 
     async def reclaim(self, resource: Resource) -> None:
         await self.update(resource, resource.properties, {"port_id"})
@@ -93,7 +103,11 @@ class Association(Link, type="OS::Neutron::FloatingIPAssociation"):
     """The tie between a floating IP and a port."""
 
     def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
-        return claims_of(("association", properties.get("floatingip_id")), _port_claim(properties))
+        floating_ip, port = properties.get("floatingip_id"), properties.get("port_id")
+        return claims_of(("association", floating_ip), port_claim(port))
+
+    def floating_ports(self, driver_data: Mapping[str, Any]) -> Set[str]:
+        return _noted_port(driver_data)
 
     async def locate(self, resource: Resource) -> None:
         resource.driver_data |= await self._ends(resource)
@@ -116,6 +130,18 @@ class Association(Link, type="OS::Neutron::FloatingIPAssociation"):
             for other in filter(None, map(resource.host.peer, ids))
         )
 
+    async def delete(self, resource: Resource) -> None:
+        if resource.id is not None and not await self._moved_into_server(resource):
+            await super().delete(resource)
+
+    async def _moved_into_server(self, resource: Resource) -> bool:
+        """Whether the `networks` of the port's server now ask for the same tie."""
+        ends = resource.driver_data
+        port = await resource.host.cloud.fetch(PORTS, ends["port_id"])
+        server = resource.host.peer(port["device_id"]) if port and port["device_id"] else None
+        held = server.driver_data.get("floating_ips", {}) if server else {}
+        return bool(held.get(ends["floating_ip"]) == ends["port_id"])
+
     async def _live(self, resource: Resource) -> Json | None:
         return await resource.host.cloud.fetch(FLOATING_IPS, resource.driver_data["floating_ip"])
 
@@ -130,9 +156,13 @@ class Association(Link, type="OS::Neutron::FloatingIPAssociation"):
 
     async def tie(self, resource: Resource) -> None:
         ends, address = resource.driver_data, resource.properties.get("fixed_ip_address")
+        if ends.pop("untied", None):
+            await resource.host.save(resource)
         await bind(resource.host.cloud, ends["floating_ip"], ends["port_id"], address)
 
     async def untie(self, resource: Resource) -> None:
+        if resource.driver_data.get("untied"):  # the same tie may be somebody else's by now
+            return
         live, ends = await self._live(resource), resource.driver_data
         if live and live["port_id"] in (ends["port_id"], ends.get("former_port_id", "")):
             await bind(resource.host.cloud, ends["floating_ip"], None)
@@ -165,8 +195,16 @@ class Association(Link, type="OS::Neutron::FloatingIPAssociation"):
     async def release(self, resource: Resource, claims: Set[tuple[Value, ...]]) -> bool:
         # A successor for the same floating IP moves it in one step, with no gap.
         if all(claim[0] != "association" for claim in claims):
-            await self.untie(resource)
+            await self.detach(resource)
         return True
+
+    async def detach(self, resource: Resource) -> None:
+        await self.untie(resource)
+        resource.driver_data["untied"] = True
+        await resource.host.save(resource)
+
+    async def reclaim(self, resource: Resource) -> None:
+        await self.update(resource, resource.properties, resource.properties.keys())
 
 
 class PortForward(NeutronDriver, type="OS::Neutron::FloatingIPPortForward"):

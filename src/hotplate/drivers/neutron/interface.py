@@ -92,6 +92,10 @@ class RouterInterface(Link, type="OS::Neutron::RouterInterface"):
         resource.driver_data["gives_way"] = True
         return True
 
+    async def detach(self, resource: Resource) -> None:
+        with suppress(NotFound):
+            await self.untie(resource)
+
     async def reclaim(self, resource: Resource) -> None:
         for key in ("gives_way", "routes", "floating"):
             resource.driver_data.pop(key, None)

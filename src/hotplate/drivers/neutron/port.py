@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Mapping, Set
 from contextlib import suppress
 from typing import ClassVar
 
-from hotplate.cloud.transport import Json, NotFound
+from hotplate.cloud.transport import BadRequest, Json, NotFound
 from hotplate.drivers.base import Resource
 from hotplate.drivers.lookup import resolve
+from hotplate.drivers.neutron import addresses
 from hotplate.drivers.neutron.common import (
     BUILT,
     COMMON_FIELDS,
@@ -19,6 +20,7 @@ from hotplate.drivers.neutron.common import (
     QOS_FIELD,
     SUBNETS,
     NeutronDriver,
+    canonical_address,
     fixed_ips,
     has_addresses,
     maps_in,
@@ -28,6 +30,7 @@ from hotplate.drivers.rest import APART, Field, claims_of
 from hotplate.language.values import Properties, Value
 
 _ADDRESSES = ("fixed_ips", "no_fixed_ips")
+_SECURITY = ("port_security_enabled", "security_groups", "allowed_address_pairs")
 _SET_BY_NOVA = ("device_id", "device_owner", "dns_name")
 
 
@@ -76,14 +79,16 @@ class Port(NeutronDriver, type="OS::Neutron::Port"):
             *(("address", network, wish.get("ip_address") or None) for wish in wishes),
         )
 
-    async def body(self, resource: Resource, names: Iterable[str]) -> Json:
-        names = list(names)
-        body = await super().body(resource, names)
-        if any(name in _ADDRESSES for name in names):
-            wanted = await self._addresses(resource)
-            if wanted is not None:
-                body["fixed_ips"] = wanted
-        return body
+    def disturbs(self, old: Properties, new: Properties) -> bool:
+        had, wants = maps_in(old.get("fixed_ips")), maps_in(new.get("fixed_ips"))
+        only_gains = bool(had) and all(wish in wants for wish in had)
+        return not only_gains and any(old.get(name) != new.get(name) for name in _ADDRESSES)
+
+    async def create_body(self, resource: Resource) -> Json:
+        body, wanted = await super().create_body(resource), await self._addresses(resource)
+        if wanted is None:
+            wanted = await addresses.for_new_port(resource.host, body["network_id"])
+        return body if wanted is None else {"fixed_ips": wanted} | body
 
     async def _addresses(self, resource: Resource) -> list[Json] | None:
         """The fixed IPs to ask for, or None where the choice is Neutron's."""
@@ -97,16 +102,39 @@ class Port(NeutronDriver, type="OS::Neutron::Port"):
     ) -> Json:
         """A property that was removed goes back to what a new port would have."""
         body = await super().update_body(resource, previous, changed)
-        cloud = resource.host.cloud
-        if body.get("port_security_enabled", False) is None:
-            network = await cloud.fetch(NETWORKS, (await self.need(resource))["network_id"])
-            body["port_security_enabled"] = (network or {}).get("port_security_enabled", True)
-        if body.get("security_groups", ()) is None:
-            secured = ((await self.need(resource)) | body).get("port_security_enabled", True)
-            body["security_groups"] = (
+        if changed.isdisjoint((*_ADDRESSES, *_SECURITY)):
+            return body
+        port = await self.need(resource)
+        if not changed.isdisjoint(_ADDRESSES):
+            body = await self._address_fields(resource, port) | body
+        if not changed.isdisjoint(_SECURITY):
+            body |= await self._security_fields(resource, port, body)
+        return body
+
+    async def _address_fields(self, resource: Resource, port: Json) -> Json:
+        if (wanted := await self._addresses(resource)) is None:
+            return {"fixed_ips": await addresses.for_existing_port(resource.host, port)}
+        return {"fixed_ips": addresses.keeping(wanted, port["fixed_ips"])}
+
+    async def _security_fields(self, resource: Resource, port: Json, body: Json) -> Json:
+        """Port security and the groups, which Neutron takes only if they go together."""
+        cloud, given = resource.host.cloud, resource.properties
+        was_secured = port.get("port_security_enabled", True)
+        secured = body.get("port_security_enabled", given.get("port_security_enabled", was_secured))
+        needs_security = given.get("security_groups") or given.get("allowed_address_pairs")
+        inherits = "port_security_enabled" not in given
+        if secured is None or (inherits and needs_security and not secured):
+            network = await cloud.fetch(NETWORKS, port["network_id"])
+            secured = (network or {}).get("port_security_enabled", True)
+        switches = secured != was_secured
+        fields: Json = {}
+        if switches or "port_security_enabled" in body:
+            fields["port_security_enabled"] = secured
+        if "security_groups" not in given and (switches or "security_groups" in body):
+            fields["security_groups"] = (
                 [await resolve(cloud, "neutron.security_group", "default")] if secured else []
             )
-        return body
+        return fields
 
     def compares(self, resource: Resource, name: str) -> bool:
         left_to_nova = name in _SET_BY_NOVA and not resource.properties[name]
@@ -136,28 +164,33 @@ class Port(NeutronDriver, type="OS::Neutron::Port"):
     async def release(self, resource: Resource, claims: Set[tuple[Value, ...]]) -> bool:
         if any(claim[0] == "MAC address" for claim in claims):
             return False
-        cloud, item = resource.host.cloud, await self.fetch(resource)
-        if item is None:
+        if (port := await self.fetch(resource)) is None:
             return True
-        # Neutron does not let a port lose the address that a floating IP points at.
-        floating = await cloud.search(FLOATING_IPS, {"port_id": item["id"]})
-        if "released" not in resource.private:
-            resource.private["released"] = {
-                "fixed_ips": item["fixed_ips"],
-                "floating": {each["id"]: each["fixed_ip_address"] for each in floating},
-            }
-            await resource.host.save(resource)
-        for each in floating:
-            await bind(cloud, each["id"], None)
-        await self.write(resource, {"fixed_ips": []})
+        freed = {canonical_address(str(claim[2])) for claim in claims}
+        if resource.id in resource.host.outgoing(self.type_name):
+            await self._unbind_floating_ips(resource, freed)
+        kept = [ip for ip in port["fixed_ips"] if ip["ip_address"] not in freed]
+        await self.write(resource, {"fixed_ips": kept})
         return True
 
+    async def _unbind_floating_ips(self, resource: Resource, freed: Set[str]) -> None:
+        """Neutron does not let a port lose the address that a floating IP points at."""
+        cloud = resource.host.cloud
+        floating = {
+            each["id"]: each["fixed_ip_address"]
+            for each in await cloud.search(FLOATING_IPS, {"port_id": resource.id})
+            if each["fixed_ip_address"] in freed
+        }
+        if floating:
+            earlier = resource.private.get("released", {}).get("floating", {})
+            resource.private["released"] = {"floating": earlier | floating}
+            await resource.host.save(resource)
+        for id in floating:
+            await bind(cloud, id, None)
+
     async def reclaim(self, resource: Resource) -> None:
-        if "released" not in resource.private:
-            return
-        cloud, held = resource.host.cloud, resource.private["released"]
-        await self.write(resource, {"fixed_ips": held["fixed_ips"]})
-        for id, address in held["floating"].items():
-            with suppress(NotFound):
-                await bind(cloud, id, resource.id, address)
-        del resource.private["released"]
+        await self.write(resource, await self._address_fields(resource, await self.need(resource)))
+        for id, address in resource.private.get("released", {}).get("floating", {}).items():
+            with suppress(NotFound, BadRequest):  # it is gone, or the address is no longer wanted
+                await bind(resource.host.cloud, id, resource.id, address)
+        resource.private.pop("released", None)

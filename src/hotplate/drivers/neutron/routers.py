@@ -24,6 +24,11 @@ from hotplate.language.values import Properties, Value
 _GATEWAY = "external_gateway_info"
 
 
+def _outside(properties: Properties) -> Value:
+    gateway = properties.get(_GATEWAY)
+    return gateway.get("network") if isinstance(gateway, dict) else gateway
+
+
 class Router(NeutronDriver, type="OS::Neutron::Router"):
     collection = ROUTERS
     quota = "network.router"
@@ -41,6 +46,10 @@ class Router(NeutronDriver, type="OS::Neutron::Router"):
 
     def refusals(self, properties: Properties) -> Mapping[str, str]:
         return {"l3_agent_ids": NO_AGENTS} if properties.get("l3_agent_ids") else {}
+
+    def disturbs(self, old: Properties, new: Properties) -> bool:
+        was, now = _outside(old), _outside(new)
+        return was is not None and was != now
 
     async def body(self, resource: Resource, names: Iterable[str]) -> Json:
         names = list(names)

@@ -73,6 +73,9 @@ class ExtraRouteSet(Driver, type="OS::Neutron::ExtraRouteSet"):
         await self._hold(resource, [r for r in resource.driver_data["routes"] if r not in freed])
         return True
 
+    async def detach(self, resource: Resource) -> None:
+        await self._hold(resource, [])
+
     async def reclaim(self, resource: Resource) -> None:
         await self._hold(resource, self._wanted(resource))
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Set
+from contextlib import suppress
 from typing import ClassVar
 
 from hotplate.catalog.security_rules import rule_key
-from hotplate.cloud.transport import Collection, Json
-from hotplate.drivers.base import Resource
+from hotplate.cloud.transport import Collection, Conflict, Json, NotFound
+from hotplate.drivers.base import Observation, Resource
 from hotplate.drivers.lookup import KINDS, resolve
 from hotplate.drivers.neutron.common import NeutronDriver, maps_in
 from hotplate.drivers.rest import APART, Field, claims_of
@@ -39,8 +40,8 @@ def _same(rule: Json) -> tuple[Value, ...]:
     return rule_key(rule), rule.get("description") or ""
 
 
-async def _wanted_rules(group: Resource) -> list[Json]:
-    """The template's rules, and those that the cloud gives to every new group."""
+async def _given_rules(group: Resource) -> list[Json]:
+    """The template's rules, in its order and in Neutron's terms."""
     rules = []
     for given in group.properties.get("rules", ()):
         rule = _fields(given)
@@ -50,6 +51,12 @@ async def _wanted_rules(group: Resource) -> list[Json]:
             cloud = group.host.cloud
             rule["remote_group_id"] = await resolve(cloud, _GROUP, remote) if remote else group.id
         rules.append(rule)
+    return rules
+
+
+async def _wanted_rules(group: Resource) -> list[Json]:
+    """The template's rules, and those that the cloud gives to every new group."""
+    rules = await _given_rules(group)
     # As in Heat, one egress rule in the template takes the place of all the stock ones.
     limits_egress = any(rule["direction"] == "egress" for rule in rules)
     stock = group.driver_data.get("stock_rules", _STOCK_RULES)
@@ -122,12 +129,20 @@ class SecurityGroup(NeutronDriver, type="OS::Neutron::SecurityGroup"):
             if rule_key(rule) not in coming:
                 await cloud.delete("network", _RULES.path_to(rule["id"]))
 
-    async def drift(self, resource: Resource, item: Json) -> dict[str, Value]:
-        drift = await super().drift(resource, item)
-        if any(await self._differences(resource, item)):
-            rules = item["security_group_rules"]
-            drift["rules"] = [_fields(rule) for rule in rules if not resource.host.peer(rule["id"])]
-        return drift
+    async def observe(self, resource: Resource) -> Observation | None:
+        """The drift gives an intact rule in the template's words, so that only the rest differ."""
+        if (item := await self.fetch(resource)) is None:
+            return None
+        drift = await self.drift(resource, item)
+        missing, extra = await self._differences(resource, item)
+        if not missing and not extra:
+            return Observation(drift=drift)
+        written = resource.properties.get("rules", [])
+        keys, gone = list(map(rule_key, await _given_rules(resource))), set(map(rule_key, missing))
+        intact = [rule for rule, key in zip(written, keys, strict=True) if key not in gone]
+        stock = [rule for rule in missing if rule_key(rule) not in keys]
+        drift["rules"] = [*intact, *map(_fields, extra)]
+        return Observation(drift=drift, expected={"rules": [*written, *stock]})
 
     def users(self, id: str) -> Json:
         return {"security_groups": id}
@@ -153,15 +168,28 @@ class SecurityGroupRule(NeutronDriver, type="OS::Neutron::SecurityGroupRule"):
         key = rule_key(properties | {"remote_group_id": properties.get("remote_group")})
         return claims_of(("rule", properties["security_group"], repr(key)))
 
+    @retry_after_lost_reply
     async def delete(self, resource: Resource) -> None:
-        if resource.id is not None and not await self._moved_into_group(resource):
-            await super().delete(resource)
+        if resource.id is None:
+            return
+        if moved := await self._as_its_group_wants_it(resource):
+            live, wanted = moved
+            if _same(live) == _same(wanted):
+                return
+            # A description cannot be changed, so the group gets a new rule.
+            group = {"security_group_id": live["security_group_id"]}
+            resource.private["successor"] = wanted | group
+            await resource.host.save(resource)
+        await super().delete(resource)
+        if successor := resource.private.get("successor"):
+            with suppress(Conflict, NotFound):  # an earlier try has made it, or the group is gone
+                await resource.host.cloud.post("network", _RULES.path, _RULES.wrap(successor))
 
-    async def _moved_into_group(self, resource: Resource) -> bool:
-        """Whether the group's own `rules` now ask for this rule, and so rely on it."""
+    async def _as_its_group_wants_it(self, resource: Resource) -> tuple[Json, Json] | None:
+        """The rule as it is and as the group's own `rules` now ask for it, if they do."""
         group_id = resource.driver_data.get("filters", {}).get("security_group_id")
         group = resource.host.peer(group_id) if group_id else None
-        if group is None or not group.properties.get("rules"):
-            return False
-        item = await self.fetch(resource)
-        return item is not None and rule_key(item) in map(rule_key, await _wanted_rules(group))
+        wanted = await _wanted_rules(group) if group and group.properties else []
+        if not wanted or (live := await self.fetch(resource)) is None:
+            return None
+        return next(((live, rule) for rule in wanted if rule_key(rule) == rule_key(live)), None)

@@ -14,6 +14,14 @@ from hotplate.drivers.lookup import KINDS, look_up, resolve
 from hotplate.drivers.nova import boot
 
 IMAGES = KINDS["glance.image"].collection
+# For each status of a server that was stopped, the action that undoes it.
+STARTED_BY = {
+    "SHUTOFF": "os-start",
+    "PAUSED": "unpause",
+    "SUSPENDED": "resume",
+    "SHELVED": "unshelve",
+    "SHELVED_OFFLOADED": "unshelve",
+}
 
 _SNAPSHOT_PROPERTY = "hotplate_snapshot"
 _IMAGE_IN_PROGRESS = ("saving", "uploading", "importing")
@@ -124,8 +132,15 @@ async def _image_of(cloud: Cloud, server: Json) -> str:
     raise ResourceError("The server cannot be rebuilt: its boot volume came from no image")
 
 
+async def start(cloud: Cloud, server: Json) -> Json:
+    """Get a server running again, in whichever way it was stopped."""
+    if action := STARTED_BY.get(server["status"]):
+        await switch(cloud, server["id"], action, "ACTIVE")
+    return await idle_server(cloud, server["id"])
+
+
 async def switch(cloud: Cloud, id: str, action: str, status: str) -> None:
-    """Suspend or resume."""
+    """Take an action that changes only the status, such as suspend."""
     server = await confirmed_server(cloud, id)
     if server["status"] != status:
         await act(cloud, id, action)

@@ -10,7 +10,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Set
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from ipaddress import ip_address
 
 from hotplate.cloud.client import Cloud
@@ -18,6 +18,8 @@ from hotplate.cloud.transport import Json, NotFound
 from hotplate.drivers.base import Resource, ResourceError
 from hotplate.drivers.compute import SERVERS, in_turn
 from hotplate.drivers.lookup import KINDS, look_up, resolve
+from hotplate.drivers.neutron import addresses
+from hotplate.drivers.neutron.floating import port_claim
 from hotplate.drivers.rest import agrees, claims_of, marker, without_nulls
 from hotplate.language.values import Properties, Value
 
@@ -40,11 +42,12 @@ class Nic:
     floating_ip: str | None = None
     tag: str | None = None
     port_fields: Json = field(default_factory=dict)
+    fixed_ips: list[Json] | None = None  # for a new port, to keep it off an outgoing subnet
 
     @property
     def needs_own_port(self) -> bool:
         """Whether the driver must make the port, because Nova cannot make such a one."""
-        return not self.port and bool(self.subnet or self.port_fields)
+        return not self.port and bool(self.subnet or self.port_fields or self.fixed_ips)
 
     @property
     def address(self) -> Json:
@@ -53,13 +56,13 @@ class Nic:
     def fits(self, port: Json) -> bool:
         if self.port:
             return bool(port["id"] == self.port)
-        addresses = port["fixed_ips"]
+        ips = port["fixed_ips"]
         mac = self.port_fields.get("mac_address") or port["mac_address"]
         return (
             self.network in (None, port["network_id"])
             and mac.lower() == port["mac_address"].lower()
-            and (not self.address or any(self.address.items() <= a.items() for a in addresses))
-            and (not self.port_fields or ("fixed_ips" in self.port_fields) != bool(addresses))
+            and (not self.address or any(self.address.items() <= a.items() for a in ips))
+            and (not self.port_fields or ("fixed_ips" in self.port_fields) != bool(ips))
         )
 
 
@@ -80,7 +83,9 @@ def port_claims(entry: Properties) -> set[tuple[Value, ...]]:
 
 
 def floating_claims(entry: Properties) -> set[tuple[Value, ...]]:
-    return claims_of(("association", entry.get("floating_ip") or None))
+    if not entry.get("floating_ip"):
+        return set()
+    return claims_of(("association", entry["floating_ip"]), port_claim(entry.get("port")))
 
 
 async def wanted_nics(cloud: Cloud, properties: Properties) -> list[Nic]:
@@ -207,7 +212,10 @@ class Interfaces:
         for nic in wanted:
             port = pairs.get(nic)
             if port and port["id"] in _ids(own):
-                await self._set(port, _PLAIN_PORT | nic.port_fields)
+                fields = _PLAIN_PORT | nic.port_fields
+                await self._set(port, fields | await self._port_security(nic, port))
+            if port and not nic.port:
+                await self._leave_outgoing_subnets(nic, port)
             if port and port in attached:
                 port_ids[nic] = port["id"]
             else:
@@ -229,8 +237,11 @@ class Interfaces:
             ports = await self.attached() + own
             await self._remove(pair_up(claimed, ports, _ids(own)).values(), _ids(own))
 
-    async def delete(self) -> None:
+    async def let_go_of_floating_ips(self) -> None:
         await self._let_go_of(list(self.driver_data.get("floating_ips", ())))
+
+    async def delete(self) -> None:
+        await self.let_go_of_floating_ips()
         for port in await self._own():
             await self.cloud.delete("network", PORTS.path_to(port["id"]))
 
@@ -260,7 +271,36 @@ class Interfaces:
     # Ports.
 
     async def _wanted(self) -> list[Nic]:
-        return await wanted_nics(self.cloud, self.resource.properties)
+        nics = await wanted_nics(self.cloud, self.resource.properties)
+        for place, nic in enumerate(nics):
+            if nic.network and not nic.address:
+                fixed_ips = await addresses.for_new_port(self.resource.host, nic.network)
+                nics[place] = replace(nic, fixed_ips=fixed_ips)
+        return nics
+
+    async def _leave_outgoing_subnets(self, nic: Nic, port: Json) -> None:
+        host = self.resource.host
+        outgoing = addresses.outgoing_subnets(host)
+        if not (lost := [ip for ip in port["fixed_ips"] if ip["subnet_id"] in outgoing]):
+            return
+        if nic.floating_ip and any(":" not in ip["ip_address"] for ip in lost):
+            await self._let_go_of([nic.floating_ip])
+        fields = {"fixed_ips": await addresses.for_existing_port(host, port)}
+        await self.cloud.put("network", PORTS.path_to(port["id"]), PORTS.wrap(fields))
+
+    async def _port_security(self, nic: Nic, port: Json) -> Json:
+        """The fields that turn an own port's security on or off, if it is to change."""
+        was_secured = port.get("port_security_enabled", True)
+        secured = nic.port_fields.get("port_security_enabled", was_secured or None)
+        if secured is None:
+            network = await look_up(self.cloud, "neutron.network", port["network_id"])
+            secured = network.get("port_security_enabled", True)
+        if secured == was_secured:
+            return {}
+        groups = await self.security_groups() if secured else []
+        if secured and not groups:
+            groups = [await resolve(self.cloud, "neutron.security_group", "default")]
+        return {"port_security_enabled": secured, "security_groups": groups}
 
     @property
     def _given(self) -> set[str]:
@@ -299,10 +339,13 @@ class Interfaces:
         return str(port["id"])
 
     async def _make_port(self, nic: Nic) -> Json:
+        if not self.driver_data.get("makes_ports"):  # a subnet has become outgoing since `prepare`
+            self.driver_data["makes_ports"] = True
+            await self.resource.host.save(self.resource)
         fields = {
             "name": f"{self.resource.address.name}-port-{nic.index}",
             "network_id": nic.network,
-            "fixed_ips": [nic.address] if nic.address else None,
+            "fixed_ips": [nic.address] if nic.address else nic.fixed_ips,
             "security_groups": await self.security_groups() or None,
         }
         body = without_nulls(fields) | nic.port_fields | {"description": marker(self.resource)}
@@ -399,5 +442,5 @@ def _ids(ports: Iterable[Json]) -> set[str]:
 
 
 def _macs(server: Json) -> set[str]:
-    addresses = (each for listed in server["addresses"].values() for each in listed)
-    return {address.get("OS-EXT-IPS-MAC:mac_addr") for address in addresses}
+    ips = (each for listed in server["addresses"].values() for each in listed)
+    return {ip.get("OS-EXT-IPS-MAC:mac_addr") for ip in ips}

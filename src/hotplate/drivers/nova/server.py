@@ -9,6 +9,7 @@ from typing import Any
 from hotplate.catalog import ResourceType
 from hotplate.cloud.transport import Json
 from hotplate.drivers.base import (
+    RUN_STATE,
     Casualty,
     Driver,
     Effect,
@@ -106,6 +107,9 @@ class Server(Driver, type="OS::Nova::Server"):
             held |= interfaces.port_claims(entry) | interfaces.floating_claims(entry)
         return held
 
+    def floating_ports(self, driver_data: Mapping[str, Any]) -> Set[str]:
+        return set(driver_data.get("floating_ips", {}).values())
+
     def usage(self, properties: Properties) -> Mapping[str, Value]:
         networks = list(disks.entries(properties, "networks")) or [{}]
         sizes = disks.new_volume_sizes(properties)
@@ -182,6 +186,8 @@ class Server(Driver, type="OS::Nova::Server"):
             return
         cloud, id, properties = resource.host.cloud, _id(resource), resource.properties
         server = await actions.confirmed_server(cloud, id)
+        if RUN_STATE in changed:
+            server = await actions.start(cloud, server)
         for name, (rest, body) in _labels(resource).items():
             if name in changed:
                 path = SERVERS.path_to(id, *rest)
@@ -228,7 +234,10 @@ class Server(Driver, type="OS::Nova::Server"):
         status = server["status"]
         if status in ("ERROR", "BUILD", "UNKNOWN"):  # too little of it is there to compare
             return Observation(status != "ERROR", {}, status)
-        return Observation(True, await _drift(resource, server), status)
+        drift = await _drift(resource, server)
+        if status in actions.STARTED_BY and not resource.host.is_suspended:
+            drift[RUN_STATE] = status
+        return Observation(True, drift, status, expected={RUN_STATE: "ACTIVE"})
 
     async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:
         server = await fetch_at(resource.host.cloud, SERVERS, _id(resource), _SHOWN_MICROVERSION)
@@ -253,6 +262,9 @@ class Server(Driver, type="OS::Nova::Server"):
             return False
         await Interfaces(resource).release(claims)
         return True
+
+    async def detach(self, resource: Resource) -> None:
+        await Interfaces(resource).let_go_of_floating_ips()
 
     @retry_after_lost_reply
     async def reclaim(self, resource: Resource) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import ExitStack
 
 from hotplate.cloud.transport import CloudError
@@ -42,7 +42,7 @@ async def delete_all(context: OperationContext) -> None:
 
 
 def prepare_removals(
-    context: OperationContext, leaving: Iterable[int], policies: Iterable[tuple[int, str]]
+    context: OperationContext, leaving: Collection[int], policies: Iterable[tuple[int, str]]
 ) -> None:
     """Refuse before the first call if the guard would refuse later, and store safer policies."""
     rows = context.state.rows
@@ -54,6 +54,9 @@ def prepare_removals(
                 row
             )  # so that one which stays after all gets its own again
             context.journal.write(row)
+    for row in filter(None, map(rows.get, leaving)):
+        if not is_retained(context.state, row):
+            context.host.expect_deletion(row)
 
 
 async def delete_rows(

@@ -16,7 +16,7 @@ from hotplate.errors import HotplateError, NotFoundError
 from hotplate.language.values import Properties
 from hotplate.plan.stack_state import StackState, driver_of
 from hotplate.plan.state_values import AttributeCache
-from hotplate.state.records import COMPLETE, DELETE, FAILED, Part, Stack
+from hotplate.state.records import COMPLETE, DELETE, FAILED, SUSPEND, Part, Stack
 from hotplate.state.resources import Contents, ResourceState
 from hotplate.store.software import Software
 from hotplate.store.store import Store
@@ -38,6 +38,7 @@ class StateReader:
         self.state = state
         self.cloud = cloud
         self.cache = AttributeCache()
+        self._outgoing: dict[str, set[str]] = {}
         self._others: dict[str, StateReader] = {}  # of the project's other stacks, by id
         self._by_id: dict[str | None, list[ResourceState]] | None = None
 
@@ -106,6 +107,17 @@ class StateReader:
 
     def manages(self, id: str) -> bool:
         return any(driver_of(row).holds_data and not row.external for row in self._rows_with(id))
+
+    @property
+    def is_suspended(self) -> bool:
+        return self.stack.action == SUSPEND
+
+    def expect_deletion(self, row: ResourceState) -> None:
+        if row.physical_id is not None:
+            self._outgoing.setdefault(row.canonical_type, set()).add(row.physical_id)
+
+    def outgoing(self, type: str) -> Set[str]:
+        return self._outgoing.get(type, frozenset())
 
     def owner_of(self, id: str) -> tuple[StateReader, ResourceState] | None:
         """The resource that a cloud object is, in this stack or in another of the project."""

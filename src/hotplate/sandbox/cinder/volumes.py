@@ -24,7 +24,7 @@ from hotplate.sandbox.tables import Refusal, Table
 _SOURCES = {"snapshot_id": SNAPSHOT, "source_volid": VOLUME, "backup_id": BACKUP}
 
 
-def make_volume(call: Call, fields: Json) -> Json:
+def make_volume(call: Call, fields: Json, id: str | None = None) -> Json:
     sources = [call.need(table, fields[key]) for key, table in _SOURCES.items() if fields.get(key)]
     source = sources[0] if sources else {}
     size = fields.get("size") or source.get("size")
@@ -36,7 +36,7 @@ def make_volume(call: Call, fields: Json) -> Json:
         image = {"image_id": found["id"], "image_name": found["name"]}
     quotas.check(call, volumes=1, gigabytes=size)
     volume = {
-        "id": new_id(),
+        "id": id or new_id(),
         "status": "creating",
         "size": size,
         "availability_zone": fields.get("availability_zone") or "nova",
@@ -51,6 +51,23 @@ def make_volume(call: Call, fields: Json) -> Json:
         **_of_type(call, fields.get("volume_type") or source.get("volume_type_id") or DEFAULT_TYPE),
     }
     return call.add(VOLUME, volume | ({"volume_image_metadata": image} if image else {}))
+
+
+@service.stand_in("cinder.volume", VOLUME)
+def _foreign_volume(call: Call, id: str, name: str) -> None:
+    volume = make_volume(call, {"name": name, "size": 1}, id)
+    call.save(VOLUME, volume | {"status": "available", "bootable": "true"})
+
+
+def _foreign_copy(table: Table, call: Call, id: str, name: str) -> None:
+    """A snapshot or a backup of a volume that a server can boot from."""
+    image = {"image_id": new_id(), "image_name": name}
+    fields = {"size": 1, "status": "available", "volume_id": new_id(), "description": None}
+    call.add(table, {"id": id, "name": name, "volume_image_metadata": image, **fields})
+
+
+service.stand_in("cinder.snapshot", SNAPSHOT)(partial(_foreign_copy, SNAPSHOT))
+service.stand_in("cinder.backup", BACKUP)(partial(_foreign_copy, BACKUP))
 
 
 def _of_type(call: Call, name_or_id: str) -> Json:

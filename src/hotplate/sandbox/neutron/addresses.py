@@ -42,7 +42,12 @@ def is_taken(call: Call, subnet_id: str, address: str) -> bool:
 
 
 def allocate(
-    call: Call, network_id: str, wanted: list[Json] | None, held: list[Json] | None = None
+    call: Call,
+    network_id: str,
+    wanted: list[Json] | None,
+    held: list[Json] | None = None,
+    *,
+    for_router: bool = False,
 ) -> list[Json]:
     """Addresses for these wishes, or one of each IP version. What is `held` may be kept."""
     subnets = call.find(SUBNET, {"network_id": network_id})
@@ -52,7 +57,7 @@ def allocate(
     spare, given = list(held or ()), list[Json]()
     # Named addresses go first, so that no other wish takes one of them.
     for wish in sorted(wanted, key=lambda wish: not wish.get("ip_address")):
-        subnet = _subnet_for(call, network_id, subnets, wish)
+        subnet = _subnet_for(call, network_id, subnets, wish, for_router=for_router)
         if wish.get("ip_address"):
             ip = {"subnet_id": subnet["id"], "ip_address": str(parse_address(wish["ip_address"]))}
             if ip in given or (ip not in spare and is_taken(call, *ip.values())):
@@ -66,7 +71,9 @@ def allocate(
     return given
 
 
-def _subnet_for(call: Call, network_id: str, subnets: list[Json], wish: Json) -> Json:
+def _subnet_for(
+    call: Call, network_id: str, subnets: list[Json], wish: Json, *, for_router: bool
+) -> Json:
     if wish.get("subnet_id"):
         if (named := call.need(SUBNET, wish["subnet_id"])).get("_stand_in"):
             return named  # nobody knows which network the subnet that it plays is on
@@ -80,7 +87,10 @@ def _subnet_for(call: Call, network_id: str, subnets: list[Json], wish: Json) ->
     address = parse_address(wish["ip_address"])
     for subnet in subnets:
         cidr = parse_range(subnet["cidr"])
-        reserved = address == cidr[0] or (cidr.version == 4 and address == cidr[-1])
+        if cidr.version == 4:
+            reserved = address in (cidr[0], cidr[-1])
+        else:  # the first address is the routers' own, and the default gateway
+            reserved = address == cidr[0] and not for_router
         # Nobody knows the range of the subnet that a stand-in plays.
         if subnet.get("_stand_in") or (
             address in cidr and not (reserved and cidr.num_addresses > 2)

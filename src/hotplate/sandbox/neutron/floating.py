@@ -19,6 +19,9 @@ from hotplate.sandbox.neutron.tables import (
 from hotplate.sandbox.routing import Call
 from hotplate.sandbox.tables import Refusal
 
+# The external network of a stand-in for a floating IP. It may be the one that any router has.
+ANY_OUTSIDE = "00000000-0000-4000-8000-000000000000"
+
 
 class FloatingIps(Api):
     table, path, singular = FLOATING_IP, "/floatingips", "floatingip"
@@ -93,11 +96,22 @@ def _router_between(call: Call, floating: Json, port: Json, ip: Json) -> str | N
     outside_is_foreign = call.need(NETWORK, outside).get("_stand_in")
     if inside_is_foreign or (outside_is_foreign and any("_given" in each for each in routers)):
         return None
+    for router in routers:
+        gateway = (router["external_gateway_info"] or {}).get("network_id")
+        if router.get("_stand_in") or (gateway and _may_be_one(call, gateway, outside)):
+            return str(router["id"])
     raise Refusal(
         404,
         f"External network {outside} is not reachable from subnet {ip['subnet_id']}."
         f" Therefore, cannot associate Port {port['id']} with a Floating IP.",
     )
+
+
+def _may_be_one(call: Call, *network_ids: str) -> bool:
+    """Whether two networks may be one on the other cloud, given once by id and once by name."""
+    networks = [call.need(NETWORK, id) for id in network_ids]
+    by_id = [each for each in networks if each.get("_stand_in") and each["name"] == each["id"]]
+    return len(by_id) == 1 or any(each["id"] == ANY_OUTSIDE for each in by_id)
 
 
 class PortForwardings(Api):

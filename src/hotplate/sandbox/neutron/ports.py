@@ -64,7 +64,9 @@ class Ports(Api):
         item["mac_address"] = item["mac_address"].lower()
         if call.find(PORT, {"mac_address": item["mac_address"], "network_id": network["id"]}):
             raise Refusal(409, f"The mac address {item['mac_address']} is in use.")
-        item["fixed_ips"] = allocate(call, network["id"], item.get("fixed_ips"))
+        is_router = item["device_owner"].startswith("network:router")
+        wishes = item.get("fixed_ips")
+        item["fixed_ips"] = allocate(call, network["id"], wishes, for_router=is_router)
         if "security_groups" not in item:
             default = call.find(SECURITY_GROUP, {"name": "default"})
             item["security_groups"] = [default[0]["id"]] if item["port_security_enabled"] else []
@@ -73,11 +75,14 @@ class Ports(Api):
 
     def updating(self, call: Call, item: Json, changes: Json) -> None:
         if "fixed_ips" in changes:
-            kept = allocate(call, item["network_id"], changes["fixed_ips"], item["fixed_ips"])
-            if kept != item["fixed_ips"] and item.get("_routed"):
+            wishes, held = changes["fixed_ips"], item["fixed_ips"]
+            is_router = bool(item.get("_routed"))
+            kept = allocate(call, item["network_id"], wishes, held, for_router=is_router)
+            if kept != held and is_router:
                 raise Refusal(400, f"Cannot change the address of router port {item['id']}.")
             for floating in call.find(FLOATING_IP, {"port_id": item["id"]}):
-                if all(ip["ip_address"] != floating["fixed_ip_address"] for ip in kept):
+                # Neutron judges the request, so it is not enough that the address would stay.
+                if all(ip.get("ip_address") != floating["fixed_ip_address"] for ip in wishes):
                     raise Refusal(
                         400,
                         f"Cannot update the fixed_ips of the port {item['id']}, because it is"

@@ -42,7 +42,8 @@ class SecurityGroups(Api):
         remove_all(call, RULE, {"remote_group_id": item["id"]})
 
     def derived(self, call: Call, item: Json) -> Json:
-        return {"security_group_rules": call.find(RULE, {"security_group_id": item["id"]})}
+        rules = call.find(RULE, {"security_group_id": item["id"]})
+        return {"security_group_rules": [Rules().view(call, rule) for rule in rules]}
 
 
 def _refuse_if_in_use(call: Call, group: Json) -> None:
@@ -77,9 +78,9 @@ class Rules(Api):
         _check_ports(item)
         if item["remote_ip_prefix"]:
             _check_prefix(item)
-        for other in call.find(RULE, {"security_group_id": item["security_group_id"]}):
-            if rule_key(other) == rule_key(item):
-                raise Refusal(409, f"Security group rule already exists. Rule id is {other['id']}.")
+        item["_key"] = f"{item['security_group_id']} {rule_key(item)}"
+        for other in call.find(RULE, {"_key": item["_key"]}):
+            raise Refusal(409, f"Security group rule already exists. Rule id is {other['id']}.")
 
 
 def _check_prefix(rule: Json) -> None:

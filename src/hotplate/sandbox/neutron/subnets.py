@@ -6,6 +6,7 @@ from ipaddress import collapse_addresses
 from itertools import pairwise
 from typing import Any, ClassVar
 
+from hotplate.catalog.subnets import default_gateway, default_pools
 from hotplate.cloud.transport import Json
 from hotplate.sandbox.neutron.addresses import Range, parse_address, parse_range
 from hotplate.sandbox.neutron.api import Api, invalid, need_if_given
@@ -54,9 +55,11 @@ class Subnets(Api):
                     " overlaps with another subnet",
                 )
         item["cidr"] = str(cidr)
-        item.setdefault("gateway_ip", str(cidr[0] + 1 if cidr.version == 4 else cidr[0]))
+        item.setdefault("gateway_ip", default_gateway(cidr))
+        if item["gateway_ip"]:
+            parse_address(item["gateway_ip"], "gateway_ip")
         if not item.get("allocation_pools"):
-            item["allocation_pools"] = _whole_range(cidr, item["gateway_ip"])
+            item["allocation_pools"] = default_pools(cidr, item["gateway_ip"])
         _check(item)
 
     def updating(self, call: Call, item: Json, changes: Json) -> None:
@@ -88,6 +91,8 @@ def _range_of(call: Call, subnet: Json) -> Range:
     if subnet["subnetpool_id"] is None:
         raise Refusal(400, "A subnetpool must be specified in the absence of a cidr.")
     pool = call.need(SUBNET_POOL, subnet["subnetpool_id"])
+    if pool.get("_stand_in") and subnet["ip_version"] == 6:  # nobody knows which version it has
+        pool |= {"prefixes": ["2001:db8::/32"], "default_prefixlen": 64, "max_prefixlen": 128}
     length = int(length or pool["default_prefixlen"])
     if not pool["min_prefixlen"] <= length <= pool["max_prefixlen"]:
         raise Refusal(400, f"Unable to allocate subnet with prefix length {length}.")
@@ -97,17 +102,6 @@ def _range_of(call: Call, subnet: Json) -> Range:
             if not any(part.overlaps(other) for other in used):
                 return part
     raise Refusal(409, "Failed to allocate subnet: Insufficient prefix space.")
-
-
-def _whole_range(cidr: Range, gateway: str | None) -> list[Json]:
-    first, last = int(cidr[0]), int(cidr[-1])
-    if cidr.num_addresses > 2:
-        first, last = first + 1, last - (cidr.version == 4)
-    spans = [(first, last)]
-    if gateway and first <= (middle := int(parse_address(gateway, "gateway_ip"))) <= last:
-        spans = [(first, middle - 1), (middle + 1, last)]
-    kind = type(cidr[0])
-    return [{"start": str(kind(a)), "end": str(kind(b))} for a, b in spans if a <= b]
 
 
 def _check(subnet: Json) -> None:

@@ -28,7 +28,7 @@ FLOATING_IP = Table(
 )
 PORT_FORWARDING = Table("port_forwarding", ("_parent", "internal_port_id"))
 SECURITY_GROUP = Table("security_group", ("description",))
-RULE = Table("security_group_rule", ("security_group_id", "remote_group_id", "description"))
+RULE = Table("security_group_rule", ("security_group_id", "remote_group_id", "description", "_key"))
 TRUNK = Table("trunk", ("port_id", "sub_ports.port_id"))
 QOS_POLICY = Table("qos_policy")
 QOS_RULE = Table("qos_rule", ("_parent",))

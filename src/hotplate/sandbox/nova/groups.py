@@ -13,6 +13,11 @@ def _with_members(call: Call, group: Json) -> Json:
     return group | {"members": [server["id"] for server in members]}
 
 
+@service.stand_in("nova.server_group", SERVER_GROUP)
+def _foreign_group(call: Call, id: str, name: str) -> None:
+    call.add(SERVER_GROUP, {"id": id, "name": name, "policy": "anti-affinity", "rules": {}})
+
+
 @service.route("GET", "/os-server-groups")
 def _list_groups(call: Call) -> Json:
     return {"server_groups": [_with_members(call, group) for group in call.find(SERVER_GROUP)]}

@@ -24,6 +24,7 @@ from hotplate.sandbox.nova.api import (
 from hotplate.sandbox.routing import USER_ID, Call, new_id
 from hotplate.sandbox.tables import Refusal
 
+_ID = re.compile(r"[0-9a-f-]{36}")  # Nova takes no name for a group
 _NO_HOST = {"code": 500, "message": "No valid host was found. "}
 _LABELLED = ("ACTIVE", "PAUSED", "SUSPENDED", "SHUTOFF")
 # For each action that only changes the status: from what, through which task, to what.
@@ -32,6 +33,10 @@ _SWITCHES = {
     "resume": (("SUSPENDED",), "resuming", "ACTIVE"),
     "os-stop": (("ACTIVE", "ERROR"), "powering-off", "SHUTOFF"),
     "os-start": (("SHUTOFF",), "powering-on", "ACTIVE"),
+    "pause": (("ACTIVE",), "pausing", "PAUSED"),
+    "unpause": (("PAUSED",), "unpausing", "ACTIVE"),
+    "shelve": (_LABELLED, "shelving", "SHELVED_OFFLOADED"),
+    "unshelve": (("SHELVED_OFFLOADED",), "unshelving", "ACTIVE"),
     "reboot": (("ACTIVE", "SHUTOFF", "ERROR"), "rebooting", "ACTIVE"),
     "changePassword": (("ACTIVE",), "updating_password", "ACTIVE"),
 }
@@ -51,9 +56,10 @@ def _checked_name(name: str) -> str:
     return name
 
 
-def _record(call: Call, fields: Json) -> Json:
+def _record(call: Call, fields: Json, group_id: str | None) -> Json:
     image_id = fields.get("imageRef")
-    group_id = call.body().get("os:scheduler_hints", {}).get("group")
+    if _ID.fullmatch(str(group_id)) and call.get(SERVER_GROUP, group_id) is None:
+        call.stand_in("nova.server_group", str(group_id))
     return {
         "id": new_id(),
         "name": _checked_name(fields["name"]),
@@ -85,7 +91,8 @@ def _record(call: Call, fields: Json) -> Json:
 @service.route("POST", "/servers")
 def _create(call: Call) -> Response:
     fields = call.body("server")
-    server, mappings = _record(call, fields), disks.mappings_in(fields)
+    group_id = call.body().get("os:scheduler_hints", {}).get("group")
+    server, mappings = _record(call, fields, group_id), disks.mappings_in(fields)
     flavor = server["flavor"]
     if server["key_name"]:
         keys.need_key(call, server["key_name"])
@@ -101,6 +108,15 @@ def _create(call: Call) -> Response:
     call.add(GUEST, {"id": server["id"], "user_data": fields.get("user_data"), "console": ""})
     call.later(SERVER, server["id"], outcome)
     return Response(202, {"server": {"id": server["id"]}})
+
+
+@service.stand_in("nova.server", SERVER)
+def _foreign_server(call: Call, id: str, name: str) -> None:
+    fields = {"name": name.strip()[:255], "flavorRef": call.stand_in("nova.flavor", "m1.stand-in")}
+    server = _record(call, fields, None) | {"id": id} | state("ACTIVE")
+    interfaces.plug(call, server, {"port": call.stand_in("neutron.port", f"{name}-port"[:255])}, [])
+    call.add(SERVER, interfaces.with_addresses(call, server))
+    call.add(GUEST, {"id": id, "user_data": None, "console": ""})
 
 
 def _connect(call: Call, server: Json, fields: Json, mappings: list[Json]) -> None:

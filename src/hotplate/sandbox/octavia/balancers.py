@@ -17,6 +17,7 @@ from hotplate.sandbox.octavia.api import (
     POOL,
     ZONE,
     Api,
+    service,
 )
 from hotplate.sandbox.routing import Call
 from hotplate.sandbox.tables import Refusal, Table
@@ -169,6 +170,31 @@ class Pools(Provisioned):
             "members": _ids(call, MEMBER, _parent=item["id"]),
             "healthmonitor_id": monitors[0]["id"] if monitors else None,
         }
+
+
+def _foreign_part(api: Provisioned, call: Call, id: str, name: str, fields: Json) -> None:
+    item = {"id": id, "name": name, **api.defaults, **fields, "_parent": None}
+    api.creating(call, item)
+    call.add(api.table, item | {_STATUS: "ACTIVE", "operating_status": "OFFLINE"})
+
+
+@service.stand_in("octavia.loadbalancer", BALANCER)
+def _foreign_balancer(call: Call, id: str, name: str) -> None:
+    subnet_id = call.stand_in("neutron.subnet", f"{name}-subnet"[:255])
+    _foreign_part(Balancers(), call, id, name, {"vip_subnet_id": subnet_id})
+
+
+@service.stand_in("octavia.listener", LISTENER)
+def _foreign_listener(call: Call, id: str, name: str) -> None:
+    fields = {"loadbalancer_id": call.stand_in("octavia.loadbalancer", f"{name}-balancer")}
+    _foreign_part(Listeners(), call, id, name, fields | {"protocol": "HTTP", "protocol_port": 80})
+
+
+@service.stand_in("octavia.pool", POOL)
+def _foreign_pool(call: Call, id: str, name: str) -> None:
+    fields = {"loadbalancer_id": call.stand_in("octavia.loadbalancer", f"{name}-balancer")}
+    fields |= {"protocol": "HTTP", "lb_algorithm": "ROUND_ROBIN"}
+    _foreign_part(Pools(), call, id, name, fields)
 
 
 class Members(Provisioned):

@@ -31,7 +31,7 @@ from hotplate.server.api.stack_views import (
     timestamp,
 )
 from hotplate.server.api.wording import reworded, stack_reason
-from hotplate.state.records import Outputs, Settings
+from hotplate.state.records import ROLLBACK, Outputs, Settings
 from hotplate.store.store import Store
 from hotplate.tree.reader import AWS_REGION
 from hotplate.tree.scope import Scope, TemplateScope
@@ -90,6 +90,9 @@ def _summary_and_outputs(view: StackView, *, with_outputs: bool) -> tuple[Templa
     if view.holder is None:
         engine = view.call.service.engine
         summary = _root_summary(store, engine.limits, root.id, root.revision, view.call.is_reader)
+        # A create that is rolled back goes back to a stack that has nothing.
+        if root.action == ROLLBACK and root.good_revision is None:
+            summary = summary._replace(outputs={})
         return summary, engine.outputs(root) if with_outputs and summary.outputs else Outputs()
     tree = RecordedTree(view, view.address)
     if not isinstance(scope := tree.scope(view.address), TemplateScope):
