@@ -227,3 +227,17 @@ def test_render_gives_the_whole_tree_without_its_secrets(tmp_path, monkeypatch):
 def test_render_refuses_a_template_with_an_error(tmp_path):
     main = write(tmp_path, "main.yaml", resources(web=server("flavr: x")))
     assert hotplate_json("render", main, status=1)["diagnostics"][0]["code"] == "unknown-property"
+
+
+def test_the_settings_name_rules_with_paths_that_are_relative_to_their_file(tmp_path):
+    (tmp_path / "stacks").mkdir()
+    (tmp_path / "policy.yaml").write_text(SMALL_FLAVORS)
+    settings = tmp_path / "hotplate.toml"
+    settings.write_text('[check]\npolicies = ["policy.yaml"]\nselect = ["security"]\n')
+    text = resources(big=sized("m1.large"), net=of("Neutron::Net", "shared: true"))
+    main = write(tmp_path / "stacks", "main.yaml", text)
+    found = hotplate_json("check", main, status=1)["diagnostics"]
+    assert [each["code"] for each in found] == ["small-flavors", "shared-with-all"]
+    settings.write_text('[check]\nselect = ["securty"]\n')
+    said = hotplate("check", main, status=2).stderr
+    assert "hotplate.toml:2: there is no rule set 'securty'" in said

@@ -28,6 +28,7 @@ from hotplate.project.settings import hold_to_known_codes, settings_for
 class _Job(NamedTuple):
     template: str
     inputs: Inputs
+    ruleset: Ruleset = Ruleset()  # of its stage
 
 
 class _Target(NamedTuple):
@@ -91,6 +92,7 @@ def _target(
 ) -> _Target:
     settings = settings_for(Path() if is_url(path) else path)
     ignore = (*ignore, *settings.ignore)
+    ruleset = ruleset.joined(settings.rules.load(limits))
     folder = Folder()
     if os.path.isdir(path):  # noqa: PTH112 (it never raises)
         folder = discover(Path(path), settings, limits)
@@ -99,13 +101,13 @@ def _target(
     elif not (stacks := settings.stacks_of(Path(path))):
         return _Target([_Job(path, inputs)], folder, inputs, ignore, ruleset)
     jobs = []
-    for template, environments, parameters in stacks:
+    for template, environments, parameters, rules in stacks:
         listed = {key: [value] for key, value in parameters.items()}
         own = inputs._replace(parameters={**listed, **inputs.parameters})
         if environments and not inputs.environments:
             own = own._replace(environments=[os.path.relpath(each) for each in environments])
             note(plain(f"{os.path.relpath(template)}: with {', '.join(own.environments)}"))
-        jobs.append(_Job(str(template), own))
+        jobs.append(_Job(str(template), own, rules.load(limits)))
     return _Target(jobs, folder, inputs, ignore, ruleset)
 
 
@@ -119,9 +121,9 @@ def _run(
         _Job(str(path), target.inputs._replace(parameters={}, parameter_files={}))
         for path in run.check_the_rest()
     )
-    for template, inputs in chain(target.jobs, rest):
+    for template, inputs, ruleset in chain(target.jobs, rest):
         try:
-            run.add(inputs.sources(template, limits))
+            run.add(inputs.sources(template, limits), ruleset)
         except TemplateError as error:
             unreadable += present(error.diagnostics, _bundle_without_files(template))
     return run, unreadable

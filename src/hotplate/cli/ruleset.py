@@ -11,7 +11,7 @@ import click
 from hotplate.check.policies import RULE_SETS
 from hotplate.cli.options import FILE, Command
 from hotplate.limits import Limits
-from hotplate.project.policy_files import load_ruleset
+from hotplate.project.policy_files import RuleSources
 
 
 def ruleset_options(command: Command) -> Command:
@@ -33,7 +33,7 @@ def ruleset_options(command: Command) -> Command:
     )
     @wraps(command)
     def gather(*args: Any, select: Sequence[str], policies: Sequence[str], **options: Any) -> Any:
-        ruleset = load_ruleset(select, policies, Limits.from_environment())
+        ruleset = RuleSources(select, policies).load(Limits.from_environment())
         return command(*args, ruleset=ruleset, **options)
 
     return gather

@@ -35,7 +35,7 @@ class Analysis:
 
     def __init__(self, stack: Stack, texts: Mapping[Path, str], limits: Limits) -> None:
         self.stack = stack
-        template, environments, parameters = stack
+        template, environments, parameters, _ = stack
         names = list(map(str, environments))
         bundle = load_bundle(str(template), names, parameters, limits=limits, overrides=texts)
         self.program = Program(bundle, limits)
@@ -56,7 +56,9 @@ class Analysis:
             return span._replace(file=str(self.path_of(span.file))) if is_file else root
 
         root = Span(str(self.stack.template))
-        for each in check(self.program, ignore=settings_for(self.stack.template).ignore):
+        settings, limits = settings_for(self.stack.template), self.program.limits
+        ruleset = settings.rules.load(limits).joined(self.stack.rules.load(limits))
+        for each in check(self.program, ignore=settings.ignore, ruleset=ruleset):
             yield each.relocated(placed)
 
 

@@ -17,6 +17,7 @@ from hotplate.check import Ruleset, check_model, cloud_objects, heat_client
 from hotplate.check.cloud_objects import CloudName
 from hotplate.check.findings import Finding, present
 from hotplate.check.model import CheckModel
+from hotplate.check.policies import NO_RULESET
 from hotplate.check.walk import model_of
 from hotplate.errors import HotplateError
 from hotplate.language.bundle import Bundle
@@ -60,13 +61,14 @@ class FolderCheck:
         # The first stack that has each file in its bundle, and the file's name there.
         self._holders: dict[Path, tuple[Program, Sources, str]] = {}
 
-    def add(self, sources: Sources) -> None:
-        """Check a stack."""
+    def add(self, sources: Sources, own: Ruleset = NO_RULESET) -> None:
+        """Check a stack, which may have rules of its own beside those of the folder."""
         bundle = sources.bundle
         program = Program(bundle, self._limits)
         for name in bundle.files:
             self._holders.setdefault(path_in(bundle, name), (program, sources, name))
-        self._check(program, sources, path_in(bundle, bundle.template) in self._folder.nested)
+        is_nested = path_in(bundle, bundle.template) in self._folder.nested
+        self._check(program, sources, self._ruleset.joined(own), is_nested)
 
     def check_the_rest(self) -> Iterator[Path]:
         """Check each template that no stack has opened, under the environment that maps it.
@@ -78,7 +80,7 @@ class FolderCheck:
                 continue
             if path in self._holders:
                 program, sources, name = self._holders[path]
-                self._check(program.rooted_at(name), sources, is_nested=True)
+                self._check(program.rooted_at(name), sources, self._ruleset, is_nested=True)
             else:
                 yield path
 
@@ -89,12 +91,12 @@ class FolderCheck:
             for finding in present(found, bundle, self._limits)
         ]
 
-    def _check(self, program: Program, sources: Sources, is_nested: bool) -> None:
+    def _check(self, program: Program, sources: Sources, ruleset: Ruleset, is_nested: bool) -> None:
         bundle, model = program.bundle, model_of(program, complete=False)
         others = list(heat_client.check(model, sources.encodings))
         if self._look_up:
             others += cloud_objects.check(model, self._look_up(cloud_objects.names_in(model)))
-        found, undecided = check_model(model, self._ignore, self._ruleset, others)
+        found, undecided = check_model(model, self._ignore, ruleset, others)
         self.undecided += undecided
         if is_nested:
             found = [each for each in found if not _is_for_want_of_a_parent(model, each)]

@@ -12,6 +12,7 @@ from hotplate.check.explanations import codes
 from hotplate.errors import UsageError
 from hotplate.language.spelling import choices, suggestion
 from hotplate.language.values import Value
+from hotplate.project.policy_files import RULE_KEYS, RuleSources, rule_sources
 from hotplate.project.sources import absolute
 from hotplate.project.stages import Stage, read_stages
 from hotplate.project.toml_file import TABLES, TEXT, TEXTS, Shape, TomlFile
@@ -19,7 +20,12 @@ from hotplate.project.toml_file import TABLES, TEXT, TEXTS, Shape, TomlFile
 SETTINGS_FILE = "hotplate.toml"
 
 _FILE = {"check": Shape("a table", dict), "stages": TABLES, "stacks": TABLES}
-_SETTINGS = {"ignore": TEXTS, "exclude": TEXTS, "stacks": Shape("a list of tables", list, dict)}
+_SETTINGS = {
+    "ignore": TEXTS,
+    "exclude": TEXTS,
+    "stacks": Shape("a list of tables", list, dict),
+    **RULE_KEYS,
+}
 _STACK = {
     "template": TEXT,
     "environments": TEXTS,
@@ -31,6 +37,7 @@ class Stack(NamedTuple):
     template: Path
     environments: Sequence[Path] = ()
     parameters: Mapping[str, Value] = {}
+    rules: RuleSources = RuleSources()  # those of its stage
 
 
 class Settings(NamedTuple):
@@ -41,6 +48,7 @@ class Settings(NamedTuple):
     exclude: Sequence[str] = ()  # patterns for paths from `folder`
     stacks: Sequence[Stack] = ()
     stages: Mapping[str, Stage] = {}
+    rules: RuleSources = RuleSources()
 
     def stage(self, name: str) -> Stage:
         if name in self.stages:
@@ -90,7 +98,8 @@ def _read_settings(file: TomlFile) -> Settings:
         hold_to_known_codes(ignore, file.place(("check", "ignore")))
     stacks = [_read_stack(file, *each) for each in enumerate(table.get("stacks", ()))]
     exclude = [os.path.normpath(each) for each in table.get("exclude", ())]
-    return Settings(file.path.parent, ignore, exclude, stacks, read_stages(file))
+    rules = rule_sources(file, ("check",), table)
+    return Settings(file.path.parent, ignore, exclude, stacks, read_stages(file, rules), rules)
 
 
 def _read_stack(file: TomlFile, index: int, table: dict[str, Value]) -> Stack:

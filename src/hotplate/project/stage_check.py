@@ -54,6 +54,7 @@ def check_stages(
 class _StageCheck:
     def __init__(self, stage: Stage, limits: Limits, overrides: Mapping[Path, str]) -> None:
         self._limits, self._overrides = limits, overrides
+        self._rules = stage.rules
         self._read = {
             each.stack for stack in stage.stacks.values() for each in stack.reads.values()
         }
@@ -78,7 +79,8 @@ class _StageCheck:
             secret += [name] if is_secret else []
         with suppress(HotplateError):  # the check of its template reports that
             values = self._fitting(stack, values, secret)
-        self.stacks.append(Stack(Path(stack.template), list(map(Path, stack.environments)), values))
+        environments = list(map(Path, stack.environments))
+        self.stacks.append(Stack(Path(stack.template), environments, values, self._rules))
 
     def _output(self, source: OutputRef, span: Span) -> tuple[Value, bool]:
         """What is known of an output, and whether it is secret. Of a secret, that is the type."""

@@ -13,13 +13,20 @@ from hotplate.language.bundle import is_url
 from hotplate.language.diagnostics import Span
 from hotplate.language.spelling import choices
 from hotplate.language.values import Value
+from hotplate.project.policy_files import RULE_KEYS, RuleSources, rule_sources
 from hotplate.project.sources import absolute
 from hotplate.project.toml_file import TABLES, TEXT, TEXTS, Key, Shape, TomlFile
 
 _KEY = re.compile(r"[A-Za-z0-9_-]+")  # of a stage or a stack; a dot would split `STACK.OUTPUT`
 _STACK_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_.-]{0,254}")
 _TEXT_TABLE = Shape("a table of strings", dict, str)
-_STAGE = {"sandbox": Shape("true or false", bool), "cloud": TEXT, "state": TEXT, "stacks": TABLES}
+_STAGE = {
+    "sandbox": Shape("true or false", bool),
+    "cloud": TEXT,
+    "state": TEXT,
+    "stacks": TABLES,
+    **RULE_KEYS,
+}
 _DECLARATIONS = {
     "protect": TEXTS,
     "ignore_changes": Shape("a table of lists of strings", dict, list),
@@ -69,6 +76,7 @@ class Stage(NamedTuple):
     cloud: str | None  # an entry of clouds.yaml
     state: str | None  # a URL
     stacks: Mapping[str, StackDefinition]  # by key, in the order of the file
+    rules: RuleSources = RuleSources()  # its own, and those of [check]
 
     def stack(self, key: str) -> StackDefinition:
         if key not in self.stacks:
@@ -77,12 +85,21 @@ class Stage(NamedTuple):
         return self.stacks[key]
 
 
-def read_stages(file: TomlFile) -> dict[str, Stage]:
+def read_stages(file: TomlFile, shared: RuleSources) -> dict[str, Stage]:
     """The stages of a file whose `stages` and `stacks` are tables of tables. Raises UsageError."""
     for key, table in file.table.get("stacks", {}).items():
         _require_stack(file, ("stacks", key), table)
     stages = file.table.get("stages", {})
-    return {name: _read_stage(file, name, table) for name, table in stages.items()}
+    return {
+        name: _read_stage(file, name, table)._replace(rules=_rules(file, name, table, shared))
+        for name, table in stages.items()
+    }
+
+
+def _rules(file: TomlFile, name: str, table: dict[str, Any], shared: RuleSources) -> RuleSources:
+    paths = [each.replace("{stage}", name) for each in table.get("policies", ())]
+    own = rule_sources(file, ("stages", name), table | {"policies": paths})
+    return RuleSources([*shared.select, *own.select], [*shared.policies, *own.policies])
 
 
 def _read_stage(file: TomlFile, name: str, table: dict[str, Any]) -> Stage:
