@@ -116,6 +116,7 @@ def ask_commands(home, template, inputs, choose):
         "which": hotplate_json("snapshot", "list", "demo")[0]["id"],
         "id": "private",
         "new_key": key,
+        "folder": scratch / "exported",
     }
     for name, command in commands():
         calls = _calls(name, command, values, template, inputs)

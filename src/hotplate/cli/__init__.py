@@ -58,6 +58,7 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "events": ("stacks:events", "List what has happened to a stack."),
         "outputs": ("stacks:outputs", "Print a stack's outputs."),
         "history": ("stacks:history", "List a stack's operations and revisions."),
+        "export": ("export:export", "Write the files that a stack was deployed from."),
         "graph": ("graph:graph", "Draw a stack or a template, as Mermaid, DOT or HTML."),
         "ui": ("ui:ui", "Watch the stacks in a browser."),
         "inventory": ("inventory:inventory", "Print a stack's servers for Ansible."),

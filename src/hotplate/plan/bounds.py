@@ -45,7 +45,7 @@ class Bounds(Form):
         if _is_within(address, self.unforeseen):
             return ""
         # What an earlier run of the same plan has made may be finished in any way.
-        is_ours = step.row is None or step.row.made_by > self.after
+        is_ours = step.row is None or step.row.is_made_after(self.after)
         bound, fate = self.steps.get(str(address)), f"would be {_FATES[step.action]}"
         if bound is None:
             return "" if is_ours and _is_within(address, self.rolling) else fate

@@ -176,6 +176,10 @@ class ResourceState:
             return False
         return self.status == COMPLETE or self.action in (SUSPEND, RESUME, CHECK, SNAPSHOT)
 
+    def is_made_after(self, operation: int) -> bool:
+        """Whether a later operation has made its object, and not merely taken it over."""
+        return self.made_by > operation and not self.adopted
+
     def waits_at(self, hook: str) -> bool:
         return self.waiting is not None and self.waiting.hook == hook
 
