@@ -1,18 +1,23 @@
 import asyncio
 from collections import Counter
+from contextlib import nullcontext
 
 import pytest
 
 from hotplate.cloud.client import RETRIES, Cloud
+from hotplate.cloud.deadlines import Stalled, announcer
+from hotplate.cloud.features import Feature, Unsupported
 from hotplate.cloud.transport import (
     CALLS_IN_FLIGHT,
     CloudError,
     Collection,
     Conflict,
     LostReply,
+    Misrouted,
     Response,
     Unreachable,
     error_from,
+    object_path,
     path_of,
 )
 from hotplate.errors import HotplateError
@@ -57,7 +62,15 @@ def test_a_create_that_may_have_happened_is_never_sent_again(trouble):
     assert len(transport.requests) == 1
 
 
-@pytest.mark.parametrize("trouble", [Response(429), Unreachable("refused")])
+@pytest.mark.parametrize(
+    "trouble",
+    [
+        Response(429),
+        Response(498),
+        Response(413, None, {"retry-after": "2"}),
+        Unreachable("refused"),
+    ],
+)
 def test_a_create_that_cannot_have_happened_is_retried(trouble):
     assert send(Scripted(trouble, OK), "POST") is OK
 
@@ -69,10 +82,50 @@ def test_retries_back_off_and_end():
     assert transport.times == [0.5 * (2**n - 1) for n in range(RETRIES + 1)]
 
 
-def test_retry_after_is_honoured():
-    transport = Scripted(Response(429, None, {"retry-after": "7"}), OK)
+@pytest.mark.parametrize("seconds", [7, 90])
+def test_retry_after_is_honoured(seconds):
+    transport = Scripted(Response(429, None, {"retry-after": str(seconds)}), OK)
     send(transport, "GET")
-    assert transport.times == [0, 7]
+    assert transport.times == [0, seconds]
+
+
+@pytest.mark.parametrize("headers", [{}, {"retry-after": "0"}])
+def test_cinders_quota_error_is_no_rate_limit(headers):
+    transport = Scripted(Response(413, {"overLimit": {"message": "Over quota"}}, headers), OK)
+    with pytest.raises(CloudError, match="Over quota"):
+        send(transport, "POST")
+
+
+def too_new(message):
+    return Response(406, {"computeFault": {"code": 406, "message": message}})
+
+
+YOGA = too_new("Version 2.96 is not supported by the API. Minimum is 2.1 and maximum is 2.90.")
+
+
+@pytest.mark.parametrize(("refusal", "newest"), [(YOGA, "2.90"), (too_new("No."), "2.60")])
+def test_an_older_service_is_asked_at_its_newest_microversion(refusal, newest):
+    async def scenario():
+        for version in ("2.96", "2.96", "2.10"):
+            await cloud.get("compute", "/servers", microversion=version)
+
+    cloud = Cloud(Scripted(refusal, OK))
+    run_in_virtual_time(scenario())
+    sent = [request.microversion for request in cloud.transport.requests]
+    assert sent == ["2.96", newest, newest, "2.10"]
+
+
+def test_a_call_that_needs_a_feature_is_never_sent_without_it():
+    cloud, feature = Cloud(Scripted(YOGA, OK)), Feature("this", "compute", "Zed", "2.93")
+    with pytest.raises(Unsupported, match=r"Nova 2.93 \(OpenStack Zed or later\).* has 2.90"):
+        run_in_virtual_time(cloud.post("compute", "/servers", needs=feature))
+    assert len(cloud.transport.requests) == 1
+
+
+def test_a_cloud_from_before_queens_is_refused():
+    cloud = Cloud(Scripted(too_new("Minimum is 2.1 and maximum is 2.53.")))
+    with pytest.raises(Unsupported, match="Queens or later"):
+        run_in_virtual_time(cloud.get("compute", "/servers", microversion="2.96"))
 
 
 def test_a_refusal_is_not_retried_and_carries_its_request_id():
@@ -102,6 +155,14 @@ def test_text_stays_one_segment_of_a_path():
     for text in ("", ".", ".."):
         with pytest.raises(HotplateError):
             path_of("os-keypairs", text)
+
+
+@pytest.mark.parametrize(
+    ("name", "path"),
+    [("dir/a b?", "/box/dir/a%20b%3F"), ("dir/", "/box/dir/"), ("a/../b", "/box/a%2F..%2Fb")],
+)
+def test_an_objects_slashes_are_quoted_only_where_they_would_lead_elsewhere(name, path):
+    assert object_path("box", name) == path
 
 
 @pytest.mark.parametrize(
@@ -245,6 +306,69 @@ def test_a_cancelled_waiter_does_not_disturb_the_others():
         return await second
 
     assert run_in_virtual_time(scenario()) >= 1
+
+
+class Interrupted(Building):
+    """It answers with the trouble until the given time."""
+
+    def __init__(self, ready_at, trouble, until):
+        super().__init__(ready_at)
+        self.trouble, self.until = trouble, until
+
+    async def send(self, request):
+        if now() >= self.until:
+            return await super().send(request)
+        if isinstance(self.trouble, Exception):
+            raise self.trouble
+        return self.trouble
+
+
+@pytest.mark.parametrize("ids", ["a", "abc"])
+@pytest.mark.parametrize(
+    "trouble", [Response(503), Response(429), Unreachable("refused"), LostReply("lost")]
+)
+def test_polls_outlast_an_outage(trouble, ids):
+    cloud = Cloud(Interrupted(dict.fromkeys(ids, 1), trouble, until=500))
+    times = run_in_virtual_time(together(seen_active(cloud, id) for id in ids))
+    assert all(500 <= time < 540 for time in times)
+
+
+@pytest.mark.parametrize(
+    ("trouble", "minutes"), [(Unreachable("down"), 11), (Misrouted("down"), 2)]
+)
+def test_an_outage_that_lasts_ends_the_wait(trouble, minutes):
+    cloud = Cloud(Interrupted({"a": 1}, trouble, until=minutes * 60))
+    with pytest.raises(Unreachable, match="down"):
+        run_in_virtual_time(seen_active(cloud, "a"))
+
+
+def test_a_wait_says_what_it_waits_for_and_ends_after_an_hour():
+    async def scenario():
+        announcer.set(lambda text: said.append((round(now() / 60), text)))
+        for _ in range(3):  # those who have queued behind the first do not wait again
+            with pytest.raises(
+                Stalled, match=r"60 minutes of waiting for server a .*: it is BUILD"
+            ):
+                await seen_active(cloud, "a")
+        return now()
+
+    said, cloud = [], Cloud(Building({"a": 10_000}))
+    assert 3600 <= run_in_virtual_time(scenario()) < 3610
+    assert said == [(1, "Waiting for server a to be ready: it is BUILD")]
+
+
+@pytest.mark.parametrize(("steps", "ends"), [(100, None), (2, 3600 + 1800)])
+def test_only_a_new_state_is_progress(steps, ends):
+    class Progressing(Building):
+        def _server(self, id):
+            return super()._server(id) | {"progress": now() // 1800 % steps}
+
+    async def scenario():
+        with pytest.raises(Stalled) if ends else nullcontext():
+            await seen_active(Cloud(Progressing({"a": 9000})), "a")
+        return now()
+
+    assert run_in_virtual_time(scenario()) == pytest.approx(ends or 9000, abs=15)
 
 
 def test_calls_in_flight_are_bounded():

@@ -21,10 +21,12 @@ from hotplate.cloud.transport import (
     AccessError,
     CloudIdentity,
     LostReply,
+    Misrouted,
     NoSuchService,
     Request,
     Response,
     Unreachable,
+    error_from,
     service_name,
 )
 
@@ -44,6 +46,13 @@ _VERSIONS = {
     "load-balancer": "v2",
     "network": "v2.0",
 }
+# Older APIs that a catalog may name, and beside which the service has the one above. Nova's is
+# the same code with microversions turned off.
+_LEGACY_VERSIONS = {"compute": "v2", "block-storage": "v2", "identity": "v2.0", "image": "v1"}
+_VERSIONED_URL = re.compile(r"(?P<base>.*[^/])/(?P<version>v\d+(\.\d+)?)(?P<project>/.*)?")
+# Every service's replies have one of these, unless a proxy strips it.
+_REQUEST_IDS = ("x-openstack-request-id", "x-compute-request-id", "x-trans-id")
+_FAULT_KEYS = ("itemNotFound", "NeutronError", "faultstring", "error_message")
 _LOGIN_ADVICE = "Check the cloud's entry in clouds.yaml, or the OS_* variables of your openrc."
 
 # One pool for each service of each cloud bounds the calls of the whole process.
@@ -156,14 +165,13 @@ class OpenStackTransport:
                 raise NoSuchService(
                     f"This cloud has no {service_name(service)} ({service} service)"
                 )
-            url = url.rstrip("/")
-            if service in _VERSIONS and not re.search(r"[^/]/v\d+(\.\d+)?(/|$)", url):
-                url += f"/{_VERSIONS[service]}"
-            self._roots[service] = url
+            self._roots[service] = _versioned(service, url.rstrip("/"))
         return self._roots[service]
 
     def _send(self, request: Request) -> Response:
         root = self._root(request.service)
+        if request.unversioned and (parts := _VERSIONED_URL.fullmatch(root)):
+            root = parts["base"]
         with self._logging_in():
             self.session.get_auth_headers()  # so that a failed login is never a lost reply
         options: dict[str, Any] = {"params": request.params, "data": request.data}
@@ -191,7 +199,9 @@ class OpenStackTransport:
                 body = reply.json()
             except ValueError:
                 body = reply.content
-        return Response(reply.status_code, body, headers)
+        response = Response(reply.status_code, body, headers)
+        _refuse_if_foreign(request.service, root, response)
+        return response
 
     @contextmanager
     def _logging_in(self) -> Iterator[None]:
@@ -212,6 +222,42 @@ class OpenStackTransport:
         if isinstance(error, down):
             return Unreachable(f"Cannot reach {where}", _LOGIN_ADVICE)
         return AccessError(f"Cannot log in to {where}: {error}", _LOGIN_ADVICE)
+
+
+def _versioned(service: str, url: str) -> str:
+    """The root of the API that the drivers speak, given the service's endpoint."""
+    parts = _VERSIONED_URL.fullmatch(url)
+    if parts is None:
+        return f"{url}/{_VERSIONS[service]}" if service in _VERSIONS else url
+    if parts["version"] == _LEGACY_VERSIONS.get(service):
+        return f"{parts['base']}/{_VERSIONS[service]}{parts['project'] or ''}"
+    return url
+
+
+def _refuse_if_foreign(service: str, root: str, response: Response) -> None:
+    """Raise for a gateway's reply that would pass for the service's "it is gone" or "done"."""
+    if any(name in response.headers for name in _REQUEST_IDS):
+        return
+    where = f"{service_name(service)} at {root}"
+    if response.status == 404 and not _is_not_found_fault(response.body):
+        said = error_from(service, response).said
+        raise Misrouted(
+            f"Cannot reach {where}: something in front of it said: {said} (HTTP 404)",
+            "Check the service's endpoint, and the proxy or gateway that serves it.",
+        )
+    is_page = response.body and "html" in response.headers.get("content-type", "")
+    if response.status < 300 and is_page:
+        raise LostReply(f"A web page came in place of the reply from {where}")
+
+
+def _is_not_found_fault(body: Any) -> bool:
+    """Whether the body has the shape in which one of the services says 404."""
+    if not isinstance(body, dict):
+        return False
+    if any(key in body for key in _FAULT_KEYS):
+        return True
+    fault = body["error"] if "code" not in body and isinstance(body.get("error"), dict) else body
+    return str(fault.get("code")).startswith("404") and ("title" in fault or "type" in fault)
 
 
 def _broken_call(service: str, root: str, error: BaseException) -> AccessError | LostReply:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from email.utils import mktime_tz, parsedate_tz
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 from urllib.parse import quote
 
@@ -44,6 +46,13 @@ def path_of(*segments: object) -> str:
     return "".join("/" + quote(text, safe="") for text in texts)
 
 
+def object_path(container: str, name: str) -> str:
+    """The path of a Swift object. Its slashes stay as they are, since Apache refuses %2F."""
+    if {".", ".."}.isdisjoint(name.split("/")):
+        return f"{path_of(container)}/{quote(name)}"
+    return path_of(container, name)
+
+
 @dataclass(frozen=True, slots=True)
 class Request:
     """One call to a service."""
@@ -56,6 +65,7 @@ class Request:
     data: bytes | None = field(default=None, repr=False)
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     microversion: str | None = None
+    unversioned: bool = False  # the path starts above the version, where a service describes itself
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +86,11 @@ class Collection:
     microversion: str | None = None
     list_path: str | None = None  # where whole objects are listed, if not at `path`
     list_params: tuple[tuple[str, str | tuple[str, ...]], ...] = ()  # sent with every listing
+
+    @property
+    def noun(self) -> str:
+        """What a message calls one of its objects."""
+        return (self.singular or (self.plural or "object").removesuffix("s")).replace("_", " ")
 
     def under(self, parents: Mapping[str, Any]) -> Collection:
         if "{" not in self.path:
@@ -129,6 +144,10 @@ class Unreachable(AccessError):
     """No connection was made."""
 
 
+class Misrouted(Unreachable):
+    """Something in front of the service has answered 404, which says nothing about the object."""
+
+
 class NoSuchService(AccessError):
     """The cloud's catalog lacks the service."""
 
@@ -165,8 +184,24 @@ class Conflict(CloudError):
     """409"""
 
 
+class RateLimited(CloudError):
+    """The request was turned away because too many came, and had no effect."""
+
+
+def retry_after(response: Response) -> float:
+    """The seconds that the reply asks a client to wait, or 0."""
+    asked = response.headers.get("retry-after", "").strip()
+    if re.fullmatch(r"\d+(\.\d+)?", asked):
+        return float(asked)
+    date = parsedate_tz(asked)
+    return max(mktime_tz(date) - time.time(), 0) if date else 0
+
+
 def error_from(service: str, response: Response) -> CloudError:
     kinds = {400: BadRequest, 403: Forbidden, 404: NotFound, 409: Conflict}
+    kinds |= {429: RateLimited, 498: RateLimited}  # the latter is Swift's
+    if response.status == 413 and retry_after(response) > 0:  # Cinder's quota error asks for 0
+        kinds[413] = RateLimited
     said = " ".join(_plain_words(response.body).split()) or "nothing"  # clipped once it is masked
     request_id = response.headers.get("x-openstack-request-id", "")
     return kinds.get(response.status, CloudError)(response.status, service, said, request_id)

@@ -65,6 +65,8 @@ class Call(Objects):
 
     def dispatch(self) -> Response:
         request = self.request
+        if request.unversioned:
+            return _description(request)
         for pattern, handler in _routes().get((request.service, request.method), ()):
             if match := pattern.fullmatch(request.path):
                 result = handler(self, **{k: unquote(v) for k, v in match.groupdict().items()})
@@ -110,6 +112,7 @@ class Service:
     def __init__(self, type: str) -> None:
         self.type = type
         self.routes: list[tuple[str, re.Pattern[str], Handler]] = []
+        self.descriptions: dict[str, Json] = {}  # by their paths, which start above the version
         self.seeds: list[tuple[Seed, bool]] = []
         self.stand_ins: dict[str, tuple[Table, StandIn]] = {}
 
@@ -156,6 +159,13 @@ def _show_stand_in(call: Call, kind: str, name: str) -> Json:
 @cache
 def services() -> list[Service]:
     return [_own, *map(_load_service, _SERVICES.split())]
+
+
+def _description(request: Request) -> Response:
+    for service in services():
+        if service.type == request.service and request.path in service.descriptions:
+            return Response(200, service.descriptions[request.path])
+    raise Refusal(404, f"The sandbox has no {request.path} above the API.")
 
 
 def _load_service(name: str) -> Service:

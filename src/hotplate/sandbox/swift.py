@@ -13,6 +13,11 @@ from hotplate.sandbox.routing import Call, Service
 from hotplate.sandbox.tables import Refusal, Table
 
 service = Service("object-store")
+service.descriptions["/info"] = {
+    "swift": {},
+    "tempurl": {"allowed_digests": ["sha1", "sha256", "sha512"]},
+    "versioned_writes": {"allowed_flags": ["x-versions-location"]},
+}
 
 ACCOUNT = Table("account", listed=False)
 CONTAINER = Table("container")
