@@ -141,6 +141,7 @@ def plan_json(prepared: PreparedOperation, review: Review) -> dict[str, Any]:
         "changes": list(map(_change_json, prepared.plan.changes)),
         "fallbacks": [each._asdict() for each in review.fallbacks],
         "renames": [{"old": str(old), "new": str(new)} for old, new in review.renames],
+        "unrepaired": list(prepared.plan.unrepaired),
         "quotas": [each._asdict() for each in review.quotas],
         "outside_files": _outside_files(prepared),
         "moves": [{"old": old, "new": new} for old, new in prepared.options.moves],
@@ -210,6 +211,7 @@ def plan_text(
             _move_lines(prepared),
             _declared_lines(plan.declared),
             _size_lines(review),
+            (f"{paint('warning', 'yellow')}: {plain(text)}" for text in plan.unrepaired),
             _quota_lines(review.quotas),
             _fallback_lines(review),
         ),
@@ -332,13 +334,17 @@ def _quota_lines(quotas: Sequence[QuotaUse]) -> Iterator[str]:
     if within := [each for each in quotas if each.peak <= each.limit]:
         figures = (f"{each.name} {each.peak:,}/{each.limit:,}" for each in within)
         yield f"Quota at the peak: {', '.join(figures)}"
-    for name, limit, used, peak, final in quotas:
+    for name, limit, used, peak, final, in_turns in quotas:
         if final > limit:
             text = f"{name} needs {final:,} of {limit:,} ({used:,} in use now)"
             yield paint(f"OVER QUOTA: {text}. The cloud will refuse.", "red", bold=True)
         elif peak > limit:
             text = f"{name} needs up to {peak:,} of {limit:,} while old and new exist together"
-            yield paint(f"MAY GO OVER QUOTA: {text}, and {final:,} afterwards.", "yellow")
+            if in_turns:
+                yield paint(f"IN TURNS: {text}, so old ones are deleted as new ones come.", "cyan")
+            else:
+                yield paint(f"MAY GO OVER QUOTA: {text}, and {final:,} afterwards.", "yellow")
+                yield "It cannot go in turns: an old one goes only after its successor is made."
 
 
 def _fallback_lines(review: Review) -> Iterator[str]:

@@ -103,12 +103,13 @@ class Plan(NamedTuple):
     overrides: Mapping[Address, Override | None] = {}
     declared: Declared = Declared()
     looked_for_drift: bool = False
+    unrepaired: Sequence[str] = ()  # the drift that a repair has to leave, each with the reason
     # The rest is for the engine, and never shown.
     destroys: frozenset[int] = frozenset()  # rows certainly or possibly deleted or rebuilt
     leaving: frozenset[int] = frozenset()  # those that are certain to be deleted
     retained: frozenset[int] = frozenset()  # those whose objects stay in the cloud
     policies: Mapping[int, str] = {}  # of those that go under a safer one than their own
-    claimed: Set[tuple[Value, ...]] = frozenset()  # by the objects that are made or updated
+    claimed: Set[tuple[Value, ...]] = frozenset()  # what new and updated objects conflict with
     replace: Mapping[str, int] = {}  # what was asked for, and what is in its way
     also_after: Mapping[str, Sequence[str]] = {}
     named: Sequence[Named] = ()
@@ -119,6 +120,10 @@ class Plan(NamedTuple):
     unforeseen: Sequence[Address] = ()  # what happens at or below these cannot be told yet
     rolling: Sequence[Address] = ()  # groups that make members in batches, with spares among them
     steady: Sequence[str] = ()
+    yielding: Sequence[int] = ()
+    revisit: Sequence[tuple[int, str]] = ()
+    turns: Sequence[str] = ()
+    dropped: Sequence[int] = ()
 
     def completing(self, options: PlanOptions) -> PlanOptions:
         """The options, with what this plan has worked out for the walk."""
@@ -127,6 +132,10 @@ class Plan(NamedTuple):
             replace=self.replace,
             also_after=self.also_after,
             steady=self.steady,
+            yielding=self.yielding,
+            revisit=self.revisit,
+            turns=self.turns,
+            dropped=self.dropped,
             leaving=sorted(self.leaving),
             policies=sorted(self.policies.items()),
         )

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Set
 from functools import cached_property
 
 from hotplate.catalog import named_objects, resource_type
 from hotplate.drivers.base import Effect
 from hotplate.language.values import Value
-from hotplate.plan.stack_state import StackState, driver_of
+from hotplate.plan.changes import Plan
+from hotplate.plan.stack_state import StackState, driver_of, driver_of_type
 from hotplate.state.resources import ResourceState
 from hotplate.tree.graph import reachable
 from hotplate.tree.ordering import ORDERED_TYPES, ties_of
@@ -30,15 +32,15 @@ class Claims:
     @cached_property
     def _holders(self) -> dict[Claim, list[ResourceState]]:
         holders: dict[Claim, list[ResourceState]] = {}
-        for row in _cloud_objects(self._state):
-            for claim in _claims_of(row):
+        for row in cloud_objects(self._state):
+            for claim in claims_held(row):
                 holders.setdefault(claim, []).append(row)
         return holders
 
     def holders(self, wanted: Set[Claim]) -> dict[ResourceState, Set[Claim]]:
         """The rows that hold any of these claims, of those that existed at the first call."""
         rows = {row for claim in wanted for row in self._holders.get(claim, ())}
-        held = {row: _claims_of(row) & wanted for row in rows if row in self._state}
+        held = {row: claims_held(row) & wanted for row in rows if row in self._state}
         return {row: claims for row, claims in held.items() if claims}
 
     def in_the_way(self, holder: ResourceState) -> list[set[ResourceState]]:
@@ -47,7 +49,7 @@ class Claims:
             return []
         offers = ties_of(holder.canonical_type, holder.contents.properties, str).offers
         users, interfaces = set[ResourceState](), set[ResourceState]()
-        for row in _cloud_objects(self._state):
+        for row in cloud_objects(self._state):
             properties = row.contents.properties
             if any(_naming(row, holder)):
                 (interfaces if row.canonical_type == _INTERFACE else users).add(row)
@@ -74,14 +76,40 @@ class Claims:
                     yield dependent
 
 
-def _cloud_objects(state: StackState) -> list[ResourceState]:
+def yielding(plan: Plan, state: StackState) -> list[int]:
+    """The rows that stay, and give up a claim which another resource is to have."""
+    staying = {
+        row: plan.wanted[change.address]
+        for change in plan.changes
+        if change.address in plan.wanted and (row := state.at(change.address))
+        if row.physical_id and not row.external and row.serial not in plan.leaving
+    }
+    if not staying:
+        return []
+    wanted = Counter[Claim]()
+    for change in plan.changes:
+        driver = driver_of_type(change.canonical_type) if change.address in plan.wanted else None
+        if driver is not None and change.action != "delete":
+            wanted.update(driver.conflicts(plan.wanted[change.address]))
+    found = []
+    for row, properties in staying.items():
+        kept, own = driver_of(row).claims(properties), driver_of(row).conflicts(properties)
+        contested = {claim for claim in claims_held(row) if wanted[claim] > (claim in own)}
+        if contested and contested.isdisjoint(kept):
+            found.append(row.serial)
+    return found
+
+
+def cloud_objects(state: StackState) -> list[ResourceState]:
+    """The rows that own something in the cloud."""
     rows = state.rows.values()
     return [
         row for row in rows if driver_of(row).outside_effect and not (row.blank or row.external)
     ]
 
 
-def _claims_of(row: ResourceState) -> set[Claim]:
+def claims_held(row: ResourceState) -> set[Claim]:
+    """The row's claims, with those that an unfinished update may have taken."""
     driver, have = driver_of(row), row.contents
     claims = set(driver.claims(have.properties))
     if have.attempted:

@@ -64,6 +64,10 @@ def in_focus(address: Address, options: PlanOptions) -> bool:
 
 def circumstances(stack: Stack, options: PlanOptions, healthy: Mapping[int, bool]) -> Circumstances:
     replace, repair = {*options.replace.values()}, dict(options.repair)
+    leaving = {*options.leaving}
+    for serial, name in options.revisit:
+        if serial not in leaving:
+            repair[serial] = [*repair.get(serial, ()), name]
     ignored = stack.settings.ignore_changes
     return Circumstances(replace, repair, healthy, going_back=options.going_back, ignored=ignored)
 
@@ -239,6 +243,8 @@ def differs(old: Value, new: Value, renewed: Container[Address | None]) -> bool 
     """Whether two property values differ, or None if that depends on a value not known yet."""
     if isinstance(new, Unknown):
         return True if new.origin in renewed else None
+    if isinstance(old, Unknown):  # only a stack that is read from Heat has such a value
+        return None
     if isinstance(new, dict) and isinstance(old, dict):
         if old.keys() != new.keys():
             # A key whose value turns out to be null or omitted may not be there in the end.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from hotplate.language.types import STRING
 from hotplate.language.values import Properties, Unknown, Value, has_unknown
 from hotplate.masking import Masker, leaves
 from hotplate.plan.changes import Change, Difference, Named, Obstacle, Plan
-from hotplate.plan.claims import Claim, Claims
+from hotplate.plan.claims import Claim, Claims, yielding
 from hotplate.plan.describe import beside, change_of, deletion_of, merged
 from hotplate.plan.diff import Step, circumstances, decide, in_focus, restriction
 from hotplate.plan.fingerprints import Fingerprints
@@ -33,6 +33,7 @@ from hotplate.plan.policies import (
     safest,
     written_policies,
 )
+from hotplate.plan.revisits import Revisit, revisits, with_revisits
 from hotplate.plan.stack_state import SCOPE_DRIVER, StackState, driver_of, driver_of_type
 from hotplate.plan.state_values import AttributeCache, identity_of
 from hotplate.state.options import PlanOptions
@@ -60,6 +61,7 @@ class Goal(NamedTuple):
     options: PlanOptions = PlanOptions()
     changed_parameters: frozenset[str] = frozenset()
     previous: Program | None = None  # what it follows now
+    driver_for: Callable[[str], Driver | None] = driver_of_type  # a forecast of Heat has its own
 
 
 def make_plan(
@@ -67,7 +69,8 @@ def make_plan(
 ) -> Plan:
     """The plan that reaches the goal. Made again once `cache` has what it wants, it is sharper."""
     steady = groups_with_ignored(state, goal.stack.settings.ignore_changes)
-    options = goal.options.evolve(steady=sorted(steady))
+    options = goal.options.evolve(steady=sorted(steady), revisit=())
+    revisited: dict[ResourceState, Revisit] = {}
     while True:
         planner = _Planner(goal._replace(options=options), state, cache, healthy)
         plan = planner.plan()
@@ -77,8 +80,12 @@ def make_plan(
         elif unsteady := steady and steady & _groups_with_changing_members(plan):
             steady -= unsteady
             options = options.evolve(steady=sorted(steady))
+        elif (needed := revisits(plan, state)).keys() - revisited.keys():
+            revisited = needed | revisited
+            staying = (row for row in revisited if row.serial not in plan.leaving)
+            options = options.evolve(revisit=[(r.serial, revisited[r].property) for r in staying])
         else:
-            return plan
+            return with_revisits(plan, state, revisited)._replace(yielding=yielding(plan, state))
 
 
 def _groups_with_changing_members(plan: Plan) -> set[str]:
@@ -263,7 +270,7 @@ class _Planner:
         if node.target.fault or node.resolved is None:
             return None
         chain, name = node.scope.chain, node.target.name
-        if (driver := driver_of_type(name)) is None:
+        if (driver := self._goal.driver_for(name)) is None:
             message, advice = f"hotplate cannot deploy {name}", "`hotplate types` lists what it can"
             self._object([Diagnostic("no-driver", message, node.type_span, advice, chain=chain)])
         elif not (node.resolved.faults or node.resolved.opaque or node.resolved.external_id):
@@ -451,7 +458,7 @@ class _Planner:
             return
         names = want.properties.get("name"), driver.predict_reference(want.properties)
         self._own_names.update(name for name in names if isinstance(name, str))
-        self._claimed |= driver.claims(want.properties)
+        self._claimed |= driver.conflicts(want.properties)
         in_place = step.action == "update" and step.row is not None
         if in_place and step.row is not None:
             objections = driver.objections(step.row.contents.properties, want.properties)

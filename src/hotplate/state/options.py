@@ -78,6 +78,14 @@ class PlanOptions(Form):
     also_after: Mapping[str, Sequence[str]] = field(name="also_after", default={})
     # Rows that are certain to go, whose claims may be taken.
     leaving: Sequence[int] = field(name="leaving", default=())
+    # Those of them that nothing is made in place of, where there are turns.
+    dropped: Sequence[int] = field(name="dropped", default=())
+    # The quotas that have room only if old objects go as new ones come.
+    turns: Sequence[str] = field(name="turns", default=())
+    # Rows that stay, and give up a claim to another.
+    yielding: Sequence[int] = field(name="yielding", default=())
+    # Rows that another's change moves or detaches, each with the property to set again.
+    revisit: Sequence[tuple[int, str]] = field(name="revisit", default=())
     # Rows that get a safer deletion policy than their own, before the first call.
     policies: Sequence[tuple[int, str]] = field(name="policies", default=())
     # Moves to make first, each from one address to another.
@@ -107,4 +115,4 @@ class PlanOptions(Form):
     @property
     def singled_out(self) -> Iterator[int]:
         yield from self.replace.values()
-        yield from (serial for serial, _ in self.repair)
+        yield from (serial for serial, _ in (*self.repair, *self.revisit))

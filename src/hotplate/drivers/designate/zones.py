@@ -12,6 +12,7 @@ from hotplate.drivers.rest import Field, RestDriver, claims_of
 from hotplate.language.values import Properties, Value
 
 _RECORD_SETS = Collection("dns", "/zones/{zone}/recordsets", None, "recordsets")
+_ANY_TYPE = "*"
 
 
 class _DnsDriver(RestDriver):
@@ -73,13 +74,23 @@ def _comes_with(zone: Json, record_set: Json) -> bool:
     return record_set["type"] in ("SOA", "NS") and record_set["name"] == zone["name"]
 
 
+def _name_claims(properties: Properties, *types: Value) -> Set[tuple[Value, ...]]:
+    name = properties.get("name") or None
+    name = name.lower() if isinstance(name, str) else name
+    return claims_of(*(("record set", properties.get("zone"), name, kind) for kind in types))
+
+
 class RecordSet(_DnsDriver, type="OS::Designate::RecordSet"):
     collection = _RECORD_SETS
     parents: ClassVar = {"zone": "designate.zone"}
 
     def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
-        zone, name = properties.get("zone"), properties.get("name") or None
-        return claims_of(("record set", zone, name, properties.get("type")))
+        return _name_claims(properties, properties.get("type"), _ANY_TYPE)
+
+    def conflicts(self, properties: Properties) -> Set[tuple[Value, ...]]:
+        """A CNAME shares its name with no other record."""
+        kind = properties.get("type")
+        return _name_claims(properties, kind, _ANY_TYPE if kind == "CNAME" else "CNAME")
 
     async def create_body(self, resource: Resource) -> Json:
         body = await super().create_body(resource)

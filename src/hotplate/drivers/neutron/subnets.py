@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Set
-from ipaddress import collapse_addresses, ip_network
+from ipaddress import IPv4Network, IPv6Network, collapse_addresses, ip_network
 from typing import Any, ClassVar
 
+from hotplate.catalog.subnets import default_gateway, default_pools
 from hotplate.cloud.transport import Json
 from hotplate.drivers.base import Resource, ResourceError
 from hotplate.drivers.lookup import KINDS
@@ -22,17 +23,16 @@ from hotplate.language.values import Properties, Value
 _NO_GATEWAY = ("", "~")
 
 
-class Range(str):
-    """A range of addresses that, as a claim, is equal to every range that it overlaps."""
+def _range(properties: Properties) -> IPv4Network | IPv6Network | None:
+    try:
+        return ip_network(str(properties.get("cidr")), strict=False)
+    except ValueError:  # it is not known yet, or comes from a pool
+        return None
 
-    def __eq__(self, other: object) -> bool:
-        try:
-            return ip_network(self, strict=False).overlaps(ip_network(str(other), strict=False))
-        except ValueError:
-            return str(self) == other
 
-    def __hash__(self) -> int:
-        return hash(Range)
+def _enclosing(cidr: IPv4Network | IPv6Network) -> list[str]:
+    """The range, and every larger one that holds it."""
+    return [str(cidr.supernet(new_prefix=length)) for length in range(cidr.prefixlen + 1)]
 
 
 def _canonical_pools(pools: list[Json]) -> list[Json]:
@@ -85,9 +85,22 @@ class Subnet(NeutronDriver, type="OS::Neutron::Subnet"):
         return found
 
     def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
-        cidr = properties.get("cidr")
-        held = Range(cidr) if cidr and isinstance(cidr, str) else None
-        return claims_of(("subnet range", properties.get("network"), held))
+        network, cidr = properties.get("network"), _range(properties)
+        if cidr is None:
+            return set()
+        parts = (("part of range", network, each) for each in _enclosing(cidr))
+        return claims_of(("whole range", network, str(cidr)), *parts)
+
+    def conflicts(self, properties: Properties) -> Set[tuple[Value, ...]]:
+        """Two ranges overlap only if one holds the other."""
+        network, cidr = properties.get("network"), _range(properties)
+        if cidr is None:
+            return set()
+        wholes = (("whole range", network, each) for each in _enclosing(cidr))
+        return claims_of(("part of range", network, str(cidr)), *wholes)
+
+    def disturbs(self, old: Properties, new: Properties) -> bool:
+        return bool(old.get("gateway_ip") != new.get("gateway_ip"))
 
     async def create_body(self, resource: Resource) -> Json:
         body = await super().create_body(resource)
@@ -102,7 +115,17 @@ class Subnet(NeutronDriver, type="OS::Neutron::Subnet"):
     ) -> Json:
         if "gateway_ip" in changed and resource.properties.get("gateway_ip") == "auto":
             raise ResourceError("`gateway_ip: auto` works only when a subnet is created")
-        return await super().update_body(resource, previous, changed)
+        body, given = await super().update_body(resource, previous, changed), resource.properties
+        if changed.isdisjoint(("gateway_ip", "allocation_pools")):
+            return body
+        # What is left out goes back to what a new subnet would have.
+        subnet = await self.need(resource)
+        cidr = ip_network(subnet["cidr"])
+        if "gateway_ip" in changed and "gateway_ip" not in given:
+            body["gateway_ip"] = default_gateway(cidr)
+        if not given.get("allocation_pools"):
+            body["allocation_pools"] = default_pools(cidr, (subnet | body)["gateway_ip"])
+        return body
 
     def compares(self, resource: Resource, name: str) -> bool:
         given = (name, resource.properties[name])

@@ -13,6 +13,8 @@ from hotplate.engine.operations.move import relocate_all
 from hotplate.engine.operations.steps import Applier
 from hotplate.engine.operations.walker import Walker
 from hotplate.engine.reading.outputs import recorded_root
+from hotplate.engine.reading.quotas import with_turns
+from hotplate.engine.runtime.cancellation import Halted
 from hotplate.engine.runtime.writer import FOUNDING
 from hotplate.engine.signaling.refresh import refresh_metadata, refresh_outputs
 from hotplate.plan.diff import Step, circumstances, decide, in_focus, restriction
@@ -43,6 +45,7 @@ async def converge(context: OperationContext) -> None:
     if not context.options.planned:
         goal = Goal(stack, context.program, root_parameters(context.program), context.options)
         plan = await host.evaluate(lambda: make_plan(goal, context.state, host.cache, healthy))
+        plan = await with_turns(host.cloud, plan, context.state)
         context = replace(context, options=plan.completing(context.options))
     prepare_removals(context, context.options.leaving, context.options.policies)
     await _Convergence(context, healthy).run()
@@ -76,6 +79,7 @@ class _Convergence:
         self._fingerprints = Fingerprints(
             context.program, self._facts, context.options, self._around.ignored
         )
+        self._drifted = {serial for serial, _ in context.options.repair}
         self._taken: set[ResourceState] = set()
         self._applier = Applier(context, self._taken)
         self._leftovers: dict[ResourceState, None] = {}
@@ -84,7 +88,8 @@ class _Convergence:
     async def run(self) -> None:
         context = self._context
         root = recorded_root(context.host, context.program, self._facts)
-        await self._walker.walk(root, ROOT_SERIAL, root.nodes)
+        with context.cancellation.deferring_failures():
+            await self._walker.walk(root, ROOT_SERIAL, root.nodes)
         self._leftovers.update(dict.fromkeys(self._surplus(ROOT_SERIAL, root.nodes)))
         await delete_rows(context, [row for row in self._leftovers if row not in self._taken])
 
@@ -130,13 +135,26 @@ class _Convergence:
         self._walker.describe(row, node, want)
         if is_new:
             await context.hooks.pause_at(row, "pre", CREATE)
-        acted = await self._act(node, want, row, step)
+        if self._only_repairs(step, want):
+            context.cancellation.defer_failure_of(node.address)
+        try:
+            acted = await self._act(node, want, row, step)
+        except Halted:
+            if context.cancellation.halted or is_new or row.nests:
+                raise
+            return  # only its repair has failed, so what depends on it can go on
         if want is not written:  # so that the next update finds nothing to change
             row.contents.properties = written.properties
             context.journal.write(row)
         context.writer.require(row, requires)
         if acted:
             await context.hooks.pause_at(row, "post", CREATE if is_new else UPDATE)
+
+    def _only_repairs(self, step: Step, want: Resolved) -> bool:
+        row = step.row
+        if row is None or row.serial not in self._drifted:
+            return False
+        return row.contents.properties == want.properties
 
     async def _act(self, node: Node, want: Resolved, row: ResourceState, step: Step) -> bool:
         if row.nests:

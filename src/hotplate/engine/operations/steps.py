@@ -8,15 +8,13 @@ from collections.abc import Awaitable, Container, Set
 from hotplate.cloud.transport import CloudError
 from hotplate.drivers.base import Driver, HeatRecord, Resource, ResourceError
 from hotplate.engine.context import OperationContext
-from hotplate.engine.operations.delete import delete_rows
+from hotplate.engine.operations.room import Room
+from hotplate.engine.operations.turns import Turns
 from hotplate.engine.runtime.intents import create_once, declare
-from hotplate.language.values import Properties
-from hotplate.plan.claims import Claim
 from hotplate.plan.diff import Step, before
-from hotplate.plan.policies import is_retained
 from hotplate.plan.stack_state import driver_of
 from hotplate.plan.state_values import contents_for
-from hotplate.state.records import ADOPT, CHECK, CREATE, DELETE, UPDATE
+from hotplate.state.records import ADOPT, CHECK, CREATE, UPDATE
 from hotplate.state.resources import ResourceState
 from hotplate.tree.definition import Resolved
 from hotplate.tree.scope import Node
@@ -40,7 +38,8 @@ class Applier:
 
     def __init__(self, context: OperationContext, taken: Container[ResourceState]) -> None:
         self._context = context
-        self._taken = taken  # the rows that this operation has settled on
+        self._room = Room(context, taken)
+        self._turns = Turns(context, taken)
 
     async def create(self, node: Node, want: Resolved, row: ResourceState) -> None:
         """Make the resource of a blank row, or finish the one that a row's intent began."""
@@ -50,14 +49,21 @@ class Applier:
             row.adopted, row.made_by = False, context.stack.operation
         with context.reporter.acting(row, CREATE, node):
             resource = context.host.resource(row)
-            if row.physical_id is None:
-                await self._make_room(row, want.properties)
-                if not resumed:
-                    await driver.prepare(resource)
-                    context.host.save_driver_result(resource)
-                await declare(context.host, row, CREATE)
-                await create_once(context.host, row, resource, doubtful=resumed)
-            await self._drive(resource, driver.complete(resource))
+            async with self._turns.turn(row, want.properties):
+                if row.physical_id is None:
+                    await self._begin(row, resource, want, resumed=resumed)
+                await self._drive(resource, driver.complete(resource))
+
+    async def _begin(
+        self, row: ResourceState, resource: Resource, want: Resolved, *, resumed: bool
+    ) -> None:
+        context = self._context
+        async with self._room.made_for(row, want.properties):
+            if not resumed:
+                await driver_of(row).prepare(resource)
+                context.host.save_driver_result(resource)
+            await declare(context.host, row, CREATE)
+            await create_once(context.host, row, resource, doubtful=resumed)
 
     async def refer(self, node: Node, want: Resolved, row: ResourceState) -> None:
         """Point a row at an object that is somebody else's."""
@@ -98,43 +104,53 @@ class Applier:
             context.host.save_driver_result(resource)
 
     async def update(self, node: Node, want: Resolved, row: ResourceState, step: Step) -> None:
-        context, driver, have = self._context, driver_of(row), row.contents
+        context, have, wanted = self._context, row.contents, contents_for(node)
         unfinished = row.has_unfinished_create
-        previous, changed = before(row, want.properties), {*step.changed}
-        resumed, wanted = row.intent == UPDATE, contents_for(node)
         context.host.secrets.note_values(wanted.secret_parts())
         with context.reporter.acting(row, UPDATE, node):
-            await self._make_room(row, want.properties)
-            have.attempted = {name: want.properties.get(name) for name in changed}
-            have.secret = sorted({*have.secret, *want.secret_names})
-            if row.external:
-                row.external, row.adopted, row.made_by = False, True, context.stack.operation
-            await declare(context.host, row, UPDATE)
+            async with self._room.made_for(row, want.properties):
+                await self._change(row, want, {*step.changed}, unfinished=unfinished)
+                have.properties, have.metadata = want.properties, want.metadata
+                have.attempted, have.unfinished = {}, False
+                have.secret, have.masked = wanted.secret, wanted.masked
+                have.public_metadata = wanted.public_metadata
+        self._turns.notify()
+
+    async def _change(
+        self, row: ResourceState, want: Resolved, changed: Set[str], *, unfinished: bool
+    ) -> None:
+        context, driver, have = self._context, driver_of(row), row.contents
+        previous, resumed = before(row, want.properties), row.intent == UPDATE
+        have.attempted = {name: want.properties.get(name) for name in changed}
+        have.secret = sorted({*have.secret, *want.secret_names})
+        if row.external:
+            row.external, row.adopted, row.made_by = False, True, context.stack.operation
+        await declare(context.host, row, UPDATE)
+        resource = context.host.resource(row)
+        resource.properties, resource.metadata = want.properties, want.metadata
+        resource.attributes = {}
+        resource.restoring = str(row.address) in context.options.restore
+        stable = driver.stable_attributes(changed)
+        kept = {name: value for name, value in have.attributes.items() if name in stable}
+        have.attributes, have.observed = kept, {}
+        context.host.cache.forget(row)
+
+        async def send() -> None:
             if row.released:
-                resource = context.host.resource(row)
                 await self._drive(resource, driver.reclaim(resource))
-                row.released = False
-            resource = context.host.resource(row)
-            resource.properties, resource.metadata = want.properties, want.metadata
-            resource.attributes = {}
-            resource.restoring = str(row.address) in context.options.restore
-            stable = driver.stable_attributes(changed)
-            kept = {name: value for name, value in have.attributes.items() if name in stable}
-            have.attributes, have.observed = kept, {}
-            context.host.cache.forget(row)
+                row.released, resource.attributes = False, {}
+                context.host.cache.forget(row)
             if unfinished:
                 await self._drive(resource, driver.complete(resource))
-            try:
-                await self._drive(resource, driver.update(resource, previous, changed))
-            except CloudError:
-                if not resumed:
-                    raise
-                # The earlier run's call may have landed between this one's look and its call.
-                await self._drive(resource, driver.update(resource, previous, changed))
-            have.properties, have.metadata = want.properties, want.metadata
-            have.attempted, have.unfinished = {}, False
-            have.secret, have.masked = wanted.secret, wanted.masked
-            have.public_metadata = wanted.public_metadata
+            await self._drive(resource, driver.update(resource, previous, changed))
+
+        try:
+            await self._room.past_attachments(row, send)
+        except CloudError:
+            if not resumed:
+                raise
+            # The earlier run's call may have landed between this one's look and its call.
+            await self._room.past_attachments(row, send)
 
     async def _drive(self, resource: Resource, call: Awaitable[None]) -> None:
         context = self._context
@@ -145,34 +161,3 @@ class Applier:
         row = context.host.row_behind(resource)
         if resource.attributes and driver_of(row).outside_effect:
             context.host.cache.values[row] = dict(resource.attributes)
-
-    async def _make_room(self, row: ResourceState, properties: Properties) -> None:
-        """Free what the resource needs from the rows that are on their way out."""
-        context = self._context
-        if not (claims := driver_of(row).claims(properties)):
-            return
-        for holder, held in context.claims.holders(claims).items():
-            if holder is row or holder in self._taken or holder not in context.state:
-                continue
-            if context.state.is_superseded(holder) or holder.serial in context.options.leaving:
-                context.guard.check(holder, "displaced")
-                if is_retained(context.state, holder) and driver_of(holder).holds_data:
-                    message = f"it needs the name of {holder.address}, which is to be retained"
-                    raise ResourceError(message, "Give it another name.")
-                if not await self._release(holder, held):
-                    for rows in (*context.claims.in_the_way(holder), [holder]):
-                        await delete_rows(context, rows)
-
-    async def _release(self, holder: ResourceState, claims: Set[Claim]) -> bool:
-        context = self._context
-        if holder.physical_id is None or holder.intent == DELETE or holder in context.deleting:
-            return False
-        holder.released = True
-        context.journal.write(holder)
-        await context.journal.durable()
-        resource = context.host.resource(holder)
-        try:
-            return await driver_of(holder).release(resource, claims)
-        finally:
-            if holder in context.state:
-                context.host.save_driver_result(resource)

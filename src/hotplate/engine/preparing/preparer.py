@@ -29,6 +29,7 @@ from hotplate.engine.preparing.going_back import (
 from hotplate.engine.preparing.losses import with_losses
 from hotplate.engine.preparing.prepared import PreparedOperation, RefusedError, Request
 from hotplate.engine.reading.drift import Drift, explained, find_drift, repairing
+from hotplate.engine.reading.quotas import with_turns
 from hotplate.engine.reading.reader import StateReader, load_state
 from hotplate.engine.runtime.fencing import suspects
 from hotplate.engine.runtime.writer import Sink, StateWriter
@@ -140,7 +141,7 @@ class Preparer:
         ignore = [*request.ignore, *stack.settings.ignored_codes]
         findings = check(program, ignore=ignore, complete=True)
         if previous is not None:
-            findings += _immutable_changes(previous, program)
+            findings += immutable_changes(previous, program)
         if any(each.severity == "error" for each in findings):
             raise RefusedError(findings, program)
         options = self._with_unfinished(request.options, request.replace, previous, program)
@@ -159,7 +160,11 @@ class Preparer:
         options, drift = await self._with_repairs(options, everywhere=request.repair)
         plan, options = await self._plan_with_adoptions(declarations, program, previous, options)
         unserved = [] if request.only_plan else await self._unserved(stack, plan)
-        if faults := plan.faults or unserved or await self._missing_objects(plan.named):
+        if (
+            faults := plan.faults
+            or unserved
+            or await missing_objects(self._reader.cloud, plan.named)
+        ):
             raise RefusedError([*faults, *findings], program)
         if previous is not None and plan.destroys and not request.unattended:
             plan = await self._with_fallbacks(plan, program, previous, options)
@@ -332,7 +337,7 @@ class Preparer:
         program, previous = self._revision(revision), self._revision(stack.revision)
         plan, options = await self._plan_with_moves(program, previous, options)
         # An image or a network that the revision names may have been deleted since.
-        faults = plan.faults or await self._missing_objects(plan.named)
+        faults = plan.faults or await missing_objects(self._reader.cloud, plan.named)
         plan = as_restore(await with_losses(self._reader, plan), options.restore)
         prepared = PreparedOperation(stack, action, revision, options, plan, faults)
         return self._completed(prepared, program, previous)
@@ -429,11 +434,12 @@ class Preparer:
         goal = Goal(reader.stack, program, parameters, given, changed, previous)
         healthy = await reader.health_of_failed()
         try:
-            return await reader.evaluate(
+            plan = await reader.evaluate(
                 lambda: make_plan(goal, self._state, reader.cache, healthy)
             )
         except TemplateError as error:
             raise RefusedError(error.diagnostics, program) from None
+        return await with_turns(reader.cloud, plan, self._state)
 
     async def _unserved(self, stack: Stack, plan: Plan) -> list[Diagnostic]:
         found = []
@@ -447,14 +453,16 @@ class Preparer:
                 found.append(Diagnostic("unserved-transport", obstacle[0], span, obstacle[1]))
         return found
 
-    async def _missing_objects(self, named: Sequence[Named]) -> list[Diagnostic]:
-        refused = await lookup.refusals(self._reader.cloud, ((n.kind, n.name) for n in named))
-        found = []
-        for each in named:
-            if error := refused.get((each.kind, each.name)):
-                message = f"no one {each.kind} has this name" if each.secret else error.message
-                found.append(Diagnostic("no-such-object", message, each.span, error.advice))
-        return found
+
+async def missing_objects(cloud: Cloud, named: Sequence[Named]) -> list[Diagnostic]:
+    """A finding for each name that matches no object of the cloud, or several."""
+    refused = await lookup.refusals(cloud, ((each.kind, each.name) for each in named))
+    found = []
+    for each in named:
+        if error := refused.get((each.kind, each.name)):
+            message = f"no one {each.kind} has this name" if each.secret else error.message
+            found.append(Diagnostic("no-such-object", message, each.span, error.advice))
+    return found
 
 
 def no_such_resource(stack: Stack, address: Address, state: StackState) -> HotplateError:
@@ -473,7 +481,7 @@ def _bundle_for(request: Request, previous: Program | None, stack: Stack) -> Bun
     return request.bundle
 
 
-def _immutable_changes(previous: Program, program: Program) -> list[Diagnostic]:
+def immutable_changes(previous: Program, program: Program) -> list[Diagnostic]:
     old, new = root_parameters(previous), root_parameters(program)
     return [
         Diagnostic(

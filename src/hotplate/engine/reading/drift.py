@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from hotplate.engine.reading.reader import StateReader
@@ -24,6 +24,7 @@ class Drift(NamedTuple):
     differences: Sequence[Difference] = ()  # from what was asked for to what is there
     fault: str = ""  # the status of an object that is broken
     recovers: bool = False  # its service mends that by itself
+    lasting: Mapping[str, str] = {}  # the properties that cannot be set back, each with the reason
 
     @property
     def is_beyond_repair(self) -> bool:
@@ -45,10 +46,11 @@ async def drift_of(reader: StateReader, row: ResourceState) -> Drift | None:
     if (seen := await driver.observe(reader.resource(row))) is None:
         return Drift(row, "missing")
     have, ignored = row.contents, ignored_in(row, reader.stack.settings.ignore_changes)
+    expected = {**have.properties, **seen.expected}
     differences = [
         Difference(name, have.shown(name), MASK)
         if name in have.secret and have.shown(name) != have.properties.get(name)
-        else Difference(name, have.properties.get(name), mask_within(live, reader.mask))
+        else Difference(name, expected.get(name), mask_within(live, reader.mask))
         for name, live in sorted(seen.drift.items())
         if not row.external  # its properties are never applied
         if name not in ignored
@@ -56,7 +58,9 @@ async def drift_of(reader: StateReader, row: ResourceState) -> Drift | None:
     if seen.healthy and not differences:
         return None
     fault = "" if seen.healthy else seen.status or "unknown"
-    return Drift(row, "changed", differences, fault, seen.recovers)
+    refused = driver.objections({**have.properties, **seen.drift}, have.properties)
+    lasting = {each.name: refused[each.name] for each in differences if each.name in refused}
+    return Drift(row, "changed", differences, fault, seen.recovers, lasting)
 
 
 async def find_drift(
@@ -86,22 +90,37 @@ def explained(plan: Plan, found: Sequence[Drift]) -> Plan:
     def explain(change: Change) -> Change:
         if (drift := by_address.get(change.address)) is None:
             return change
-        live = {each.name: each.new for each in drift.differences}
+        undone = {each.name: each for each in drift.differences}
         return change._replace(
             reason=drift.summary,
-            differences=[d._replace(old=live.get(d.name, d.old)) for d in change.differences],
+            differences=[_from_live(each, undone.get(each.name)) for each in change.differences],
             loss=None if drift.kind == "missing" else change.loss,
         )
 
-    return plan._replace(changes=list(map(explain, plan.changes)))
+    changing = {(c.address, d.name) for c in plan.changes for d in c.differences}
+    unrepaired = [
+        f"{name} of {address} cannot be repaired: {reason}. Give the template the value it has now."
+        for address, drift in by_address.items()
+        for name, reason in drift.lasting.items()
+        if (address, name) not in changing and not drift.is_beyond_repair
+    ]
+    return plan._replace(changes=list(map(explain, plan.changes)), unrepaired=unrepaired)
+
+
+def _from_live(planned: Difference, drifted: Difference | None) -> Difference:
+    if drifted is None:
+        return planned
+    new = drifted.old if planned.new == planned.old else planned.new
+    return planned._replace(old=drifted.new, new=new)
 
 
 def repairing(options: PlanOptions, found: Sequence[Drift]) -> PlanOptions:
-    """Changed properties are set again, and what is gone or broken is replaced."""
+    """What can be set again is, and what is gone or broken is replaced."""
     ours = [each for each in found if not each.row.external]
     lost = [each.row for each in ours if each.is_beyond_repair]
     changed = [each for each in ours if each.differences and not each.is_beyond_repair]
+    names = {e.row: [d.name for d in e.differences if d.name not in e.lasting] for e in changed}
     return options.evolve(
         replace={**options.replace, **{str(row.address): row.serial for row in lost}},
-        repair=[(each.row.serial, [d.name for d in each.differences]) for each in changed],
+        repair=[(row.serial, names.get(row, [])) for row in (*names, *lost)],
     )

@@ -8,9 +8,11 @@ have been answered. Either way every open intent stays in the store, for the nex
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from enum import Enum
 
+from hotplate.address import Address
 from hotplate.state.records import Failure
 
 
@@ -42,6 +44,8 @@ class Cancellation:
         self.stop: Stop | None = None
         self.error: BaseException | None = None  # what broke it off
         self.winding_down = False  # it is cancelled, and halts as it would after a failure
+        self._deferrable: set[Address] = set()
+        self._deferred: list[Failure] = []
         self._changed = asyncio.Event()
 
     @property
@@ -49,8 +53,23 @@ class Cancellation:
         return self.stop is not None or bool(self.failures) or self.winding_down
 
     def fail(self, failure: Failure) -> None:
-        self.failures.append(failure)
+        (self._deferred if failure.address in self._deferrable else self.failures).append(failure)
         self.notify()
+
+    def defer_failure_of(self, address: Address) -> None:
+        """Let the others go on if this resource fails, within `deferring_failures`."""
+        self._deferrable.add(address)
+
+    @contextmanager
+    def deferring_failures(self) -> Iterator[None]:
+        """Halt at the end of the block for the failures that were deferred in it."""
+        try:
+            yield
+        finally:
+            self.failures += self._deferred
+            self._deferrable.clear()
+        if self._deferred:
+            raise Halted
 
     def wind_down(self) -> None:
         self.winding_down = True
