@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         Resource,
         Stack,
     )
+    from hotplate.store.store import StalePlanError
 
 __all__ = [
     "Change",
@@ -29,9 +30,15 @@ __all__ = [
     "OperationError",
     "Resource",
     "Stack",
+    "StalePlanError",
 ]
 
-_HOMES = {"Hotplate": "library.client", "HotplateError": "errors", "DataLossError": "errors"}
+_HOMES = {
+    "Hotplate": "library.client",
+    "HotplateError": "errors",
+    "DataLossError": "errors",
+    "StalePlanError": "store.store",
+}
 
 if not TYPE_CHECKING:  # or a type checker would accept any name
 

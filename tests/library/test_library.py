@@ -65,14 +65,37 @@ def write(tmp_path):
 def test_the_public_names_are_these_and_each_is_in_the_manual():
     assert hotplate.__all__ == [
         *("Change", "CheckError", "DataLossError", "Finding", "Hotplate", "HotplateError"),
-        *("OperationError", "Resource", "Stack"),
+        *("OperationError", "Resource", "Stack", "StalePlanError"),
     ]
     methods = [name for name in vars(Hotplate) if not name.startswith("_")]
-    assert methods == ["sandbox", "on_cloud", "close", "check", "plan", "up", "outputs", "down"]
+    assert methods == [
+        "sandbox",
+        "on_cloud",
+        "close",
+        "check",
+        "plan",
+        "show_plan",
+        "apply",
+        "up",
+        "outputs",
+        "down",
+    ]
     page = (ROOT / "docs/library.md").read_text()
     for name in hotplate.__all__:
         assert getattr(hotplate, name).__name__ == name and f"`{name}`" in page
     assert all(f"{name}(" in page for name in methods)
+
+
+def test_a_saved_plan_is_shown_and_applied_until_it_is_stale(tmp_path):
+    (template := tmp_path / "main.yaml").write_text(SMALL)
+    with Hotplate.sandbox() as cloud:
+        changes = cloud.plan("demo", template, parameters={"length": 5}, out=tmp_path / "one")
+        cloud.plan("demo", template, out=tmp_path / "other")
+        template.unlink()
+        assert cloud.show_plan(tmp_path / "one") == {"demo": changes}
+        assert len(cloud.apply(tmp_path / "one")["demo"].outputs["key"]) == 5
+        with pytest.raises(hotplate.StalePlanError):
+            cloud.apply(tmp_path / "other")
 
 
 def test_importing_the_package_loads_nothing_more():

@@ -1,7 +1,13 @@
 """A plan foretells what `up` does."""
 
+import os
+from contextlib import suppress
+from random import Random
+
 import pytest
 
+from tests.support import saving
+from tests.support.faults import Crash, FragileWorld
 from tests.support.trees import random_update
 from tests.support.world import World
 
@@ -26,9 +32,35 @@ def test_what_happens_was_planned_and_what_is_certain_happens(seed, tmp_path):
     # Without approval, which would stop it from straying.
     outcome = world.engine.apply(prepared, world.transport)
     assert outcome.succeeded, outcome.stack.reason
+    assert_as_planned(world, prepared, before, seen)
+    assert world.plan(new) == {}
 
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("HOTPLATE_TEST_SAVED_PLANS", "20"))))
+def test_so_it_is_with_a_saved_plan_that_is_run_again_after_each_crash(seed, tmp_path):
+    world, random = FragileWorld(tmp_path), Random(seed)
+    for bundle in random_update(seed):
+        before, seen = (tokens(world), world.events()[-1].id) if world.store.stacks() else ({}, 0)
+        file = saving.save(world, prepared := world.prepare(bundle))
+        for fault in (*random.choices(["crash before", "crash after"], k=seed % 3), None):
+            world.transport.arm(fault, random.randrange(30))
+            with suppress(Crash):
+                outcome = saving.apply(world, file)
+                assert outcome.succeeded, outcome.stack.reason
+            world.transport.arm(None, 0)
+            if any(
+                each.status == "COMPLETE"
+                for each in world.store.stacks()
+                if each.operation > prepared.stack.operation
+            ):
+                break
+        assert_as_planned(world, prepared, before, seen)
+        assert world.plan(bundle) == {}
+
+
+def assert_as_planned(world, prepared, before, seen):
     happened = fates(before, tokens(world))
-    events = world.store.events(outcome.stack.id, after=seen)
+    events = world.store.events(prepared.stack.id, after=seen)
     updated = {str(event.address) for event in events if event.state == "UPDATE_COMPLETE"}
     planned = {str(change.address): change for change in prepared.plan.changes}
     for address, fate in happened.items():
@@ -39,4 +71,5 @@ def test_what_happens_was_planned_and_what_is_certain_happens(seed, tmp_path):
             assert address in updated and address not in happened, address
         elif change.certain:
             assert happened.get(address) == change.action, address
-    assert world.plan(new) == {}
+    leaves = {address for address, row in world.rows().items() if not row.nests}
+    assert updated & leaves <= planned.keys()

@@ -106,6 +106,8 @@ def ask_commands(home, template, inputs, choose):
     """
     scratch, key = home.with_name("scratch"), home.with_name("new-key")
     key.write_bytes(b"n" * 32)
+    plan = home / "saved.plan"
+    yield run("plan", "demo", "-t", template, *inputs, "--out", plan, home=home)
     values = {
         **dict.fromkeys(["paths", "subject"], template),
         **dict.fromkeys(["address", "old"], "server"),
@@ -116,6 +118,7 @@ def ask_commands(home, template, inputs, choose):
         "which": hotplate_json("snapshot", "list", "demo")[0]["id"],
         "id": "private",
         "new_key": key,
+        "file": plan,
         "folder": scratch / "exported",
     }
     for name, command in commands():

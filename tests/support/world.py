@@ -77,6 +77,7 @@ class World:
         request = Request(source, existing, replace, PlanOptions(**options), repair=repairs)
         if declare is not None:
             request = request._replace(declarations=Declarations(**declare))
+        self.last_request = request
         stack = self.store.find(name) or new_stack(name, self.transport.identity)
         return deploy.prepare_up(self.engine, stack, self.transport, request)
 

@@ -61,6 +61,11 @@ def refuse_if_doomed(prepared: PreparedOperation) -> None:
         raise RefusedError(prepared.warnings, prepared.program)
 
 
+def is_doomed(prepared: PreparedOperation) -> bool:
+    """Whether the operation is sure to fail."""
+    return is_refused(prepared) or bool(obstacles(prepared))
+
+
 def is_refused(prepared: PreparedOperation) -> bool:
     """Whether a line of the templates asks for a change that is sure to be refused."""
     return any(each.severity == "error" for each in prepared.warnings)

@@ -31,6 +31,7 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
     "Changing a stack": {
         "plan": ("deploy:plan", "Show what `up` would change."),
         "up": ("deploy:up", "Create a stack, or update it."),
+        "show-plan": ("saved_plans:show_plan", "Show a plan that `plan --out` has saved."),
         "down": ("deploy:down", "Delete a stack and its resources."),
         "rollback": ("deploy:rollback", "Return a stack to an earlier revision."),
         "cancel": ("deploy:cancel", "Stop the operation that is under way."),

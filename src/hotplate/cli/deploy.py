@@ -7,15 +7,18 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
 
 from hotplate.address import Address
-from hotplate.app import CloudChoice, PreparedOperation, Request, Target, Workspace, deploy
+from hotplate.app import CloudChoice, Request, Target, Workspace, deploy
+from hotplate.app.approval import is_doomed
 from hotplate.app.authors import with_author
 from hotplate.app.listener import with_signal_url
 from hotplate.app.review import review
+from hotplate.app.saved_plans.saving import saved_plan, saved_stack
 from hotplate.cli.approval import Consent, consent_options
 from hotplate.cli.boundary import FAILURE
 from hotplate.cli.operating import announced, note_warnings, operate, watch
@@ -29,11 +32,13 @@ from hotplate.cli.options import (
     format_option,
     ignore_option,
     input_options,
+    optional_stack_argument,
     pass_workspace,
     stack_argument,
 )
 from hotplate.cli.plan_report import Report, exit_for, report_options, say_plan
 from hotplate.cli.reports import stack_json
+from hotplate.cli.saved_plans import out_option, plan_option, save
 from hotplate.cli.terminal import note, plain, say, say_json
 from hotplate.errors import UsageError
 from hotplate.state.options import PlanOptions
@@ -70,9 +75,8 @@ message_option = click.option("-m", "--message", metavar="TEXT", help="Say why, 
 
 
 def _request_options(command: Command) -> Command:
-    """What `plan` and `up` share, and hand on to `_prepare`."""
+    """What `plan` and `up` share, and hand on to `_request`."""
     options: list[Decorator] = [
-        stack_argument,
         click.option("-t", "--template", type=FILE, metavar="TEMPLATE", help="The root template."),
         input_options,
         cloud_options,
@@ -120,11 +124,11 @@ def _signal_options(command: Command) -> Command:
     return command
 
 
-def _prepare(
+def _request(
     workspace: Workspace,
     options: PlanOptions,
     *,
-    name: str,
+    name: str | None,
     template: str | None,
     inputs: Inputs,
     cloud: CloudChoice,
@@ -137,7 +141,9 @@ def _prepare(
     signal_insecure: bool = False,
     message: str | None = None,
     only_plan: bool = False,
-) -> tuple[PreparedOperation, Target]:
+) -> tuple[Request, Target]:
+    if name is None:
+        raise UsageError("no stack is named", "Give STACK, or a saved plan with --plan.")
     if not template and not existing:
         raise UsageError("no template is given", "Give one with -t, or use --existing.")
     if signal_listen and not signal_url:
@@ -155,15 +161,18 @@ def _prepare(
     request = Request(bundle, existing, replaced, options, repair=repair)
     if not only_plan:
         request = with_author(request, message)
-    return deploy.prepare_up(*target, deploy.with_ignored_codes(request, settings, ignore)), target
+    return deploy.with_ignored_codes(request, settings, ignore), target
 
 
 @click.command()
+@stack_argument
 @_request_options
 @_signal_options
+@out_option
+@message_option
 @report_options
 @pass_workspace
-def plan(workspace: Workspace, report: Report, **request: Any) -> None:
+def plan(workspace: Workspace, report: Report, out: Path | None, **given: Any) -> None:
     """Show what `up` would change, and change nothing.
 
     \b
@@ -172,15 +181,21 @@ def plan(workspace: Workspace, report: Report, **request: Any) -> None:
 
     The exit status is 1 if `up` would refuse the operation, or it is sure to fail.
     """
-    prepared, target = _prepare(workspace, PlanOptions(), only_plan=True, **request)
-    say_plan(prepared, review(target.engine, target.transport, prepared), report)
+    request, target = _request(workspace, PlanOptions(), only_plan=out is None, **given)
+    prepared = deploy.prepare_up(*target, request)
+    remarks = review(target.engine, target.transport, prepared)
+    say_plan(prepared, remarks, report)
     note_warnings(workspace, prepared)
     if is_leased(workspace.store.database, prepared.stack.id):
         note("Another process is changing this stack, so `up` would refuse until it has finished.")
+    if out is not None and not is_doomed(prepared):
+        part = saved_stack(target.engine, prepared.stack.name, request, prepared, remarks)
+        save(workspace, out, saved_plan(workspace, [part]))
     exit_for([prepared], report)
 
 
 @click.command()
+@optional_stack_argument
 @_request_options
 @rollback_option
 @timeout_option
@@ -190,6 +205,7 @@ def plan(workspace: Workspace, report: Report, **request: Any) -> None:
 @consent_options
 @format_option
 @pass_workspace
+@plan_option
 def up(
     workspace: Workspace,
     rollback: bool,
@@ -199,7 +215,7 @@ def up(
     boot: bool,
     consent: Consent,
     format: str,
-    **request: Any,
+    **given: Any,
 ) -> None:
     """Create a stack, or update it.
 
@@ -215,11 +231,13 @@ def up(
     \b
       hotplate up web -t main.yaml -e prod.yaml -P size=3 --os-cloud mine
       hotplate up web --existing -P size=5
+      hotplate up --plan reviewed.plan
     """
     options = PlanOptions(roll_back_on_failure=rollback, timeout=timeout)
-    prepared, target = _prepare(
-        workspace, options, signal_url=signal_url, signal_listen=signal_listen, **request
+    request, target = _request(
+        workspace, options, signal_url=signal_url, signal_listen=signal_listen, **given
     )
+    prepared = deploy.prepare_up(*target, request)
     if signal_url:
         stack = prepared.stack
         for old in urls_given_out(workspace.store, stack.id) - {stack.settings.signal_url}:
@@ -228,6 +246,7 @@ def up(
 
 
 @click.command()
+@stack_argument
 @_request_options
 @click.argument("address", type=Address.parse, shell_complete=addresses)
 @click.argument("id")
@@ -242,7 +261,7 @@ def adopt(
     rollback: bool,
     consent: Consent,
     format: str,
-    **request: Any,
+    **given: Any,
 ) -> None:
     """Take an existing cloud object into a stack.
 
@@ -255,10 +274,10 @@ def adopt(
     """
     if not id.isprintable() or not id.strip():
         raise UsageError(f"{id!r} cannot be the id of a cloud object")
-    request["existing"] |= not request["template"]
+    given["existing"] |= not given["template"]
     options = PlanOptions(adopt={str(address): id}, roll_back_on_failure=rollback)
-    prepared, target = _prepare(workspace, options, **request)
-    operate(workspace, target, prepared, consent, format=format)
+    request, target = _request(workspace, options, **given)
+    operate(workspace, target, deploy.prepare_up(*target, request), consent, format=format)
 
 
 @click.command()

@@ -57,14 +57,18 @@ def operate(
     secrets: bool = False,
 ) -> None:
     """Approve, apply and report, and exit with 1 on a failure. `secrets` is as for `conclude`."""
-    rehearsal = None
-    if boot:
-        from hotplate.app.rehearsal import Rehearsal
-
-        rehearsal = Rehearsal(workspace, prepared.stack)
+    rehearsal = rehearsal_for(workspace, prepared.stack, boot=boot)
     prepared, started = approve(workspace, target, prepared, consent), time.monotonic()
     outcome = apply(workspace, target, prepared, rehearsal)
     conclude(workspace, outcome, format, started, secrets=secrets)
+
+
+def rehearsal_for(workspace: Workspace, stack: Stack, *, boot: bool) -> Rehearsal | None:
+    if not boot:
+        return None
+    from hotplate.app.rehearsal import Rehearsal
+
+    return Rehearsal(workspace, stack)
 
 
 def announced(target: Target) -> Target:

@@ -184,3 +184,6 @@ yes_option = click.option("-y", "--yes", is_flag=True, help="Go ahead without as
 stack_argument = click.argument(
     "name", metavar="STACK", shell_complete=_stack_names, callback=_utf8
 )
+optional_stack_argument = click.argument(
+    "name", metavar="[STACK]", required=False, shell_complete=_stack_names, callback=_utf8
+)

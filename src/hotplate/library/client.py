@@ -25,6 +25,10 @@ from hotplate.app import (
 from hotplate.app.approval import approved, refuse_if_doomed
 from hotplate.app.authors import with_author
 from hotplate.app.listener import LocalEndpoint
+from hotplate.app.review import review
+from hotplate.app.saved_plans.applying import Manner, prepare_saved
+from hotplate.app.saved_plans.records import read_plan, write_plan
+from hotplate.app.saved_plans.saving import saved_plan, saved_stack
 from hotplate.check import check, present
 from hotplate.errors import UsageError
 from hotplate.language.bundle import Bundle
@@ -33,6 +37,7 @@ from hotplate.language.program import Program
 from hotplate.library.answering import answering
 from hotplate.library.results import Change, CheckError, Finding, OperationError, Resource, Stack
 from hotplate.patterns import parse_pattern
+from hotplate.plan import changes
 from hotplate.project.settings import settings_for
 from hotplate.project.sources import load_bundle
 from hotplate.state import records
@@ -105,25 +110,45 @@ class Hotplate:
         *,
         environments: Sequence[File] = (),
         parameters: Mapping[str, Any] | None = None,
+        out: File | None = None,
     ) -> list[Change]:
-        """What `up` would change. Raises `CheckError`."""
+        """What `up` would change. It saves the plan in `out`, for `apply`. Raises `CheckError`."""
         with _refusals():
-            bundle = self._bundle(template, environments, parameters)
-            prepared, _ = self._prepare(name, Request(bundle))
+            request = Request(self._bundle(template, environments, parameters))
+            request, target = self._request(name, request if out is None else with_author(request))
+            prepared = deploy.prepare_up(*target, request)
             refuse_if_doomed(prepared)
-        return [
-            Change(
-                address=str(each.address),
-                type=each.type,
-                action=each.action,
-                certain=each.certain,
-                because=each.because,
-                loses_data=each.loses_data,
-                loss=None if each.loss is None else each.loss.value,
-            )
-            for each in prepared.plan.changes
-            if each.action != "keep"
-        ]
+        if out is not None:
+            remarks = review(target.engine, target.transport, prepared)
+            part = saved_stack(target.engine, prepared.stack.name, request, prepared, remarks)
+            write_plan(self._workspace, Path(out), saved_plan(self._workspace, [part]))
+        return _changes(prepared.plan.changes)
+
+    def show_plan(self, file: File) -> dict[str, list[Change]]:
+        """The changes of a saved plan, by stack, though it may be stale by now."""
+        saved = read_plan(self._workspace, Path(file))
+        return {each.key: _changes(each.plan.changes) for each in saved.stacks}
+
+    def apply(
+        self,
+        file: File,
+        *,
+        rollback: bool = False,
+        timeout: float | None = None,
+        signals: Mapping[str, Any] | None = None,
+        allow_data_loss: Sequence[str] = (),
+        message: str | None = None,
+    ) -> dict[str, Stack]:
+        """Do what a saved plan showed and no more, like `up --plan`. Gives each of its stacks.
+
+        The options are those of `up`. It raises `StalePlanError` if a stack has changed since.
+        """
+        bodies = self._signal_bodies(signals)
+        manner = Manner(_patterns(allow_data_loss), rollback, _seconds(timeout), message)
+        saved = read_plan(self._workspace, Path(file))
+        with _refusals():
+            prepared, target = prepare_saved(self._workspace, saved, self._cloud, manner)
+        return {saved.stacks[0].key: self._described(self._apply(prepared, target, bodies).stack)}
 
     def up(
         self,
@@ -146,15 +171,13 @@ class Hotplate:
         It raises `DataLossError`, and changes nothing, if it would lose stored data that no
         pattern of `allow_data_loss` covers. `message` is for `hotplate history`.
         """
-        if signals and not self._cloud.sandbox:
-            raise UsageError("signals are for the sandbox: on a real cloud, servers send them")
         options = PlanOptions(roll_back_on_failure=rollback, timeout=_seconds(timeout))
-        bodies = _as_json(signals, "signals")
+        bodies = self._signal_bodies(signals)
         with _refusals():
             bundle = self._bundle(template, environments, parameters)
             request = with_author(Request(bundle, options=options), message)
-            prepared, target = self._prepare(name, request)
-            prepared = approved(prepared, _patterns(allow_data_loss))
+            request, target = self._request(name, request)
+            prepared = approved(deploy.prepare_up(*target, request), _patterns(allow_data_loss))
         return self._described(self._apply(prepared, target, bodies).stack)
 
     def outputs(self, name: str) -> dict[str, Any]:
@@ -184,10 +207,14 @@ class Hotplate:
         values = _as_json(parameters, "parameters")
         return load_bundle(os.fspath(template), names, values, limits=self._workspace.limits)
 
-    def _prepare(self, name: str, request: Request) -> tuple[PreparedOperation, Target]:
+    def _signal_bodies(self, signals: Mapping[str, Any] | None) -> dict[str, Any]:
+        if signals and not self._cloud.sandbox:
+            raise UsageError("signals are for the sandbox: on a real cloud, servers send them")
+        return _as_json(signals, "signals")
+
+    def _request(self, name: str, request: Request) -> tuple[Request, Target]:
         target = self._workspace.target_of(self._workspace.store.find(name) or name, self._cloud)
-        request = deploy.with_ignored_codes(request, target.stack.settings)
-        return deploy.prepare_up(*target, request), target
+        return deploy.with_ignored_codes(request, target.stack.settings), target
 
     def _apply(
         self, prepared: PreparedOperation, target: Target, bodies: dict[str, Any]
@@ -219,6 +246,22 @@ class Hotplate:
             output_errors=dict(outputs.errors),
             resources={each.address: each for each in resources},
         )
+
+
+def _changes(planned: Iterable[changes.Change]) -> list[Change]:
+    return [
+        Change(
+            address=str(each.address),
+            type=each.type,
+            action=each.action,
+            certain=each.certain,
+            because=each.because,
+            loses_data=each.loses_data,
+            loss=None if each.loss is None else each.loss.value,
+        )
+        for each in planned
+        if each.action != "keep"
+    ]
 
 
 def _cause(outcome: Outcome) -> tuple[str, str]:

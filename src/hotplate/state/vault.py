@@ -9,6 +9,7 @@ from __future__ import annotations
 import hmac
 import os
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -74,12 +75,12 @@ class Key:
 
     def open(self, sealed: bytes, context: str) -> Any:
         nonce, body = sealed[1 : 1 + _NONCE_BYTES], sealed[1 + _NONCE_BYTES :]
-        try:
-            return _unpack(self._cipher.decrypt(nonce, body, context.encode()))
-        except InvalidTag:
-            raise HotplateError(
-                "encrypted data in the database is damaged", "Restore the database from a backup."
-            ) from None
+        if sealed.startswith(_FORMAT) and body:
+            with suppress(InvalidTag):
+                return _unpack(self._cipher.decrypt(nonce, body, context.encode()))
+        raise HotplateError(
+            "encrypted data in the database is damaged", "Restore the database from a backup."
+        )
 
 
 class Vault:

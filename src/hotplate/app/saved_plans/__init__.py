@@ -1,0 +1,1 @@
+"""Saved plans: made by one command, reviewed by people, and applied by another command."""

@@ -1,0 +1,126 @@
+"""What a saved plan holds, and how that becomes a file.
+
+Only the release that wrote a plan reads it, so these records need no stored form of their own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from hotplate.address import Address
+from hotplate.app.binding import Shown
+from hotplate.app.review import Review
+from hotplate.app.workspace import Workspace
+from hotplate.engine.preparing.prepared import PreparedOperation, Request
+from hotplate.errors import HotplateError
+from hotplate.language.diagnostics import Diagnostic
+from hotplate.language.program import Program
+from hotplate.language.values import Unknown, Value
+from hotplate.limits import Limits
+from hotplate.plan.changes import Change, Declared, Plan
+from hotplate.project.plan_file import opened, read_plan_file, write_plan_file
+from hotplate.state.options import PlanOptions
+from hotplate.state.records import Action, Stack
+from hotplate.state.vault import Key, read_key_file
+
+_UNKNOWN = "\0unknown"  # the one key of a map that stands for a value which is not known yet
+
+
+class ShownPlan(NamedTuple):
+    """The fields of `Plan` that people see."""
+
+    changes: Sequence[Change]
+    declared: Declared
+    looked_for_drift: bool
+    unrepaired: Sequence[str]
+
+
+class SavedStack(NamedTuple):
+    """One stack's part of a saved plan."""
+
+    key: str  # its name in the project's file, or else its own
+    before: Stack  # as the plan found it. A new one has version 0, and the id that it will get.
+    state_digest: str
+    request: Request  # plans the same again, with no file at hand
+    shown: Shown
+    # The rest is for showing.
+    action: Action
+    options: PlanOptions
+    plan: ShownPlan
+    warnings: Sequence[Diagnostic]
+    review: Review
+
+    def as_planned(self, limits: Limits) -> PreparedOperation:
+        """The operation as it was shown. It cannot be applied."""
+        bundle, plan = self.request.bundle, Plan(**self.plan._asdict())
+        assert bundle is not None
+        program = Program(bundle, limits)
+        return PreparedOperation(
+            self.before, self.action, bundle, self.options, plan, self.warnings, program
+        )
+
+
+class SavedPlan(NamedTuple):
+    """The plan of one stack, or of a stage."""
+
+    id: str
+    made_at: float
+    is_local: bool  # the state was in the home folder, and not at a URL
+    stacks: Sequence[SavedStack]  # each after those that it reads
+
+
+def write_plan(workspace: Workspace, path: Path, saved: SavedPlan) -> None:
+    contents = msgspec.to_builtins(saved, builtin_types=[bytes], enc_hook=_encoded)
+    write_plan_file(path, _key(workspace), contents)
+
+
+def read_plan(workspace: Workspace, path: Path) -> SavedPlan:
+    """The plan in a file. That takes the encryption key, and neither the state nor a cloud."""
+    data = read_plan_file(path)
+    try:
+        saved = msgspec.convert(opened(path, data, _key(workspace)), SavedPlan, dec_hook=_decoded)
+    except msgspec.ValidationError:
+        message = f"{path} was made by another build of hotplate"
+        raise HotplateError(message, "Make a new plan.") from None
+    return saved._replace(stacks=list(map(_with_unknowns, saved.stacks)))
+
+
+def _key(workspace: Workspace) -> Key:
+    """That of the key file: a state that is still empty may have no data key yet."""
+    return read_key_file(workspace.key_file or workspace.home / "key")
+
+
+def _encoded(value: object) -> Any:
+    if isinstance(value, Unknown):
+        return {_UNKNOWN: value.origin}
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise NotImplementedError(f"cannot save a value of type {type(value).__name__}")
+
+
+def _decoded(kind: type, stored: Any) -> Any:
+    if kind is Address:
+        return Address(stored)
+    raise NotImplementedError(f"cannot load a value of type {kind.__name__}")
+
+
+def _with_unknowns(stack: SavedStack) -> SavedStack:
+    changes = [
+        change._replace(
+            differences=[each._replace(new=_revived(each.new)) for each in change.differences]
+        )
+        for change in stack.plan.changes
+    ]
+    return stack._replace(plan=stack.plan._replace(changes=changes))
+
+
+def _revived(value: Value) -> Value:
+    if isinstance(value, dict) and _UNKNOWN in value:
+        return Unknown(origin=value[_UNKNOWN] and Address(value[_UNKNOWN]))
+    if isinstance(value, dict):
+        return {key: _revived(item) for key, item in value.items()}
+    return list(map(_revived, value)) if isinstance(value, list) else value

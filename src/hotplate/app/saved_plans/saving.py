@@ -1,0 +1,80 @@
+"""Turns what `plan` has prepared into a saved plan."""
+
+from __future__ import annotations
+
+import time
+import uuid
+from collections.abc import Sequence
+
+from hotplate.app.approval import refuse_if_doomed
+from hotplate.app.binding import shown_in
+from hotplate.app.deploy import refuse_if_busy
+from hotplate.app.review import Review
+from hotplate.app.saved_plans.records import SavedPlan, SavedStack, ShownPlan
+from hotplate.app.saved_plans.staleness import state_digest
+from hotplate.app.workspace import Workspace
+from hotplate.engine.engine import Engine
+from hotplate.engine.preparing.prepared import PreparedOperation, Request
+from hotplate.language.bundle import Bundle
+from hotplate.state.records import Settings, Stack
+from hotplate.store.store import StalePlanError
+
+
+def saved_plan(workspace: Workspace, stacks: Sequence[SavedStack]) -> SavedPlan:
+    return SavedPlan(str(uuid.uuid4()), time.time(), workspace.database_url is None, stacks)
+
+
+def saved_stack(
+    engine: Engine, key: str, request: Request, prepared: PreparedOperation, review: Review
+) -> SavedStack:
+    """One stack's part. It raises if the operation is sure to fail, or the stack is changing."""
+    refuse_if_doomed(prepared)
+    before, digest = _at_rest(engine, prepared)
+    plan = ShownPlan(*(getattr(prepared.plan, name) for name in ShownPlan._fields))
+    return SavedStack(
+        key,
+        before,
+        digest,
+        _repeatable(request, prepared),
+        shown_in(prepared),
+        prepared.action,
+        prepared.options,
+        plan,
+        prepared.warnings,
+        review,
+    )
+
+
+def _at_rest(engine: Engine, prepared: PreparedOperation) -> tuple[Stack, str]:
+    """The stack's stored record and its digest, provided that they are what the plan has read."""
+    read = prepared.stack
+    if not read.version:
+        return read._replace(settings=Settings()), ""
+    refuse_if_busy(engine, read)
+    digest = state_digest(engine, stack := engine.store.stack(read.id))
+    now = engine.store.stack(read.id)
+    if (now.version, now.status) != (read.version, read.status):
+        message = f"stack {read.name} has changed while it was being planned"
+        raise StalePlanError(message, "Run the command again.")
+    return stack, digest
+
+
+def _repeatable(request: Request, prepared: PreparedOperation) -> Request:
+    """The request, with all that it left to the state or the cloud filled in as it was found.
+
+    So drift that comes later is left alone, and a second run replaces nothing twice.
+    """
+    found, bundle = prepared.options, request.bundle
+    if request.existing and isinstance(prepared.source, Bundle):
+        bundle = prepared.source
+    return request._replace(
+        bundle=bundle,
+        existing=False,
+        replace=(),
+        repair=False,
+        options=request.options.evolve(
+            replace=found.replace, repair=found.repair, adopt=found.adopt
+        ),
+        settings=prepared.stack.settings,
+        ignore=list(request.ignore),
+    )

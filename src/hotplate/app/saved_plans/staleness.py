@@ -1,0 +1,109 @@
+"""Whether a stack is still as a saved plan found it."""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from hotplate.app.saved_plans.records import SavedStack
+from hotplate.engine.engine import Engine
+from hotplate.engine.reading.reader import load_state
+from hotplate.errors import NotFoundError
+from hotplate.language.program import Program
+from hotplate.language.values import Value
+from hotplate.plan.bounds import digest
+from hotplate.plan.group_state import groups_of
+from hotplate.plan.state_values import root_parameters
+from hotplate.state.records import COMPLETE, CONVERGING, DELETE, SUSPEND, Operation, Stack
+from hotplate.state.resources import ResourceState
+from hotplate.store.store import StalePlanError, Store
+
+
+class Progress(Enum):
+    """How far a saved plan has come with one stack."""
+
+    NOT_BEGUN = auto()
+    BEGUN = auto()  # and cut short, by a crash or a failure
+    APPLIED = auto()
+
+
+class Standing(NamedTuple):
+    stack: Stack  # as it is now
+    progress: Progress
+
+
+def state_digest(engine: Engine, stack: Stack) -> str:
+    """A digest of all that an operation can change about the stack.
+
+    It leaves out what a run that changes nothing leaves behind: its number, its revision's number
+    and folder, and the statuses of a check or a snapshot.
+    """
+    if not stack.version:
+        return ""
+    store = engine.store
+    state = load_state(store, stack)
+    program = Program(store.bundle(stack.id, stack.revision), engine.limits)
+    settings = stack.settings.evolve(ignored_codes=())
+    return digest(
+        [
+            [stack.status, stack.action == SUSPEND, stack.last_serial, len(stack.moves.entries)],
+            [rule.dump() for rule in stack.protection.rules],
+            settings.dump(),
+            dict(root_parameters(program)),
+            store.outputs(stack.id).values,
+            groups_of(state),
+            {serial: _facts(row) for serial, row in state.rows.items()},
+        ]
+    )
+
+
+def _facts(row: ResourceState) -> Value:
+    facts = [str(row.address), row.physical_id, row.current, row.status, row.unhealthy, row.policy]
+    # A scope counts as updated whenever it is looked into. What changes is inside it.
+    return facts if row.nests else [*facts, row.updated_at, row.intent, row.contents.properties]
+
+
+def standing_of(engine: Engine, plan_id: str, saved: SavedStack) -> Standing:
+    """The stack as it is now. It raises if anything but this plan has changed it."""
+    store, before = engine.store, saved.before
+    stack = store.find(before.name, before.project_id)
+    if stack is None and not before.version and not _has_existed(store, before):
+        return Standing(before, Progress.NOT_BEGUN)
+    if stack is None:
+        raise _stale(before, "it has been deleted, or this is another state")
+    if stack.id != before.id:
+        raise _stale(before, "another stack of that name has been made")
+    since = store.operations(stack.id, since=before.operation + 1)
+    last = next((each for each in reversed(since) if each.action in (*CONVERGING, DELETE)), None)
+    if last is not None and _applies(last, plan_id):
+        return Standing(stack, Progress.APPLIED if last.status == COMPLETE else Progress.BEGUN)
+    if state_digest(engine, stack) != saved.state_digest:
+        raise _stale(before, f"it has changed since the plan was made{_by_whom(last)}")
+    return Standing(stack, Progress.NOT_BEGUN)
+
+
+def _has_existed(store: Store, stack: Stack) -> bool:
+    try:
+        store.stack(stack.id)
+    except NotFoundError:
+        return False
+    return True
+
+
+def _applies(operation: Operation, plan_id: str) -> bool:
+    approval, is_rollback = operation.options.approval, operation.options.undoes is not None
+    return approval is not None and approval.saved_plan == plan_id and not is_rollback
+
+
+def _by_whom(last: Operation | None) -> str:
+    if last is None:
+        return ""
+    user = last.options.author and last.options.author.user
+    return f" (operation {last.number} in `hotplate history`{f', by {user}' if user else ''})"
+
+
+def _stale(stack: Stack, reason: str) -> StalePlanError:
+    return StalePlanError(
+        f"the plan of stack {stack.name} is stale: {reason}",
+        "Nothing was changed. Make a new plan.",
+    )
