@@ -4,9 +4,13 @@ import time
 from contextlib import closing
 
 import psycopg
+import pytest
 import sqlalchemy as sa
 
 from hotplate.store.database import Database
+from tests.support.api_templates import VALUE
+from tests.support.pooler import pgbouncer
+from tests.support.serving import Api, serving
 
 
 def test_a_connection_that_the_server_has_dropped_is_replaced_unnoticed(postgres_url):
@@ -30,3 +34,22 @@ def test_a_statement_that_is_built_once_tells_the_time_of_each_run(tmp_path):
             before = time.time()
             with database.reading() as connection:
                 assert before <= connection.scalar(clock) <= time.time()
+
+
+@pytest.fixture
+def pooled_url(postgres_url):
+    with pgbouncer(postgres_url) as url:
+        yield url
+
+
+def test_a_connection_through_pgbouncer_ends_an_idle_transaction(pooled_url):
+    with closing(Database.postgresql(pooled_url)) as database:
+        for _ in range(2):  # the pool hands the same connection out again
+            with database.writing() as connection:
+                assert connection.scalar(sa.text("SHOW idle_in_transaction_session_timeout")) == "10s"
+
+
+def test_a_server_and_its_worker_run_through_pgbouncer(tmp_path, pooled_url):
+    with serving(tmp_path, database_url=pooled_url) as service:
+        api = Api(service.config.url)
+        api.wait(api.create(VALUE, reach=None), "CREATE_COMPLETE")

@@ -21,6 +21,8 @@ Transaction = sa.Connection  # outside this package it is only handed on, from o
 _SQLITE_PATIENCE = 60  # seconds to wait for another process's transaction
 # A paused process must not keep a stack's row locked against the one that takes over.
 IDLE_TRANSACTION_SECONDS = 10
+# Sent after connecting, because PgBouncer refuses a connection that brings `options`.
+SET_IDLE_TIMEOUT = f"SET idle_in_transaction_session_timeout = '{IDLE_TRANSACTION_SECONDS}s'"
 APPLICATION = "hotplate"
 # A URL may override these. Without them, a server that vanishes is missed for many minutes.
 _POSTGRESQL_DEFAULTS = {
@@ -75,9 +77,7 @@ class Database:
             parsed = None
         if parsed is None or parsed.get_backend_name() not in ("postgresql", "postgres"):
             raise UsageError("the database URL must look like postgresql://USER@HOST/DATABASE")
-        timeout = f"-c idle_in_transaction_session_timeout={IDLE_TRANSACTION_SECONDS}s"
-        options = f"{timeout} {parsed.query.get('options', '')}"
-        query = {**_POSTGRESQL_DEFAULTS, **parsed.query, "options": options}
+        query = {**_POSTGRESQL_DEFAULTS, **parsed.query}
         engine = sa.create_engine(
             parsed.set(drivername="postgresql+psycopg", query=query),
             # A read needs no transaction, whose rollback would discard the prepared statements.
@@ -88,6 +88,7 @@ class Database:
             pool_use_lifo=True,
             pool_timeout=120,
         )
+        sa.event.listen(engine, "connect", lambda made, _: made.execute(SET_IDLE_TIMEOUT))
         _ping_after_a_rest(engine)
         return cls(engine, parsed.set(query={}).render_as_string(hide_password=True))
 

@@ -20,6 +20,7 @@ from hotplate.state.vault import (
 )
 from hotplate.store import tables
 from hotplate.store.database import DamagedStoreError, Database, StoreError
+from hotplate.store.mounts import refuse_network_folder
 from hotplate.store.queries import read_all
 from hotplate.store.store import Store
 
@@ -48,6 +49,7 @@ def open_store(home: Path, database_url: str | None = None, key_file: Path | Non
 def _open_sqlite(home: Path, key_file: Path | None) -> Database:
     """The SQLite database. A lost one must not pass for new, or `up` would make all again."""
     path, key = home / "state.db", home / "key"
+    refuse_network_folder(home)
     # The key is made after the state, so it is looked for first.
     traces = [home / "state.db-wal", *([key] if key_file is None else [])]
     trace = next(filter(Path.exists, traces), None)

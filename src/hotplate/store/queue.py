@@ -22,6 +22,7 @@ from psycopg_pool import AsyncConnectionPool
 from hotplate.store.database import (
     APPLICATION,
     IDLE_TRANSACTION_SECONDS,
+    SET_IDLE_TIMEOUT,
     Database,
     StoreError,
     Transaction,
@@ -166,5 +167,6 @@ def _unchecked_pool(check: object, **options: Any) -> AsyncConnectionPool[Any]:
 
 async def _configure(connection: psycopg.AsyncConnection[Any]) -> None:
     await connection.set_autocommit(True)
+    await connection.execute(SET_IDLE_TIMEOUT)
     # If a crash forgets that a job was taken or finished, the job runs once more.
     await connection.execute("SET synchronous_commit = off")
