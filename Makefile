@@ -38,14 +38,23 @@ coverage: $(INSTALLED)
 	$(BIN)/coverage combine --quiet
 	$(BIN)/coverage report
 
-# Recovery at length: more random trees, and more kills. It needs the lab and PostgreSQL.
-soak: $(INSTALLED)
-	HOTPLATE_TEST_SEQUENCES=500 $(BIN)/pytest -q --numprocesses $(WORKERS) \
+# Recovery and races at length, with the state in a bucket. It needs the S3 server.
+.PHONY: soak-bucket
+soak-bucket: $(INSTALLED)
+	HOTPLATE_TEST_RECOVER_BUCKET=1 HOTPLATE_TEST_SEQUENCES=500 HOTPLATE_TEST_KILLS=50 \
+		HOTPLATE_TEST_RACES=50 HOTPLATE_TEST_STRICT=1 $(BIN)/pytest --numprocesses $(WORKERS) \
+		--timeout 0 -m s3 tests/engine/test_recovery.py tests/engine/test_kills.py \
+		tests/data_loss/test_random_sequences.py tests/store/bucket/test_races.py
+
+# Recovery at length: more random trees, and more kills. It needs the lab and PostgreSQL too.
+soak: $(INSTALLED) soak-bucket
+	HOTPLATE_TEST_SEQUENCES=500 $(BIN)/pytest -q --numprocesses $(WORKERS) -m "not s3" \
 		tests/data_loss/test_random_sequences.py
 	HOTPLATE_TEST_SECRET_TREES=30 $(BIN)/pytest -q --numprocesses $(WORKERS) \
 		tests/secrets/test_no_leaks.py
 	HOTPLATE_TEST_SEEDS="$$(seq 10)" HOTPLATE_TEST_KILLS=50 HOTPLATE_TEST_STRICT=1 $(BIN)/pytest \
-		--numprocesses $(WORKERS) --timeout 0 tests/engine/test_recovery.py tests/engine/test_kills.py
+		--numprocesses $(WORKERS) --timeout 0 -m "not s3" tests/engine/test_recovery.py \
+		tests/engine/test_kills.py
 	HOTPLATE_TEST_CRASH_UPDATES=1 HOTPLATE_TEST_STRICT=1 $(BIN)/pytest tests/contract -k on_the_lab
 
 # Heat and hotplate make the same stacks, which must be equal. It needs the lab with its extras.
@@ -100,7 +109,7 @@ test-install: $(INSTALLED)
 # A few tests for each dependency, at the lowest version that pyproject.toml allows.
 LOWEST_TESTS := tests/test_dependencies.py tests/ansible/test_inventory.py tests/cli/test_inputs.py \
 	tests/cloud/test_openstack.py tests/editor tests/language/test_functions.py \
-	tests/server/api/test_questions.py tests/store \
+	tests/server/api/test_questions.py tests/store --deselect tests/store/bucket \
 	tests/server/workers/test_queue.py::test_processes_that_start_together_make_the_queue_once
 test-lowest: $(INSTALLED)
 	@set -e; venv=$$(mktemp -d); trap 'rm -rf "$$venv"' EXIT; \

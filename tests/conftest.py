@@ -5,6 +5,8 @@ import shlex
 import subprocess
 import sys
 import uuid
+from contextlib import closing
+from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -20,8 +22,10 @@ MARKERS = {
     "lab": ("lab", "needs the lab's Keystone, Heat, Nova, Neutron, Glance and Cinder"),
     "lab_extras": ("lab_extras", "needs the lab's Octavia, Designate, Swift, Barbican or Aodh"),
     "postgres": ("postgres_admin_url", "needs a PostgreSQL server"),
+    "s3": ("s3_server", "needs an S3 server"),
     "corpus": ("corpus", "needs the public templates in ../shared/corpus"),
 }
+_USERS_OWN = ("OS_", "AWS_", "HOTPLATE_")
 
 settings.register_profile("hotplate", derandomize=True, deadline=None, database=None)
 settings.load_profile("hotplate")
@@ -49,12 +53,15 @@ def _own_folder(tmp_path_factory):
     clouds.write_text("clouds: {}\n")
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith(("OS_", "HOTPLATE_")) and not name.startswith("HOTPLATE_TEST_"):
+            if name.startswith(_USERS_OWN) and not name.startswith("HOTPLATE_TEST_"):
                 patch.delenv(name)
         patch.delenv("CI", raising=False)
         patch.setenv("OS_CLIENT_CONFIG_FILE", str(clouds))
         patch.setenv("OS_CLIENT_SECURE_FILE", str(clouds))
         patch.setenv("HOTPLATE_HOME", str(folder / "home"))
+        for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"):
+            patch.setenv(name, os.devnull)
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         yield folder
 
 
@@ -112,6 +119,40 @@ def postgres_url(postgres_admin_url):
         admin.execute(f"CREATE DATABASE {name}")
         yield urlsplit(postgres_admin_url)._replace(path=f"/{name}").geturl()
         admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(scope="session")
+def s3_server():
+    url = os.environ.get("HOTPLATE_TEST_S3")
+    need(url, "no S3 server: set HOTPLATE_TEST_S3 to what `tools/minio start` prints")
+    import botocore.session
+
+    with pytest.MonkeyPatch.context() as patch:
+        # Else each client parses the description of S3 anew, which costs more than most tests.
+        patch.setattr(botocore.session, "create_loader", cache(botocore.session.create_loader))
+        yield url
+
+
+@pytest.fixture
+def bucket(s3_server, monkeypatch):
+    """An empty `OwnBucket` that lasts for one test, with its AWS_* variables set."""
+    from tests.support.buckets import OwnBucket
+
+    with closing(OwnBucket(s3_server)) as bucket:
+        for name, value in bucket.variables.items():
+            monkeypatch.setenv(name, value)
+        yield bucket
+
+
+@pytest.fixture
+def state_in_bucket(bucket, tmp_path, monkeypatch):
+    """The same, as the state of the test's commands."""
+    from tests.support.buckets import KEY
+
+    (tmp_path / "key").write_bytes(KEY)
+    monkeypatch.setenv("HOTPLATE_KEY_FILE", str(tmp_path / "key"))
+    monkeypatch.setenv("HOTPLATE_DATABASE_URL", bucket.url)
+    return bucket
 
 
 @pytest.fixture(scope="session")

@@ -50,8 +50,8 @@ def fits(pattern, address):
 
 
 class Operator:
-    def __init__(self, home, seed):
-        self.world, self.random = FragileWorld(home), Random(seed)
+    def __init__(self, home, seed, database_url=None):
+        self.world, self.random = FragileWorld(home, database_url), Random(seed)
         self.shape = {name: self.random.choice(values) for name, values in SHAPES.items()}
         self.shape["home"] = HOMES[0]
         self.values = {}
@@ -257,8 +257,7 @@ class Operator:
             with suppress(HotplateError):
                 self.tally["completed"] += operation().succeeded
         finally:
-            self.tally["faults"] += transport.struck
-            transport.arm(None, 0)
+            self.tally["faults"] += self.world.disarm()
         self.judge(licence)
         if self.stack is None or self.world.store.unfinished(self.stack.id) is None:
             self.unfinished = None

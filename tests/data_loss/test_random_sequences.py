@@ -17,6 +17,11 @@ def test_nothing_is_destroyed_that_was_not_shown_and_approved(tmp_path, seed):
     Operator(tmp_path, seed).run(COMMANDS)
 
 
+@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 10 or 1])
+def test_nor_on_a_bucket_with_a_fresh_runner_after_each_crash(tmp_path, bucket, seed):
+    Operator(tmp_path, seed, bucket.url).run(COMMANDS)
+
+
 def test_the_sequences_reach_every_kind_of_loss_and_refusal(tmp_path):
     tally = Counter()
     for seed in range(8):

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 import signal
 import time
 import uuid
@@ -58,7 +59,7 @@ def kill_in_mid_work(command, random, events):
         assert process.wait() == -signal.SIGKILL, process.stderr.read()
 
 
-def survive(kills, transport, cloud, servers):
+def survive(kills, transport, cloud, servers, after_kill=lambda: None):
     random, at_first = Random(kills), census(transport)
     up = ["up", "demo", "-t", WORKLOAD, "--yes", *cloud]
     grown = ["-P", f"count={servers}", "-P", "flavor=m1.small"]
@@ -66,6 +67,7 @@ def survive(kills, transport, cloud, servers):
     for _ in range(0, kills, len(steps)):
         for command in steps:
             kill_in_mid_work(command, random, events=servers * 4)
+            after_kill()
             hotplate(*command)
             rows = hotplate_json("resources", "demo") if command[0] == "up" else []
             owned = Counter(row["id"] for row in rows if row["type"] in COLLECTIONS)
@@ -77,6 +79,20 @@ def test_kills_on_the_sandbox_leak_and_duplicate_nothing(monkeypatch):
     monkeypatch.setenv("HOTPLATE_SANDBOX_LATENCY", "0.06")
     sandbox = open_sandbox(Path(os.environ["HOTPLATE_HOME"]))
     survive(SANDBOX_KILLS, sandbox, ["--sandbox"], servers=10)
+
+
+def test_kills_on_a_bucket_need_nothing_from_the_runner(state_in_bucket, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOTPLATE_SANDBOX_LATENCY", "0.06")
+    home, sandbox = Path(os.environ["HOTPLATE_HOME"]), open_sandbox(tmp_path / "cloud")
+
+    def replace_runner():
+        """The sandbox's file is the cloud, which outlives a runner."""
+        shutil.rmtree(home, ignore_errors=True)
+        home.mkdir()
+        (home / "sandbox.db").symlink_to(tmp_path / "cloud/sandbox.db")
+
+    replace_runner()
+    survive(SANDBOX_KILLS, sandbox, ["--sandbox"], servers=10, after_kill=replace_runner)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Breaks operations at every store write and cloud call in turn, and recovers in every way."""
 
 import os
+from contextlib import closing
 
 import pytest
 
@@ -10,11 +11,25 @@ from tests.support.trees import random_update
 
 # `make soak` runs many more.
 SEEDS = [int(seed) for seed in os.environ.get("HOTPLATE_TEST_SEEDS", "1").split()]
+NETWORK = """
+heat_template_version: wallaby
+resources:
+  network: {type: OS::Neutron::Net}
+  port: {type: OS::Neutron::Port, properties: {network: {get_resource: network}}}
+"""
+STORES = ["sqlite", pytest.param("postgresql", marks=pytest.mark.postgres)]
+# Each of its commits is two calls to a server, so the default run has only one test on it.
+if os.environ.get("HOTPLATE_TEST_RECOVER_BUCKET"):
+    STORES.append(pytest.param("bucket", marks=pytest.mark.s3))
 
 
-@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.postgres)])
+@pytest.fixture(params=STORES)
 def world(request, tmp_path):
-    url = request.getfixturevalue("postgres_url") if request.param == "postgresql" else None
+    url = None
+    if request.param == "postgresql":
+        url = request.getfixturevalue("postgres_url")
+    elif request.param == "bucket":
+        url = request.getfixturevalue("bucket").url
     world = FragileWorld(tmp_path, url)
     yield world
     world.close()
@@ -93,6 +108,11 @@ def test_a_broken_delete_can_be_finished_or_undone(world, seed, fault):
         as_broken()
         world.deploy(bundle)
         assert_equals(world, expected, point)
+
+
+def test_a_fresh_runner_finishes_or_deletes_a_broken_create_on_a_bucket(tmp_path, bucket):
+    with closing(FragileWorld(tmp_path, bucket.url)) as world:
+        check_create(world, "crash after", NETWORK)
 
 
 class ForgetfulStore(Store):

@@ -46,7 +46,9 @@ def test_a_connection_through_pgbouncer_ends_an_idle_transaction(pooled_url):
     with closing(Database.postgresql(pooled_url)) as database:
         for _ in range(2):  # the pool hands the same connection out again
             with database.writing() as connection:
-                assert connection.scalar(sa.text("SHOW idle_in_transaction_session_timeout")) == "10s"
+                assert (
+                    connection.scalar(sa.text("SHOW idle_in_transaction_session_timeout")) == "10s"
+                )
 
 
 def test_a_server_and_its_worker_run_through_pgbouncer(tmp_path, pooled_url):

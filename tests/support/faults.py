@@ -6,12 +6,15 @@ import json
 import re
 import sqlite3
 import threading
+import uuid
 from collections import Counter
 from contextlib import closing, suppress
+from functools import partial
 
 import sqlalchemy as sa
 
 from hotplate.cloud.transport import LostReply, Response
+from hotplate.engine.engine import Engine
 from hotplate.engine.reading.reader import StateReader, load_state
 from hotplate.errors import HotplateError
 from hotplate.plan.stack_state import driver_of
@@ -19,7 +22,8 @@ from hotplate.sandbox import open_sandbox
 from hotplate.store import tables
 from hotplate.store.database import StoreError
 from hotplate.store.invariants import violations
-from tests.support.world import World
+from hotplate.store.opening import kind_of, open_store
+from tests.support.world import World, no_wait
 
 FAULTS = ("crash before", "crash after", "lost reply", "error")
 _UUID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
@@ -72,17 +76,46 @@ class Saboteur:
             return
         driver = connection.connection.dbapi_connection
         (driver.commit if fault in ("crash after", "lost reply") else driver.rollback)()
-        raise Crash(fault) if self.dead else StoreError("the disk is full, or the link is down")
+        raise self._failure(fault)
+
+    def create(self, create, name, data):
+        """In the place of a bucket's conditional write, which is its commit."""
+        if threading.current_thread().name == "lease" or (fault := self._next()) is None:
+            return create(name, data)
+        if fault in ("crash after", "lost reply"):
+            create(name, data)
+        raise self._failure(fault)
+
+    def _failure(self, fault):
+        return Crash(fault) if self.dead else StoreError("the disk is full, or the link is down")
 
 
 class FragileWorld(World):
     def __init__(self, home, database_url=None):
         sandbox = open_sandbox(home)
         super().__init__(home, Saboteur(sandbox), database_url=database_url)
-        self.sandbox = sandbox
-        engine = self.store.database.engine
-        sa.event.listen(engine, "commit", self.transport.commit)
-        sa.event.listen(engine, "before_cursor_execute", self.transport.refuse_if_dead)
+        self.sandbox, self._database_url = sandbox, database_url
+        self._listen()
+
+    def _listen(self):
+        database, saboteur = self.store.database, self.transport
+        sa.event.listen(database.engine, "before_cursor_execute", saboteur.refuse_if_dead)
+        if kind_of(self._database_url) == "bucket":
+            database._bucket.create = partial(saboteur.create, database._bucket.create)
+        else:
+            sa.event.listen(database.engine, "commit", saboteur.commit)
+
+    def disarm(self):
+        """Whether the fault struck. If so, a bucket's state goes on with a fresh runner."""
+        struck = self.transport.struck
+        self.transport.arm(None, 0)
+        if struck and kind_of(self._database_url) == "bucket":
+            self.store.close()
+            empty_home = self.home / uuid.uuid4().hex
+            self.store = open_store(empty_home, self._database_url, self.home / "key")
+            self.engine = Engine(self.store, self.engine.limits, no_wait)
+            self._listen()
+        return struck
 
     def save(self):
         """Gives a function that winds the store and the cloud back to this moment."""
@@ -147,9 +180,7 @@ def breaks(world, fault, operation):
         world.transport.arm(fault, point)
         with suppress(HotplateError):
             operation()
-        struck = world.transport.struck
-        world.transport.arm(None, 0)
-        if not struck:
+        if not world.disarm():
             assert point, "the operation neither wrote nor called"
             return
         for stack in world.store.stacks():

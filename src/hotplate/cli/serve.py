@@ -15,6 +15,7 @@ from hotplate.errors import UsageError
 from hotplate.extras import missing_extra
 from hotplate.server import logs
 from hotplate.server.config import Config, load_config
+from hotplate.store.opening import kind_of
 
 _PORT = click.IntRange(0, 65535)
 _config_option = click.option(
@@ -48,6 +49,11 @@ def serve(
     _need_extra("serve")
     from hotplate.server.running import http_server, listen, open_service, run_until_signal
 
+    if kind_of(workspace.database_url) == "bucket":
+        raise UsageError(
+            "`serve` cannot keep its state in a bucket",
+            "Move it to PostgreSQL or SQLite with `hotplate copy-state`.",
+        )
     config = _settings(config_file)
     if not config.work_jobs:
         _need_postgresql(workspace, "work_jobs = false")
@@ -111,7 +117,7 @@ def _need_extra(what: str) -> None:
 
 
 def _need_postgresql(workspace: Workspace, what: str) -> None:
-    if not workspace.database_url:
+    if kind_of(workspace.database_url) != "postgresql":
         raise UsageError(
             f"{what} needs PostgreSQL",
             "Name it in HOTPLATE_DATABASE_URL. With SQLite, `serve` does all the work itself.",

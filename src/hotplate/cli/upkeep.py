@@ -1,4 +1,4 @@
-"""purge and rotate-key."""
+"""purge, rotate-key and copy-state."""
 
 from __future__ import annotations
 
@@ -6,10 +6,9 @@ from pathlib import Path
 
 import click
 
-from hotplate.app import Workspace
+from hotplate.app import Workspace, copying
 from hotplate.cli.options import FILE, format_option, pass_workspace
 from hotplate.cli.terminal import counted, note, plain, say, say_json
-from hotplate.errors import UsageError
 from hotplate.store import opening
 from hotplate.store.purging import purge_files, purge_stacks
 
@@ -30,6 +29,7 @@ def purge(workspace: Workspace, days: int, format: str) -> None:
     """Erase the history of deleted stacks, and the files that no stack uses."""
     stacks = purge_stacks(workspace.store.database, days)
     files = purge_files(workspace.store.database)
+    workspace.store.database.compact()
     if format == "json":
         say_json({"stacks": stacks, "files": files})
     else:
@@ -44,12 +44,38 @@ def rotate_key(workspace: Workspace, new_key: str) -> None:
 
     Processes that are running carry on. Those that start afterwards need the new key.
     """
-    if workspace.database_url and workspace.key_file is None:
-        raise UsageError("the present key is not named", "Name it in HOTPLATE_KEY_FILE.")
-    old = workspace.key_file or workspace.home / "key"
+    old = opening.key_file_of(workspace.home, workspace.database_url, workspace.key_file)
     opening.rotate_key(workspace.store.database, old, Path(new_key))
     say(f"The key is now {plain(new_key)}.")
     note(
         f"Name it in HOTPLATE_KEY_FILE, or put it in the place of {plain(str(old))}.",
         "Keep the old key for as long as you keep the backups that were made before now.",
+    )
+
+
+@click.command()
+@click.argument("url")
+@format_option
+@pass_workspace
+def copy_state(workspace: Workspace, url: str, format: str) -> None:
+    """Copy the whole state to an empty one at URL, and verify the copy.
+
+    The copy has the same key. The present state stays as it is.
+
+    \b
+      hotplate copy-state s3://BUCKET/PREFIX
+      hotplate copy-state postgresql://USER@HOST/DATABASE
+      hotplate copy-state FOLDER       for SQLite; or sqlite:///FOLDER/state.db
+    """
+    copy = copying.copy_state(workspace, url)
+    if format == "json":
+        say_json({"stacks": copy.stacks, "rows": copy.rows})
+    else:
+        say(
+            f"Copied {counted(copy.stacks, 'stack')} to {plain(copy.label)}, and verified the copy."
+        )
+    note(
+        "To use it, name it in HOTPLATE_DATABASE_URL, or its folder in HOTPLATE_HOME, and name "
+        f"{plain(str(copy.key_file))} in HOTPLATE_KEY_FILE.",
+        "From then on change no stack through the old state, which has the same cloud objects.",
     )

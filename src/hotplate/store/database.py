@@ -1,4 +1,4 @@
-"""Connections and transactions, alike on SQLite and PostgreSQL."""
+"""Connections and transactions, alike on SQLite and PostgreSQL. `bucket/` adds a third kind."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, Invalidate
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from hotplate.errors import HotplateError, UsageError
+from hotplate.state.vault import Key
 
 Transaction = sa.Connection  # outside this package it is only handed on, from one call to another
 
@@ -34,7 +35,7 @@ _POSTGRESQL_DEFAULTS = {
 }
 _CONNECTIONS = 12
 _RESTED_SECONDS = 0.1
-_FOLLOWERS, _LAST_USED = "after commit", "last used"
+_FOLLOWERS, _CONFLICT, _LAST_USED = "after commit", "on conflict", "last used"
 _SQLITE_NOW = sa.bindparam("now", callable_=time.time, type_=sa.Double)
 _POSTGRESQL_NOW = sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)
 
@@ -100,12 +101,26 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         """One transaction, durable when the block ends."""
-        with self._turn, self._plain_errors(), self.engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN")
+        with self._turn, self._plain_errors(), self._transaction() as connection:
             followers = connection.info[_FOLLOWERS] = list[Callable[[], None]]()
+            connection.info.pop(_CONFLICT, None)
             yield connection
         for follow in followers:
             follow()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sa.Connection]:
+        with self.engine.begin() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN")
+            yield connection
+
+    @contextmanager
+    def snapshot(self) -> Iterator[sa.Connection]:
+        """Reads that all see the database as of one moment."""
+        begin = "BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ"
+        with self.reading() as connection:
+            connection.exec_driver_sql(begin)
+            yield connection
 
     @contextmanager
     def _plain_errors(self) -> Iterator[None]:
@@ -151,6 +166,12 @@ class Database:
         """The settings for a library that makes its own connections to the same PostgreSQL."""
         return dict(self.engine.dialect.create_connect_args(self.engine.url)[1], context=None)
 
+    def change_key(self, connection: sa.Connection, key: Key) -> None:
+        """Have what the database itself encrypts open with this key, from this transaction on."""
+
+    def compact(self) -> None:
+        """Drop the history that a kind of database keeps of its changes. SQL ones keep none."""
+
     def close(self) -> None:
         self.engine.dispose()
 
@@ -163,6 +184,22 @@ def _is_damage(error: object) -> bool:
 def after_commit(connection: sa.Connection, follow: Callable[[], None]) -> None:
     """Have something done once the transaction of `Database.writing` is durable, if ever."""
     connection.info[_FOLLOWERS].append(follow)
+
+
+def on_conflict(connection: sa.Connection, error: HotplateError) -> None:
+    """Name the error for this transaction, should another change what it has read.
+
+    That cannot happen under SQL's locks, but a bucket has none. The first error to be named counts.
+    """
+    connection.info.setdefault(_CONFLICT, error)
+
+
+def conflict_of(connection: sa.Connection) -> HotplateError:
+    error: HotplateError = connection.info.get(_CONFLICT) or StoreError(
+        "another process has changed the same part of the state at the same moment",
+        "Nothing was written. Run the command again.",
+    )
+    return error
 
 
 def _ping_after_a_rest(engine: sa.Engine) -> None:

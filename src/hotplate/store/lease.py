@@ -8,7 +8,7 @@ import socket
 import threading
 import time
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -16,7 +16,7 @@ import sqlalchemy as sa
 
 from hotplate.errors import ConflictError, HotplateError
 from hotplate.state.records import Stack
-from hotplate.store.database import Database, StoreError
+from hotplate.store.database import Database, StoreError, after_commit, on_conflict
 from hotplate.store.statements import STACK_COLUMNS
 from hotplate.store.tables import stacks
 
@@ -47,9 +47,9 @@ class _Statements(NamedTuple):
     release: sa.Update
 
 
-@cache
+@lru_cache(maxsize=8)
 def _statements(now: sa.ColumnElement[float]) -> _Statements:
-    """Built once for each kind of database."""
+    """Built once for each clock."""
     its, owner = stacks.c.id == sa.bindparam("stack"), sa.bindparam("owner", type_=sa.Text)
     still_ours = stacks.c.lease_epoch == sa.bindparam("epoch"), stacks.c.lease_owner == owner
     unexpired = (stacks.c.lease_until > now).label("unexpired")
@@ -90,6 +90,7 @@ class Lease:
         if (taken := connection.execute(self._sql.take_if_released, us).first()) is None:
             _refuse_if_live(connection.execute(self._sql.hold, {"stack": self.stack_id}).one())
             asked_at, taken = time.time(), connection.execute(self._sql.take, us).one()
+        on_conflict(connection, _busy(taken.name, "another process"))
         self.epoch, self.renewed_at = taken.lease_epoch, asked_at
         with _kept_lock:
             if self._database not in _kept:
@@ -103,8 +104,13 @@ class Lease:
     def write(self, connection: sa.Connection, **columns: Any) -> None:
         """Check the epoch, renew the lease and set columns of the stack, in one statement."""
         asked_at = time.time()
+        fenced = FencedError("another process has taken over the stack")
         if not connection.execute(self._sql.renew, self._parameters() | columns).rowcount:
-            raise FencedError("another process has taken over the stack")
+            raise fenced
+        on_conflict(connection, fenced)
+        after_commit(connection, partial(self._note_renewal, asked_at))
+
+    def _note_renewal(self, asked_at: float) -> None:
         self.renewed_at = asked_at
 
     def confirm(self) -> None:
@@ -182,10 +188,14 @@ def refuse_if_leased(database: Database, stack_id: str) -> None:
 def _refuse_if_live(held: Any) -> None:
     if _is_live(held):
         host, pid, *_ = held.lease_owner.split()
-        raise BusyError(
-            f"stack {held.name} is being changed by process {pid} on {host}",
-            f"Wait for it, or stop it with `hotplate cancel {held.name}`.",
-        )
+        raise _busy(held.name, f"process {pid} on {host}")
+
+
+def _busy(name: str, holder: str) -> BusyError:
+    return BusyError(
+        f"stack {name} is being changed by {holder}",
+        f"Wait for it, or stop it with `hotplate cancel {name}`.",
+    )
 
 
 def _holder_of(database: Database, stack_id: str) -> Any:

@@ -30,6 +30,6 @@ def refuse_network_folder(folder: Path) -> None:
     if kind.removeprefix("fuse.") in _NETWORK_TYPES:
         raise StoreError(
             f"{folder} is on a network file system ({kind}), where SQLite can damage the state",
-            "Move the folder to a local disk, and name it in HOTPLATE_HOME. To share stacks between "
-            "machines, name a bucket or PostgreSQL in HOTPLATE_DATABASE_URL.",
+            "Move the folder to a local disk, and name it in HOTPLATE_HOME. To share stacks "
+            "between machines, name a bucket or PostgreSQL in HOTPLATE_DATABASE_URL.",
         )

@@ -5,11 +5,14 @@ from __future__ import annotations
 import os
 import tempfile
 from contextlib import closing, suppress
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Literal
 
 import sqlalchemy as sa
 
 from hotplate.errors import UsageError
+from hotplate.extras import missing_extra
 from hotplate.state.vault import (
     KEY_BYTES,
     Key,
@@ -35,9 +38,45 @@ _versions = sa.Table(
 )
 
 
+def kind_of(database_url: str | None) -> Literal["sqlite", "postgresql", "bucket"]:
+    if not database_url or database_url.startswith("sqlite:///"):
+        return "sqlite"
+    if database_url.startswith("s3://"):
+        return "bucket"
+    if database_url.startswith("postgres"):
+        return "postgresql"
+    raise UsageError(
+        "the database URL must look like postgresql://USER@HOST/DATABASE, s3://BUCKET/PREFIX or "
+        "sqlite:///FOLDER/state.db"
+    )
+
+
+def sqlite_file(home: Path, database_url: str | None) -> Path:
+    """The path in a URL is absolute, after three slashes or four."""
+    if not database_url:
+        return home / "state.db"
+    return Path("/", database_url.removeprefix("sqlite:").lstrip("/"))
+
+
+def key_file_of(home: Path, database_url: str | None, key_file: Path | None) -> Path:
+    """The file that is named or, for SQLite alone, the one beside the state."""
+    if key_file is not None:
+        return key_file
+    if kind_of(database_url) == "sqlite":
+        return sqlite_file(home, database_url).with_name("key")
+    raise UsageError("the present key is not named", "Name it in HOTPLATE_KEY_FILE.")
+
+
 def open_store(home: Path, database_url: str | None = None, key_file: Path | None = None) -> Store:
-    """The store. Without the right key it still opens, and refuses only what is encrypted."""
-    database = Database.postgresql(database_url) if database_url else _open_sqlite(home, key_file)
+    """The store. Without the right key an SQL one opens, and refuses only what is encrypted."""
+    kind = kind_of(database_url)
+    if database_url and kind == "bucket":
+        database = _open_bucket(database_url, home, key_file)
+    elif database_url and kind == "postgresql":
+        database = Database.postgresql(database_url)
+    else:
+        path = sqlite_file(home, database_url)
+        database, home = _open_sqlite(path, key_file), path.parent
     try:
         _bring_up_to_date(database)
         return Store(database, _unlock(database, home, key_file))
@@ -46,12 +85,40 @@ def open_store(home: Path, database_url: str | None = None, key_file: Path | Non
         raise
 
 
-def _open_sqlite(home: Path, key_file: Path | None) -> Database:
+def _open_bucket(url: str, home: Path, key_file: Path | None) -> Database:
+    if find_spec("botocore") is None:
+        raise missing_extra("s3", "state in a bucket")
+    if key_file is None:
+        raise _no_key("a bucket")
+    from hotplate.store.bucket.database import BucketDatabase
+
+    def initialize(connection: sa.Connection) -> None:
+        _create_tables(connection)
+        data_key = _locked(os.urandom(KEY_BYTES), read_key_file(key_file))
+        connection.execute(tables.keys.insert(), data_key)
+
+    database = BucketDatabase(url, home, key_file)
+    try:
+        database.open(initialize)
+    except BaseException:
+        database.close()
+        raise
+    return database
+
+
+def _no_key(what: str) -> MissingKeyError:
+    return MissingKeyError(
+        f"{what} needs an encryption key",
+        f"Name a file of {KEY_BYTES} or more random bytes in HOTPLATE_KEY_FILE.",
+    )
+
+
+def _open_sqlite(path: Path, key_file: Path | None) -> Database:
     """The SQLite database. A lost one must not pass for new, or `up` would make all again."""
-    path, key = home / "state.db", home / "key"
+    home, key = path.parent, path.with_name("key")
     refuse_network_folder(home)
     # The key is made after the state, so it is looked for first.
-    traces = [home / "state.db-wal", *([key] if key_file is None else [])]
+    traces = [Path(f"{path}-wal"), *([key] if key_file is None else [])]
     trace = next(filter(Path.exists, traces), None)
     try:
         if not path.exists():
@@ -59,8 +126,8 @@ def _open_sqlite(home: Path, key_file: Path | None) -> Database:
                 raise DamagedStoreError(
                     f"the state {path} is missing, though {trace.name} beside it shows that there "
                     "was one",
-                    f"{_RESTORE} If the stacks are in PostgreSQL, set HOTPLATE_DATABASE_URL. "
-                    f"{_START_AGAIN}",
+                    f"{_RESTORE} If the stacks are in PostgreSQL or a bucket, set "
+                    f"HOTPLATE_DATABASE_URL. {_START_AGAIN}",
                 )
             _create_sqlite(path)
         elif path.stat().st_size == 0:  # SQLite would take it for new, and drop the log beside it
@@ -139,12 +206,7 @@ def _unlock(database: Database, home: Path, key_file: Path | None) -> Vault:
         raise DamagedStoreError(message, _RESTORE)
     if key_file is None:
         if not database.is_sqlite:
-            return Vault(
-                MissingKeyError(
-                    "a PostgreSQL database needs an encryption key",
-                    f"Name a file of {KEY_BYTES} or more random bytes in HOTPLATE_KEY_FILE.",
-                )
-            )
+            return Vault(_no_key("a PostgreSQL database"))
         key_file = home / "key"
         if stored is None:
             ensure_key_file(key_file)
@@ -186,6 +248,8 @@ def rotate_key(database: Database, old_file: Path, new_file: Path) -> None:
         if stored is None or stored.fingerprint != old.fingerprint:
             raise UsageError(f"{old_file} is not the key of this database")
         connection.execute(tables.keys.update(), _locked(old.open(stored.data_key, _DATA_KEY), new))
+        database.change_key(connection, new)
+    database.compact()
 
 
 def _locked(data_key: bytes, key: Key) -> dict[str, object]:

@@ -18,7 +18,9 @@ _FILES_AT_ONCE = 500
 def purge_stacks(database: Database, days: float) -> int:
     """Erase the stacks that were deleted more than `days` ago, with all their history."""
     old = sa.select(stacks.c.id).where(stacks.c.deleted_at < time.time() - days * _DAY_SECONDS)
-    batch = old.limit(_STACKS_AT_ONCE).with_for_update(skip_locked=True)
+    # In order, because every reader of a bucket runs the statement, and must erase the same.
+    batch = old.order_by(stacks.c.deleted_at, stacks.c.created_at, stacks.c.id)
+    batch = batch.limit(_STACKS_AT_ONCE).with_for_update(skip_locked=True)
     total = 0
     while True:
         with database.writing() as connection:
