@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from functools import cache
+from typing import Final
 
 from hotplate.catalog import resource_type
 from hotplate.drivers import driver_for
-from hotplate.drivers.base import Driver, Loss
+from hotplate.drivers.base import Driver, Loss, Resource
 from hotplate.language.values import Value
 from hotplate.state.records import COMPLETE, INIT
 from hotplate.state.resources import ROOT_SERIAL, ResourceState
@@ -23,7 +24,16 @@ class _ScopeDriver(Driver):
     outside_effect = False
 
 
-SCOPE_DRIVER = _ScopeDriver()
+class _Undriven(Driver):
+    """Answers for a resource of a stack in Heat whose type hotplate does not deploy."""
+
+    async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:
+        shown: Mapping[str, Value] = resource.private["attributes"]
+        return shown
+
+
+SCOPE_DRIVER, UNDRIVEN_DRIVER = _ScopeDriver(), _Undriven()
+UNDRIVEN: Final = "undriven"  # in the driver data of such a resource
 
 
 @cache
@@ -39,6 +49,8 @@ def is_deployable(type_name: str) -> bool:
 
 def driver_of(row: ResourceState) -> Driver:
     driver = SCOPE_DRIVER if row.nests else driver_of_type(row.canonical_type)
+    if driver is None and UNDRIVEN in row.driver_data:
+        return UNDRIVEN_DRIVER
     assert driver is not None, f"no driver for the stored type {row.canonical_type}"
     return driver
 

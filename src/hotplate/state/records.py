@@ -70,6 +70,9 @@ class PendingImport(Form):
     url: str = field(name="url")  # of Heat
     digest: str = field(name="digest")  # of the export that was stored
     asked: bool = field(name="asked", default=False)  # Heat has been asked to let go
+    # Heat does not abandon the stack, and is to retain every resource and delete it.
+    retains: bool = field(name="retains", default=False)
+    updated: bool = field(name="updated", default=False)  # Heat has been sent the edits for that
 
 
 class Settings(Form):
