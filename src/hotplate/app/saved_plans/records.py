@@ -26,6 +26,7 @@ from hotplate.project.plan_file import opened, read_plan_file, write_plan_file
 from hotplate.state.options import PlanOptions
 from hotplate.state.records import Action, Stack
 from hotplate.state.vault import Key, read_key_file
+from hotplate.store.opening import key_file_of
 
 _UNKNOWN = "\0unknown"  # the one key of a map that stands for a value which is not known yet
 
@@ -91,7 +92,7 @@ def read_plan(workspace: Workspace, path: Path) -> SavedPlan:
 
 def _key(workspace: Workspace) -> Key:
     """That of the key file: a state that is still empty may have no data key yet."""
-    return read_key_file(workspace.key_file or workspace.home / "key")
+    return read_key_file(key_file_of(workspace.home, workspace.database_url, workspace.key_file))
 
 
 def _encoded(value: object) -> Any:
