@@ -8,14 +8,14 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks.speed import scale, versus
+from benchmarks.speed import bucket, scale, versus
 from benchmarks.speed.chart import chart
 from benchmarks.speed.report import HEADER
 
 ROOT = Path(__file__).resolve().parents[2]
 RESULTS = ROOT / "build/bench.json"
 CHART = ROOT / "docs/images/speed.svg"
-PARTS = ("heat", "hotplate", "scale")
+PARTS = ("heat", "hotplate", "scale", *bucket.MEASURES)
 
 
 def beside_heat(folder, parts, workloads, runs):
@@ -42,13 +42,14 @@ def beside_heat(folder, parts, workloads, runs):
 def main():
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
     parser.add_argument("--skip", action="append", choices=PARTS, default=[], help="repeatable")
+    parser.add_argument("--only", action="append", choices=PARTS, help="repeatable")
     parser.add_argument("--workload", action="append", choices=versus.TIMES_FASTER)
     parser.add_argument(
         "--runs", type=int, default=5, help="noisy workloads get more, and Heat's slow ones one"
     )
     args = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its servers are stopped
-    parts, figures = {*PARTS} - {*args.skip}, []
+    parts, figures = {*(args.only or PARTS)} - {*args.skip}, []
     with tempfile.TemporaryDirectory() as name:
         if parts & {"heat", "hotplate"}:
             figures += beside_heat(
@@ -56,6 +57,8 @@ def main():
             )
         for measure in scale.MEASURES if "scale" in parts else ():
             figures += measure(Path(name))
+        for part in sorted(parts & bucket.MEASURES.keys()):
+            figures += bucket.MEASURES[part](Path(name), args.runs)
     print(HEADER, *figures, sep="\n")
     return not all(figure.holds for figure in figures)
 

@@ -118,6 +118,7 @@ def ask_commands(home, template, inputs, choose):
         "which": hotplate_json("snapshot", "list", "demo")[0]["id"],
         "id": "private",
         "new_key": key,
+        "url": scratch / "copy",
         "file": plan,
         "folder": scratch / "exported",
     }

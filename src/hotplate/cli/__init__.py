@@ -69,6 +69,7 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "worker": ("serve:worker", "Work the jobs of `serve`."),
         "purge": ("upkeep:purge", "Erase the history of deleted stacks."),
         "rotate-key": ("upkeep:rotate_key", "Change the encryption key."),
+        "copy-state": ("upkeep:copy_state", "Copy the state to SQLite, PostgreSQL or a bucket."),
         "lsp": ("lsp:lsp", "Run the language server, for an editor."),
         "sandbox": ("sandbox:sandbox", "Look into the built-in simulated cloud."),
         "check-store": ("lifecycle:check_store", "Check that the stored state is consistent."),
