@@ -8,6 +8,7 @@ exports.activate = () => {
   const documentSelector = ["file", "untitled"].flatMap((scheme) =>
     ["yaml", "json"].map((language) => ({ scheme, language })),
   );
+  documentSelector.push({ scheme: "file", pattern: "**/hotplate.toml" });
   client = new LanguageClient("hotplate", { command, args: ["lsp"] }, { documentSelector });
   return client.start();
 };

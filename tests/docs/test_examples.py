@@ -1,10 +1,13 @@
-"""Each folder of examples/ has no finding, and deploys and deletes on the sandbox."""
+"""Each stack of examples/ has no finding, and deploys and deletes on the sandbox.
+
+The project among them has its tests in tests/stages.
+"""
 
 import pytest
 
 from tests.support.command import ROOT, hotplate, hotplate_json, up
 
-EXAMPLES = sorted({path.parent for path in ROOT.glob("examples/*/*.yaml")})
+EXAMPLES = sorted({path.parent for path in ROOT.glob("examples/*/main.yaml")})
 
 
 @pytest.mark.parametrize("folder", EXAMPLES, ids=lambda folder: folder.name)

@@ -71,6 +71,7 @@ def test_the_public_names_are_these_and_each_is_in_the_manual():
     assert methods == [
         "sandbox",
         "on_cloud",
+        "on_stage",
         "close",
         "check",
         "plan",
@@ -79,6 +80,10 @@ def test_the_public_names_are_these_and_each_is_in_the_manual():
         "up",
         "outputs",
         "down",
+        "check_project",
+        "plan_stage",
+        "up_stage",
+        "down_stage",
     ]
     page = (ROOT / "docs/library.md").read_text()
     for name in hotplate.__all__:

@@ -13,12 +13,13 @@ from hotplate.engine.reading.reader import StateReader, load_state
 from hotplate.engine.reading.secrets import StackSecrets
 from hotplate.engine.run import CANCELLATIONS, Outcome
 from hotplate.engine.runtime.cancellation import Stop
+from hotplate.engine.runtime.handover import Handover
 from hotplate.engine.runtime.journal import Listener
 from hotplate.engine.signaling.endpoint import SignalEndpoint, StackUsers
 
 __all__ = [
-    "CANCELLATIONS", "CloudChoice", "Drift", "Engine", "Listener", "Outcome", "PreparedOperation",
-    "RefusedError", "Request", "SignalEndpoint", "StackSecrets", "StackUsers", "StateReader",
-    "Stop", "Target", "Watchers", "Workspace", "check_cloud", "known_outputs", "load_state",
-    "new_stack", "recorded_root",
+    "CANCELLATIONS", "CloudChoice", "Drift", "Engine", "Handover", "Listener", "Outcome",
+    "PreparedOperation", "RefusedError", "Request", "SignalEndpoint", "StackSecrets", "StackUsers",
+    "StateReader", "Stop", "Target", "Watchers", "Workspace", "check_cloud", "known_outputs",
+    "load_state", "new_stack", "recorded_root",
 ]  # fmt: skip

@@ -7,7 +7,7 @@ with `Engine.apply`, and the API records it for a worker with `Engine.submit`.
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from hotplate.cloud.transport import Transport
 from hotplate.engine.engine import Engine
@@ -42,9 +42,14 @@ def with_ignored_codes(request: Request, settings: Settings, given: Iterable[str
 
 
 def prepare_down(
-    engine: Engine, stack: Stack, transport: Transport, options: PlanOptions = _PLAIN
+    engine: Engine,
+    stack: Stack,
+    transport: Transport,
+    options: PlanOptions = _PLAIN,
+    together: Collection[str] = (),
 ) -> PreparedOperation:
-    return asyncio.run(engine.preparer(stack, transport).deletion(options))
+    """A delete. `together` has the names of the stacks that will have been deleted before it."""
+    return asyncio.run(engine.preparer(stack, transport).deletion(options, together))
 
 
 def prepare_rollback(

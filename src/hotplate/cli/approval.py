@@ -11,8 +11,10 @@ import click
 
 from hotplate.app import PreparedOperation
 from hotplate.app.approval import Need, allowing_options, approved, needs
+from hotplate.app.stages.planning import StagePlan
+from hotplate.app.stages.running import approved_stage, stage_needs
 from hotplate.cli.options import Command, addresses, yes_option
-from hotplate.cli.terminal import is_terminal, note, paint, plain
+from hotplate.cli.terminal import counted, is_terminal, note, paint, plain
 from hotplate.errors import HotplateError, UsageError
 from hotplate.patterns import parse_pattern
 from hotplate.state.records import COMPLETE, DELETE, ROLLBACK
@@ -52,15 +54,35 @@ def consent_options(command: Command) -> Command:
 def agree(prepared: PreparedOperation, consent: Consent) -> PreparedOperation:
     """The approved prepared operation, for a plan that has been shown."""
     stack, allowed = prepared.stack, consent.allow_data_loss
-    at_rest = stack.version and stack.status == COMPLETE and prepared.action != DELETE
-    if consent.yes or (at_rest and not prepared.plan.changes):
+    if consent.yes or _is_harmless(prepared):
         return approved(prepared, allowed)
     verb = "Roll back" if prepared.action == ROLLBACK else prepared.action.capitalize()
     if missing := needs(prepared, allowed):
-        _confirm_by_name(stack.name, verb.lower(), missing)
+        _confirm_by_name(stack.name, f"{verb.lower()} stack", missing)
     else:
         confirm(f"{verb} stack {stack.name}?")
     return approved(prepared, [*allowed, *(each.subject for each in missing)])
+
+
+def agree_to_stage(plan: StagePlan, consent: Consent) -> StagePlan:
+    """The approved plan of a stage, which has been shown. One question covers all its stacks."""
+    name, allowed = plan.stage.name, consent.allow_data_loss
+    asking = [each for each in plan.stacks if not _is_harmless(each.prepared)]
+    if consent.yes or not asking:
+        return approved_stage(plan, allowed)
+    verb = "Delete" if asking[0].prepared.action == DELETE else "Deploy"
+    what = f"{counted(len(asking), 'stack')} of stage"
+    if missing := stage_needs(plan, allowed):
+        _confirm_by_name(name, f"{verb.lower()} {what}", missing)
+    else:
+        confirm(f"{verb} {what} {name}?")
+    return approved_stage(plan, [*allowed, *(each.subject for each in missing)])
+
+
+def _is_harmless(prepared: PreparedOperation) -> bool:
+    stack = prepared.stack
+    at_rest = stack.version > 0 and stack.status == COMPLETE and prepared.action != DELETE
+    return at_rest and not prepared.plan.changes
 
 
 def confirm(question: str) -> None:
@@ -69,12 +91,12 @@ def confirm(question: str) -> None:
         raise HotplateError("not approved", "Nothing was changed.")
 
 
-def _confirm_by_name(name: str, verb: str, missing: Sequence[Need]) -> None:
+def _confirm_by_name(name: str, deed: str, missing: Sequence[Need]) -> None:
     _need_terminal(f"--yes {allowing_options(missing)}")
     note(*(paint(f"{each.subject} {each.reason}", "red") for each in missing[:_LISTED]))
     if rest := missing[_LISTED:]:
         note(paint(f"... and {len(rest):,} more", "red"))
-    question = f"To {verb} stack {name} all the same, type its name"
+    question = f"To {deed} {name} all the same, type its name"
     if click.prompt(plain(question), default="", show_default=False, err=True).strip() != name:
         raise HotplateError("not approved", "Nothing was changed.")
 

@@ -15,14 +15,24 @@ from hotplate.check import FORMATS, CloudName, Finding, Ruleset, merged, present
 from hotplate.check.explanations import Explanation, codes, explanation
 from hotplate.cli.options import FILE, Inputs, format_option, formats, ignore_option, input_options
 from hotplate.cli.ruleset import ruleset_options
+from hotplate.cli.stage_options import chosen_stage, stage_option
 from hotplate.cli.terminal import counted, has_colour, note, paint, plain, say, say_json, table
 from hotplate.errors import HotplateError, UsageError
 from hotplate.language.bundle import Bundle, is_url
-from hotplate.language.diagnostics import TemplateError
+from hotplate.language.diagnostics import Diagnostic, TemplateError
 from hotplate.limits import Limits
 from hotplate.project.discovery import Folder, discover
 from hotplate.project.folders import FolderCheck, LookUp
-from hotplate.project.settings import hold_to_known_codes, settings_for
+from hotplate.project.settings import (
+    SETTINGS_FILE,
+    Settings,
+    Stack,
+    hold_to_known_codes,
+    settings_for,
+)
+from hotplate.project.sources import absolute
+from hotplate.project.stage_check import check_stages
+from hotplate.project.stage_sources import as_named_here
 
 
 class _Job(NamedTuple):
@@ -39,10 +49,12 @@ class _Target(NamedTuple):
     inputs: Inputs
     ignore: Sequence[str]
     ruleset: Ruleset
+    findings: Sequence[Finding] = ()  # in hotplate.toml
 
 
 @click.command()
-@click.argument("paths", metavar="TEMPLATE|FOLDER...", nargs=-1, required=True, type=FILE)
+@click.argument("paths", metavar="TEMPLATE|FOLDER...", nargs=-1, type=FILE)
+@stage_option("Check only this stage of hotplate.toml. It needs no TEMPLATE or FOLDER.")
 @input_options
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @click.option("--fix", is_flag=True, help="Make the edits that are certain, such as retired names.")
@@ -62,8 +74,13 @@ def check(
 ) -> None:
     """Find mistakes in templates, and in all that they include.
 
-    In a folder, it checks every template. Parameters need no values.
+    In a folder, it checks every template. Parameters need no values. The stacks of hotplate.toml
+    are checked in each stage, with the types of the outputs that they read.
     """
+    if not paths:
+        if (chosen := chosen_stage()) is None:
+            click.get_current_context().fail("Missing argument 'TEMPLATE|FOLDER...'.")
+        paths = [str(chosen.project.folder)]
     limits = Limits.from_environment()
     targets = [_target(path, inputs, ignore, ruleset, limits) for path in paths]
     look_up = None if os_cloud is None else _cloud_look_up(os_cloud)
@@ -73,7 +90,7 @@ def check(
     undecided = 0
     for target in targets:
         run, unreadable = _run(target, limits, look_up)
-        findings += (*unreadable, *run.findings())
+        findings += (*target.findings, *unreadable, *run.findings())
         undecided += run.undecided
     findings = merged(findings)
     if report := render(findings, format, colour=has_colour(sys.stdout)):
@@ -93,12 +110,10 @@ def _target(
     settings = settings_for(Path() if is_url(path) else path)
     ignore = (*ignore, *settings.ignore)
     ruleset = ruleset.joined(settings.rules.load(limits))
-    folder = Folder()
-    if os.path.isdir(path):  # noqa: PTH112 (it never raises)
-        folder = discover(Path(path), settings, limits)
-        if not (stacks := folder.stacks):
-            raise UsageError(f"there is no template in {path}")
-    elif not (stacks := settings.stacks_of(Path(path))):
+    if Path(path).name == SETTINGS_FILE and os.path.isfile(path):  # noqa: PTH113 (it never raises)
+        path = str(settings.folder)
+    folder, stacks, faults = _stacks_at(path, settings._replace(ignore=ignore), limits)
+    if not stacks and not faults:
         return _Target([_Job(path, inputs)], folder, inputs, ignore, ruleset)
     jobs = []
     for template, environments, parameters, rules in stacks:
@@ -108,7 +123,30 @@ def _target(
             own = own._replace(environments=[os.path.relpath(each) for each in environments])
             note(plain(f"{os.path.relpath(template)}: with {', '.join(own.environments)}"))
         jobs.append(_Job(str(template), own, rules.load(limits)))
-    return _Target(jobs, folder, inputs, ignore, ruleset)
+    return _Target(jobs, folder, inputs, ignore, ruleset, present(as_named_here(faults)))
+
+
+def _stacks_at(
+    path: str, settings: Settings, limits: Limits
+) -> tuple[Folder, Sequence[Stack], list[Diagnostic]]:
+    """The stacks that a folder or a template stands for, and the faults of their project."""
+    chosen = chosen_stage()
+    stages = [settings.stage(chosen.stage.name)] if chosen else settings.stages.values()
+    staged, faults = check_stages(stages, limits, settings.ignore)
+    settings = settings._replace(stacks=staged if chosen else [*settings.stacks, *staged])
+    if not os.path.isdir(path):  # noqa: PTH112 (it never raises)
+        folder, stacks = Folder(), settings.stacks_of(Path(path))
+    else:
+        folder = discover(Path(path), settings, limits) if not chosen else Folder()
+        # A project's own folder stands for all its stacks, wherever their templates are.
+        is_whole = absolute(path) == settings.folder
+        own = (s for s in staged if is_whole or s.template.is_relative_to(absolute(path)))
+        stacks = [*folder.stacks, *(each for each in own if each not in folder.stacks)]
+        if is_whole and faults:
+            return folder, stacks, faults
+        if not stacks:
+            raise UsageError(f"there is no template in {path}")
+    return folder, stacks, faults if any(each in staged for each in stacks) else []
 
 
 def _run(

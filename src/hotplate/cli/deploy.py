@@ -19,6 +19,7 @@ from hotplate.app.authors import with_author
 from hotplate.app.listener import with_signal_url
 from hotplate.app.review import review
 from hotplate.app.saved_plans.saving import saved_plan, saved_stack
+from hotplate.cli import stages
 from hotplate.cli.approval import Consent, consent_options
 from hotplate.cli.boundary import FAILURE
 from hotplate.cli.operating import announced, note_warnings, operate, watch
@@ -32,13 +33,14 @@ from hotplate.cli.options import (
     format_option,
     ignore_option,
     input_options,
-    optional_stack_argument,
     pass_workspace,
     stack_argument,
+    stacks_argument,
 )
 from hotplate.cli.plan_report import Report, exit_for, report_options, say_plan
 from hotplate.cli.reports import stack_json
 from hotplate.cli.saved_plans import out_option, plan_option, save
+from hotplate.cli.stage_options import or_for_stage
 from hotplate.cli.terminal import note, plain, say, say_json
 from hotplate.errors import UsageError
 from hotplate.state.options import PlanOptions
@@ -143,7 +145,7 @@ def _request(
     only_plan: bool = False,
 ) -> tuple[Request, Target]:
     if name is None:
-        raise UsageError("no stack is named", "Give STACK, or a saved plan with --plan.")
+        raise UsageError("no stack is named", "Give STACK, --stage NAME, or --plan FILE.")
     if not template and not existing:
         raise UsageError("no template is given", "Give one with -t, or use --existing.")
     if signal_listen and not signal_url:
@@ -165,13 +167,14 @@ def _request(
 
 
 @click.command()
-@stack_argument
+@stacks_argument()
 @_request_options
 @_signal_options
 @out_option
 @message_option
 @report_options
 @pass_workspace
+@or_for_stage(stages.plan)
 def plan(workspace: Workspace, report: Report, out: Path | None, **given: Any) -> None:
     """Show what `up` would change, and change nothing.
 
@@ -195,7 +198,7 @@ def plan(workspace: Workspace, report: Report, out: Path | None, **given: Any) -
 
 
 @click.command()
-@optional_stack_argument
+@stacks_argument(optional=True)
 @_request_options
 @rollback_option
 @timeout_option
@@ -206,6 +209,7 @@ def plan(workspace: Workspace, report: Report, out: Path | None, **given: Any) -
 @format_option
 @pass_workspace
 @plan_option
+@or_for_stage(stages.up)
 def up(
     workspace: Workspace,
     rollback: bool,
@@ -231,6 +235,7 @@ def up(
     \b
       hotplate up web -t main.yaml -e prod.yaml -P size=3 --os-cloud mine
       hotplate up web --existing -P size=5
+      hotplate up --stage prod
       hotplate up --plan reviewed.plan
     """
     options = PlanOptions(roll_back_on_failure=rollback, timeout=timeout)
@@ -281,13 +286,14 @@ def adopt(
 
 
 @click.command()
-@stack_argument
+@stacks_argument()
 @cloud_options
 @timeout_option
 @boot_option
 @consent_options
 @format_option
 @pass_workspace
+@or_for_stage(stages.down)
 def down(
     workspace: Workspace,
     name: str,
@@ -300,7 +306,8 @@ def down(
     """Delete a stack and its resources.
 
     It shows the plan and asks. It works from any status, and needs neither the templates nor the
-    encryption key. Deleting the stack's snapshots with it needs --allow-data-loss.
+    encryption key. Deleting the stack's snapshots with it needs --allow-data-loss. A stack
+    whose output another reads is deleted only after that one.
     """
     if workspace.store.find(name) is None and (deleted := workspace.store.last_deleted(name)):
         note(f"Stack {deleted.name} is deleted already.")

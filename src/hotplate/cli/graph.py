@@ -8,6 +8,7 @@ import click
 
 from hotplate.app import Workspace
 from hotplate.cli.options import Inputs, formats, input_options, pass_workspace
+from hotplate.cli.stage_options import chosen_stage, stage_option
 from hotplate.cli.terminal import say, say_json
 from hotplate.errors import NotFoundError, UsageError
 from hotplate.graph.deployed import picture_of_stack
@@ -21,6 +22,7 @@ from hotplate.language.program import Program
 
 @click.command()
 @click.argument("subject", metavar="STACK|TEMPLATE", type=click.Path(readable=False))
+@stage_option()
 @input_options
 @formats("mermaid", "dot", "html", "json")
 @click.option("--all", "whole", is_flag=True, help="In Mermaid and DOT, draw every group in full.")
@@ -45,11 +47,13 @@ def graph(workspace: Workspace, subject: str, inputs: Inputs, format: str, whole
 
 
 def _picture(workspace: Workspace, subject: str, inputs: Inputs) -> Box:
-    if "/" not in subject and not os.path.isfile(subject):  # noqa: PTH113 (it never raises)
+    if chosen := chosen_stage():
+        subject = chosen.stack_name(workspace, subject)
+    if chosen or ("/" not in subject and not os.path.isfile(subject)):  # noqa: PTH113 (it never raises)
         try:
             stack = workspace.stack(subject.encode(errors="replace").decode())
         except NotFoundError:
-            if not subject.endswith(TEMPLATE_SUFFIXES):
+            if chosen or not subject.endswith(TEMPLATE_SUFFIXES):
                 raise
         else:
             if any(inputs):

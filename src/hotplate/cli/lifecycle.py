@@ -22,6 +22,7 @@ from hotplate.cli.options import (
     stack_argument,
 )
 from hotplate.cli.reports import protection_json, protection_text
+from hotplate.cli.stage_options import stage_option
 from hotplate.cli.terminal import counted, note, plain, say, say_json
 from hotplate.state.records import CHECK, RESUME, SUSPEND, Action, Stack
 from hotplate.store.invariants import lasting_violations
@@ -133,6 +134,7 @@ def move(workspace: Workspace, name: str, old: Address, new: Address, cloud: Clo
 
 @click.command()
 @click.argument("name", metavar="[STACK]", required=False)
+@stage_option()
 @format_option
 @pass_workspace
 def check_store(workspace: Workspace, name: str | None, format: str) -> None:

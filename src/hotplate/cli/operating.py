@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -94,7 +94,7 @@ def approve(
 
 def note_warnings(workspace: Workspace, prepared: PreparedOperation) -> None:
     note_findings(warnings_of(prepared))
-    _note_stand_ins(workspace, prepared.stack, prepared.program)
+    note_stand_ins(workspace, [(prepared.stack, prepared.program)])
 
 
 def warnings_of(prepared: PreparedOperation) -> list[Finding]:
@@ -102,10 +102,12 @@ def warnings_of(prepared: PreparedOperation) -> list[Finding]:
     return present(prepared.warnings, program.bundle, program.limits) if program else []
 
 
-def _note_stand_ins(workspace: Workspace, stack: Stack, program: Program | None = None) -> None:
-    if stack.is_rehearsal and (notes := workspace.sandbox.take_notes()):
-        secrets = StackSecrets(workspace.store.rows(stack.id))
-        secrets.note_values(secrecy_of(program).values if program else ())
+def note_stand_ins(workspace: Workspace, stacks: Sequence[tuple[Stack, Program | None]]) -> None:
+    """Say what the sandbox has made up for these stacks, with none of their secrets."""
+    if any(stack.is_rehearsal for stack, _ in stacks) and (notes := workspace.sandbox.take_notes()):
+        secrets = StackSecrets([row for each, _ in stacks for row in workspace.store.rows(each.id)])
+        for _, program in stacks:
+            secrets.note_values(secrecy_of(program).values if program else ())
         note(*(f"{paint('note', 'cyan')}: {plain(secrets.mask(text))}" for text in notes))
 
 
@@ -129,8 +131,8 @@ def watch(
     """Run an operation with its progress shown, and its guests served. A signal cancels it."""
     engine, stack, _ = target
     with (
-        _cancelled_by_signals(engine) as stopping,
-        LocalEndpoint(workspace, _warn) as endpoint,
+        cancelled_by_signals(engine) as stopping,
+        LocalEndpoint(workspace, warn) as endpoint,
         rehearsal.running(endpoint) if rehearsal else nullcontext(),
         progress(stack.name, expected, stopping) as listener,
     ):
@@ -139,16 +141,16 @@ def watch(
             listener([stack_event(outcome.stack, time.time())])
         if rehearsal and outcome.succeeded:
             rehearsal.finish()
-    _note_stand_ins(workspace, outcome.stack)
+    note_stand_ins(workspace, [(outcome.stack, None)])
     return outcome
 
 
-def _warn(text: str) -> None:
+def warn(text: str) -> None:
     note(f"{paint('warning', 'yellow')}: {plain(text)}")
 
 
 @contextmanager
-def _cancelled_by_signals(engine: Engine) -> Iterator[Callable[[], bool]]:
+def cancelled_by_signals(engine: Engine) -> Iterator[Callable[[], bool]]:
     """Gives a function that says whether a signal has come."""
     stopping = False
 
@@ -188,21 +190,10 @@ def conclude(
     stack = outcome.stack
     if not outcome.succeeded:
         note("", *failure_lines(outcome), "")
-    report = stack_json(workspace, stack, secrets=secrets and format == "json")
     if format == "json":
-        failures = [
-            {
-                "address": str(each.address),
-                "type": each.type,
-                "message": each.message,
-                "advice": each.advice,
-                "file": each.span and each.span.file,
-                "line": each.span and each.span.line,
-            }
-            for each in outcome.failures
-        ]
-        say_json({**report, "failures": failures})
+        say_json(outcome_json(workspace, outcome, secrets=secrets))
     else:
+        report = stack_json(workspace, stack)
         state = paint(stack.state, status_colour(stack.state), bold=True)
         where, took = plain(cloud_name(stack.cloud)), duration(time.monotonic() - started)
         say(f"{stack.name}: {state} on {where}, after {took}")
@@ -212,3 +203,18 @@ def conclude(
                 note(f"`hotplate outputs {stack.name}` prints the secret ones.")
     if not outcome.succeeded:
         raise click.exceptions.Exit(FAILURE)
+
+
+def outcome_json(workspace: Workspace, outcome: Outcome, *, secrets: bool) -> dict[str, Any]:
+    failures = [
+        {
+            "address": str(each.address),
+            "type": each.type,
+            "message": each.message,
+            "advice": each.advice,
+            "file": each.span and each.span.file,
+            "line": each.span and each.span.line,
+        }
+        for each in outcome.failures
+    ]
+    return {**stack_json(workspace, outcome.stack, secrets=secrets), "failures": failures}

@@ -10,6 +10,7 @@ import click
 
 from hotplate.cli.boundary import FORMAT_KEY
 from hotplate.cli.inputs import Inputs as Inputs
+from hotplate.cli.stage_options import ChosenStage, chosen_stage, one_or_keys, stage_option
 from hotplate.errors import HotplateError, UsageError
 
 if TYPE_CHECKING:
@@ -123,25 +124,29 @@ def formats(*choices: str) -> Decorator:
 
 
 def pass_workspace(command: Command) -> Command:
-    """The command gets a `Workspace` as its first argument."""
+    """The command gets a `Workspace` as its first argument. Under `--stage`, it is the stage's."""
 
     @wraps(command)
     def opening(*args: Any, **options: Any) -> Any:
-        with _workspace() as workspace:
+        chosen = chosen_stage()
+        with _workspace(chosen) as workspace:
+            options = chosen.applied_to(workspace, options) if chosen else options
             return command(workspace, *args, **options)
 
     return opening
 
 
-def _workspace() -> Workspace:
-    from hotplate.app import Workspace
+def _workspace(chosen: ChosenStage | None) -> Workspace:
+    from hotplate.app.stages.request import open_workspace
 
-    return Workspace.from_environment()
+    return open_workspace(chosen and chosen.stage)
 
 
 def _stack_names(ctx: click.Context, argument: click.Parameter, start: str) -> list[str]:
     try:
-        with _workspace() as workspace:
+        if chosen := chosen_stage(ctx):
+            return [key for key in chosen.stage.stacks if key.startswith(start)]
+        with _workspace(None) as workspace:
             return [each.name for each in workspace.store.stacks() if each.name.startswith(start)]
     except HotplateError:
         return []
@@ -150,9 +155,11 @@ def _stack_names(ctx: click.Context, argument: click.Parameter, start: str) -> l
 def addresses(ctx: click.Context, argument: click.Parameter, start: str) -> list[str]:
     """Completes an ADDRESS of the command's stack, one level at a time."""
     # After an option that still lacks its value, click leaves the arguments unassigned.
-    name = ctx.params.get("name") or next(iter(ctx.args), "")
+    given = ctx.params.get("name") or ctx.args or [""]
+    name = given if isinstance(given, str) else given[0]
     try:
-        with _workspace() as workspace:
+        with _workspace(chosen := chosen_stage(ctx)) as workspace:
+            name = chosen.stack_name(workspace, name) if chosen else name
             rows = workspace.store.rows(workspace.stack(name).id)
     except HotplateError:
         return []
@@ -162,6 +169,10 @@ def addresses(ctx: click.Context, argument: click.Parameter, start: str) -> list
 
 def _utf8(ctx: click.Context, argument: click.Parameter, text: str | None) -> str | None:
     return text and text.encode(errors="replace").decode()
+
+
+def _all_utf8(ctx: click.Context, argument: click.Parameter, texts: Iterable[str]) -> list[str]:
+    return [text.encode(errors="replace").decode() for text in texts]
 
 
 def _codes(ctx: click.Context, option: click.Parameter, given: Iterable[str]) -> list[str]:
@@ -181,9 +192,20 @@ ignore_option = click.option(
 )
 format_option = formats("text", "json")
 yes_option = click.option("-y", "--yes", is_flag=True, help="Go ahead without asking.")
-stack_argument = click.argument(
-    "name", metavar="STACK", shell_complete=_stack_names, callback=_utf8
-)
-optional_stack_argument = click.argument(
-    "name", metavar="[STACK]", required=False, shell_complete=_stack_names, callback=_utf8
-)
+
+
+def stack_argument(command: Command) -> Command:
+    """STACK and `--stage`. The command gets `name: str`, which is the name in the state."""
+    argument = click.argument("name", metavar="STACK", shell_complete=_stack_names, callback=_utf8)
+    return _decorated(command, argument, stage_option())
+
+
+def stacks_argument(*, optional: bool = False) -> Decorator:
+    """STACK, or `--stage` with any number of them. The command needs `or_for_stage` too."""
+    return lambda command: _decorated(
+        one_or_keys(command, optional=optional),
+        click.argument(
+            "name", metavar="[STACK]...", nargs=-1, shell_complete=_stack_names, callback=_all_utf8
+        ),
+        stage_option("Work on this stage of hotplate.toml: on all its stacks, or on those named."),
+    )

@@ -19,6 +19,7 @@ from hotplate.cli.differences import change_lines, clipped, inline, known, value
 from hotplate.cli.terminal import counted, paint, plain
 from hotplate.drivers.base import Loss
 from hotplate.plan.capacity import QuotaUse
+from hotplate.plan.causes import causes, verb_of
 from hotplate.plan.changes import SAFEGUARDS, Change, Declared, Difference
 from hotplate.state.records import CREATE, UPDATE, Snapshot
 from hotplate.timestamps import timestamp
@@ -38,7 +39,6 @@ _MOVES = {
     ("delete", True): "will leave",
     ("delete", False): "may leave",
 }
-_LONGEST_CHAIN = 5
 _LOSSES_LISTED = 30
 _CASUALTIES_LISTED = 10
 _FEWEST_FOLDED = 3
@@ -182,6 +182,7 @@ def _change_json(change: Change) -> dict[str, Any]:
                 "new": known(each.new),
                 "parameters": each.parameters,
                 "resources": list(map(str, each.resources)),
+                **({"upstream": each.upstream} if each.upstream else {}),
             }
             for each in change.differences
         },
@@ -233,16 +234,8 @@ def _paragraphs(*sections: Iterable[str]) -> list[str]:
     return lines[1:]
 
 
-def _verb(change: Change) -> str:
-    if change.action == "delete" and change.retained:
-        return "forget"
-    if change.action == "create" and change.adopts:
-        return "adopt"
-    return "rebuild" if change.rebuilds and change.action == "update" else change.action
-
-
 def _entry_lines(entry: Entry, changes: Mapping[Address, Change], full: bool) -> Iterator[str]:
-    change, verb = entry.change, _verb(entry.change)
+    change, verb = entry.change, verb_of(entry.change)
     sign, colour = _LOOKS[verb]
     indent = "  " * (len(change.address) - 1)
     head = f"{sign} {verb}" if change.certain else f"? may {verb}"
@@ -281,8 +274,8 @@ def _details(entry: Entry, changes: Mapping[Address, Change], full: bool) -> Ite
         effect = "a rebuild" if change.rebuilds else "replacement"
         mark = f"  ({'forces' if change.certain else 'may force'} {effect})"
         yield from change_lines(each, paint(mark, "magenta") if each.forces else "", full=full)
-        if each.forces and not change.restored:
-            chain = [*_causes(each, changes), each.name, f"{_verb(change)} {change.address}"]
+        if (each.forces or each.upstream) and not change.restored:
+            chain = [*causes(each, changes), each.name, f"{verb_of(change)} {change.address}"]
             yield paint(f"  why: {' -> '.join(chain)}", dim=True)
     if change.action == "update":
         for fate, verb in _MOVES.items():
@@ -308,26 +301,6 @@ def _worth_showing(change: Change, full: bool) -> Iterator[Difference]:
             or not (is_default or handed_on or restated)
         ):
             yield each
-
-
-def _causes(difference: Difference, changes: Mapping[Address, Change]) -> list[str]:
-    """From the first cause to the nearest. Where several resources feed it, the likeliest."""
-    chain: list[str] = []
-    while difference.resources and not difference.parameters:
-        if len(chain) == _LONGEST_CHAIN:
-            return ["...", *chain]
-        sources = [changes[each] for each in difference.resources if each in changes]
-        if not sources:
-            return [str(difference.resources[0]), *chain]
-        source = min(sources, key=lambda each: (each.action == "update", not each.certain))
-        causing = (each for each in source.differences if each.name in source.because)
-        if (earlier := next(causing, None)) is None or source.restored:
-            cause = f" ({source.reason})" if source.reason else ""
-            return [f"{_verb(source)} {source.address}{cause}", *chain]
-        chain.insert(0, f"{earlier.name} -> {_verb(source)} {source.address}")
-        difference = earlier
-    parameters = ", ".join(difference.parameters)
-    return [f"parameter {parameters}" if parameters else "a change in the files", *chain]
 
 
 def _quota_lines(quotas: Sequence[QuotaUse]) -> Iterator[str]:
@@ -438,7 +411,7 @@ def _loss_lines(losses: Sequence[Entry], full: bool) -> Iterator[str]:
 
 def _loss_line(entry: Entry) -> str:
     change = entry.change
-    fate = _verb(change) if change.certain else f"may {_verb(change)}"
+    fate = verb_of(change) if change.certain else f"may {verb_of(change)}"
     return paint(f"  {fate} {entry.label}  {change.type}", "red")
 
 
@@ -454,7 +427,7 @@ def _summary(changes: Sequence[Change]) -> Iterator[str]:
         yield "No changes to any resource."
         return
     own = [each for each in changes if not (each.nests and each.action == "update")] or changes
-    counts = Counter((_verb(each), each.certain) for each in own)
+    counts = Counter((verb_of(each), each.certain) for each in own)
     parts = [
         f"{counts[verb, certain]:,} {'to' if certain else 'possibly to'} {verb}"
         for certain in (True, False)

@@ -106,7 +106,7 @@ def as_text(value: Value) -> str:
     return text if len(text) <= _ONE_LINE else json.dumps(value, ensure_ascii=False, indent=2)
 
 
-def failure_lines(outcome: Outcome) -> Iterator[str]:
+def failure_lines(outcome: Outcome, *, next_step: bool = True) -> Iterator[str]:
     """The root cause, then the other failures, then what to do next."""
     error = paint("error", "red", bold=True)
     if outcome.failures:
@@ -123,7 +123,7 @@ def failure_lines(outcome: Outcome) -> Iterator[str]:
             yield f"also: {counted(len(rest), 'more failure')}, which `hotplate events` lists"
     elif outcome.stop is not None:
         yield f"{error}: the operation on {outcome.stack.name} was {_STOPS[outcome.stop]}"
-    if step := _next_step(outcome):
+    if next_step and (step := _next_step(outcome)):
         yield f"{paint('next', 'cyan', bold=True)}: {step}"
 
 

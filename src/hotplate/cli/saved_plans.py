@@ -62,7 +62,7 @@ def plan_option(up: Command) -> Command:
 def _refuse_other_input(ctx: click.Context) -> None:
     for each in ctx.command.params:
         is_given = ctx.get_parameter_source(each.name or "") is ParameterSource.COMMANDLINE
-        if is_given and ctx.params[each.name or ""] and each.name not in _WITH_A_PLAN:
+        if is_given and ctx.params.get(each.name or "", True) and each.name not in _WITH_A_PLAN:
             label = "STACK" if isinstance(each, click.Argument) else each.opts[-1]
             raise UsageError(
                 f"--plan takes no {label}: the saved plan holds all of its inputs",

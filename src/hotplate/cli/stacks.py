@@ -11,6 +11,7 @@ import click
 from msgspec.structs import asdict
 
 from hotplate.app import Workspace, load_state
+from hotplate.app.stages.deployed import DeployedStage
 from hotplate.cli.options import format_option, pass_workspace, stack_argument
 from hotplate.cli.progress import event_line
 from hotplate.cli.reports import (
@@ -21,6 +22,7 @@ from hotplate.cli.reports import (
     protection_text,
     stack_json,
 )
+from hotplate.cli.stage_options import chosen_stage, stage_option
 from hotplate.cli.terminal import (
     duration,
     is_terminal,
@@ -56,10 +58,15 @@ def _report(format: str, items: list[dict[str, Any]], *columns: str) -> None:
 
 
 @click.command("list")
+@stage_option("List only the stacks of this stage of hotplate.toml.")
 @format_option
 @pass_workspace
 def list_stacks(workspace: Workspace, format: str) -> None:
     """List stacks, on every cloud, oldest first."""
+    if chosen := chosen_stage():
+        stacks = DeployedStage(workspace.store, chosen.names).members
+    else:
+        stacks = workspace.store.stacks()
     items = [
         {
             "name": stack.name,
@@ -68,7 +75,7 @@ def list_stacks(workspace: Workspace, format: str) -> None:
             "cloud": stack.cloud.name,
             "updated": timestamp(stack.updated_at or stack.created_at),
         }
-        for stack in workspace.store.stacks()
+        for stack in stacks
     ]
     _report(format, items, "name", "status", "cloud", "updated", "id")
 

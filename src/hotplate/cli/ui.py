@@ -12,6 +12,7 @@ import click
 
 from hotplate.app import Workspace
 from hotplate.cli.options import pass_workspace
+from hotplate.cli.stage_options import stage_option
 from hotplate.cli.terminal import is_terminal, note, say
 from hotplate.console.running import Console
 
@@ -25,6 +26,7 @@ from hotplate.console.running import Console
     help="Listen on this port of 127.0.0.1.  [default: any free one]",
 )
 @click.option("--no-browser", is_flag=True, help="Only print the URL.")
+@stage_option("Read the state that this stage of hotplate.toml names.")
 @pass_workspace
 def ui(workspace: Workspace, port: int, no_browser: bool) -> None:
     """Watch the stacks in a browser.

@@ -51,7 +51,19 @@ def _headline(stack: Stack, tally: Counter[str]) -> dict[str, Any]:
         "changed": stack.deleted_at or stack.updated_at or stack.created_at,
         "condition": condition_of(stack.state, tally["waiting"] > 0),
         "tally": tally,
+        "stage": _place_in_stage(stack),
     }
+
+
+def _place_in_stage(stack: Stack) -> dict[str, Any] | None:
+    """The stack's stage, and the outputs that it reads. Stacks of one stage share `project`."""
+    if (member := stack.settings.membership) is None:
+        return None
+    reads = [
+        {"parameter": link.parameter, "stack": link.stack, "output": link.output}
+        for link in stack.links
+    ]
+    return {"name": member.stage, "project": member.project, "key": member.key, "reads": reads}
 
 
 def _tallies(store: Store, only: str | None = None) -> dict[str, Counter[str]]:

@@ -22,8 +22,10 @@ from hotplate.language.template import Template
 from hotplate.language.versions import VERSION_KEYS
 from hotplate.limits import Limits
 from hotplate.project.discovery import discover
-from hotplate.project.settings import Stack, settings_for
+from hotplate.project.settings import SETTINGS_FILE, Stack, settings_for
 from hotplate.project.sources import load_bundle, path_in
+from hotplate.project.stage_check import check_stages
+from hotplate.project.toml_file import SettingError
 from hotplate.tree.scope import Node, TemplateScope
 
 _FOLDERS_UP = 2  # how far above a file its root template is sought, with no hotplate.toml
@@ -72,7 +74,8 @@ class Project:
         self._on_disk: dict[Path, list[Analysis]] = {}  # by folder
 
     def edit(self, path: Path, text: str) -> None:
-        self._open[path] = repair_text(text, self.limits)
+        is_yaml = path.name != SETTINGS_FILE
+        self._open[path] = repair_text(text, self.limits) if is_yaml else Repaired(text)
 
     def close(self, path: Path) -> None:
         self._open.pop(path, None)
@@ -81,14 +84,17 @@ class Project:
         """The text of an open file, repaired."""
         return self._open[path].text
 
+    def _texts(self) -> dict[Path, str]:
+        return {path: repaired.text for path, repaired in self._open.items()}
+
     def forget_disk(self) -> None:
         self._on_disk.clear()
 
     def analyses(self, path: Path, text: str | None = None) -> Iterator[Analysis]:
         """The analysis of each stack that an open file is part of, perhaps with another `text`."""
-        if path not in self._open:
+        if path not in self._open or path.name == SETTINGS_FILE:
             return
-        texts = {each: repaired.text for each, repaired in self._open.items()}
+        texts = self._texts()
         if text is not None:
             texts[path] = repair_text(text, self.limits).text
         reached = False
@@ -112,13 +118,28 @@ class Project:
                         checked.append(analysis.stack)
                         found += filter(self._is_no_echo, analysis.findings())
             except HotplateError as error:
-                found.append(Diagnostic("", error.message, Span(str(path)), error.advice))
+                found.append(_as_finding(error, path))
                 continue
             if analyses and repaired.fault:
                 found.append(
                     repaired.fault._replace(span=repaired.fault.span._replace(file=str(path)))
                 )
-        return distinct(found)
+        return distinct([*found, *self._findings_in_settings()])
+
+    def _findings_in_settings(self) -> Iterator[Diagnostic]:
+        """What is wrong between the stacks of each project that an open file is in."""
+        texts, seen = self._texts(), set()
+        for path in self._open:
+            try:
+                settings = settings_for(path, texts)
+            except HotplateError as error:  # an open template tells of it too
+                if path.name == SETTINGS_FILE:
+                    yield _as_finding(error, path)
+                continue
+            if settings.folder not in seen:
+                seen.add(settings.folder)
+                stages = settings.stages.values()
+                yield from check_stages(stages, self.limits, settings.ignore, texts)[1]
 
     def _is_no_echo(self, found: Diagnostic) -> bool:
         """Whether a finding is about the user's text, and not about a line that was repaired."""
@@ -147,10 +168,20 @@ class Project:
         if folder not in self._on_disk:
             self._on_disk[folder] = []
             with suppress(HotplateError):  # an unreadable neighbour costs the file only its context
-                for stack in discover(folder, settings_for(folder), self.limits).stacks:
+                settings = settings_for(folder)
+                staged, _ = check_stages(settings.stages.values(), self.limits)
+                settings = settings._replace(stacks=[*settings.stacks, *staged])
+                for stack in discover(folder, settings, self.limits).stacks:
                     with suppress(HotplateError):
                         self._on_disk[folder].append(Analysis(stack, {}, self.limits))
         return self._on_disk[folder]
+
+
+def _as_finding(error: HotplateError, path: Path) -> Diagnostic:
+    """An error that keeps an open file from being checked, at its line if it is in that file."""
+    if isinstance(error, SettingError) and error.span.file == str(path):
+        return Diagnostic("", error.problem, error.span, error.advice)
+    return Diagnostic("", error.message, Span(str(path)), error.advice)
 
 
 def _is_template(text: str) -> bool:

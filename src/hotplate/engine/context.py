@@ -11,6 +11,7 @@ from hotplate.engine.reading.reader import StateReader
 from hotplate.engine.runtime.cancellation import Cancellation
 from hotplate.engine.runtime.fencing import FencedTransport
 from hotplate.engine.runtime.guard import Guard
+from hotplate.engine.runtime.handover import Handover
 from hotplate.engine.runtime.host import DriverHost
 from hotplate.engine.runtime.journal import Journal, Listener
 from hotplate.engine.runtime.reporter import Reporter
@@ -47,6 +48,7 @@ class OperationContext:
     waits: WaitBoard
     claims: Claims
     deleting: set[ResourceState] = field(default_factory=set)
+    handover: Handover | None = None
 
     @classmethod
     def open(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from hotplate.cloud.client import Cloud
@@ -14,10 +15,12 @@ from hotplate.engine.context import OperationContext
 from hotplate.engine.operations.scale import SCALE, begin_scaling
 from hotplate.engine.preparing.prepared import PreparedOperation, check_protection
 from hotplate.engine.preparing.preparer import Preparer, check_cloud, check_owned
+from hotplate.engine.preparing.readers import check_readers
 from hotplate.engine.reading.reader import StateReader, load_state
 from hotplate.engine.run import CANCELLATIONS, Outcome, Run
 from hotplate.engine.runtime.cancellation import Stop
 from hotplate.engine.runtime.fencing import LATE_WRITE, FencedTransport
+from hotplate.engine.runtime.handover import Handover
 from hotplate.engine.runtime.journal import Listener
 from hotplate.engine.signaling.endpoint import SignalEndpoint
 from hotplate.errors import ConflictError, NotFoundError
@@ -40,6 +43,7 @@ class Watchers(NamedTuple):
 
     listener: Listener | None = None  # is given the events as they become durable
     endpoint: SignalEndpoint | None = None  # takes the guests' calls, in place of the engine's own
+    handover: Handover | None = None  # the stacks that must be updated before it deletes anything
 
 
 _NOBODY = Watchers()
@@ -124,6 +128,7 @@ class Engine:
         if action != ADOPT:
             check_owned(stack)
         check_protection(prepared)
+        check_readers(connection, prepared)
         author = options.author or Author()
         options = options.evolve(author=author.evolve(user=author.user or self._user))
         return self.store.begin(connection, stack, action, source, options)
@@ -209,7 +214,11 @@ class Engine:
         reader = StateReader(self.store, stack, state, self.cloud(fenced))
         options = operation.options if operation else PlanOptions()
         endpoint = watchers.endpoint or self.endpoint
-        return OperationContext.open(reader, fenced, options, program, endpoint, watchers.listener)
+        context = OperationContext.open(
+            reader, fenced, options, program, endpoint, watchers.listener
+        )
+        # It is for the operation that was prepared, and not for a rollback that follows.
+        return replace(context, handover=watchers.handover) if prepared else context
 
     @contextmanager
     def editing(self, stack_id: str, transport: Transport) -> Iterator[OperationContext]:

@@ -14,6 +14,7 @@ from typing import Any, Self, TypeAlias
 
 from hotplate.app import (
     CloudChoice,
+    Handover,
     Outcome,
     PreparedOperation,
     Request,
@@ -29,6 +30,16 @@ from hotplate.app.review import review
 from hotplate.app.saved_plans.applying import Manner, prepare_saved
 from hotplate.app.saved_plans.records import read_plan, write_plan
 from hotplate.app.saved_plans.saving import saved_plan, saved_stack
+from hotplate.app.stages.planning import PlannedStack, StagePlan, plan_stage, plan_stage_deletion
+from hotplate.app.stages.request import (
+    StageRequest,
+    cloud_of,
+    load_stage,
+    names_of,
+    open_workspace,
+    with_authors,
+)
+from hotplate.app.stages.running import approved_stage, run_stage
 from hotplate.check import check, present
 from hotplate.errors import UsageError
 from hotplate.language.bundle import Bundle
@@ -38,8 +49,11 @@ from hotplate.library.answering import answering
 from hotplate.library.results import Change, CheckError, Finding, OperationError, Resource, Stack
 from hotplate.patterns import parse_pattern
 from hotplate.plan import changes
-from hotplate.project.settings import settings_for
+from hotplate.project.settings import Settings, settings_for
 from hotplate.project.sources import load_bundle
+from hotplate.project.stage_check import check_stages
+from hotplate.project.stage_sources import as_named_here
+from hotplate.project.stages import Stage
 from hotplate.state import records
 from hotplate.state.options import PlanOptions
 
@@ -49,7 +63,9 @@ File: TypeAlias = str | os.PathLike[str]
 
 
 class Hotplate:
-    """Checks templates, and keeps stacks on one cloud. Make one with `sandbox` or `on_cloud`.
+    """Checks templates, and keeps stacks on one cloud.
+
+    Make one with `sandbox`, `on_cloud` or `on_stage`.
 
     Every method blocks, prints nothing and asks nothing. Use one instance from one thread at a
     time, and from a coroutine through `asyncio.to_thread`.
@@ -59,6 +75,7 @@ class Hotplate:
         self._closing = closing
         self._workspace = closing.enter_context(workspace)
         self._cloud = cloud
+        self._rehearses = False  # any stage goes to its own sandbox and state
 
     @classmethod
     def sandbox(cls, home: File | None = None) -> Self:
@@ -69,7 +86,9 @@ class Hotplate:
         closing = ExitStack()
         if home is None:
             home = closing.enter_context(tempfile.TemporaryDirectory(prefix="hotplate-"))
-        return cls(Workspace(Path(home).absolute()), CloudChoice(sandbox=True), closing)
+        sandbox = cls(Workspace(Path(home).absolute()), CloudChoice(sandbox=True), closing)
+        sandbox._rehearses = True
+        return sandbox
 
     @classmethod
     def on_cloud(cls, name: str) -> Self:
@@ -77,6 +96,12 @@ class Hotplate:
         if not name:
             raise UsageError("the cloud's name is empty")
         return cls(Workspace.from_environment(), CloudChoice(name=name), ExitStack())
+
+    @classmethod
+    def on_stage(cls, stage: str, project: File = ".") -> Self:
+        """With the cloud and the state of a stage of the hotplate.toml at or above `project`."""
+        found = settings_for(os.fspath(project)).stage(stage)
+        return cls(open_workspace(found), cloud_of(found, CloudChoice()), ExitStack())
 
     def __enter__(self) -> Self:
         return self
@@ -196,6 +221,102 @@ class Hotplate:
         prepared = deploy.prepare_down(*target, PlanOptions(timeout=_seconds(timeout)))
         self._apply(approved(prepared, _patterns(allow_data_loss)), target, {})
 
+    def check_project(self, project: File = ".") -> list[Finding]:
+        """The findings on every stack of every stage, and on what flows between them."""
+        settings, limits = settings_for(os.fspath(project)), self._workspace.limits
+        if not settings.stages:
+            raise UsageError(f"no hotplate.toml at or above {os.fspath(project)} has a stage")
+        stacks, faults = check_stages(settings.stages.values(), limits, settings.ignore)
+        found = _findings(as_named_here(faults), None)
+        for template, environments, parameters, rules in stacks:
+            try:
+                bundle = load_bundle(
+                    str(template), list(map(str, environments)), parameters, limits
+                )
+            except TemplateError as error:
+                found += _findings(error.diagnostics, None)
+                continue
+            program, ruleset = Program(bundle, limits), rules.load(limits)
+            found += _findings(check(program, ignore=settings.ignore, ruleset=ruleset), program)
+        return list(dict.fromkeys(found))
+
+    def plan_stage(self, stage: str, *stacks: str, project: File = ".") -> dict[str, list[Change]]:
+        """What `up_stage` would change, by each stack's name in the file. Raises `CheckError`."""
+        with _refusals():
+            request = self._stage_request(stage, stacks, project, Request())
+            plan = plan_stage(self._workspace, request, self._cloud)
+            for each in plan.stacks:
+                refuse_if_doomed(each.prepared)
+        return {each.key: _changes(each.prepared.plan.changes) for each in plan.stacks}
+
+    def up_stage(
+        self,
+        stage: str,
+        *stacks: str,
+        project: File = ".",
+        rollback: bool = False,
+        timeout: float | None = None,
+        signals: Mapping[str, Any] | None = None,
+        allow_data_loss: Sequence[str] = (),
+        message: str | None = None,
+    ) -> dict[str, Stack]:
+        """Deploy these stacks of a stage or, with none, all of them. The options are `up`'s."""
+        options = PlanOptions(roll_back_on_failure=rollback, timeout=_seconds(timeout))
+        bodies = self._signal_bodies(signals)
+        with _refusals():
+            request = self._stage_request(stage, stacks, project, Request(options=options))
+            plan = plan_stage(self._workspace, with_authors(request, message), self._cloud)
+            return self._apply_stage(approved_stage(plan, _patterns(allow_data_loss)), bodies)
+
+    def down_stage(
+        self,
+        stage: str,
+        *stacks: str,
+        project: File = ".",
+        timeout: float | None = None,
+        allow_data_loss: Sequence[str] = (),
+    ) -> None:
+        """Delete these stacks of a stage or, with none, all that are in its file."""
+        names, options = (
+            names_of(*self._stage(stage, project)),
+            PlanOptions(timeout=_seconds(timeout)),
+        )
+        plan = plan_stage_deletion(self._workspace, names, stacks, self._cloud, options)
+        self._apply_stage(approved_stage(plan, _patterns(allow_data_loss)), {})
+
+    def _stage(self, name: str, project: File) -> tuple[Settings, Stage]:
+        settings = settings_for(os.fspath(project))
+        stage = settings.stage(name)
+        if not self._rehearses:
+            has_own_state = stage.state not in (None, self._workspace.database_url)
+            if has_own_state or cloud_of(stage, self._cloud) != self._cloud:
+                advice = f"Use Hotplate.on_stage({name!r})."
+                raise UsageError(f"the stage {name} has another cloud or state", advice)
+        return settings, stage
+
+    def _stage_request(
+        self, stage: str, stacks: Sequence[str], project: File, common: Request
+    ) -> StageRequest:
+        return load_stage(*self._stage(stage, project), stacks, self._workspace.limits, common)
+
+    def _apply_stage(self, plan: StagePlan, bodies: dict[str, Any]) -> dict[str, Stack]:
+        """Each stack as it ended. It raises for the first that failed by a fault of its own."""
+
+        def apply(
+            planned: PlannedStack, prepared: PreparedOperation, handover: Handover | None
+        ) -> Outcome:
+            return self._run(prepared, planned.target, bodies, Watchers(None, endpoint, handover))
+
+        with LocalEndpoint(self._workspace, logger.warning) as endpoint:
+            results = run_stage(plan, apply)
+        # A stack that waited for its readers fails with them, so the last to fail is the cause.
+        for result in reversed(results.values()):
+            if result.error is not None:
+                raise result.error
+            if result.outcome is not None:
+                self._raise_if_failed(result.outcome)
+        return {key: self._described(r.outcome.stack) for key, r in results.items() if r.outcome}
+
     def _bundle(
         self, template: File, environments: Sequence[File], parameters: Mapping[str, Any] | None
     ) -> Bundle:
@@ -219,15 +340,25 @@ class Hotplate:
     def _apply(
         self, prepared: PreparedOperation, target: Target, bodies: dict[str, Any]
     ) -> Outcome:
+        with LocalEndpoint(self._workspace, logger.warning) as endpoint:
+            outcome = self._run(prepared, target, bodies, Watchers(endpoint=endpoint))
+        self._raise_if_failed(outcome)
+        return outcome
+
+    def _run(
+        self,
+        prepared: PreparedOperation,
+        target: Target,
+        bodies: dict[str, Any],
+        watchers: Watchers,
+    ) -> Outcome:
         answers = answering(target.engine, prepared.stack.id, bodies)
-        with (
-            LocalEndpoint(self._workspace, logger.warning) as endpoint,
-            answers if self._cloud.sandbox else nullcontext(),
-        ):
-            outcome = target.engine.apply(prepared, target.transport, Watchers(endpoint=endpoint))
+        with answers if self._cloud.sandbox else nullcontext():
+            return target.engine.apply(prepared, target.transport, watchers)
+
+    def _raise_if_failed(self, outcome: Outcome) -> None:
         if not outcome.succeeded:
             raise OperationError(*_cause(outcome), self._described(outcome.stack))
-        return outcome
 
     def _described(self, stack: records.Stack) -> Stack:
         store = self._workspace.store

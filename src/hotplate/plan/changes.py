@@ -27,6 +27,18 @@ class Difference(NamedTuple):
     forces: bool = False  # it causes the replacement or the rebuild
     parameters: Sequence[str] = ()  # the changed root parameters that it is made from
     resources: Sequence[Address] = ()  # the changing resources that it is made from
+    upstream: Sequence[str] = ()  # why another stack changes one of those parameters
+
+
+class PlannedOutput(NamedTuple):
+    """An output as it will be, for a stack that reads it. The last three are as in `Difference`."""
+
+    value: Value  # it may hold `Unknown`, and it is not masked
+    secret: bool
+    error: str
+    parameters: Sequence[str]
+    resources: Sequence[Address]
+    upstream: Sequence[str] = ()
 
 
 class Change(NamedTuple):
@@ -113,6 +125,9 @@ class Plan(NamedTuple):
     replace: Mapping[str, int] = {}  # what was asked for, and what is in its way
     also_after: Mapping[str, Sequence[str]] = {}
     named: Sequence[Named] = ()
+    own_names: frozenset[str] = frozenset()  # of the objects that it, or a stack before it, makes
+    outputs: Mapping[str, PlannedOutput] = {}  # those that other stacks read
+    stranded: Sequence[Obstacle] = ()  # the obstacles that come from those stacks
     wanted: Mapping[Address, Properties] = {}  # of each cloud object that is made or updated
     transports: Mapping[str, Span] = {}  # by which new guests are to call, and a place of each
     served_secret: Span | None = None  # a place that gives a secret to a guest which polls for it

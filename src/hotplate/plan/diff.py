@@ -242,7 +242,7 @@ def before(row: ResourceState, new: Properties) -> Properties:
 def differs(old: Value, new: Value, renewed: Container[Address | None]) -> bool | None:
     """Whether two property values differ, or None if that depends on a value not known yet."""
     if isinstance(new, Unknown):
-        return True if new.origin in renewed else None
+        return True if new.is_new or new.origin in renewed else None
     if isinstance(old, Unknown):  # only a stack that is read from Heat has such a value
         return None
     if isinstance(new, dict) and isinstance(old, dict):

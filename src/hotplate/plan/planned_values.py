@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from hotplate.address import Address
+from hotplate.catalog import resource_type
 from hotplate.drivers.base import Driver
-from hotplate.language.types import STRING
+from hotplate.language.types import ANY, STRING
 from hotplate.language.values import Unknown, Value, has_unknown
 from hotplate.masking import hidden_parts
 from hotplate.plan.diff import Step
-from hotplate.plan.stack_state import StackState
-from hotplate.plan.state_values import AttributeCache, StateValues, repeats
+from hotplate.plan.stack_state import StackState, driver_of
+from hotplate.plan.state_values import AttributeCache, Stale, StateValues, repeats
 from hotplate.state.resources import ResourceState
 from hotplate.tree.definition import Resolved
 from hotplate.tree.masked import masked_properties
@@ -53,6 +54,8 @@ class PlannedValues(StateValues):
         self.renewed: set[Address | None] = set()
         self._coming: dict[Node, _Coming] = {}
         self._obscure: set[Node] = set()
+        self._stale: Stale | None = None  # set once it answers for outputs
+        self._disturbed: set[Address] = set()  # that stay, while what stands on them comes or goes
 
     def expect(self, node: Node, step: Step, driver: Driver) -> None:
         assert node.resolved is not None
@@ -72,6 +75,34 @@ class PlannedValues(StateValues):
     def obscure(self, node: Node) -> None:
         """Nothing can be said of this node yet."""
         self._obscure.add(node)
+
+    def turn_to_outputs(self, stale: Stale, destroyed: Iterable[int]) -> None:
+        """From now on, give attributes as the outputs will read them after the last step."""
+        self._stale, rows = stale, self.state.rows
+        going = [rows[serial] for serial in destroyed]
+        for coming in (each for each in self._coming.values() if each.driver.outside_effect):
+            self._disturbed.update(each for each in coming.want.trace if isinstance(each, Address))
+            going += [coming.step.row] if coming.step.row else []
+        for row in (each for each in going if driver_of(each).outside_effect):
+            self._disturbed.update(
+                rows[serial].address for serial in row.requires if serial in rows
+            )
+
+    def _is_unsettled(self, row: ResourceState, name: str) -> bool:
+        """Whether other objects' changes may show in the attribute, as subnets do in a network."""
+        driver = driver_of(row)
+        if row.address not in self._disturbed or not driver.outside_effect:
+            return False
+        own = {*driver.stable_attributes(frozenset()), *driver.predict(row.contents.properties)}
+        return name not in own
+
+    def _of_cloud_object(self, row: ResourceState, name: str, *, live: bool) -> Value:
+        if self._stale is None:
+            return super()._of_cloud_object(row, name, live=live)
+        if self._is_unsettled(row, name):
+            kind = resource_type(row.canonical_type)
+            return Unknown(kind.attributes[name].type if kind and name in kind.attributes else ANY)
+        return self._latest(row, name, self._stale)
 
     def row_of(self, node: Node) -> ResourceState | None:
         coming = self._coming.get(node)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,13 +16,14 @@ from hotplate.language.registry import Registry
 from hotplate.language.types import STRING
 from hotplate.language.values import Properties, Unknown, Value, has_unknown
 from hotplate.masking import Masker, leaves
-from hotplate.plan.changes import Change, Difference, Named, Obstacle, Plan
+from hotplate.plan.changes import Change, Difference, Named, Obstacle, Plan, PlannedOutput
 from hotplate.plan.claims import Claim, Claims, yielding
 from hotplate.plan.describe import beside, change_of, deletion_of, merged
 from hotplate.plan.diff import Step, circumstances, decide, in_focus, restriction
 from hotplate.plan.fingerprints import Fingerprints
 from hotplate.plan.group_state import GroupState
 from hotplate.plan.ignoring import groups_with_ignored
+from hotplate.plan.outputs import planned_outputs
 from hotplate.plan.planned_values import PlannedValues
 from hotplate.plan.policies import (
     DELETE_POLICY,
@@ -35,7 +36,7 @@ from hotplate.plan.policies import (
 )
 from hotplate.plan.revisits import Revisit, revisits, with_revisits
 from hotplate.plan.stack_state import SCOPE_DRIVER, StackState, driver_of, driver_of_type
-from hotplate.plan.state_values import AttributeCache, identity_of
+from hotplate.plan.state_values import AttributeCache, Stale, identity_of
 from hotplate.state.options import PlanOptions
 from hotplate.state.records import Stack
 from hotplate.state.resources import ROOT_SERIAL, ResourceState
@@ -62,6 +63,8 @@ class Goal(NamedTuple):
     changed_parameters: frozenset[str] = frozenset()
     previous: Program | None = None  # what it follows now
     driver_for: Callable[[str], Driver | None] = driver_of_type  # a forecast of Heat has its own
+    outputs: Collection[str] = ()  # those to foretell
+    coming: frozenset[str] = frozenset()  # the names of objects that other stacks make first
 
 
 def make_plan(
@@ -157,7 +160,7 @@ class _Planner:
         self._transports: dict[str, Span] = {}
         self._served_secret: Span | None = None
         self._secret_configs: set[Address] = set()
-        self._own_names: set[str] = set()  # of objects that the operation itself will make
+        self._own_names = {*goal.coming}  # of objects that will be made before they are needed
         self._claimed: set[Claim] = set()
         self._policies: dict[ResourceState, str] = {}  # under which rows go
         self._safer_policies: dict[int, str] = {}  # that rows which stay are given
@@ -187,6 +190,8 @@ class _Planner:
             replace=self._options.replace,
             also_after=self._also_after,
             named=[each for each in self._named.values() if not self._will_make(each)],
+            own_names=frozenset(self._own_names),
+            outputs=self._outputs(root) if self._goal.outputs else {},
             wanted=self._wanted,
             transports=self._transports,
             served_secret=self._served_secret,
@@ -195,6 +200,16 @@ class _Planner:
             rolling=self._rolling,
             steady=self._options.steady,
         )
+
+    def _outputs(self, root: TemplateScope) -> dict[str, PlannedOutput]:
+        goal, stack = self._goal, self._goal.stack
+        if stack.good_operation != stack.operation or self._options.repair:
+            stale = Stale.ALL
+        else:
+            stale = Stale.CHANGEABLE if self._wanted or self._destroys else Stale.NONE
+        self._facts.turn_to_outputs(stale, self._destroys)
+        changing = goal.changed_parameters, self._changing
+        return planned_outputs(root, goal.outputs, *changing, self._facts.renewed)
 
     def evictions(self) -> list[ResourceState]:
         """The rows that this plan would keep, though they stand in a new resource's way."""

@@ -163,6 +163,12 @@ class StateValues:
             self._pin(row, name, value)
         return value
 
+    def _latest(self, row: ResourceState, name: str, stale: Stale) -> Value:
+        """An attribute as an output has it: the latest that was seen, unless that is stale."""
+        if (value := self._fresh(row, name)) is not _ABSENT or stale.covers(row, name):
+            return value
+        return _last_seen(row, name)
+
     def _pin(self, row: ResourceState, name: str, value: Value) -> None:
         row.contents.attributes[name] = value
         self.touched.add(row)
@@ -194,14 +200,15 @@ class LiveValues(StateValues):
         self._stale = stale
 
     def _of_cloud_object(self, row: ResourceState, name: str, *, live: bool) -> Value:
-        contents = row.contents
-        known = contents.observed.get(name, contents.attributes.get(name, _ABSENT))
-        if (value := self._fresh(row, name)) is _ABSENT:
-            return _ABSENT if self._stale.covers(row, name) else known
-        if value != known:
-            contents.observed[name] = value
+        value = self._latest(row, name, self._stale)
+        if value is not _ABSENT and value != _last_seen(row, name):
+            row.contents.observed[name] = value
             self.touched.add(row)
         return value
+
+
+def _last_seen(row: ResourceState, name: str) -> Value:
+    return row.contents.observed.get(name, row.contents.attributes.get(name, _ABSENT))
 
 
 def root_parameters(program: Program) -> Mapping[str, Value]:

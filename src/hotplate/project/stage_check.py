@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from hotplate.check.inputs import OutputRef, from_stack, input_faults, no_such_output
 from hotplate.check.walk import model_of
@@ -16,7 +15,7 @@ from hotplate.language.program import Program
 from hotplate.language.types import ERROR, STRING, type_of
 from hotplate.language.values import Unknown, Value
 from hotplate.limits import Limits
-from hotplate.project.settings import Settings, Stack
+from hotplate.project.settings import Stack
 from hotplate.project.sources import load_bundle
 from hotplate.project.stage_sources import missing_files, stack_order
 from hotplate.project.stages import StackDefinition, Stage
@@ -26,29 +25,20 @@ from hotplate.tree.secrecy import secrecy_of
 from hotplate.tree.trace import Mark
 
 
-class CheckedStages(NamedTuple):
-    """A project whose stages have been followed from stack to stack."""
-
-    settings: Settings  # it lists each stack of each stage, with a typed value for every input
-    findings: list[Diagnostic]  # in hotplate.toml, by its absolute path
-
-
 def check_stages(
-    settings: Settings,
+    stages: Iterable[Stage],
     limits: Limits,
-    stages: Iterable[Stage] | None = None,
+    ignore: Collection[str] = (),
     overrides: Mapping[Path, str] = {},
-) -> CheckedStages:
-    """Follow these stages, or all. The templates' own findings are left to the caller's check."""
-    stacks, findings = list(settings.stacks), []
-    for stage in settings.stages.values() if stages is None else stages:
-        run = _StageCheck(stage, limits, overrides)
-        stacks += run.stacks
-        findings += run.findings
-    kept = (
-        each for each in findings if each.severity == "error" or each.code not in settings.ignore
-    )
-    return CheckedStages(settings._replace(stacks=stacks), list(dict.fromkeys(kept)))
+) -> tuple[list[Stack], list[Diagnostic]]:
+    """Each stack of each stage, with a typed value for every input, and the findings on those.
+
+    The findings are in hotplate.toml. The templates' own are left to a check of the stacks.
+    """
+    checks = [_StageCheck(stage, limits, overrides) for stage in stages]
+    findings = dict.fromkeys(found for each in checks for found in each.findings)
+    kept = [each for each in findings if each.severity == "error" or each.code not in ignore]
+    return [stack for each in checks for stack in each.stacks], kept
 
 
 class _StageCheck:

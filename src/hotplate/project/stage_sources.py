@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -32,7 +32,7 @@ def load_bundles(
     for stack in wanted:
         faults += [*missing_files(stack), *_missing_secrets(stack)]
     if faults:
-        raise refusal(faults)
+        raise TemplateError(as_named_here(faults))
     bundles = {stack.key: _bundle(stack, limits, allow_remote) for stack in wanted}
     secret = _outputs_that_feed_secrets(stage, order, bundles, limits)
     return {
@@ -45,13 +45,9 @@ def stack_order(stage: Stage) -> tuple[list[str], list[Diagnostic]]:
     return order_of({key: (stack.reads, stack.places) for key, stack in stage.stacks.items()})
 
 
-def refusal(faults: Collection[Diagnostic]) -> TemplateError:
-    """The error for findings in the project's file, which it names as the user would."""
-    return TemplateError(each.relocated(_from_here) for each in faults)
-
-
-def _from_here(span: Span) -> Span:
-    return span._replace(file=_shown(span.file))
+def as_named_here(faults: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """Findings in the project's file, which they now name as the user would."""
+    return [each.relocated(lambda span: span._replace(file=_shown(span.file))) for each in faults]
 
 
 def _shown(path: str) -> str:
@@ -99,7 +95,7 @@ def _bundle(stack: StackDefinition, limits: Limits, allow_remote: bool) -> Bundl
         ).bundle
     except UnreadableError as error:
         fault = Diagnostic("missing-file", error.message, stack.span, error.advice)
-        raise refusal([fault]) from None
+        raise TemplateError(as_named_here([fault])) from None
     return bundle._replace(outside_parameters=tuple(sorted([*stack.variables, *stack.files])))
 
 

@@ -15,7 +15,7 @@ from hotplate.language.spelling import choices
 from hotplate.language.values import Value
 from hotplate.project.policy_files import RULE_KEYS, RuleSources, rule_sources
 from hotplate.project.sources import absolute
-from hotplate.project.toml_file import TABLES, TEXT, TEXTS, Key, Shape, TomlFile
+from hotplate.project.toml_file import TABLES, TEXT, TEXTS, Key, SettingError, Shape, TomlFile
 
 _KEY = re.compile(r"[A-Za-z0-9_-]+")  # of a stage or a stack; a dot would split `STACK.OUTPUT`
 _STACK_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_.-]{0,254}")
@@ -161,13 +161,14 @@ def _require_distinct_names(stacks: Mapping[str, StackDefinition]) -> None:
     for stack in stacks.values():
         span = stack.spans.get("name", stack.span)
         if not _STACK_NAME.fullmatch(stack.name):
-            raise UsageError(
-                f"{span.file}:{span.line}: {stack.name!r} cannot be the name of a stack",
+            raise SettingError(
+                span,
+                f"{stack.name!r} cannot be the name of a stack",
                 "A name starts with a letter, and has up to 255 letters, digits, `_`, `.` or `-`.",
             )
         if (other := keys.setdefault(stack.name, stack.key)) != stack.key:
             message = f"the stacks {other} and {stack.key} are both named {stack.name}"
-            raise UsageError(f"{span.file}:{span.line}: {message}", "Give one another name.")
+            raise SettingError(span, message, "Give one another name.")
 
 
 def _read_stack(

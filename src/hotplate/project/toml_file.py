@@ -28,6 +28,14 @@ TEXTS = Shape("a list of strings", list, str)
 TABLES = Shape("a table of tables", dict, dict)
 
 
+class SettingError(UsageError):
+    """A mistake at one line of a file of settings."""
+
+    def __init__(self, span: Span, problem: str, advice: str = "") -> None:
+        super().__init__(f"{span.file}:{span.line}: {problem}", advice)
+        self.span, self.problem = span, problem
+
+
 class TomlFile:
     """The parsed file. Raises UsageError if it cannot be read."""
 
@@ -66,9 +74,9 @@ class TomlFile:
                 raise self.error((*key, name), f"{what} has no key {name!r}", choices(name, shapes))
             self.require((*key, name), value, shapes[name])
 
-    def error(self, key: Key, message: str, advice: str = "") -> UsageError:
+    def error(self, key: Key, message: str, advice: str = "") -> SettingError:
         """The refusal of what stands at a key."""
-        return UsageError(f"{self.place(key)}: {message}", advice)
+        return SettingError(self.span(key), message, advice)
 
     def place(self, key: Key) -> str:
         """The file and the line of the statement that sets a key."""

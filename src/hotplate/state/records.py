@@ -13,6 +13,7 @@ from hotplate.masking import MASK
 from hotplate.patterns import SNAPSHOT_PREFIX
 from hotplate.state.declarations import IgnoredChanges
 from hotplate.state.forms import Form
+from hotplate.state.membership import Link, Membership
 from hotplate.state.options import PlanOptions
 from hotplate.state.protection import Protection
 
@@ -88,6 +89,7 @@ class Settings(Form):
     signal_insecure: bool = field(name="signal_insecure", default=False)
     pending_import: PendingImport | None = field(name="takeover", default=None)
     imported_from: str | None = field(name="imported_from", default=None)  # its name in Heat
+    membership: Membership | None = field(name="membership", default=None)  # in a project
     # What clients of the API have said. Lists of stacks filter on the first two, in SQL.
     owner: str | None = field(name="owner", default=None)
     tags: str = field(name="tags", default="")  # joined by commas
@@ -136,6 +138,12 @@ class Stack(NamedTuple):
     deleted_at: float | None = None
     lease_owner: str | None = None
     lease_epoch: int = 0
+
+    @property
+    def links(self) -> list[Link]:
+        """The outputs of other stacks that it reads, or that its resources may still hold."""
+        member = self.settings.membership
+        return member.links_at(self.revision, self.good_revision) if member else []
 
     @property
     def is_rehearsal(self) -> bool:

@@ -42,10 +42,32 @@ function Stacks({ stacks }) {
       There are no stacks yet. Rehearse one with <code>hotplate up NAME -t TEMPLATE --sandbox</code>
     </p>`;
   }
+  // The stacks of a stage stand together, after those that are in none.
+  const groups = new Map([[undefined, []]]);
+  for (const stack of stacks) {
+    const project = stack.stage?.project;
+    groups.set(project, [...(groups.get(project) ?? []), stack]);
+  }
+  return [...groups].map(
+    ([project, members]) =>
+      members.length > 0 &&
+      html`<section key=${project}>
+        ${project && html`<h2>Stage ${members[0].stage.name}</h2>`}
+        <${StackTable} stacks=${members} />
+      </section>`,
+  );
+}
+
+function StackTable({ stacks }) {
   return html`<${Table} headings=${["Stack", "Status", "Resources", "Cloud", "Changed"]}>
     ${stacks.map(
       (stack) => html`<tr key=${stack.id} class="linked">
-        <td><a href=${linkTo(stack)}><b>${stack.name}</b></a></td>
+        <td>
+          <a href=${linkTo(stack)}><b>${stack.name}</b></a>
+          ${stack.stage?.reads.map(
+            (link) => html`<small class="reason">${link.parameter} ← ${link.stack}.${link.output}</small>`,
+          )}
+        </td>
         <td>
           <${State} ...${stack} />
           ${stack.condition === "failed" && html`<small class="reason">${stack.reason}</small>`}

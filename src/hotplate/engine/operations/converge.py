@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
@@ -15,6 +16,7 @@ from hotplate.engine.operations.walker import Walker
 from hotplate.engine.reading.outputs import recorded_root
 from hotplate.engine.reading.quotas import with_turns
 from hotplate.engine.runtime.cancellation import Halted
+from hotplate.engine.runtime.handover import Handover
 from hotplate.engine.runtime.writer import FOUNDING
 from hotplate.engine.signaling.refresh import refresh_metadata, refresh_outputs
 from hotplate.plan.diff import Step, circumstances, decide, in_focus, restriction
@@ -29,6 +31,8 @@ from hotplate.tree.definition import Resolved
 from hotplate.tree.expand import add_member, open_group, open_nested
 from hotplate.tree.groups import Layout
 from hotplate.tree.scope import Node
+
+_HANDOVER_SECONDS = 0.05  # between two looks at the readers
 
 
 async def converge(context: OperationContext) -> None:
@@ -68,6 +72,20 @@ def _make_moves(context: OperationContext) -> None:
         context.host.update_stack(moves=moved.moves, protection=moved.protection)
 
 
+async def _hand_over(context: OperationContext, handover: Handover) -> None:
+    """Store the new outputs, and wait until the stacks that read them have been updated."""
+    cancellation = context.cancellation
+    await refresh_outputs(context.host, Stale.ALL)
+    await context.journal.durable()
+    handover.begin()
+    # Some readers may be on the new objects from here on, so no automatic rollback may follow.
+    cancellation.may_roll_back = False
+    while not handover.is_complete():
+        if cancellation.halted:
+            raise Halted
+        await asyncio.sleep(_HANDOVER_SECONDS)
+
+
 class _Convergence:
     """Decides each node's step as the plan did, with real values, and carries it out."""
 
@@ -91,7 +109,10 @@ class _Convergence:
         with context.cancellation.deferring_failures():
             await self._walker.walk(root, ROOT_SERIAL, root.nodes)
         self._leftovers.update(dict.fromkeys(self._surplus(ROOT_SERIAL, root.nodes)))
-        await delete_rows(context, [row for row in self._leftovers if row not in self._taken])
+        leftovers = [row for row in self._leftovers if row not in self._taken]
+        if context.handover is not None and any(row in self._state for row in leftovers):
+            await _hand_over(context, context.handover)
+        await delete_rows(context, leftovers)
 
     def _surplus(self, parent: int, names: Iterable[str]) -> list[ResourceState]:
         wanted = {*names}
@@ -102,11 +123,13 @@ class _Convergence:
             and in_focus(row.address, self._options)
         ]
 
-    async def _clean_up(self, parent: int, names: Iterable[str]) -> None:
+    async def _clean_up(self, parent: int, names: Iterable[str], *, rolls: bool = False) -> None:
+        """Delete what a scope no longer has. Unless it `rolls`, that waits for any handover."""
         if surplus := self._surplus(parent, names):
             self._taken.difference_update(surplus)
             self._leftovers.update(dict.fromkeys(surplus))
-            await delete_rows(self._context, surplus, early=True)
+            if rolls or self._context.handover is None:
+                await delete_rows(self._context, surplus, early=True)
             if any(row in self._state for row in surplus):
                 self._untidy.update(self._state.lineage(self._state.rows[parent]))
 
@@ -234,7 +257,7 @@ class _Convergence:
             for name in batch.converge:
                 add_member(scope, name)
             await self._walker.walk(scope, row.serial, batch.converge)
-            await self._clean_up(row.serial, batch.alive)
+            await self._clean_up(row.serial, batch.alive, rolls=len(layout.batches) > 1)
             done = done.intersection(batch.alive).union(batch.converge)
             row.contents.private = group.after(layout, batch.converge)
             context.journal.write(row)

@@ -43,6 +43,11 @@ class Request(NamedTuple):
     only_plan: bool = False  # it will not be applied, so guests need no way to call
     unattended: bool = False  # nobody approves the plan, so its losses need not be looked into
     declarations: Declarations | None = None  # with none, the stack keeps its `ignore_changes`
+    # In a stage: the outputs that later stacks read, the names of all stacks in the plan, and the
+    # names of the objects that earlier ones make.
+    outputs: Collection[str] = ()
+    together: Collection[str] = ()
+    coming: frozenset[str] = frozenset()
 
 
 class PreparedOperation(NamedTuple):

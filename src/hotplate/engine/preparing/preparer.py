@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
 from hotplate.address import Address
@@ -28,6 +28,7 @@ from hotplate.engine.preparing.going_back import (
 )
 from hotplate.engine.preparing.losses import with_losses
 from hotplate.engine.preparing.prepared import PreparedOperation, RefusedError, Request
+from hotplate.engine.preparing.readers import with_readers_of_all, with_readers_of_lost
 from hotplate.engine.reading.drift import Drift, explained, find_drift, repairing
 from hotplate.engine.reading.quotas import with_turns
 from hotplate.engine.reading.reader import StateReader, load_state
@@ -41,6 +42,7 @@ from hotplate.language.program import Program
 from hotplate.language.spelling import nearest
 from hotplate.limits import Limits
 from hotplate.plan.changes import Named, Plan
+from hotplate.plan.diff import differs
 from hotplate.plan.group_state import groups_of
 from hotplate.plan.moves import Pair, after_moves, misplacements, unfinished_moves
 from hotplate.plan.planner import Goal, make_plan, plan_deletion
@@ -67,6 +69,7 @@ from hotplate.state.records import (
     Stack,
     StackCloud,
 )
+from hotplate.store.readers import Reading, readings_of
 from hotplate.store.snapshots import parts_of, snapshots_with_data
 from hotplate.store.store import Store
 
@@ -124,15 +127,22 @@ class Preparer:
         self._state = load_state(store, stack)
         self._reader = StateReader(store, stack, self._state, cloud)
         self._writer = StateWriter(stack, self._state, Sink())  # for the operation's moves
+        self._request = Request()
 
     @cached_property
     def _operations(self) -> list[Operation]:
         return self._store.operations(self._stack.id)
 
+    @cached_property
+    def _readings(self) -> list[Reading]:
+        with self._store.database.reading() as connection:
+            return readings_of(connection, self._stack)
+
     def _revision(self, number: int) -> Program:
         return Program(self._store.bundle(self._stack.id, number), self._limits)
 
     async def change(self, request: Request) -> PreparedOperation:
+        self._request = request
         stack = self._stack._replace(settings=request.settings or self._stack.settings)
         self._store.vault.key  # noqa: B018 (a missing key is refused before any work)
         self._refuse_if_suspended()
@@ -208,6 +218,10 @@ class Preparer:
         """The operation, with what its plan has worked out and what has been loaded for it."""
         options = bare.plan.completing(bare.options).evolve(groups_before=groups_of(self._state))
         bare = bare._replace(options=options, warnings=[*bare.warnings, *bare.plan.warnings])
+        if self._readings:
+            outputs, together = self._store.outputs(self._stack.id), self._request.together
+            plan = with_readers_of_lost(bare.plan, self._stack, self._readings, outputs, together)
+            bare = bare._replace(plan=plan)
         return bare._replace(program=program, previous=previous, state=self._state)
 
     def _declarations(self, request: Request, *, resumes: bool) -> Declarations:
@@ -303,6 +317,7 @@ class Preparer:
         if revision is None:
             options = options.evolve(empty=True, earlier=Earlier(0))
             plan = await with_losses(self._reader, plan_deletion(self._state, stack, options))
+            plan = with_readers_of_all(plan, stack, self._readings)
             return PreparedOperation(
                 stack, ROLLBACK, stack.revision, options, plan, state=self._state
             )
@@ -342,9 +357,13 @@ class Preparer:
         prepared = PreparedOperation(stack, action, revision, options, plan, faults)
         return self._completed(prepared, program, previous)
 
-    async def deletion(self, options: PlanOptions) -> PreparedOperation:
+    async def deletion(
+        self, options: PlanOptions, together: Collection[str] = ()
+    ) -> PreparedOperation:
+        """`together` has the names of the stacks that are deleted first."""
         stack, state = self._stack, self._state
         plan = plan_deletion(state, stack, options)
+        plan = with_readers_of_all(plan, stack, self._readings, together)
         if not options.abandon:
             plan = await with_losses(self._reader, plan)
             snapshots = snapshots_with_data(self._store, stack.id)
@@ -432,6 +451,8 @@ class Preparer:
         old = root_parameters(previous) if previous else parameters
         changed = frozenset(name for name, value in parameters.items() if old.get(name) != value)
         goal = Goal(reader.stack, program, parameters, given, changed, previous)
+        outputs = {*self._request.outputs, *(each.output for each in self._readings)}
+        goal = goal._replace(outputs=outputs, coming=self._request.coming)
         healthy = await reader.health_of_failed()
         try:
             plan = await reader.evaluate(
@@ -491,5 +512,5 @@ def immutable_changes(previous: Program, program: Program) -> list[Diagnostic]:
             "give it the value that it has now",
         )
         for name, parameter in program.root.parameters.items()
-        if parameter.immutable and name in old and old[name] != new[name]
+        if parameter.immutable and name in old and differs(old[name], new[name], ())
     ]

@@ -44,6 +44,7 @@ class Cancellation:
         self.stop: Stop | None = None
         self.error: BaseException | None = None  # what broke it off
         self.winding_down = False  # it is cancelled, and halts as it would after a failure
+        self.may_roll_back = True  # by itself, if it was asked to on a failure
         self._deferrable: set[Address] = set()
         self._deferred: list[Failure] = []
         self._changed = asyncio.Event()

@@ -1,0 +1,2 @@
+parameters:
+  flavor: m1.tiny

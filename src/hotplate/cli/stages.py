@@ -1,0 +1,170 @@
+"""plan, up and down, under `--stage`."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from hotplate.address import Address
+from hotplate.app import CloudChoice, Request, Workspace
+from hotplate.app.listener import with_signal_url
+from hotplate.app.stages.planning import StagePlan, plan_stage, plan_stage_deletion
+from hotplate.app.stages.request import StageRequest, load_stage, with_authors
+from hotplate.cli.approval import Consent
+from hotplate.cli.inputs import Inputs
+from hotplate.cli.plan_markdown import plan_markdown
+from hotplate.cli.plan_report import Report, exit_for
+from hotplate.cli.reports import stack_json
+from hotplate.cli.stage_operating import (
+    announce_stage,
+    apply_stage,
+    approve_stage,
+    conclude_stage,
+    note_stage_warnings,
+    reviews_of,
+)
+from hotplate.cli.stage_options import ChosenStage
+from hotplate.cli.stage_view import (
+    NOT_STARTED,
+    Reviews,
+    remarks_on,
+    stage_plan_json,
+    stage_plan_lines,
+    title_of,
+)
+from hotplate.cli.terminal import say, say_json
+from hotplate.errors import UsageError
+from hotplate.state.options import PlanOptions
+from hotplate.state.records import Settings
+
+
+def plan(
+    workspace: Workspace,
+    chosen: ChosenStage,
+    keys: Sequence[str],
+    *,
+    report: Report,
+    out: Path | None,
+    **given: Any,
+) -> None:
+    if out is not None:
+        raise UsageError("--out saves the plan of one stack, and not that of a stage")
+    planned = _plan(workspace, chosen, keys, PlanOptions(), only_plan=True, **given)
+    say_stage_plan(planned, reviews_of(planned), report)
+    note_stage_warnings(workspace, planned)
+    exit_for([each.prepared for each in planned.stacks], report)
+
+
+def say_stage_plan(planned: StagePlan, reviews: Reviews, report: Report) -> None:
+    if report.format == "json":
+        say_json(stage_plan_json(planned, reviews))
+    elif report.format == "markdown":
+        parts = [(title_of(each), each.prepared, reviews[each.key]) for each in planned.stacks]
+        say(plan_markdown(parts, list(remarks_on(planned))))
+    else:
+        say(*stage_plan_lines(planned, reviews, full=report.full))
+
+
+def up(
+    workspace: Workspace,
+    chosen: ChosenStage,
+    keys: Sequence[str],
+    *,
+    rollback: bool,
+    timeout: float | None,
+    boot: bool,
+    consent: Consent,
+    format: str,
+    **given: Any,
+) -> None:
+    options = PlanOptions(roll_back_on_failure=rollback, timeout=timeout)
+    planned = approve_stage(workspace, _plan(workspace, chosen, keys, options, **given), consent)
+    started = time.monotonic()
+    conclude_stage(workspace, planned, apply_stage(workspace, planned, boot=boot), format, started)
+
+
+def down(
+    workspace: Workspace,
+    chosen: ChosenStage,
+    keys: Sequence[str],
+    *,
+    cloud: CloudChoice,
+    timeout: float | None,
+    boot: bool,
+    consent: Consent,
+    format: str,
+) -> None:
+    planned = plan_stage_deletion(
+        workspace, chosen.names, keys, cloud, PlanOptions(timeout=timeout)
+    )
+    announce_stage(planned)
+    planned, started = approve_stage(workspace, planned, consent), time.monotonic()
+    results = apply_stage(workspace, planned, boot=boot)
+    absent = {key: _absent_json(workspace, planned.stage.stacks[key]) for key in planned.absent}
+    conclude_stage(workspace, planned, results, format, started, absent)
+
+
+def _absent_json(workspace: Workspace, name: str) -> dict[str, Any]:
+    deleted = workspace.store.last_deleted(name)
+    return stack_json(workspace, deleted) if deleted else {"name": name, "status": NOT_STARTED}
+
+
+def _plan(
+    workspace: Workspace,
+    chosen: ChosenStage,
+    keys: Sequence[str],
+    options: PlanOptions,
+    *,
+    cloud: CloudChoice,
+    signal_url: str | None,
+    signal_listen: str | None,
+    signal_insecure: bool,
+    **given: Any,
+) -> StagePlan:
+    request = _request(workspace, chosen, keys, options, **given)
+    planned = plan_stage(
+        workspace, request, cloud, _signals(signal_url, signal_listen, signal_insecure)
+    )
+    announce_stage(planned)
+    return planned
+
+
+def _signals(url: str | None, listen: str | None, insecure: bool) -> Callable[[Settings], Settings]:
+    if listen and not url:
+        raise UsageError("--signal-listen needs --signal-url")
+
+    def configure(settings: Settings) -> Settings:
+        settings = with_signal_url(settings, url, listen) if url else settings
+        return settings.evolve(signal_insecure=True) if insecure else settings
+
+    return configure
+
+
+def _request(
+    workspace: Workspace,
+    chosen: ChosenStage,
+    keys: Sequence[str],
+    options: PlanOptions,
+    *,
+    template: str | None,
+    inputs: Inputs,
+    existing: bool,
+    replace: Sequence[str],
+    repair: bool,
+    ignore: Sequence[str],
+    message: str | None = None,
+    only_plan: bool = False,
+) -> StageRequest:
+    if template or existing or inputs.environments or inputs.parameters or inputs.parameter_files:
+        raise UsageError(
+            "a stage takes its templates and their inputs from hotplate.toml",
+            "Leave out -t, -e, -P, --parameter-file and --existing.",
+        )
+    if replace and len(keys or chosen.stage.stacks) != 1:
+        raise UsageError("--replace needs one STACK, in which its address is")
+    replaced = [Address.parse(each) for each in replace]
+    common = Request(replace=replaced, options=options, ignore=ignore, repair=repair)
+    request = load_stage(*chosen, keys, workspace.limits, common, allow_remote=inputs.allow_remote)
+    return request if only_plan else with_authors(request, message)
