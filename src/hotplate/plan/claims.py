@@ -8,7 +8,7 @@ from functools import cached_property
 
 from hotplate.catalog import named_objects, resource_type
 from hotplate.drivers.base import Effect
-from hotplate.language.values import Value
+from hotplate.language.values import Properties, Value
 from hotplate.plan.changes import Plan
 from hotplate.plan.stack_state import StackState, driver_of, driver_of_type
 from hotplate.state.resources import ResourceState
@@ -19,6 +19,8 @@ Claim = tuple[Value, ...]
 
 # The one type that can neither give up its claim nor be deleted while it is in use.
 _PINNED = "OS::Neutron::Subnet"
+_GROUP = "OS::Neutron::SecurityGroup"
+_PORT = "OS::Neutron::Port"
 _INTERFACE = "OS::Neutron::RouterInterface"
 _ROUTES = "OS::Neutron::ExtraRoute"
 
@@ -45,6 +47,8 @@ class Claims:
 
     def in_the_way(self, holder: ResourceState) -> list[set[ResourceState]]:
         """The rows to delete before the holder can be deleted, in rounds."""
+        if holder.canonical_type in (_PORT, _INTERFACE):
+            return [{*pair} for pair in self._router_ports if holder in pair]
         if holder.canonical_type != _PINNED:
             return []
         offers = ties_of(holder.canonical_type, holder.contents.properties, str).offers
@@ -61,6 +65,10 @@ class Claims:
         # An interface cannot go while a floating IP is routed through it to one of the users.
         return [reachable(rows, self._bound_to) for rows in (users, interfaces)]
 
+    @cached_property
+    def _router_ports(self) -> list[tuple[ResourceState, ResourceState]]:
+        return router_ports(self._state)
+
     def _bound_to(self, row: ResourceState) -> Iterator[ResourceState]:
         """The rows that cannot be pointed at another object in this one's place."""
         for dependent in self._state.dependents(row):
@@ -74,6 +82,42 @@ class Claims:
                 )
                 if routed or Effect.REPLACE in effects:
                     yield dependent
+
+
+def router_ports(state: StackState) -> list[tuple[ResourceState, ResourceState]]:
+    """Each interface that was given one of the stack's ports, with that port.
+
+    The two go together: Neutron deletes the port with the interface, and keeps its address fixed.
+    """
+    rows = cloud_objects(state)
+    ports = {
+        row.physical_id: row for row in rows if row.canonical_type == _PORT and row.physical_id
+    }
+    interfaces = (row for row in rows if row.canonical_type == _INTERFACE)
+    found = ((row, ports.get(row.contents.properties.get("port", ""))) for row in interfaces)
+    return [(interface, port) for interface, port in found if port is not None]
+
+
+def lost_router_ports(plan: Plan, state: StackState) -> Iterator[ResourceState]:
+    """The ports that cannot stay as they are, because their interface goes or they move."""
+    for interface, port in router_ports(state) if plan.changes else ():
+        have, want = port.contents.properties, plan.wanted.get(port.address)
+        is_renamed = interface.contents.properties in plan.wanted.values()
+        goes = interface.serial in plan.leaving - plan.retained and not is_renamed
+        moves = want is not None and driver_of(port).disturbs(have, want)
+        if goes or moves:
+            yield port
+
+
+def objections_in_use(state: StackState, row: ResourceState, new: Properties) -> dict[str, str]:
+    """The changes in place that the cloud refuses for as long as other rows use this one."""
+    if row.canonical_type != _GROUP:
+        return {}
+    changes = row.contents.properties.get("stateful", True) != new.get("stateful", True)
+    users = (each for each in state.dependents(row) if "security_groups" in _naming(each, row))
+    if changes and any(users):
+        return {"stateful": "Neutron does not change it while ports use it, so rename the group"}
+    return {}
 
 
 def yielding(plan: Plan, state: StackState) -> list[int]:

@@ -17,7 +17,7 @@ from hotplate.language.types import STRING
 from hotplate.language.values import Properties, Unknown, Value, has_unknown
 from hotplate.masking import Masker, leaves
 from hotplate.plan.changes import Change, Difference, Named, Obstacle, Plan, PlannedOutput
-from hotplate.plan.claims import Claim, Claims, yielding
+from hotplate.plan.claims import Claim, Claims, lost_router_ports, objections_in_use, yielding
 from hotplate.plan.describe import beside, change_of, deletion_of, merged
 from hotplate.plan.diff import Step, circumstances, decide, in_focus, restriction
 from hotplate.plan.fingerprints import Fingerprints
@@ -77,7 +77,7 @@ def make_plan(
     while True:
         planner = _Planner(goal._replace(options=options), state, cache, healthy)
         plan = planner.plan()
-        if evicted := planner.evictions():
+        if evicted := planner.evictions(plan):
             replace = {**options.replace, **{str(row.address): row.serial for row in evicted}}
             options = options.evolve(replace=replace)
         elif unsteady := steady and steady & _groups_with_changing_members(plan):
@@ -211,13 +211,17 @@ class _Planner:
         changing = goal.changed_parameters, self._changing
         return planned_outputs(root, goal.outputs, *changing, self._facts.renewed)
 
-    def evictions(self) -> list[ResourceState]:
+    def evictions(self, plan: Plan) -> list[ResourceState]:
         """The rows that this plan would keep, though they stand in a new resource's way."""
         claims = Claims(self._state)
         holders = [row for row in claims.holders(self._claimed) if row.serial in self._destroys]
         blockers = (row for each in holders for rows in claims.in_the_way(each) for row in rows)
         settled = self._leaving.union(self._options.replace.values())
-        return [row for row in blockers if row.serial not in settled]
+        return [
+            row
+            for row in (*blockers, *lost_router_ports(plan, self._state))
+            if row.serial not in settled
+        ]
 
     def _scope(
         self,
@@ -477,6 +481,7 @@ class _Planner:
         in_place = step.action == "update" and step.row is not None
         if in_place and step.row is not None:
             objections = driver.objections(step.row.contents.properties, want.properties)
+            objections = {**objections, **objections_in_use(self._state, step.row, want.properties)}
             for name, reason in objections.items():
                 secret = name in (*want.secret_names, *step.row.contents.secret)
                 message = f"the cloud will refuse {name}" if secret else reason

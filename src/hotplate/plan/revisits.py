@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from hotplate.language.values import Value
 from hotplate.plan.changes import Change, Plan
-from hotplate.plan.claims import cloud_objects
+from hotplate.plan.claims import cloud_objects, router_ports
 from hotplate.plan.stack_state import StackState, driver_of
 from hotplate.state.resources import ResourceState
 from hotplate.tree.ordering import ties_of
@@ -43,6 +43,8 @@ def revisits(plan: Plan, state: StackState) -> dict[ResourceState, Revisit]:
     for row, change in _updates(plan, state):
         if driver_of(row).disturbs(row.contents.properties, plan.wanted[change.address]):
             disturbing.append(row)
+    for pair in router_ports(state) if plan.leaving else ():
+        disturbing += pair if pair[1].serial in plan.leaving else ()
     attachments = Attachments(state)
     for row in disturbing:
         reason = f"it is detached while {row.address} changes, if the cloud needs that"
@@ -100,20 +102,28 @@ class Attachments:
         """The rows that may keep the cloud from changing this one, in the order to detach them."""
         kind, id = row.canonical_type, row.physical_id
         if kind == _PORT:
-            return self._floating.get(str(id), [])
+            return [*self._floating.get(str(id), ()), *self._behind(self._interfaces("port", id))]
+        if kind == _INTERFACE and "port" in row.contents.properties:
+            return self._behind([row])
         if kind == _SERVER:  # on the ports that it has made itself
             users = self._state.dependents(row)
             return [each for each in users if self._floating_ports(each) - self._by_id.keys()]
         if kind == _ROUTER:
             return self._floating_behind(self._interfaces("router", id))
-        if kind == _SUBNET and (interfaces := self._interfaces("subnet", id)):
-            routers = {each.driver_data.get("router") for each in interfaces}
-            routes = [r for r in self._of_type(*_ROUTES) if r.driver_data.get("router") in routers]
-            return [*self._floating_behind(interfaces), *routes, *interfaces]
+        if kind == _SUBNET:
+            interfaces = self._interfaces("subnet", id)
+            return [*self._behind(interfaces), *interfaces]
         return []
 
     def _interfaces(self, end: str, id: str | None) -> list[ResourceState]:
-        return [row for row in self._of_type(_INTERFACE) if row.contents.properties.get(end) == id]
+        return [row for row in self._all_interfaces if row.contents.properties.get(end) == id]
+
+    def _behind(self, interfaces: list[ResourceState]) -> list[ResourceState]:
+        """The floating IPs and routes that may need these interfaces."""
+        if not (routers := {each.driver_data.get("router") for each in interfaces}):
+            return []
+        routes = [r for r in self._of_type(*_ROUTES) if r.driver_data.get("router") in routers]
+        return [*self._floating_behind(interfaces), *routes]
 
     def _floating_behind(self, interfaces: list[ResourceState]) -> list[ResourceState]:
         """The rows that tie a floating IP to a port, unless that is known to be somewhere else."""
@@ -143,6 +153,10 @@ class Attachments:
     @cached_property
     def _rows(self) -> list[ResourceState]:
         return [row for row in cloud_objects(self._state) if row.physical_id]
+
+    @cached_property
+    def _all_interfaces(self) -> list[ResourceState]:
+        return self._of_type(_INTERFACE)
 
     @cached_property
     def _by_id(self) -> dict[str | None, ResourceState]:

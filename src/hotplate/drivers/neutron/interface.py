@@ -50,16 +50,23 @@ class RouterInterface(Link, type="OS::Neutron::RouterInterface"):
         return f"{resource.driver_data['router']}:{key}={id}"
 
     async def exists(self, resource: Resource) -> bool:
+        host, router_id = resource.host, resource.driver_data["router"]
         inside = resource.driver_data["inside"]
-        ports = await resource.host.cloud.search(
-            PORTS, {"device_id": resource.driver_data["router"]}
-        )
+        ports = await host.cloud.search(PORTS, {"device_id": router_id})
+        if "port_id" in inside:
+            return any(port["id"] == inside["port_id"] for port in ports)
         return any(
-            port["id"] == inside.get("port_id")
-            or any(ip["subnet_id"] == inside.get("subnet_id") for ip in port["fixed_ips"])
+            ip["subnet_id"] == inside["subnet_id"]
             for port in ports
             if port["device_owner"] != "network:router_gateway"
+            if not host.peer(f"{router_id}:port_id={port['id']}")
+            for ip in port["fixed_ips"]
         )
+
+    async def delete(self, resource: Resource) -> None:
+        # Once it is pushed out, the call would take away a successor that has a port on the subnet.
+        if not resource.driver_data.get("gives_way") or await self.exists(resource):
+            await super().delete(resource)
 
     async def find(self, resource: Resource) -> str | None:
         return await super().find(resource) if resource.driver_data.get("ours") else None
@@ -89,6 +96,10 @@ class RouterInterface(Link, type="OS::Neutron::RouterInterface"):
                     await bind(cloud, id, port_id, address)
 
     async def release(self, resource: Resource, claims: Set[tuple[Value, ...]]) -> bool:
+        # One that was given a port takes that along, so it cannot be pushed out and put back.
+        port_id = resource.driver_data["inside"].get("port_id")
+        if port_id in resource.host.outgoing("OS::Neutron::Port"):
+            return False
         resource.driver_data["gives_way"] = True
         return True
 
@@ -135,7 +146,10 @@ class RouterInterface(Link, type="OS::Neutron::RouterInterface"):
 
     async def _rivals(self, resource: Resource) -> list[tuple[Resource, Json]]:
         """The released interfaces that are in this one's way, each with its subnet."""
-        cloud, subnet_id = resource.host.cloud, resource.driver_data["inside"].get("subnet_id")
+        cloud, inside = resource.host.cloud, resource.driver_data["inside"]
+        subnet_id = inside.get("subnet_id")
+        if subnet_id is None and (given := await cloud.fetch(PORTS, inside["port_id"])):
+            subnet_id = next((ip["subnet_id"] for ip in given["fixed_ips"]), None)
         own = await cloud.fetch(SUBNETS, subnet_id) if subnet_id else None
         if own is None:
             return []

@@ -111,6 +111,18 @@ class Port(NeutronDriver, type="OS::Neutron::Port"):
             body |= await self._security_fields(resource, port, body)
         return body
 
+    async def write(self, resource: Resource, body: Json) -> None:
+        try:
+            await super().write(resource, body)
+        except BadRequest as error:
+            kept = {ip.get("ip_address") for ip in body.get("fixed_ips", ())}
+            where = {"port_id": resource.id}
+            for each in await resource.host.cloud.search(FLOATING_IPS, where):
+                if "fixed_ips" in body and each["fixed_ip_address"] not in kept:
+                    name = f"{each['floating_ip_address']} ({each['id']})"
+                    error.advice = f"Detach the floating IP {name}, then run the command again."
+            raise
+
     async def _address_fields(self, resource: Resource, port: Json) -> Json:
         if (wanted := await self._addresses(resource)) is None:
             return {"fixed_ips": await addresses.for_existing_port(resource.host, port)}
@@ -166,6 +178,8 @@ class Port(NeutronDriver, type="OS::Neutron::Port"):
             return False
         if (port := await self.fetch(resource)) is None:
             return True
+        if port["device_owner"].startswith("network:"):  # a router's port keeps its address
+            return False
         freed = {canonical_address(str(claim[2])) for claim in claims}
         if resource.id in resource.host.outgoing(self.type_name):
             await self._unbind_floating_ips(resource, freed)

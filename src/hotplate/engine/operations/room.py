@@ -107,6 +107,8 @@ class Room:
                 message = f"it needs the name of {holder.address}, which is to be retained"
                 raise ResourceError(message, "Give it another name.")
             if not await self._release(holder, claims):
+                for each in filter(self._can_give_way, self._resting_on(holder)):
+                    await self._detach(each)
                 for rows in (*context.claims.in_the_way(holder), [holder]):
                     await delete_rows(context, rows)
         elif holder.serial in self._yielding:

@@ -85,8 +85,8 @@ class Ports(Api):
                 if all(ip.get("ip_address") != floating["fixed_ip_address"] for ip in wishes):
                     raise Refusal(
                         400,
-                        f"Cannot update the fixed_ips of the port {item['id']}, because it is"
-                        f" associated with floatingip {floating['id']}.",
+                        f"Cannot update the fixed_ips of the port {item['id']}, because its"
+                        " address has a floating IP.",
                     )
             changes |= {"fixed_ips": kept, **holding(kept)}
         _complete(call, item | changes, changes)
