@@ -30,7 +30,7 @@ def is_conditional(call):
 
 def ignoring(bucket, call):
     bucket.put(call.path.split("/", 2)[2], call.body)
-    return Reply(200, {"Server": "Careless/1.0"}, b"")
+    return Reply(200, {}, b"")
 
 
 def looking_first(bucket, call):
@@ -54,18 +54,22 @@ def test_a_store_with_no_conditional_writes_is_refused_by_name(bucket, proxy, te
     assert bucket.names() == []
 
 
-def test_so_is_one_to_which_the_objects_were_moved(bucket, template, request):
+def test_so_is_one_that_has_stopped_honouring_them(bucket, proxy, template):
     up(template)
-    proxy = request.getfixturevalue("proxy")
+    before = bucket.names()
     proxy.answer = lambda c: ignoring(bucket, c) if is_conditional(c) else proxy.forward(c)
-    assert "does not honour conditional writes" in error_of("protect", "demo")
+    assert "does not honour" in error_of("up", "demo", "--existing", "--yes")
+    assert bucket.names() == before
 
 
-def test_a_store_is_raced_only_once(proxy, template):
+def test_the_whole_race_is_run_only_in_a_place_that_is_new_to_the_state(template, request):
     up(template)
-    proxy.calls.clear()
-    hotplate("protect", "demo")
-    assert {call.is_commit for call in proxy.calls if call.method != "GET"} == {True}
+    proxy, raced = request.getfixturevalue("proxy"), []
+    for _ in range(2):
+        proxy.calls.clear()
+        hotplate("protect", "demo")
+        raced.append(len({call.path for call in proxy.calls if "/probe/" in call.path}))
+    assert raced == [8, 1]
 
 
 @pytest.fixture

@@ -56,14 +56,16 @@ class Log:
 
     def __init__(self, bucket: Bucket, envelope: Envelope) -> None:
         self._bucket, self._envelope = bucket, envelope
-        self._is_proven = False
+        self._is_probed = False  # by this process
+        self._last_place = ""
         self.waiting: str | None = None  # changes whenever a writer asks for a turn
 
     def append(self, after: Position, commit: Commit, new_key: Key | None = None) -> News:
         """Try to write the next commit. The news tell whose commit has that number."""
-        if not self._is_proven:
-            check_conditional_writes(self._bucket)
-            self._is_proven = True
+        if not self._is_probed:
+            is_known = self._last_place == self._bucket.label
+            check_conditional_writes(self._bucket, has_passed_before=is_known)
+            self._is_probed = True
         name = _commit_name(commit.position.number)
         stored = _Stored(commit.position.id, after.id, commit.statements, self._bucket.label)
         data = self._envelope.seal(name, stored, new_key)
@@ -103,7 +105,7 @@ class Log:
 
         self._envelope.follow(names[-1], objects[names[-1]])
         stored = [_Stored(*self._envelope.open(name, objects[name])) for name in names]
-        self._is_proven |= stored[-1].place == self._bucket.label
+        self._last_place = stored[-1].place
         commits = [
             Commit(Position(number, each.id), [Statement(*one) for one in each.statements])
             for number, each in zip(numbers, stored, strict=True)

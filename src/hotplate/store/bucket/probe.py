@@ -12,11 +12,21 @@ from hotplate.store.database import StoreError
 _RACES, _WRITERS = 8, 4
 
 
-def check_conditional_writes(bucket: Bucket) -> None:
-    """Race writers for a few names, and raise `StoreError` if two get the same one."""
-    run = uuid.uuid4().hex
-    names = [f"probe/{run}-{race}" for race in range(_RACES)]
-    racing = [name for name in names for _ in range(_WRITERS)]
+def check_conditional_writes(bucket: Bucket, *, has_passed_before: bool) -> None:
+    """Race writers for a few names, and raise `StoreError` if two get the same one.
+
+    A bucket that has passed before gets one small race: Ceph 16 ignores the condition from the
+    moment that somebody turns on versioning.
+    """
+    if has_passed_before and _most_winners(bucket, races=1, writers=2) == 1:
+        return
+    if (most := _most_winners(bucket, _RACES, _WRITERS)) != 1:
+        raise _unfit(bucket, f"{most} of {_WRITERS} writers won a race that must have one winner")
+
+
+def _most_winners(bucket: Bucket, races: int, writers: int) -> int:
+    names = [f"probe/{uuid.uuid4().hex}" for _ in range(races)]
+    racing = [name for name in names for _ in range(writers)]
     try:
         won = bucket.in_parallel(lambda name: bucket.create(name, b"probe"), racing)
     except RefusedError as error:
@@ -25,14 +35,13 @@ def check_conditional_writes(bucket: Bucket) -> None:
         raise _unfit(bucket, "it does not know `If-None-Match`") from error
     bucket.delete(names)
     winners = Counter(name for name, has_won in zip(racing, won, strict=True) if has_won)
-    if (most := max(winners.values(), default=0)) != 1:
-        raise _unfit(bucket, f"{most} of {_WRITERS} writers won a race that must have one winner")
+    return max(winners.values(), default=0)
 
 
 def _unfit(bucket: Bucket, why: str) -> StoreError:
     product = f" ({bucket.server})" if bucket.server else ""
     return StoreError(
         f"the store of {bucket.label}{product} does not honour conditional writes: {why}",
-        "Two runs could overwrite each other there. Swift's own S3 API is such a store. Use Ceph's "
-        "gateway, MinIO or Amazon S3, or keep the state in PostgreSQL.",
+        "Two runs could overwrite each other there. Swift is such a store, and so is Ceph 16 in a "
+        "bucket with versioning. Use another bucket or store, or keep the state in PostgreSQL.",
     )
