@@ -46,6 +46,7 @@ def _as_json(found: Drift) -> dict[str, Any]:
         "kind": found.kind,
         "properties": {d.name: {"expected": d.old, "actual": d.new} for d in found.differences},
         "fault": found.fault or None,
+        **({"twins": list(found.twins)} if found.twins else {}),
     }
 
 
@@ -53,7 +54,7 @@ def drift_lines(found: Sequence[Drift]) -> Iterator[str]:
     for each in found:
         kind = paint(each.kind, "red" if each.kind == "missing" else "yellow")
         yield f"{kind} {paint(each.row.address, bold=True)}  {paint(each.row.type, dim=True)}"
-        if each.fault:
+        if each.fault or each.twins:
             yield f"    {plain(each.summary)}"
         for difference in each.differences:
             yield from (f"    {line}" for line in change_lines(difference, "", full=True))

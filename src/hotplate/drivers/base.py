@@ -174,6 +174,21 @@ class Host(Protocol):
 # Optional parts. Each comes after the records that it uses.
 
 
+class Twins:
+    """For objects that can exist twice, because a create was sent again and both landed."""
+
+    async def marked(self, resource: Resource) -> Sequence[str]:
+        """The ids of all objects that carry the resource's idempotency key. It only reads.
+
+        Each but its own is deleted, so one that merely has the same fields must not be among them.
+        """
+        return ()
+
+    async def delete_twin(self, resource: Resource, id: str) -> None:
+        """Delete one of those, and nothing that belongs to the resource's own object."""
+        raise NotImplementedError
+
+
 class Effect(Enum):
     """What changing a property takes, mildest first."""
 
@@ -288,8 +303,12 @@ class DataLoss:
     holds_data: ClassVar[bool] = False
 
     def loss(self, properties: Properties) -> Loss | None:
-        """What deleting or rebuilding the object loses. Without the key it has no properties."""
+        """What deleting the object loses. Without the key it has no properties."""
         return None
+
+    def rebuild_loss(self, properties: Properties) -> Loss | None:
+        """What rebuilding the object loses."""
+        return self.loss(properties)
 
     async def casualties(self, resource: Resource) -> Sequence[Casualty]:
         """What the cloud would now delete along with the object. It only reads."""
@@ -480,6 +499,7 @@ DRIVER_CLASSES: dict[str, type[Driver]] = {}
 
 
 class Driver(
+    Twins,
     Planning,
     Claims,
     DataLoss,

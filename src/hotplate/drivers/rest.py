@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Mapping, Set
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar
 
+from hotplate.cloud.deadlines import Stalled
 from hotplate.cloud.transport import Collection, Json, NotFound
 from hotplate.drivers.base import Driver, Observation, Resource, ResourceError
+from hotplate.drivers.blockers import naming_blockers
 from hotplate.drivers.lookup import resolve
+from hotplate.drivers.requirements import unused_features
 from hotplate.language.values import Properties, Value, has_unknown
 
 _LONGEST_DESCRIPTION = 255
@@ -144,8 +149,9 @@ class RestDriver(Driver):
         return field.convert(value) if field.convert else value
 
     async def create_body(self, resource: Resource) -> Json:
-        names = [*resource.properties, *(["name"] if self.generates_name else [])]
-        body = await self.body(resource, names)
+        unused = unused_features(resource.type.name, resource.properties)
+        names = [name for name in resource.properties if name not in unused]
+        body = await self.body(resource, [*names, *(["name"] if self.generates_name else [])])
         return {key: value for key, value in body.items() if value is not None}
 
     async def update_body(
@@ -183,6 +189,13 @@ class RestDriver(Driver):
             return None
         others = resource.driver_data.get("others", ())
         return next((id for id in await self._matching(resource) if id not in others), None)
+
+    async def marked(self, resource: Resource) -> Sequence[str]:
+        is_marked = resource.driver_data.get("token_in") not in (None, "key")
+        return await self._matching(resource) if is_marked else ()
+
+    async def delete_twin(self, resource: Resource, id: str) -> None:
+        await RestDriver.delete(self, replace(resource, id=id))
 
     async def _matching(self, resource: Resource) -> list[str]:
         place = resource.driver_data["token_in"]
@@ -261,13 +274,17 @@ class RestDriver(Driver):
         hope = ", from which it may recover by itself" if self.recovers else ""
         return f"It went to status {item.get(self.status_field)}{hope}"
 
+    async def reason(self, resource: Resource) -> str:
+        """What the service says elsewhere about a failure, as a sentence to append, or nothing."""
+        return ""
+
     async def wait_until_ready(self, resource: Resource) -> Json:
         """Wait until the object is ready, and note its attributes."""
         item = await self.fetch(resource) if not self.ready else await self._watch(resource)
         if item is None:
             raise self.vanished(resource)
         if self.has_failed(item):
-            raise ResourceError(self.failure(item))
+            raise ResourceError(self.failure(item) + await self.reason(resource))
         self.note_attributes(resource, item)
         return item
 
@@ -304,16 +321,26 @@ class RestDriver(Driver):
         id = self.object_id(resource)
         cloud.known_ids.discard((collection.path, id))
         try:
-            await self.send(resource, "DELETE", collection.path_to(id), None)
+            async with naming_blockers(cloud, collection, id):
+                await self.send(resource, "DELETE", collection.path_to(id), None)
         except NotFound:
             return
         if self.deletes_slowly:
-            stuck = await cloud.watch_gone(collection, id, self.delete_has_ended)
-            if stuck is not None and self.has_failed(stuck):
-                raise ResourceError(self.failure(stuck))
+            await self._until_gone(resource)
 
-    def delete_has_ended(self, item: Json) -> bool:
-        return self.has_failed(item) or item.get(self.status_field) == "DELETED"
+    async def _until_gone(self, resource: Resource) -> None:
+        cloud = resource.host.cloud
+        watch = partial(cloud.watch_gone, self.collection_of(resource), self.object_id(resource))
+        left = await watch(lambda item: self.has_failed(item) or self._is_deleted(item))
+        if left is None or self._is_deleted(left):
+            return
+        with suppress(Stalled):  # the failure may be an earlier one, which still shows for a moment
+            await watch(self._is_deleted, patience=cloud.transport.settle_seconds)
+            return
+        raise ResourceError(self.failure(left) + await self.reason(resource))
+
+    def _is_deleted(self, item: Json) -> bool:
+        return item.get(self.status_field) == "DELETED"
 
     # Read.
 

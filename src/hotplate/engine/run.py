@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import asyncio
+import math
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from hotplate.cloud.deadlines import PATIENCE, duration
 from hotplate.engine.context import OperationContext
 from hotplate.engine.operations import adopt, converge, delete, lifecycle, snapshot
 from hotplate.engine.operations.scale import SCALE, report_scaling
@@ -20,12 +22,14 @@ from hotplate.engine.runtime.fencing import (
     report_late_writes,
     withdraw_strays,
 )
+from hotplate.engine.runtime.twins import remove_twins
 from hotplate.engine.signaling.guests import note_refusal, take_signal
 from hotplate.engine.signaling.refresh import refresh_metadata, refresh_outputs
 from hotplate.errors import HotplateError
 from hotplate.plan.state_values import LiveValues, Stale
 from hotplate.state.options import Earlier, PlanOptions
 from hotplate.state.records import (
+    CHECK,
     COMPLETE,
     CONVERGING,
     CREATE,
@@ -107,8 +111,10 @@ class Run:
         context, cancellation = self.context, self.context.cancellation
         work = asyncio.create_task(self._work(operation))
         work.add_done_callback(lambda _: self._woken.set())
-        timeout = context.options.timeout
-        deadline = time.monotonic() + timeout if timeout else float("inf")
+        timeout, now = context.options.timeout, asyncio.get_running_loop().time
+        deadline, events = now() + (timeout or PATIENCE), 0
+        if timeout:
+            context.host.cloud.patience = math.inf  # the user has said how long the work may take
         context.journal.on_change = self._commit_soon
         while not work.done() and cancellation.stop is None:
             with suppress(TimeoutError):
@@ -117,7 +123,10 @@ class Run:
                 break
             self._woken.clear()
             await self._read_inbox()
-            if time.monotonic() > deadline:
+            has_progressed = context.reporter.events_emitted > events or context.host.long_waits
+            if has_progressed and not timeout:
+                deadline, events = now() + PATIENCE, context.reporter.events_emitted
+            if now() > deadline:
                 await context.waits.report_silence()
                 cancellation.request_stop(Stop.TIMED_OUT)
             context.journal.commit()
@@ -136,14 +145,17 @@ class Run:
             self._woken.set()
 
     async def _work(self, operation: Operation) -> bool:
+        context, succeeded = self.context, False
         try:
-            await _OPERATIONS[operation.action](self.context)
-        except Halted:
-            return False
+            with suppress(Halted):
+                await _OPERATIONS[operation.action](context)
+                succeeded = True
+            if operation.action != CHECK and not context.options.abandon:
+                await remove_twins(context.host)
         except Exception as error:
-            self.context.reporter.record_failure(error, operation.action, None, None)
+            context.reporter.record_failure(error, operation.action, None, None)
             return False
-        return True
+        return succeeded
 
     async def _read_inbox(self) -> None:
         context = self.context
@@ -244,9 +256,11 @@ class Run:
             first = cancellation.failures[0]
             cause = f"{first.address}: {first.message}" if first.address else first.message
             status, reason = FAILED, f"Resource {first.action} failed: {cause}"
+        elif cancellation.stop is Stop.TIMED_OUT:
+            standstill = f"Timed out: nothing has progressed for {duration(PATIENCE)}"
+            status, reason = FAILED, "Timed out" if context.options.timeout else standstill
         else:
-            timed_out = cancellation.stop is Stop.TIMED_OUT
-            status, reason = FAILED, "Timed out" if timed_out else f"Stack {action} cancelled"
+            status, reason = FAILED, f"Stack {action} cancelled"
         report_scaling(context, status, reason)
         if cancellation.halted and follows_revision:
             with suppress(HotplateError):

@@ -11,7 +11,7 @@ from hotplate.masking import MASK, Masker, hidden_parts, leaves, mask_within
 from hotplate.plan.changes import Change, Difference
 from hotplate.plan.diff import Step, before
 from hotplate.plan.policies import DELETE_POLICY, RETAIN_POLICY, SNAPSHOT_POLICY
-from hotplate.plan.stack_state import loss_of
+from hotplate.plan.stack_state import driver_of, loss_of
 from hotplate.state.resources import Contents, ResourceState
 from hotplate.tree.masked import masked_properties
 from hotplate.tree.scope import Node
@@ -83,7 +83,10 @@ def change_of(
     )
     if step.action == "replace":
         return _removing(change, row, policy)
-    return change._replace(serial=row.serial, loss=loss_of(row)) if step.rebuilds else change
+    if step.rebuilds:
+        loss = driver_of(row).rebuild_loss(row.contents.properties)
+        return change._replace(serial=row.serial, loss=loss)
+    return change
 
 
 def deletion_of(row: ResourceState, policy: str, *, certain: bool) -> Change:

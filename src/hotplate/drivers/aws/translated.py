@@ -42,6 +42,8 @@ class Translated(Driver):
 
     # The methods that the original's driver serves with nothing to translate but the resource.
     find = _forwarded(Driver.find)
+    marked = _forwarded(Driver.marked)
+    delete_twin = _forwarded(Driver.delete_twin)
     create = _forwarded(Driver.create)
     complete = _forwarded(Driver.complete)
     casualties = _forwarded(Driver.casualties)

@@ -165,7 +165,8 @@ class Order(BarbicanDriver, type="OS::Barbican::Order"):
             order = await self.fetch(resource) or {}
             return None if order.get("status") == "PENDING" else order
 
-        return await resource.host.cloud.wait(outcome) or None
+        what = f"order {self.object_id(resource)} to leave status PENDING"
+        return await resource.host.cloud.wait(outcome, what) or None
 
     def failure(self, item: Json) -> str:
         return f"The order failed: {item.get('error_status_code')} - {item.get('error_reason')}"

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from hotplate.cloud.client import Cloud
+from hotplate.cloud.deadlines import state_of
 from hotplate.drivers.base import Resource, ResourceError
+from hotplate.drivers.blockers import naming_blockers
 from hotplate.drivers.lookup import KINDS
 from hotplate.drivers.rest import marker
 
@@ -20,7 +22,9 @@ async def save(resource: Resource, label: str, volume_id: str) -> str:
         fields = {"volume_id": volume_id, "name": resource.name, "description": mark}
         body = BACKUPS.wrap(fields | {"force": True})
         backup_id = BACKUPS.unwrap(await cloud.post(BACKUPS.service, BACKUPS.path, body))["id"]
-    backup = await cloud.watch(BACKUPS, backup_id, lambda now: now["status"] != "creating")
+    backup = await cloud.watch(
+        BACKUPS, backup_id, lambda now: now["status"] != "creating", "to be written"
+    )
     if backup is None or backup["status"] != "available":
         await cloud.delete(BACKUPS.service, BACKUPS.path_to(backup_id))  # nothing would record it
         reason = (backup or {}).get("fail_reason") or "Cinder gave no reason"
@@ -44,6 +48,7 @@ async def start_restoring(cloud: Cloud, backup_id: str, volume_id: str) -> None:
 async def delete(cloud: Cloud, backup_id: str) -> None:
     backup = await cloud.fetch(BACKUPS, backup_id)
     if backup and backup["status"] != "deleting":
-        await cloud.delete(BACKUPS.service, BACKUPS.path_to(backup_id))
+        async with naming_blockers(cloud, BACKUPS, backup_id):
+            await cloud.delete(BACKUPS.service, BACKUPS.path_to(backup_id))
     if left := await cloud.watch_gone(BACKUPS, backup_id, lambda now: now["status"] != "deleting"):
-        raise ResourceError(f"Backup {backup_id} could not be deleted: it is {left['status']}")
+        raise ResourceError(f"Backup {backup_id} could not be deleted: it is {state_of(left)}")

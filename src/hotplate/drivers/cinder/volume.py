@@ -8,12 +8,15 @@ from contextlib import suppress
 from typing import Any, ClassVar
 
 from hotplate.catalog import ResourceType
+from hotplate.cloud.client import Cloud
 from hotplate.cloud.transport import BadRequest, Json
 from hotplate.drivers import compute
 from hotplate.drivers.base import Effect, Loss, Observation, Resource, ResourceError
+from hotplate.drivers.blockers import naming_blockers
 from hotplate.drivers.cinder import backups
 from hotplate.drivers.compute import VOLUMES, resting_volume, text_values, unsaved
 from hotplate.drivers.lookup import look_up, resolve
+from hotplate.drivers.reasons import cinders_reason
 from hotplate.drivers.rest import APART, Field, RestDriver, marker
 from hotplate.drivers.retry import retry_after_lost_reply
 from hotplate.language.values import Properties, Value
@@ -129,7 +132,13 @@ class Volume(RestDriver, type="OS::Cinder::Volume"):
         return str(item["status"]).startswith("error")
 
     def failure(self, item: Json) -> str:
-        return f"Went to status {item['status']}; `openstack volume message list` may say why"
+        return f"Went to status {item['status']}"
+
+    async def reason(self, resource: Resource) -> str:
+        return await cinders_reason(resource.host.cloud, self.object_id(resource))
+
+    async def _watch(self, resource: Resource) -> Json | None:
+        return await compute.watch_volume(resource.host.cloud, self.object_id(resource))
 
     # Update.
 
@@ -181,7 +190,8 @@ class Volume(RestDriver, type="OS::Cinder::Volume"):
     async def _extend(self, resource: Resource, size: int) -> None:
         await self._act(resource, "os-extend", {"new_size": size})
         if (await self.wait_until_ready(resource))["size"] < size:
-            raise ResourceError(f"Cinder did not extend the volume to {size} GiB")
+            reason = await self.reason(resource)
+            raise ResourceError(f"Cinder did not extend the volume to {size} GiB{reason}")
 
     async def _retype(self, resource: Resource, volume: Json) -> None:
         kind = await look_up(
@@ -194,7 +204,8 @@ class Volume(RestDriver, type="OS::Cinder::Volume"):
         )
         if not _is_of_type(await self.wait_until_ready(resource), kind):
             raise ResourceError(
-                f"Cinder could not change the volume to type {kind['id']} where it is",
+                f"Cinder could not change the volume to type {kind['id']} where it is"
+                + await self.reason(resource),
                 "Move it with `openstack volume set --type ... --retype-policy on-demand`.",
             )
 
@@ -213,21 +224,20 @@ class Volume(RestDriver, type="OS::Cinder::Volume"):
     # Delete.
 
     async def delete(self, resource: Resource) -> None:
-        if resource.id is None:
-            return
-        cloud, path = resource.host.cloud, VOLUMES.path_to(resource.id)
-        try:
-            await cloud.delete(VOLUMES.service, path)
-        except BadRequest:  # it is busy, in use, or being deleted already
-            volume = await cloud.watch(VOLUMES, resource.id, compute.is_at_rest)
-            if volume and volume["attachments"]:
-                servers = ", ".join(str(each["server_id"]) for each in volume["attachments"])
-                raise ResourceError(
-                    f"Volume in use by server {servers}", "Detach it, and run the command again."
-                ) from None
-            await cloud.delete(VOLUMES.service, path)
-        if left := await cloud.watch_gone(VOLUMES, resource.id, compute.is_at_rest):
-            raise ResourceError(self.failure(left))
+        if resource.id is not None:
+            await delete_volume(resource.host.cloud, resource.id)
+
+    async def marked(self, resource: Resource) -> Sequence[str]:
+        """Not those that somebody has restored from its backups, which get its name and marker."""
+        ids, source = [], resource.driver_data.get("backup")
+        for id in await super().marked(resource):
+            volume = await resource.host.cloud.fetch(VOLUMES, id)
+            if volume and volume["metadata"].get("src_backup_id", source) == source:
+                ids.append(id)
+        return ids
+
+    async def delete_twin(self, resource: Resource, id: str) -> None:
+        await delete_volume(resource.host.cloud, id)
 
     async def is_intact(self, resource: Resource) -> bool:
         volume = await self.fetch(resource)
@@ -313,6 +323,36 @@ class Volume(RestDriver, type="OS::Cinder::Volume"):
         if volume and volume["status"] != "deleting":
             backup_id = await backups.save(resource, "deleted", volume["id"])
             resource.host.note(resource, f"Its contents are kept as backup {backup_id}")
+
+
+async def delete_volume(cloud: Cloud, id: str) -> None:
+    """Delete a volume and wait until it is gone, or say what is in the way."""
+    try:
+        await cloud.delete(VOLUMES.service, VOLUMES.path_to(id))
+    except BadRequest:  # it is busy, in use, or being deleted already
+        await _refuse_if_held(cloud, id)
+        async with naming_blockers(cloud, VOLUMES, id):
+            await cloud.delete(VOLUMES.service, VOLUMES.path_to(id))
+    if left := await cloud.watch_gone(VOLUMES, id, compute.is_at_rest):
+        raise ResourceError(f"Went to status {left['status']}{await cinders_reason(cloud, id)}")
+
+
+async def _refuse_if_held(cloud: Cloud, id: str) -> None:
+    """Wait until the volume is at rest, and raise if a server or a group has it."""
+    volume = await compute.watch_volume(cloud, id)
+    if volume is None:
+        return
+    servers = [str(each["server_id"]) for each in volume["attachments"]]
+    if volume["status"] == compute.RESERVED:
+        servers += await compute.reservers_of(cloud, id)
+    if servers:
+        raise ResourceError(
+            f"Volume in use by server {', '.join(servers)}", "Detach it, and run the command again."
+        )
+    if group := volume.get("group_id") or volume.get("consistencygroup_id"):
+        raise ResourceError(
+            f"It is still in the volume group {group}", "Take it out, and run the command again."
+        )
 
 
 def _is_read_only(volume: Json) -> bool:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Set
+from contextlib import suppress
 from typing import Any, ClassVar
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.transport import Forbidden, Json
+from hotplate.cloud.deadlines import Stalled
+from hotplate.cloud.transport import CloudError, Forbidden, Json
 from hotplate.drivers.base import Loss, Resource, ResourceError
 from hotplate.drivers.compute import text_values
 from hotplate.drivers.lookup import KINDS
@@ -16,6 +18,7 @@ from hotplate.drivers.retry import retry_after_lost_reply
 from hotplate.language.values import Properties, Value
 
 IMAGES = KINDS["glance.image"].collection
+_SETTLES_UNTIL_IMPORT = 3  # times the cloud's `settle_seconds`
 _PATCH = {"Content-Type": "application/openstack-images-v2.1-json-patch"}
 
 
@@ -90,6 +93,31 @@ class WebImage(Assembled, type="OS::Glance::WebImage"):
 
     def failure(self, item: Json) -> str:
         return f"Glance could not import the image from its location: it is {item['status']}"
+
+    async def _watch(self, resource: Resource) -> Json | None:
+        image = await super()._watch(resource)
+        if image is None or image["status"] != "queued" or "os_glance_failed_import" in image:
+            return image
+        # Before Ussuri, an import that has yet to begin looks like one that has failed.
+        cloud = resource.host.cloud
+        with suppress(Stalled):
+            patience = cloud.transport.settle_seconds * _SETTLES_UNTIL_IMPORT
+            await cloud.watch(
+                IMAGES,
+                image["id"],
+                lambda now: now["status"] != "queued",
+                "to be imported",
+                patience,
+            )
+        return await super()._watch(resource)
+
+    async def reason(self, resource: Resource) -> str:
+        with suppress(CloudError):  # an image lists its tasks since Wallaby
+            path = IMAGES.path_to(self.object_id(resource), "tasks")
+            tasks = await resource.host.cloud.list("image", path, "tasks")
+            for task in sorted(tasks, key=lambda task: task["created_at"])[-1:]:
+                return f". Glance said: {task['message']}" if task["message"] else ""
+        return ""
 
     async def update_body(
         self, resource: Resource, previous: Properties, changed: Set[str]

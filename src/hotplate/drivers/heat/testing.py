@@ -9,7 +9,7 @@ from hotplate.drivers.base import Effect, HeatRecord, Resource, ResourceError
 from hotplate.drivers.heat.values import Derived
 from hotplate.language.values import Properties, Value
 
-_WAKE_SECONDS = 3600  # how often an endless wait wakes up
+_WAKE_SECONDS = 60  # how often an endless wait wakes up; a sleep of an hour would pass for progress
 
 
 class TestResource(Derived, type="OS::Heat::TestResource"):

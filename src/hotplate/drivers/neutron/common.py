@@ -9,7 +9,8 @@ from typing import ClassVar
 
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.transport import Conflict, Json
-from hotplate.drivers.base import Resource, ResourceError
+from hotplate.drivers.base import Resource
+from hotplate.drivers.blockers import blocked_by
 from hotplate.drivers.lookup import KINDS, resolve
 from hotplate.drivers.rest import APART, Field, RestDriver, agrees
 from hotplate.language.values import Properties, Value
@@ -25,8 +26,6 @@ NETWORK_FIELD = Field("network_id", "neutron.network")
 QOS_FIELD = Field("qos_policy_id", "neutron.qos_policy")
 BUILT = frozenset({"ACTIVE", "DOWN"})
 NO_AGENTS = "hotplate does not place objects on agents; leave that to Neutron's scheduler"
-
-_BLOCKERS_SHOWN = 5
 
 
 class NeutronDriver(RestDriver):
@@ -153,15 +152,9 @@ async def delete_or_name_blockers(
     try:
         await delete()
     except Conflict as error:
-        found = await blockers()
-        if not found:
-            raise
-        shown = ", ".join(found[:_BLOCKERS_SHOWN])
-        more = f" and {len(found) - _BLOCKERS_SHOWN} more" if len(found) > _BLOCKERS_SHOWN else ""
-        raise ResourceError(
-            f"It is still used by {shown}{more}. {error.message}",
-            "Delete or detach what uses it, then run the command again.",
-        ) from error
+        if found := await blockers():
+            raise blocked_by(found, error) from error
+        raise
 
 
 def describe_port(port: Json) -> str:

@@ -16,10 +16,20 @@ from hotplate.language.values import Properties, Unknown, Value
 
 
 async def change_routes(cloud: Cloud, router: str, verb: str, routes: list[Json]) -> None:
-    """Add or remove routes atomically. One that is already so is no error."""
-    if routes:
+    """Add or remove routes. One that is already so is no error."""
+    if not routes:
+        return
+    if await cloud.has_extension("extraroute-atomic"):
         path = ROUTERS.path_to(router, f"{verb}_extraroutes")
         await cloud.put("network", path, {"router": {"routes": routes}})
+        return
+    # Before Train, only the whole list can be written.
+    async with cloud.lock(("routes", router)):
+        live = ROUTERS.unwrap(await cloud.get("network", ROUTERS.path_to(router)))["routes"]
+        others = [route for route in live if route not in routes]
+        wanted = others + routes if verb == "add" else others
+        if len(wanted) != len(live):
+            await cloud.put("network", ROUTERS.path_to(router), {"router": {"routes": wanted}})
 
 
 class ExtraRouteSet(Driver, type="OS::Neutron::ExtraRouteSet"):

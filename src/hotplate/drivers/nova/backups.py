@@ -136,5 +136,5 @@ async def delete_unused(resource: Resource) -> None:
     cloud = resource.host.cloud
     for place in resource.driver_data.get(_RESTORED, ()):
         volume_id = await _restored_volume(resource, place)
-        if volume_id and await cloud.watch(VOLUMES, volume_id, compute.is_at_rest):
+        if volume_id and await compute.watch_volume(cloud, volume_id):
             await cloud.delete(VOLUMES.service, VOLUMES.path_to(volume_id))

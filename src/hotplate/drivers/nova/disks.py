@@ -11,6 +11,7 @@ from hotplate.drivers import compute
 from hotplate.drivers.base import Casualty, Resource
 from hotplate.drivers.compute import SERVERS
 from hotplate.drivers.lookup import resolve
+from hotplate.drivers.requirements import SPARING_VOLUMES
 from hotplate.drivers.rest import claims_of
 from hotplate.language.values import Properties, Value
 
@@ -133,10 +134,10 @@ def boots(properties: Properties, disk: Properties) -> bool:
 
 
 async def _keep(cloud: Cloud, server_id: str, volume_id: str) -> None:
-    """Have Nova leave the volume alone when the server is deleted. It takes Ussuri or later."""
+    """Have Nova leave the volume alone when the server is deleted."""
     attachments = compute.attachments_of(server_id)
     fields = attachments.wrap({"volumeId": volume_id, "delete_on_termination": False})
-    await cloud.put("compute", attachments.path_to(volume_id), fields, microversion="2.85")
+    await cloud.put("compute", attachments.path_to(volume_id), fields, needs=SPARING_VOLUMES)
 
 
 async def casualties(resource: Resource) -> list[Casualty]:
@@ -156,6 +157,16 @@ async def casualties(resource: Resource) -> list[Casualty]:
             claims = claims_of(("volume", volume_id), ("volume", volume["name"] or None))
             label = f"volume {volume_id} ({volume['size']} GiB)"
             found.append(Casualty(volume_id, label, own, separable=True, claims=claims))
+    return found
+
+
+async def made_with(resource: Resource, server: Json) -> list[str]:
+    """The volumes that Nova has made for a server's mapping. It gives them no name."""
+    cloud, properties, found = resource.host.cloud, resource.properties, []
+    for id in compute.volumes_on(server) if any(map(is_made, disks(properties))) else ():
+        volume = await cloud.fetch(compute.VOLUMES, id)
+        if volume and not (volume["name"] or is_given(properties, volume)):
+            found.append(id)
     return found
 
 

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from hotplate.catalog import ResourceType
 from hotplate.cloud.client import Cloud
+from hotplate.cloud.features import Unsupported
 from hotplate.cloud.transport import Collection, Json
 from hotplate.drivers.base import Effect, Resource
+from hotplate.drivers.compute import SERVERS
 from hotplate.drivers.parts import Assembled, Entries, Members
+from hotplate.drivers.requirements import GROUP_RULES
 from hotplate.drivers.rest import APART, Field
 from hotplate.drivers.retry import retry_after_lost_reply
 from hotplate.language.values import Properties
@@ -31,6 +34,22 @@ class ServerGroup(Assembled, type="OS::Nova::ServerGroup"):
 
     async def create_body(self, resource: Resource) -> Json:
         return await super().create_body(resource) | {"policy": resource.properties["policies"][0]}
+
+    def key_of(self, resource: Resource, fields: Json) -> object:
+        policy = fields.get("policy") or fields["policies"][0]  # the latter before Rocky
+        return super().key_of(resource, fields | {"policy": policy})
+
+    async def send(self, resource: Resource, method: str, path: str, body: Json | None) -> Any:
+        if method != "POST" or body is None:
+            return await super().send(resource, method, path, body)
+        cloud, fields = resource.host.cloud, self.collection.unwrap(body)
+        try:
+            return await cloud.post("compute", path, body, needs=GROUP_RULES)
+        except Unsupported:
+            if fields.get("rules"):
+                raise
+        older = self.collection.wrap({"name": fields["name"], "policies": [fields["policy"]]})
+        return await cloud.post("compute", path, older, microversion=SERVERS.microversion)
 
 
 async def _act(cloud: Cloud, id: str, action: str, fields: Json) -> None:

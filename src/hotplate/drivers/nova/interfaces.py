@@ -16,10 +16,12 @@ from ipaddress import ip_address
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.transport import Json, NotFound
 from hotplate.drivers.base import Resource, ResourceError
-from hotplate.drivers.compute import SERVERS, in_turn
+from hotplate.drivers.compute import HOST_PATIENCE, SERVERS, after_task, in_turn
 from hotplate.drivers.lookup import KINDS, look_up, resolve
 from hotplate.drivers.neutron import addresses
 from hotplate.drivers.neutron.floating import port_claim
+from hotplate.drivers.reasons import novas_reason
+from hotplate.drivers.requirements import NIC_TAGS
 from hotplate.drivers.rest import agrees, claims_of, marker, without_nulls
 from hotplate.language.values import Properties, Value
 
@@ -378,8 +380,9 @@ class Interfaces:
     async def _tags(self) -> dict[str, str | None]:
         if not self.driver_data.get("tags_nics"):
             return {}
-        body = await self.cloud.get("compute", self._path(), microversion="2.70")
-        return {each["port_id"]: each["tag"] for each in body["interfaceAttachments"]}
+        body = await self.cloud.get("compute", self._path(), microversion=NIC_TAGS.version)
+        listed = body["interfaceAttachments"]
+        return {each["port_id"]: each["tag"] for each in listed if "tag" in each}
 
     async def _attach(self, nic: Nic, port_id: str | None) -> str:
         fields: Json = {"port_id": port_id, "tag": nic.tag}
@@ -406,11 +409,24 @@ class Interfaces:
         server_id, path = str(self.resource.id), self._path(port["id"])
         if not await in_turn(self.cloud, server_id, lambda: self.cloud.delete("compute", path)):
             return
-        await self.cloud.watch_gone(PORTS, port["id"], lambda now: now["device_id"] != server_id)
+
+        def is_free(now: Json) -> bool:
+            return bool(now["device_id"] != server_id)
+
+        def has_forgotten(server: Json) -> bool:
+            return port["mac_address"] not in _macs(server)
+
+        action = "detach_interface"
+        left = await after_task(self.cloud, server_id, action, PORTS, port["id"], is_free)
+        if left is not None and not is_free(left):
+            raise ResourceError(
+                f"Port {port['id']} did not detach from server {server_id}"
+                + await novas_reason(self.cloud, server_id, action),
+                "The guest must let go of the interface. Stop the server, and try again.",
+            )
         # Until Nova has forgotten the port, deleting this server would unbind it from the next.
-        await self.cloud.watch_gone(
-            SERVERS, server_id, lambda server: port["mac_address"] not in _macs(server)
-        )
+        goal = f"to forget port {port['id']}"
+        await self.cloud.watch_gone(SERVERS, server_id, has_forgotten, goal, HOST_PATIENCE)
 
     # Floating IPs.
 

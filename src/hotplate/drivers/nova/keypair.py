@@ -14,6 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from hotplate.cloud.transport import Json, NotFound
 from hotplate.drivers.base import Driver, HeatRecord, Loss, Observation, Resource, ResourceError
 from hotplate.drivers.lookup import KINDS, resolve
+from hotplate.drivers.requirements import KEY_NAMES
 from hotplate.drivers.rest import claims_of
 from hotplate.language.values import Properties, Value
 
@@ -82,7 +83,8 @@ class KeyPair(Driver, type="OS::Nova::KeyPair"):
             "compute",
             KEYPAIRS.path,
             KEYPAIRS.wrap(fields | _owner(resource)),
-            microversion="2.92" if {"@", "."} & set(name) else KEYPAIRS.microversion,
+            microversion=KEYPAIRS.microversion,
+            needs=KEY_NAMES if {"@", "."} & set(name) else None,
         )
         resource.attributes = _keys(resource)
         resource.id = name

@@ -20,12 +20,14 @@ from hotplate.drivers.base import (
     ResourceError,
 )
 from hotplate.drivers.cinder.backups import delete as delete_backup
+from hotplate.drivers.cinder.volume import delete_volume
 from hotplate.drivers.compute import (
+    GONE,
     SERVERS,
     built_server,
     fetch_at,
+    is_going,
     is_idle,
-    remains_of,
     text_values,
     unsaved,
 )
@@ -34,13 +36,13 @@ from hotplate.drivers.lookup import look_up, resolve
 from hotplate.drivers.nova import actions, backups, boot, disks, interfaces, user_data
 from hotplate.drivers.nova.attributes import all_attributes, basic_attributes
 from hotplate.drivers.nova.interfaces import Interfaces
+from hotplate.drivers.requirements import Transition, boot_disk, rebuilds_on_volume
 from hotplate.drivers.rest import marker
 from hotplate.drivers.retry import retry_after_lost_reply
 from hotplate.language.values import Properties, Value
 
 _SHOWN_MICROVERSION = "2.96"  # the one at which Heat reads `show`
 _OTHER_COLLECTORS = ("ec2",)  # images expect their agent to read Nova's metadata too
-_GONE = ("DELETED", "SOFT_DELETED")
 _CAN_REBUILD = ("ACTIVE", "SHUTOFF", "ERROR", "REBUILD")
 _IMAGE = "snapshot_image_id"  # in a snapshot's data
 
@@ -95,6 +97,14 @@ class Server(Driver, type="OS::Nova::Server"):
     def loss(self, properties: Properties) -> Loss:
         return Loss.LOCAL
 
+    def rebuild_loss(self, properties: Properties) -> Loss:
+        return Loss.STORED if boot_disk(properties) else Loss.LOCAL
+
+    def objections(self, old: Properties, new: Properties) -> Mapping[str, str]:
+        if rebuilds_on_volume(Transition(new, old)) and not actions.can_reimage(new):
+            return {"user_data": actions.NOT_ITS_VOLUME}
+        return {}
+
     def predict(self, properties: Properties) -> Mapping[str, Value]:
         return {"name": properties["name"]} if properties.get("name") else {}
 
@@ -137,6 +147,9 @@ class Server(Driver, type="OS::Nova::Server"):
             resource.host.note(resource, "admin_user has no effect, as in Heat: the image decides")
 
     async def find(self, resource: Resource) -> str | None:
+        return next(iter(await self.marked(resource)), None)
+
+    async def marked(self, resource: Resource) -> Sequence[str]:
         if resource.driver_data.get("token_in") == "description":
             name, field, value = resource.private.get("first_name"), "description", marker(resource)
         else:
@@ -144,7 +157,16 @@ class Server(Driver, type="OS::Nova::Server"):
             field = "name"
         filters = {"name": boot.name_pattern(name)} if name else {}
         listed = await resource.host.cloud.search(SERVERS, filters)
-        return next((server["id"] for server in listed if server.get(field) == value), None)
+        return [server["id"] for server in listed if server.get(field) == value]
+
+    @retry_after_lost_reply
+    async def delete_twin(self, resource: Resource, id: str) -> None:
+        cloud = resource.host.cloud
+        server = await cloud.watch(SERVERS, id, is_idle, "to finish its task")
+        made = await disks.made_with(resource, server) if server else []
+        await actions.delete(cloud, id)
+        for volume_id in made:
+            await delete_volume(cloud, volume_id)
 
     async def create(self, resource: Resource) -> None:
         if user_data.has_agent(resource.properties):
@@ -213,23 +235,18 @@ class Server(Driver, type="OS::Nova::Server"):
         cloud, id = resource.host.cloud, resource.id
         if id is None:
             await backups.delete_unused(resource)
-        if id and await cloud.delete("compute", SERVERS.path_to(id)):
-            left = await remains_of(cloud, id, _will_not_go)
-            if left and left["status"] == "SOFT_DELETED":  # it still holds its ports and volumes
-                await actions.act(cloud, id, "forceDelete")
-                left = await remains_of(cloud, id, _failed_to_go)
-            if left and left["status"] == "ERROR":
-                raise ResourceError(actions.fault_of(left))
+        else:
+            await actions.delete(cloud, id)
         await Interfaces(resource).delete()
         await agents.remove_agent(resource)
 
     async def is_intact(self, resource: Resource) -> bool:
         server = await resource.host.cloud.fetch(SERVERS, _id(resource))
-        return server is not None and server["status"] != "ERROR" and not _is_going(server)
+        return server is not None and server["status"] != "ERROR" and not is_going(server)
 
     async def observe(self, resource: Resource) -> Observation | None:
         server = await resource.host.cloud.fetch(SERVERS, _id(resource))
-        if server is None or server["status"] in _GONE:
+        if server is None or server["status"] in GONE:
             return None
         status = server["status"]
         if status in ("ERROR", "BUILD", "UNKNOWN"):  # too little of it is there to compare
@@ -257,7 +274,11 @@ class Server(Driver, type="OS::Nova::Server"):
 
     async def release(self, resource: Resource, claims: Set[tuple[Value, ...]]) -> bool:
         cloud = resource.host.cloud
-        server = await cloud.watch(SERVERS, resource.id, is_idle) if resource.id else None
+        server = (
+            await cloud.watch(SERVERS, resource.id, is_idle, "to finish its task")
+            if resource.id
+            else None
+        )
         if server is None or not await disks.release(resource, server, claims):
             return False
         await Interfaces(resource).release(claims)
@@ -301,7 +322,7 @@ class Server(Driver, type="OS::Nova::Server"):
                     f"its image {image_id} is {image['status'] if image else 'gone'}"
                 )
         server = resource.id and await cloud.fetch(SERVERS, resource.id)
-        if not server or server["status"] in _GONE or backups.in_snapshot(snapshot):
+        if not server or server["status"] in GONE or backups.in_snapshot(snapshot):
             return Effect.REPLACE
         if server["status"] not in _CAN_REBUILD:
             raise ResourceError(f"Nova does not rebuild a server that is {server['status']}")
@@ -317,7 +338,7 @@ class Server(Driver, type="OS::Nova::Server"):
     @retry_after_lost_reply
     async def back_up(self, resource: Resource) -> None:
         server = resource.id and await resource.host.cloud.fetch(SERVERS, resource.id)
-        if not server or _is_going(server):
+        if not server or is_going(server):
             return
         if server["status"] == "ERROR":
             raise unsaved("server", server["status"])
@@ -328,18 +349,6 @@ class Server(Driver, type="OS::Nova::Server"):
 def _id(resource: Resource) -> str:
     assert resource.id is not None
     return resource.id
-
-
-def _is_going(server: Json) -> bool:
-    return server["status"] in _GONE or "delet" in (server.get("OS-EXT-STS:task_state") or "")
-
-
-def _failed_to_go(server: Json) -> bool:
-    return server["status"] == "DELETED" or (server["status"] == "ERROR" and not _is_going(server))
-
-
-def _will_not_go(server: Json) -> bool:
-    return server["status"] in _GONE or _failed_to_go(server)
 
 
 def _labels(resource: Resource) -> dict[str, tuple[tuple[str, ...], Json]]:

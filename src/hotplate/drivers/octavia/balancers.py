@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
+from itertools import islice
 from typing import Any, ClassVar
 
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.polling import pauses
-from hotplate.cloud.transport import Collection, Conflict, Json
-from hotplate.drivers.base import Resource
+from hotplate.cloud.transport import BadRequest, Collection, Conflict, Json
+from hotplate.drivers.base import Casualty, Resource, ResourceError
 from hotplate.drivers.lookup import KINDS, look_up, resolve
 from hotplate.drivers.neutron.common import canonical_address
 from hotplate.drivers.rest import Field, RestDriver, claims_of, without_nulls
@@ -19,6 +20,18 @@ BALANCERS = KINDS["octavia.loadbalancer"].collection
 
 _BUSY = re.compile(r"immutable|PENDING_|Invalid state")
 _SERVICE = "load-balancer"
+_TRIES_WHILE_BUSY = 60  # which take two minutes, beside the waits for changes that are seen
+_LEFT_PARTS = "left_parts"  # in a balancer's driver data: those that its delete is to take along
+
+
+class _BrokenBalancer(ResourceError):
+    """A balancer in ERROR takes no change to its parts, and they only go together with it."""
+
+    def __init__(self, id: str, refusal: Conflict) -> None:
+        super().__init__(
+            f"Load balancer {id} is in ERROR. {refusal.message}",
+            "Have the cloud's operator fail it over, or replace it with `hotplate up --repair`.",
+        )
 
 
 def _is_idle(item: Json) -> bool:
@@ -74,15 +87,29 @@ class TakesTurns(RestDriver):
             return await super().send(resource, method, path, body)
         # The lock lines up this operation's changes; the retries make way for anybody else's.
         async with cloud.lock(("load balancer", id)):
-            waits = pauses()
-            while True:
-                balancer = await cloud.watch(BALANCERS, id, _is_idle)
+            for pause in islice(pauses(), _TRIES_WHILE_BUSY):
+                balancer = await cloud.watch(BALANCERS, id, _is_idle, "to finish its last change")
                 try:
                     return await super().send(resource, method, path, body)
                 except Conflict as error:
-                    if not _BUSY.search(error.said) or not balancer or self.has_failed(balancer):
+                    if not _BUSY.search(error.said) or not balancer:
                         raise
-                await cloud.sleep(next(waits))
+                    if self.has_failed(balancer):
+                        raise _BrokenBalancer(id, error) from error
+                await cloud.sleep(pause)
+            return await super().send(resource, method, path, body)
+
+    async def delete(self, resource: Resource) -> None:
+        try:
+            await super().delete(resource)
+        except _BrokenBalancer:
+            host, id = resource.host, resource.driver_data.get("balancer", "")
+            balancer = host.peer(id) if id in host.outgoing(LoadBalancer.type_name) else None
+            if balancer is None:
+                raise
+            balancer.driver_data.setdefault(_LEFT_PARTS, []).append(resource.id)
+            await host.save(balancer)
+            host.note(resource, f"It goes with load balancer {id}, which is in ERROR")
 
     async def fetch(self, resource: Resource) -> Json | None:
         item = await super().fetch(resource)
@@ -111,6 +138,31 @@ class LoadBalancer(TakesTurns, type="OS::Octavia::LoadBalancer"):
 
     def usage(self, properties: Properties) -> Mapping[str, Value]:
         return {"network.port": 1}
+
+    async def casualties(self, resource: Resource) -> Sequence[Casualty]:
+        if (balancer := await self._if_cascading(resource)) is None:
+            return ()
+        return [
+            Casualty(part["id"], f"{kind} {part['id']}")
+            for kind in ("listener", "pool")
+            for part in balancer[f"{kind}s"]
+            if part["id"] not in resource.driver_data.get(_LEFT_PARTS, ())
+        ]
+
+    async def _if_cascading(self, resource: Resource) -> Json | None:
+        """The balancer, if its parts cannot be deleted by themselves or have been left to it."""
+        balancer = await self.fetch(resource)
+        if balancer and (self.has_failed(balancer) or _LEFT_PARTS in resource.driver_data):
+            return balancer
+        return None
+
+    async def send(self, resource: Resource, method: str, path: str, body: Json | None) -> Any:
+        try:
+            return await super().send(resource, method, path, body)
+        except BadRequest:  # it has parts
+            if method != "DELETE" or await self._if_cascading(resource) is None:
+                raise
+        return await resource.host.cloud.delete(_SERVICE, path, params={"cascade": True})
 
 
 class Listener(TakesTurns, type="OS::Octavia::Listener"):

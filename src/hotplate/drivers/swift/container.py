@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence, Set
+from contextlib import suppress
+from functools import partial
 from urllib.parse import urlsplit
 
 from hotplate.catalog import ResourceType
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.transport import Conflict, NotFound, path_of
+from hotplate.cloud.transport import Conflict, NotFound, object_path, path_of
 from hotplate.drivers.base import (
     Casualty,
     Driver,
@@ -18,6 +20,7 @@ from hotplate.drivers.base import (
     Resource,
     ResourceError,
 )
+from hotplate.drivers.blockers import some_of
 from hotplate.drivers.compute import text_values
 from hotplate.drivers.rest import claims_of
 from hotplate.language.values import Properties, Value
@@ -28,6 +31,8 @@ _ACLS = ("X-Container-Read", "X-Container-Write")
 _OWN_META, _ACCOUNT_META = "X-Container-Meta", "X-Account-Meta"
 # Swift drops it with the container, so a later one of the same name does not have it.
 _TOKEN = "x-container-meta-hotplate-token"
+_LISTING_PATIENCE = 600.0  # seconds: twice the interval at which Swift updates its listings
+_OBJECTS_PER_NOTE = 10_000
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
@@ -103,8 +108,11 @@ class Container(Driver, type="OS::Swift::Container"):
         return [Casualty(resource.idempotency_key, "all the objects in it", own=True)]
 
     async def delete(self, resource: Resource) -> None:
-        if resource.id is not None and await _ours(resource, resource.id) is not None:
-            await resource.host.cloud.wait(lambda: _try_deleting(resource, str(resource.id)))
+        if resource.id is None or await _ours(resource, resource.id) is None:
+            return
+        attempt = partial(_try_deleting, resource, resource.id)
+        what = f"Swift to see that container {resource.id!r} is empty"
+        await resource.host.cloud.wait(attempt, what, _LISTING_PATIENCE)
 
     async def is_intact(self, resource: Resource) -> bool:
         return await _ours(resource, str(resource.id)) is not None
@@ -173,16 +181,38 @@ async def _try_deleting(resource: Resource, name: str) -> bool | None:
     try:
         await cloud.delete(SWIFT, path_of(name))
     except Conflict:
-        listed = await cloud.list(SWIFT, path_of(name), None, params={"format": "json"})
-        if listed and not resource.driver_data.get("purge"):
+        if resource.driver_data.get("purge"):
+            await _purge(resource, name)
+        elif held := await _names_in(cloud, name):
             raise ResourceError(
-                f"Container {name!r} is not empty",
+                f"Container {name!r} is not empty: it holds {some_of(list(map(repr, held)))}",
                 "It has no `PurgeOnDelete: true`, so empty it and run the command again.",
             ) from None
-        for each in listed:
-            await cloud.delete(SWIFT, path_of(name, each["name"]))
         return None
     return True
+
+
+async def _purge(resource: Resource, container: str) -> None:
+    """Delete every object that is listed, a page at a time."""
+    cloud, last, count = resource.host.cloud, "", 0
+    while names := await _names_in(cloud, container, after=last):
+        for name in names:
+            if await cloud.delete(SWIFT, object_path(container, name)):
+                count += 1
+                if count % _OBJECTS_PER_NOTE == 0:
+                    resource.host.note(resource, f"Deleted {count:,} of its objects so far")
+        if names[-1] <= last:  # the marker is ignored
+            return
+        last = names[-1]
+
+
+async def _names_in(cloud: Cloud, container: str, after: str = "") -> list[str]:
+    """One page of the container's listing."""
+    params = {"format": "json"} | ({"marker": after} if after else {})
+    with suppress(NotFound):
+        listed = await cloud.list(SWIFT, path_of(container), None, params=params)
+        return [each["name"] for each in listed]
+    return []
 
 
 def _prefix(property: str) -> str:

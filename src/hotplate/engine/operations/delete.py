@@ -12,6 +12,7 @@ from hotplate.engine.operations import snapshot
 from hotplate.engine.runtime.cancellation import Halted
 from hotplate.engine.runtime.intents import declare, find_unanswered
 from hotplate.engine.runtime.scheduler import Entry, Graph, run_graph, teardown_graph
+from hotplate.engine.runtime.twins import outwait_twins
 from hotplate.plan.policies import (
     DELETE_POLICY,
     RETAIN_POLICY,
@@ -156,8 +157,10 @@ class _Deletion:
                     context.reporter.emit_event(
                         row, DELETE, row.status, "It stays in the cloud: its id needs the key"
                     )
-                elif not (context.options.abandon or is_retained(context.state, row)):
-                    await self._destroy(row, unused=unused)
+                elif not context.options.abandon:
+                    await outwait_twins(context.host, row)
+                    if not is_retained(context.state, row):
+                        await self._destroy(row, unused=unused)
             row.intent = DELETE  # it must never be used again, though a hook keeps it here
         if not row.blank:
             await context.hooks.pause_at(row, "post", DELETE)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from hotplate.engine.reading.reader import StateReader
+from hotplate.engine.reading.twins import twins_of
 from hotplate.errors import HotplateError
 from hotplate.masking import MASK, mask_within
 from hotplate.plan.changes import Change, Difference, Plan
@@ -25,6 +26,7 @@ class Drift(NamedTuple):
     fault: str = ""  # the status of an object that is broken
     recovers: bool = False  # its service mends that by itself
     lasting: Mapping[str, str] = {}  # the properties that cannot be set back, each with the reason
+    twins: Sequence[str] = ()  # the ids of further objects that its unanswered creates have made
 
     @property
     def is_beyond_repair(self) -> bool:
@@ -36,6 +38,8 @@ class Drift(NamedTuple):
             return "it no longer exists"
         if self.fault:
             return f"it is in status {self.fault}"
+        if self.twins:
+            return f"an unanswered create has made it again, as {', '.join(self.twins)}"
         return f"it was changed outside the stack: {', '.join(d.name for d in self.differences)}"
 
 
@@ -55,12 +59,13 @@ async def drift_of(reader: StateReader, row: ResourceState) -> Drift | None:
         if not row.external  # its properties are never applied
         if name not in ignored
     ]
-    if seen.healthy and not differences:
+    twins = await twins_of(reader, row)
+    if seen.healthy and not (differences or twins):
         return None
     fault = "" if seen.healthy else seen.status or "unknown"
     refused = driver.objections({**have.properties, **seen.drift}, have.properties)
     lasting = {each.name: refused[each.name] for each in differences if each.name in refused}
-    return Drift(row, "changed", differences, fault, seen.recovers, lasting)
+    return Drift(row, "changed", differences, fault, seen.recovers, lasting, twins)
 
 
 async def find_drift(

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from hotplate.cloud.deadlines import PATIENCE
 from hotplate.drivers.base import Guests, Resource
 from hotplate.engine.reading.reader import StateReader
 from hotplate.engine.runtime.cancellation import Cancellation
@@ -39,6 +41,7 @@ class DriverHost(StateReader):
             self.stack.id, self.state, journal, cancellation, self.secrets, program
         )
         self.made: list[ResourceState] = []  # whose objects this process has created
+        self.long_waits = 0  # that may outlast the operation's patience
         self._lent: dict[str, ResourceState] = {}
         self._guests = guests(self)
 
@@ -85,6 +88,20 @@ class DriverHost(StateReader):
     def note(self, resource: Resource, text: str) -> None:
         row = self._lent[resource.idempotency_key]
         self.reporter.emit_event(row, row.action, row.status, self.mask(text))
+
+    async def sleep(self, seconds: float) -> None:
+        with self.waiting_up_to(seconds):
+            await super().sleep(seconds)
+
+    @contextmanager
+    def waiting_up_to(self, seconds: float) -> Iterator[None]:
+        """Around a wait whose length a template or a person decides, and which is no standstill."""
+        is_long = seconds >= PATIENCE
+        self.long_waits += is_long
+        try:
+            yield
+        finally:
+            self.long_waits -= is_long
 
     def forget(self, row: ResourceState) -> None:
         """Let go of a row that has left the stack."""

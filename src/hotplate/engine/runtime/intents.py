@@ -7,11 +7,12 @@ import time
 from hotplate.cloud.transport import CloudError, Conflict, LostReply
 from hotplate.drivers.base import Resource
 from hotplate.engine.runtime.host import DriverHost
+from hotplate.engine.runtime.twins import note_landed, note_unanswered
 from hotplate.plan.stack_state import driver_of
 from hotplate.state.records import Action
 from hotplate.state.resources import ResourceState
 
-_ATTEMPTS = 3
+_ATTEMPTS = 5
 _LOOK_AGAIN_SECONDS = 1.0
 
 
@@ -31,6 +32,8 @@ async def find_unanswered(host: DriverHost, row: ResourceState, resource: Resour
         await host.sleep(min(patience, _LOOK_AGAIN_SECONDS))
         patience -= _LOOK_AGAIN_SECONDS
     resource.id = found
+    if found is not None:
+        note_landed(resource)
     host.save_driver_result(resource)
 
 
@@ -38,15 +41,22 @@ async def create_once(
     host: DriverHost, row: ResourceState, resource: Resource, *, doubtful: bool
 ) -> None:
     """Create the object. If it is `doubtful` whether an earlier call has, look for it first."""
+    reaches_outside = driver_of(row).outside_effect
+    if doubtful and reaches_outside:
+        note_unanswered(resource, was_sent=False)
     for attempts_left in reversed(range(_ATTEMPTS)):
         if doubtful and resource.id is None:
             await find_unanswered(host, row, resource)
         if resource.id is not None:
             return
+        if doubtful and reaches_outside:
+            await host.journal.durable()  # the earlier call is on record before the next is sent
         try:
             row.made_by = host.stack.operation
             await driver_of(row).create(resource)
         except (LostReply, Conflict) as error:
+            if isinstance(error, LostReply) and reaches_outside:
+                note_unanswered(resource, was_sent=True)
             # After a lost reply, a conflict may be with our own object, which landed late.
             if not attempts_left or (isinstance(error, Conflict) and not doubtful):
                 raise
@@ -58,6 +68,7 @@ async def create_once(
             resource.id = await driver_of(row).find(resource)
             if resource.id is None:
                 raise
+            note_landed(resource)
         else:
             host.made.append(row)
             return

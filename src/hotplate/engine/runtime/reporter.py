@@ -8,9 +8,11 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from hotplate.address import ROOT
-from hotplate.cloud.transport import AccessError, CloudError, LostReply
+from hotplate.cloud.deadlines import Stalled, announcer
+from hotplate.cloud.transport import AccessError, CloudError, LostReply, RateLimited
 from hotplate.engine.reading.secrets import StackSecrets
 from hotplate.engine.runtime.cancellation import Cancellation, Halted, Stop
 from hotplate.engine.runtime.journal import Journal
@@ -55,6 +57,7 @@ class Reporter:
     ) -> None:
         self._stack_id, self._state, self._journal = stack_id, state, journal
         self._cancellation, self._secrets, self._program = cancellation, secrets, program
+        self.events_emitted = 0  # by which the operation's progress is judged
 
     def emit_event(self, row: ResourceState, action: Action, status: Status, reason: str) -> None:
         """Add an event about the resource, and leave its stored status as it is."""
@@ -65,6 +68,7 @@ class Reporter:
         text = reason if reason is STATE_CHANGED else _storable(reason)
         # Clients learn from a nested stack's first event whose the events inside it are.
         id = row.masked_id or (row.idempotency_key if row.nests and status == IN_PROGRESS else None)
+        self.events_emitted += 1
         self._journal.emit_event(
             Event(scope_id, time.time(), row.address, row.type, id, action, status, text)
         )
@@ -83,12 +87,16 @@ class Reporter:
     ) -> Iterator[None]:
         """Show the row as in progress, then complete or failed. A failure leaves as `Halted`."""
         self.set_status(row, action, IN_PROGRESS)
+        announcer.set(partial(self._announce_wait, row))
         try:
             yield
-        except (Halted, asyncio.CancelledError):
+        except (Halted, asyncio.CancelledError) as error:
             stop = self._cancellation.stop
             if row in self._state and (stop is None or stop.ends_operation):
-                self.set_status(row, action, FAILED, self.why_aborted(row, action))
+                reason = self.why_aborted(row, action)
+                if stop is Stop.TIMED_OUT and (waits := getattr(error, "__notes__", ())):
+                    reason += f" while {self._secrets.mask(waits[0])}"
+                self.set_status(row, action, FAILED, reason)
             raise
         except Exception as error:
             failure = self.record_failure(error, action, row, node)
@@ -99,6 +107,10 @@ class Reporter:
             raise Halted from None
         row.intent = None
         self.set_status(row, action, COMPLETE)
+
+    def _announce_wait(self, row: ResourceState, text: str) -> None:
+        if row.status == IN_PROGRESS:
+            self.emit_event(row, row.action, row.status, self._secrets.mask(text))
 
     def why_aborted(self, row: ResourceState, action: Action) -> str:
         """The reason to show for a resource whose action was cut short."""
@@ -142,9 +154,11 @@ class Reporter:
 
 def _is_final(error: Exception) -> bool:
     """Whether the outcome is known. If not, the intent stays open and the next run settles it."""
+    if isinstance(error, LostReply | AccessError | RateLimited | Stalled):
+        return False
     if isinstance(error, CloudError):
-        return error.status < 500 and error.status not in (401, 408, 429)
-    return isinstance(error, HotplateError) and not isinstance(error, LostReply | AccessError)
+        return error.status < 500 and error.status not in (401, 408)
+    return isinstance(error, HotplateError)
 
 
 def _storable(text: str) -> str:

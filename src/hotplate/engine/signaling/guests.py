@@ -116,7 +116,7 @@ class OperationGuests:
         if awaited.url and host.stack.settings.signal_url:
             self.url()  # a wait that is resumed has given out no URL, yet needs the listener
         try:
-            with self.board.showing(row, awaited):
+            with self.board.showing(row, awaited), host.waiting_up_to(awaited.timeout or 0):
                 async with asyncio.timeout(awaited.timeout):
                     await host.cancellation.wait_until(done)
         except TimeoutError:

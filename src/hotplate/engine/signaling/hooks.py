@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from typing import Literal
 
@@ -36,7 +37,8 @@ class Hooks:
         text = f"{action} paused until Hook {hook} is cleared"
         host.reporter.emit_event(row, row.action, row.status, text)
         try:
-            await host.cancellation.wait_until(lambda: row.waiting is None)
+            with host.waiting_up_to(math.inf):
+                await host.cancellation.wait_until(lambda: row.waiting is None)
         finally:
             self._cleared.discard((row.address, hook))
             # A stack that is handed over keeps the wait, so that it can be cleared meanwhile.

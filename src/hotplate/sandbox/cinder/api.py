@@ -17,6 +17,7 @@ ENCRYPTION = Table("volume_type_encryption")
 QOS_SPECS = Table("qos_specs")
 
 DEFAULT_TYPE = "__DEFAULT__"
+RESERVATIONS = "_reservations"  # in a volume: its attachments to shelved servers
 
 
 def _usage(call: Call) -> dict[str, int]:

@@ -10,6 +10,7 @@ from hotplate.sandbox.cinder.api import (
     BACKUP,
     DEFAULT_TYPE,
     ENCRYPTION,
+    RESERVATIONS,
     SNAPSHOT,
     VOLUME,
     VOLUME_TYPE,
@@ -89,7 +90,7 @@ def _checked(metadata: Json) -> Json:
 
 
 def _view(volume: Json) -> Json:
-    shown = dict(volume)
+    shown = {key: value for key, value in volume.items() if key != RESERVATIONS}
     if "_readonly" in shown:
         shown["metadata"] = shown["metadata"] | {"readonly": str(shown.pop("_readonly"))}
     return shown
@@ -98,7 +99,18 @@ def _view(volume: Json) -> Json:
 @service.route("GET", "/volumes/detail")
 @service.route("GET", "/volumes")
 def _list(call: Call) -> Json:
-    return {"volumes": [_view(volume) for volume in call.find(VOLUME, call.filters)]}
+    filters = {key: value for key, value in call.filters.items() if key != "all_tenants"}
+    return {"volumes": [_view(volume) for volume in call.find(VOLUME, filters)]}
+
+
+@service.route("GET", "/attachments")
+def _list_attachments(call: Call) -> Json:
+    listed = [
+        {"id": each["attachment_id"], "volume_id": each["id"], "instance": each["server_id"]}
+        for volume in call.find(VOLUME)
+        for each in (*volume["attachments"], *volume.get(RESERVATIONS, ()))
+    ]
+    return {"attachments": [each for each in listed if call.filters.items() <= each.items()]}
 
 
 @service.route("POST", "/volumes")

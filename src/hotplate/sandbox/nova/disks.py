@@ -6,13 +6,14 @@ from itertools import product
 from string import ascii_lowercase
 
 from hotplate.cloud.transport import Json, Response
-from hotplate.sandbox.cinder.api import SNAPSHOT, VOLUME, need_status, pass_through
+from hotplate.sandbox.cinder.api import RESERVATIONS, SNAPSHOT, VOLUME, need_status, pass_through
 from hotplate.sandbox.cinder.volumes import make_volume
 from hotplate.sandbox.nova.api import SERVER, need_state, service
 from hotplate.sandbox.routing import Call, new_id
 from hotplate.sandbox.tables import Refusal
 
-_ATTACHABLE = ("ACTIVE", "PAUSED", "SHUTOFF", "VERIFY_RESIZE")
+_SHELVED = "SHELVED_OFFLOADED"
+_ATTACHABLE = ("ACTIVE", "PAUSED", "SHUTOFF", "VERIFY_RESIZE", _SHELVED)
 _SOURCE_FIELDS = {"image": "imageRef", "snapshot": "snapshot_id"}
 
 
@@ -69,7 +70,24 @@ def _free_device(taken: set[str]) -> str:
 
 def _without(volume: Json, server: Json) -> Json:
     others = [each for each in volume["attachments"] if each["server_id"] != server["id"]]
-    return {"attachments": others, "status": "in-use" if others else "available"}
+    reserved = [each for each in volume.get(RESERVATIONS, ()) if each["server_id"] != server["id"]]
+    return _with_attachments(others, reserved)
+
+
+def _with_attachments(attached: list[Json], reserved: list[Json]) -> Json:
+    status = "in-use" if attached else "reserved" if reserved else "available"
+    return {"attachments": attached, RESERVATIONS: reserved, "status": status}
+
+
+def move_with(call: Call, server: Json, *, shelved: bool) -> None:
+    """A shelved server's volumes are only reserved for it."""
+    for id in server["_disks"]:
+        volume = call.need(VOLUME, id)
+        held = [*volume["attachments"], *volume.get(RESERVATIONS, ())]
+        ours = [each for each in held if each["server_id"] == server["id"]]
+        changes = _without(volume, server)
+        changes[RESERVATIONS if shelved else "attachments"] += ours
+        call.save(VOLUME, volume | _with_attachments(changes["attachments"], changes[RESERVATIONS]))
 
 
 def disconnect_all(call: Call, server: Json) -> None:
@@ -108,7 +126,10 @@ def _attach(call: Call, id: str) -> Json:
     need_state(server, "attach_volume", *_ATTACHABLE)
     volume, dies = call.need(VOLUME, fields["volumeId"]), fields.get("delete_on_termination", False)
     attached = _connect(call, server, volume, fields.get("device"), dies)
-    if volume["multiattach"]:  # another server may be attaching it at the same time
+    if server["status"] == _SHELVED:
+        call.save(VOLUME, volume | attached)
+        move_with(call, server, shelved=True)
+    elif volume["multiattach"]:  # another server may be attaching it at the same time
         call.save(VOLUME, volume | attached)
     else:
         pass_through(call, volume, "attaching", attached)
@@ -130,7 +151,7 @@ def _detach(call: Call, id: str, volume_id: str) -> Response:
     need_state(server, "detach_volume", *_ATTACHABLE)
     if _attachment(server, volume_id)["device"] == "/dev/vda" and not server["image"]:
         raise Refusal(400, "Cannot detach a root device volume")
-    need_status(volume, "detach", "in-use")
+    need_status(volume, "detach", "in-use", *(["reserved"] if server["status"] == _SHELVED else []))
     if volume["multiattach"]:
         call.save(VOLUME, volume | _without(volume, server))
     else:

@@ -254,6 +254,8 @@ def _act(call: Call, id: str) -> Response:
         raise Refusal(400, f"There is no such action: {action}")
     statuses, task, status = _SWITCHES[action]
     need_state(server, action, *statuses)
+    if action in ("shelve", "unshelve"):
+        disks.move_with(call, server, shelved=action == "shelve")
     _work(call, server, task, state(status))
     return Response(202)
 

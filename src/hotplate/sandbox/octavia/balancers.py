@@ -44,7 +44,8 @@ class Provisioned(Api):
             item.setdefault("tags", [])
             item |= {"operating_status": "OFFLINE", "created_at": call.timestamp}
         if balancer := call.get(BALANCER, item["_balancer"]):
-            if balancer[_STATUS] != "ACTIVE":
+            goes = self.table is BALANCER and action == "DELETE"
+            if balancer[_STATUS] not in (("ACTIVE", "ERROR") if goes else ("ACTIVE",)):
                 raise Refusal(
                     409, f"Load Balancer {balancer['id']} is immutable and cannot be updated."
                 )
@@ -84,6 +85,9 @@ class Balancers(Provisioned):
         item |= {"vip_port_id": port["id"], "vip_address": port["fixed_ips"][0]["ip_address"]}
 
     def deleting(self, call: Call, item: Json) -> None:
+        if call.request.params.get("cascade"):
+            for table in (LISTENER, POOL, MEMBER, MONITOR, L7_POLICY, L7_RULE):
+                _drop(call, table, _balancer=item["id"])
         if any(self.derived(call, item).values()):
             raise Refusal(400, f"Cannot delete Load Balancer {item['id']} with children")
         if call.ask("network", "GET", "/ports", id=item["vip_port_id"])["ports"]:
