@@ -12,6 +12,7 @@ RULES = {
     "ssh": {"protocol": "tcp", "port_range_min": 22, "port_range_max": 22},
     "dns": {"protocol": "udp", "port_range_min": 53, "port_range_max": 53},
     "ping": {"protocol": "icmp", "remote_ip_prefix": "192.0.2.0/24"},
+    "out": {"direction": "egress", "protocol": "tcp"},
 }
 RECORDS = {
     "A": (["192.0.2.1"], ["192.0.2.1", "192.0.2.2"]),
@@ -61,6 +62,7 @@ def without_dangling(design):
         port["groups"] = [key for key in port["groups"] if key in design["group"]]
     for server in design["server"].values():
         server["ports"] = [key for key in server["ports"] if key in design["port"]]
+        server["groups"] = [key for key in server["groups"] if key in design["group"]]
         server["nics"] = [nic for nic in server["nics"] if subnets_of(design, nic["net"])]
         for nic in server["nics"]:
             nic["subnet"] = nic["subnet"] if on(nic["net"], nic["subnet"]) else None
@@ -69,6 +71,7 @@ def without_dangling(design):
     unset("volume", "server", "server")
     keep("record", lambda record: record["zone"] in design["zone"])
     unset("record", "port", "port")
+    unset("record", "server", "server")
     return design
 
 
@@ -95,7 +98,7 @@ def is_valid(design):
         and all(subnets_of(design, net, 4) for net in choosing)
         and not any(s["router"] and s["gateway"] == "none" for s in design["subnet"].values())
         and not any(p["secured"] is False and (p["groups"] or p["pairs"]) for p in ports)
-        and all(_is_reachable(design, fip["port"]) for fip in design["fip"].values() if fip["port"])
+        and all(_is_reachable(design, fip) for fip in design["fip"].values() if fip["port"])
         and not any(_clash(a, b) for a, b in combinations(design["record"].values(), 2))
         and all(_has_one_ipv4(design, r["port"]) for r in design["record"].values() if r["port"])
     )
@@ -106,10 +109,25 @@ def _has_one_ipv4(design, key):
     return not port["ips"] or len(port["ips"]) == len(ipv4_wishes(design, port)) == 1
 
 
-def _is_reachable(design, key):
-    port = design["port"][key]
+def has_one_address(design, key):
+    """Whether the server is sure to have a single address, and one of IPv4."""
+    server = design["server"][key]
+    plugs = [*(design["port"][port] for port in server["ports"]), *server["nics"]]
+    only_ipv4 = not any(subnets_of(design, plug["net"], 6) for plug in plugs)
+    return len(plugs) == 1 and only_ipv4 and len(plugs[0].get("ips", ())) < 2
+
+
+def inside_address(design, fip):
+    """The fixed address that a floating IP names, if it does."""
+    wishes = ipv4_wishes(design, design["port"][fip["port"]]) if fip["port"] else ()
+    names_one = fip["exact"] and fip["tied_by"] != "server" and wishes and wishes[0][1] is not None
+    return address(design, *wishes[0]) if names_one else None
+
+
+def _is_reachable(design, fip):
+    port = design["port"][fip["port"]]
     named = [subnet for subnet, _ in ipv4_wishes(design, port)]
-    if port["ips"] and len(named) != 1:
+    if port["ips"] and len(named) != 1 and not inside_address(design, fip):
         return False
     routers = (design["subnet"][s]["router"] for s in named or subnets_of(design, port["net"], 4))
     return all(router and design["router"][router]["outside"] for router in routers)
@@ -153,11 +171,17 @@ class Writer:
             gateway_ip={"other": str(cidr[5]), "none": ""}.get(subnet["gateway"]),
             allocation_pools=[{"start": str(cidr[20]), "end": str(cidr[2000])}] * subnet["pool"],
             dns_nameservers=subnet["dns"] if cidr.version == 4 else None,
+            enable_dhcp=subnet["dhcp"],
         )
         if not subnet["router"]:
             return
         router, interface = self.ref(subnet["router"]), f"{name}_interface"
-        self.add(interface, "Neutron::RouterInterface", router=router, subnet=self.ref(key))
+        inside = {"subnet": self.ref(key)}
+        if subnet["leg"] and cidr.version == 4:
+            ips = [inside | {"ip_address": str(cidr[subnet["leg"]])}]
+            self.add(f"{name}_leg", "Neutron::Port", network=self.ref(subnet["net"]), fixed_ips=ips)
+            inside = {"port": {"get_resource": f"{name}_leg"}}
+        self.add(interface, "Neutron::RouterInterface", router=router, **inside)
         if subnet["route"] and cidr.version == 4:
             routes = [{"destination": f"203.0.{key[-1]}.0/24", "nexthop": str(cidr[9])}]
             self.add(f"{name}_route", "Neutron::ExtraRouteSet", router=router, routes=routes)
@@ -211,9 +235,11 @@ class Writer:
             | ({"floating_ip": self.ref(floating[port])} if port in floating else {})
             for port in server["ports"]
         ]
+        takes_groups = not server["ports"] and not any(nic["open"] for nic in server["nics"])
         self.add(
             name,
             "Nova::Server",
+            security_groups=list(map(self.ref, server["groups"])) if takes_groups else None,
             networks=[*networks, *map(self._nic, server["nics"])],
             user_data_format="RAW",
             **{each: server[each] for each in ("name", "image", "flavor", "user_data", "metadata")},
@@ -222,11 +248,12 @@ class Writer:
     def _fip(self, name, fip, key):
         port = fip["port"] and self.ref(fip["port"])
         plugged = any(fip["port"] in each["ports"] for each in self.design["server"].values())
-        inline = port if fip["tied_by"] == "itself" else None
-        self.add(name, "Neutron::FloatingIP", floating_network="public", port_id=inline)
+        tie = {"port_id": port, "fixed_ip_address": inside_address(self.design, fip)}
+        inline = tie if fip["tied_by"] == "itself" else {}
+        self.add(name, "Neutron::FloatingIP", floating_network="public", **inline)
         if port and not inline and not (fip["tied_by"] == "server" and plugged):
             type = "Neutron::FloatingIPAssociation"
-            self.add(f"{name}_tie", type, floatingip_id=self.ref(key), port_id=port)
+            self.add(f"{name}_tie", type, floatingip_id=self.ref(key), **tie)
 
     def _volume(self, name, volume, key):
         given = {each: volume[each] for each in ("name", "size", "metadata")}
@@ -249,7 +276,10 @@ class Writer:
 
     def _record(self, name, record, key):
         records = RECORDS[record["type"]][record["variant"]]
-        if record["port"] and record["type"] == "A":
+        server = record["type"] == "A" and record["server"]
+        if server and has_one_address(self.design, server):
+            records = [{"get_attr": [self.name(server), "first_address"]}]
+        elif record["port"] and record["type"] == "A":
             records = [{"get_attr": [self.name(record["port"]), "fixed_ips", 0, "ip_address"]}]
         self.add(
             name,

@@ -33,6 +33,8 @@ _THEMES = (
     "net subnet router port port server fip",
     "net subnet subnet port server server",
     "net subnet server server volume volume",
+    "net subnet group group server",
+    "net subnet port server zone record",
     "zone record record record",
     "net subnet port port zone record record",
 )
@@ -154,6 +156,8 @@ class _Editor:
                     "pool": pick((False, False, True)),
                     "dns": some(["192.0.2.53", "192.0.2.54"], 0, 1, 2),
                     "router": self._key(design, "router", unset=0.15),
+                    "leg": pick((None, None, None, None, 7, 8)),  # the router's own port
+                    "dhcp": pick((None, False)),
                     "route": pick((False, False, True)),
                 }
             case "router":
@@ -177,6 +181,7 @@ class _Editor:
                     "name": name,
                     "ports": some(design["port"], 0, 1, 1, 2),
                     "nics": [self._nic(design, each) for each in some(design["net"], 0, 1)],
+                    "groups": some(design["group"], 0, 1, 2),
                     "image": pick(("cirros", "cirros-next")),
                     "flavor": pick(("m1.tiny", "m1.small")),
                     "user_data": pick((None, "one", "two")),
@@ -184,7 +189,8 @@ class _Editor:
                 }
             case "fip":
                 port = self._key(design, "port", unset=0.1)
-                return {"port": port, "tied_by": pick(("itself", "association", "server"))}
+                tied_by = pick(("itself", "association", "server"))
+                return {"port": port, "tied_by": tied_by, "exact": pick((False, True))}
             case "volume":
                 return {
                     "name": name,
@@ -198,8 +204,9 @@ class _Editor:
         return {
             "zone": self._key(design, "zone"),
             "label": pick(("www", "mail")),
-            "type": pick(("A", "CNAME", *RECORDS)),
+            "type": pick(("A", "A", "A", "CNAME", *RECORDS)),
             "variant": pick((0, 1)),
             "ttl": pick((None, 60, 120)),
             "port": self._key(design, "port", unset=0.3),
+            "server": self._key(design, "server", unset=0.2),
         }

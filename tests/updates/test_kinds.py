@@ -132,6 +132,12 @@ PAIRS = {
             )
         },
     ),
+    "a record follows a server whose port moves": edit(
+        UNROUTED
+        | {"port": port(10), "server": server({"port": ref("port")})}
+        | record("A", {"get_attr": ["server", "first_address"]}),
+        port=port(11)["properties"],
+    ),
     "a record becomes a CNAME": (record("A", "192.0.2.1"), record("CNAME", "other.example.")),
     "a rule moves into its group, without its description": (
         {

@@ -62,6 +62,8 @@ class Claims:
                 and ties_of(row.canonical_type, properties, str).needs & offers
             ):
                 users.add(row)
+        routers_own = users.intersection(port for _, port in self._router_ports)
+        users, interfaces = users - routers_own, interfaces | routers_own
         # An interface cannot go while a floating IP is routed through it to one of the users.
         return [reachable(rows, self._bound_to) for rows in (users, interfaces)]
 

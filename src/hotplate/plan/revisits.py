@@ -51,6 +51,8 @@ def revisits(plan: Plan, state: StackState) -> dict[ResourceState, Revisit]:
         for each in attachments.resting_on(row):
             name = _ATTACHMENT.get(each.canonical_type, _NO_PROPERTY)
             found.setdefault(each, Revisit(name, reason))
+        for server in _plugged_into(row, state):
+            found.setdefault(server, Revisit("networks", f"{row.address} may get another address"))
     return found
 
 
@@ -66,6 +68,15 @@ def with_revisits(plan: Plan, state: StackState, made: Mapping[ResourceState, Re
             shown.add(row)
     revisit = sorted((row.serial, made[row].property) for row in shown)
     return plan._replace(changes=changes, revisit=revisit)
+
+
+def _plugged_into(port: ResourceState, state: StackState) -> Iterator[ResourceState]:
+    """The servers whose attributes hold the addresses of this row, if it is a port."""
+    for row in state.dependents(port) if port.canonical_type == _PORT else ():
+        if row.canonical_type == _SERVER and port.physical_id in row.driver_data.get(
+            "given_ports", ()
+        ):
+            yield row
 
 
 def _updates(plan: Plan, state: StackState) -> Iterator[tuple[ResourceState, Change]]:
