@@ -267,6 +267,34 @@ def test_an_ignored_property_is_no_drift_and_outlasts_another_change(world):
     assert world.act("CHECK").succeeded
 
 
+@pytest.mark.parametrize(
+    ("kind", "fixed", "ignored", "other"),
+    [
+        ("Cinder::Volume", {"size": 1}, {"description": "x"}, {"name": "x"}),
+        ("Swift::Container", {}, {"X-Container-Meta": {"a": "x"}}, {"X-Container-Read": ".r:*"}),
+        ("Swift::Container", {}, {"X-Container-Read": ".r:*"}, {"X-Container-Meta": {"a": "x"}}),
+        ("Cinder::VolumeType", {"name": "fast"}, {"metadata": {"a": "x"}}, {"description": "x"}),
+    ],
+)
+def test_so_it_does_where_an_update_sends_more_than_has_changed(world, kind, fixed, ignored, other):
+    """The state is wound back behind an update, so that the cloud has a value that it lacks."""
+    world.deploy(template(r=define(f"OS::{kind}", **fixed, **ignored)))
+    with world.engine.editing(world.stack().id, world.transport) as context:
+        row = context.state.at(["r"])
+        row.contents.properties = {
+            n: v for n, v in row.contents.properties.items() if n not in ignored
+        }
+        context.journal.write(row)
+    declare = {"ignore_changes": {"r": list(ignored)}}
+    world.deploy(template(r=define(f"OS::{kind}", **fixed, **other)), declare=declare)
+    with world.engine.editing(world.stack().id, world.transport) as context:
+        row = context.state.at(["r"])
+        row.contents.properties |= ignored
+        context.journal.write(row)
+    world.deploy(template(r=define(f"OS::{kind}", **fixed, **other, **ignored)), declare={})
+    assert lifecycle.drift(world.engine, world.stack(), world.transport) == []
+
+
 def test_a_kept_value_stays_secret_when_the_template_no_longer_says_so(world):
     hidden = json.loads(template(["word"], vm=server({"get_param": "word"})))
     hidden["parameters"]["word"]["hidden"] = True

@@ -87,6 +87,8 @@ class Resource:
     # Attributes learned in passing, which saves a call to `read`. Emptied before an update.
     attributes: dict[str, Value] = field(default_factory=dict)
     restoring: bool = False  # it takes a snapshot's contents, even if it has taken them before
+    # In `update`: the properties that must stay as the cloud has them, under `ignore_changes`.
+    ignored: Set[str] = frozenset()
 
     @property
     def api_path(self) -> str:

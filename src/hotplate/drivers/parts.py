@@ -192,7 +192,8 @@ class Assembled(RestDriver):
         item = await self.wait_until_ready(resource)
         for name, part in self.parts.items():
             resource.attributes = {}
-            await part.converge(resource, name, item)
+            if name not in resource.ignored:
+                await part.converge(resource, name, item)
 
     async def drift(self, resource: Resource, item: Json) -> dict[str, Value]:
         return await super().drift(resource, item) | await _drift_of(self.parts, resource, item)
@@ -214,7 +215,8 @@ class GrantsOnly(Driver):
         resource.driver_data[self.name] = await self.grants.wanted(resource, self.name)
 
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
-        await self.complete(resource)
+        if self.name not in resource.ignored:
+            await self.complete(resource)
 
     async def delete(self, resource: Resource) -> None:
         await self.grants.keep_only(resource, self.name, [])

@@ -22,7 +22,8 @@ class ProjectQuota(Driver):
         return claims_of(("quota", self.collection.service, properties.get("project")))
 
     def _limits(self, resource: Resource) -> Json:
-        return {name: limit for name, limit in resource.properties.items() if name != "project"}
+        others = {"project", *resource.ignored}
+        return {name: limit for name, limit in resource.properties.items() if name not in others}
 
     async def prepare(self, resource: Resource) -> None:
         project = resource.properties["project"]

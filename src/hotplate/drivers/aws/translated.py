@@ -100,7 +100,10 @@ class Translated(Driver):
         """The resource as one of the original type. It shares `driver_data` and `private`."""
         properties = self._translate(resource.properties) if resource.properties else {}
         properties |= resource.driver_data.get("looked_up", {})
-        view = replace(resource, type=self._kind, properties=properties, attributes={})
+        ignored = {name for name, ours in self._sources.items() if {*ours} & {*resource.ignored}}
+        view = replace(
+            resource, type=self._kind, properties=properties, attributes={}, ignored=ignored
+        )
         try:
             yield view
         finally:

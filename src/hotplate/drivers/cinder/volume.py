@@ -171,7 +171,7 @@ class Volume(RestDriver, type="OS::Cinder::Volume"):
 
     async def _set_labels(self, resource: Resource, volume: Json) -> None:
         """Set the name and description, which held the token and which a restore overwrites."""
-        labels = await self.body(resource, ["name", "description"])
+        labels = await self.body(resource, sorted({"name", "description"} - {*resource.ignored}))
         if any(volume[name] != value for name, value in labels.items()):
             await self.write(resource, labels)
 

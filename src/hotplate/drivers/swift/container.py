@@ -94,9 +94,13 @@ class Container(Driver, type="OS::Swift::Container"):
                 f"Container {resource.id!r} no longer exists, or is another one of that name",
                 "Run `hotplate up` with `--repair` to make it again.",
             )
-        stale = [name for name in live if name.startswith(_prefix(_OWN_META))]
-        cleared = dict.fromkeys([*stale, *map(str.lower, _ACLS)], "")
-        await _post(cloud, path, cleared | _headers(properties, *_ACLS, _OWN_META))
+        acls = [name for name in _ACLS if name not in resource.ignored]
+        meta = [] if _OWN_META in resource.ignored else [_OWN_META]
+        stale = [name for name in live if name.startswith(tuple(map(_prefix, meta)))]
+        cleared = dict.fromkeys([*stale, *map(str.lower, acls)], "")
+        await _post(cloud, path, cleared | _headers(properties, *acls, *meta))
+        if _ACCOUNT_META in resource.ignored:
+            return
         # The account is shared, so only what this resource set is cleared.
         cleared = dict.fromkeys(_headers(previous, _ACCOUNT_META), "")
         await _post(cloud, "", cleared | _headers(properties, _ACCOUNT_META))

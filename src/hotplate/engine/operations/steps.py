@@ -12,6 +12,7 @@ from hotplate.engine.operations.room import Room
 from hotplate.engine.operations.turns import Turns
 from hotplate.engine.runtime.intents import create_once, declare
 from hotplate.plan.diff import Step, before
+from hotplate.plan.ignoring import ignored_in
 from hotplate.plan.stack_state import driver_of
 from hotplate.plan.state_values import contents_for
 from hotplate.state.records import ADOPT, CHECK, CREATE, UPDATE
@@ -142,6 +143,8 @@ class Applier:
                 context.host.cache.forget(row)
             if unfinished:
                 await self._drive(resource, driver.complete(resource))
+            if not resource.restoring:  # a restore overwrites more than it changes
+                resource.ignored = ignored_in(row, context.stack.settings.ignore_changes) - changed
             await self._drive(resource, driver.update(resource, previous, changed))
 
         try:
