@@ -186,12 +186,12 @@ def start_daemon(program):
     start(program, argv, service_env(service))
 
 
-def start_api(name, **env):
-    venv, service, module, workers = APIS[name][:4]
+def start_api(name, venv=None, **env):
+    usual_venv, service, module, workers = APIS[name][:4]
     start(
         name,
         [
-            HOME / "venv" / venv / "bin/gunicorn",
+            HOME / "venv" / (venv or usual_venv) / "bin/gunicorn",
             "-c",
             ETC / "gunicorn.conf.py",
             "-b",

@@ -73,14 +73,12 @@ def add_user(keystone, name, scope, scope_id, *roles):
         keystone("PUT", f"{scope}s/{scope_id}/users/{user}/roles/{keystone.ensure('role', role)}")
 
 
-def set_endpoints(keystone, api, url=None):
+def set_endpoints(keystone, api, url=None, region="RegionOne"):
     kind, path = APIS[api][4:]
     url = url or URL[api] + path
     service = keystone.ensure("service", api, type=kind)
-    known = {
-        endpoint["interface"]: endpoint["id"]
-        for endpoint in keystone("GET", f"endpoints?service_id={service}")["endpoints"]
-    }
+    listed = keystone("GET", f"endpoints?service_id={service}&region_id={region}")["endpoints"]
+    known = {endpoint["interface"]: endpoint["id"] for endpoint in listed}
     for interface in ("public", "internal", "admin"):
         if interface in known:
             keystone("PATCH", f"endpoints/{known[interface]}", {"endpoint": {"url": url}})
@@ -92,7 +90,7 @@ def set_endpoints(keystone, api, url=None):
                     "endpoint": {
                         "service_id": service,
                         "interface": interface,
-                        "region_id": "RegionOne",
+                        "region_id": region,
                         "url": url,
                     }
                 },

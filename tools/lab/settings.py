@@ -40,6 +40,9 @@ PORT = {
             "designate",
             "barbican",
             "aodh",
+            "gnocchi",
+            "manila",
+            "aodh-wallaby",
         ]
     )
 }
@@ -71,4 +74,7 @@ APIS = {
         "",
     ),
     "aodh": ("extras", "aodh", "aodh.wsgi.api", 1, "alarming", ""),
+    "gnocchi": ("addons", "gnocchi", "gnocchi.wsgi.api", 1, "metric", ""),
+    "manila": ("addons", "manila", "manila.wsgi.api", 1, "sharev2", "/v2"),
+    "aodh-wallaby": ("wallaby", "aodh", "aodh.api.app:build_wsgi_app()", 1, "alarming", ""),
 }
