@@ -61,6 +61,19 @@ soak: $(INSTALLED) soak-bucket
 parity: $(INSTALLED)
 	HOTPLATE_TEST_STRICT=1 $(BIN)/pytest -m parity tests/parity $(ARGS)
 
+# The contract, parity and autoscaling on Gnocchi, Manila and VPNaaS. It needs the lab's add-ons.
+.PHONY: addons tacker
+addons: $(INSTALLED)
+	HOTPLATE_TEST_STRICT=1 $(BIN)/pytest -m lab_addons tests/contract tests/parity tests/clients $(ARGS)
+
+# Tacker's client against Heat and against hotplate. It needs the lab, and fetches Tacker once.
+TACKER ?= $(or $(TMPDIR),/tmp)/hotplate-tacker
+tacker: $(INSTALLED)
+	$(BIN)/uv venv -q --allow-existing --python $(BIN)/python $(TACKER)
+	$(BIN)/uv pip sync -q --python $(TACKER) tests/clients/tacker/pins.txt
+	HOTPLATE_TEST_TACKER=$(TACKER)/bin/python HOTPLATE_TEST_STRICT=1 \
+		$(BIN)/pytest -m tacker tests/clients $(ARGS)
+
 # Workers are killed and paused, and a PostgreSQL of its own is crashed, under 200 stacks.
 chaos: $(INSTALLED)
 	HOTPLATE_TEST_CHAOS=200 HOTPLATE_TEST_STRICT=1 $(BIN)/pytest -qs --timeout 0 \

@@ -21,10 +21,14 @@ ROOT = Path(__file__).resolve().parent.parent
 MARKERS = {
     "lab": ("lab", "needs the lab's Keystone, Heat, Nova, Neutron, Glance and Cinder"),
     "lab_extras": ("lab_extras", "needs the lab's Octavia, Designate, Swift, Barbican or Aodh"),
+    "lab_addons": ("lab_addons", "needs the lab's Gnocchi, Manila, VPNaaS or Aodh's evaluator"),
+    "tacker": ("tacker_python", "needs Tacker's package"),
     "postgres": ("postgres_admin_url", "needs a PostgreSQL server"),
     "s3": ("s3_server", "needs an S3 server"),
     "corpus": ("corpus", "needs the public templates in ../shared/corpus"),
 }
+# Each of these has a make target, and its tests run only where `-m` names it.
+ON_REQUEST = {"parity", "lab_addons", "tacker"}
 _USERS_OWN = ("OS_", "AWS_", "HOTPLATE_")
 
 settings.register_profile("hotplate", derandomize=True, deadline=None, database=None)
@@ -34,6 +38,16 @@ settings.load_profile("hotplate")
 def pytest_configure(config):
     for marker, (_, meaning) in MARKERS.items():
         config.addinivalue_line("markers", f"{marker}: {meaning}")
+    config.addinivalue_line("markers", "parity: a slow comparison with Heat")
+
+
+def pytest_collection_modifyitems(config, items):
+    unasked = {marker for marker in ON_REQUEST if marker not in config.option.markexpr}
+    wanted, others = [], []
+    for item in items:
+        (others if any(map(item.get_closest_marker, unasked)) else wanted).append(item)
+    config.hook.pytest_deselected(items=others)
+    items[:] = wanted
 
 
 def pytest_itemcollected(item):
@@ -100,6 +114,24 @@ def lab_extras(lab, _lab_processes):
         "the lab's extras are not running: start them with `tools/lab/lab up all extras`",
     )
     return lab
+
+
+@pytest.fixture(scope="session")
+def lab_addons(lab, _lab_processes):
+    """The same variables, where the lab also runs its add-ons."""
+    need(
+        {"gnocchi", "aodh-evaluator", "aodh-wallaby", "manila-share"} <= _lab_processes,
+        "the lab's add-ons are not running: start them with `tools/lab/lab up all addons`",
+    )
+    return lab
+
+
+@pytest.fixture(scope="session")
+def tacker_python():
+    """A Python that has Tacker installed."""
+    python = os.environ.get("HOTPLATE_TEST_TACKER")
+    need(python, "Tacker is not installed: `make tacker` installs it and runs its tests")
+    return python
 
 
 @pytest.fixture(scope="session")

@@ -6,6 +6,7 @@ physical id at that address. `group/*` is the address of a scaling group's oldes
     about:      what it covers
     account:    the lab's account (default: demo)
     extras:     true if it needs the lab's extra services
+    addons:     true if it needs the lab's add-ons, so that `make addons` runs it there
     parity:     false if it is not to be compared with Heat (see tests/parity)
     waits:      true to have each wait and deployment released, as `hotplate signal` does
     resources:  as in a template

@@ -12,7 +12,8 @@ from tests.support.clouds import lab_cloud
 
 
 def needing_the_lab(name):
-    return pytest.param(name, marks=pytest.mark.lab_extras if CASES[name].get("extras") else ())
+    groups = [group for group in ("extras", "addons") if CASES[name].get(group)]
+    return pytest.param(name, marks=[getattr(pytest.mark, f"lab_{group}") for group in groups])
 
 
 @pytest.mark.parametrize("fault", [None, "lost reply", "crash"])

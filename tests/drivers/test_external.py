@@ -6,11 +6,21 @@ import pytest
 
 from tests.contract.harness import CASES, template_of
 
-NO_OBJECT = ("Assignment", "Association", "Attachment", "Quota")
+NO_OBJECT = ("Assignment", "Association", "Attachment", "Interface", "Quota")
 
 
 @pytest.mark.parametrize(
-    "case", ["aodh", "cinder-volumes", "keystone", "nova-admin", "nova-server", "swift-barbican"]
+    "case",
+    [
+        "aodh",
+        "cinder-volumes",
+        "keystone",
+        "manila-shares",
+        "neutron-vpn",
+        "nova-admin",
+        "nova-server",
+        "swift-barbican",
+    ],
 )
 def test_referring_reads_the_object_and_changes_nothing(world, case):
     resources = CASES[case]["resources"]

@@ -5,6 +5,7 @@ The second kind fill in properties, and have only `about`, `account`, `resources
 
 `parity` is false to leave a case out, or a map. A comment says why, for all but `paths`.
 
+    after:   {resource: resource}, an order that hotplate finds by itself and Heat does not
     ignore:  patterns for paths such as `server.show.hostId`, with `*` as a wildcard
     paths:   more to read than each whole attribute, such as `group.attributes.value`
     set:     {resource: {property: value}}, where Heat cannot take the contract's value
@@ -28,7 +29,10 @@ _OWN = {
 
 def _adapted(case):
     """Objects are renamed, so that the contract's tests can use the lab at the same time."""
-    resources = harness.updated(case["resources"], case.get("parity", {}).get("set", {}))
+    options = case.get("parity", {})
+    resources = harness.updated(case["resources"], options.get("set", {}))
+    for name, first in options.get("after", {}).items():
+        resources[name]["depends_on"] = first
     return case | {"resources": json.loads(json.dumps(resources).replace("contract", NAME))}
 
 

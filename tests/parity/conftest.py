@@ -12,16 +12,6 @@ from tests.contract.harness import call
 from tests.support.clouds import lab_cloud
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "parity: slow comparison with Heat; runs with `-m parity`")
-
-
-def pytest_collection_modifyitems(config, items):
-    if "parity" not in config.option.markexpr:
-        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("parity")])
-        items[:] = [item for item in items if not item.get_closest_marker("parity")]
-
-
 @pytest.fixture
 def admin(lab):
     return lab_cloud(lab, "admin").identity.project_id

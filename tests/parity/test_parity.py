@@ -13,6 +13,7 @@ from email import message_from_bytes
 from fnmatch import fnmatch
 
 import pytest
+from keystoneauth1.adapter import Adapter
 
 from hotplate.catalog import resource_type
 from tests.contract.harness import call, template_of, with_ids
@@ -20,14 +21,13 @@ from tests.parity.comparing import CASES, NAME
 from tests.support.clouds import lab_cloud
 from tests.support.world import World
 
-pytestmark = [pytest.mark.parity, pytest.mark.lab_extras]
-
 # What differs between any two objects, unless the template fixes it.
 INCIDENTAL = {
     r" ?hotplate:[0-9a-f-]{36}": "",
     rf"{NAME}[\w-]*-[a-z0-9]{{12}}\b": "<generated name>",
     r" \(HTTP \d+\) \(Request-ID: [\w-]+\)": "",  # after a cloud's refusal
     r"\b[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\b": "<id>",
+    r"share_[0-9a-f_]{73}": "<export>",
     r"\d{4}-\d\d-\d\dT[\d:.]+(Z|\+00:00)?": "<time>",
     r"temp_url_sig=\w+&temp_url_expires=\d+": "<signature>",
     r"={15}\d{19}==": "<MIME boundary>",
@@ -72,26 +72,27 @@ def made_by_heat(lab, cloud, name, template):
     """The outputs come in a second step, or Heat would keep what each resource had at its birth."""
     stacks = f"{lab['LAB_HEAT_URL']}/v1/{cloud.identity.project_id}/stacks"
     body = {"stack_name": name, "template": template | {"outputs": {}}}
-    reply = cloud.session.post(stacks, json=body, raise_exc=False)
+    session = Adapter(cloud.session, additional_headers={"X-Region-Name": cloud.identity.region})
+    reply = session.post(stacks, json=body, raise_exc=False)
     assert reply.ok, reply.json()["error"]["message"]
     url = f"{stacks}/{name}/{reply.json()['stack']['id']}"
 
     def finish(action):
         while True:
-            stack = cloud.session.get(url, params={"resolve_outputs": False}).json()["stack"]
+            stack = session.get(url, params={"resolve_outputs": False}).json()["stack"]
             if stack["stack_status"] in (f"{action}_COMPLETE", f"{action}_FAILED"):
                 assert stack["stack_status"].endswith("COMPLETE"), stack["stack_status_reason"]
                 return
             time.sleep(1)
 
     def resources():
-        return cloud.session.get(f"{url}/resources").json()["resources"]
+        return session.get(f"{url}/resources").json()["resources"]
 
     try:
         finish("CREATE")
-        cloud.session.put(url, json={"template": template})
+        session.put(url, json={"template": template})
         finish("UPDATE")
-        outputs = cloud.session.get(url).json()["stack"]["outputs"]
+        outputs = session.get(url).json()["stack"]["outputs"]
         ids = {each["resource_name"]: each["physical_resource_id"] for each in resources()}
         values = {each["output_key"]: each["output_value"] for each in outputs}
         return values | parts(cloud, template, ids), ids
@@ -100,7 +101,7 @@ def made_by_heat(lab, cloud, name, template):
         for each in resources():
             if each["resource_type"] == "AWS::EC2::Instance" and each["physical_resource_id"]:
                 delete_server(cloud, each["physical_resource_id"])
-        cloud.session.delete(url)
+        session.delete(url)
         finish("DELETE")
 
 
@@ -176,7 +177,14 @@ def template_for(resources, ignore=(), paths=(), wait=0, **_):
     return template_of(resources) | {"outputs": outputs}
 
 
-@pytest.mark.parametrize("name", CASES)
+def marked(name):
+    """`make addons` runs the cases that need the lab's add-ons, and `make parity` the others."""
+    if CASES[name].get("addons"):
+        return pytest.param(name, marks=pytest.mark.lab_addons)
+    return pytest.param(name, marks=[pytest.mark.parity, pytest.mark.lab_extras])
+
+
+@pytest.mark.parametrize("name", [marked(name) for name in CASES])
 def test_parity(name, lab, tmp_path, request):
     case, options = CASES[name], CASES[name].get("parity", {})
     wanted = set(re.findall(r"<(\w+)>", json.dumps(case["resources"])))

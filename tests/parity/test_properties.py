@@ -3,12 +3,12 @@
 import pytest
 
 from hotplate.catalog import resource_type
-from hotplate.drivers import driver_for
 from tests.parity.comparing import CASES
 
 COMMON = [
     "AWS::EC2::Instance",
     "AWS::EC2::SecurityGroup",
+    "OS::Aodh::Alarm",
     "OS::Cinder::Volume",
     "OS::Cinder::VolumeAttachment",
     "OS::Heat::CloudConfig",
@@ -40,6 +40,9 @@ COMMON = [
 ]
 
 NOT_SET = {
+    "OS::Aodh::Alarm": dict.fromkeys(
+        ["alarm_queues", "insufficient_data_queues", "ok_queues"], "refused by name"
+    ),
     "OS::Cinder::Volume": {"backup_id": "the lab has no backup service"},
     "OS::Neutron::Net": {
         "availability_zone_hints": "the lab has no Neutron agents, and so no zones",
@@ -72,8 +75,3 @@ def test_each_property_is_set_or_excused(name):
         for key in resource.get("properties", ())
     }
     assert offered - given == set(NOT_SET.get(name, ()))
-
-
-def test_the_one_common_type_that_is_left_out_has_no_driver():
-    """Aodh has dropped threshold alarms. With a driver, the type would belong in COMMON."""
-    assert driver_for("OS::Aodh::Alarm") is None

@@ -1,15 +1,26 @@
 """A real server on a port of its own, in this process, and a client for it."""
 
+import json
 import threading
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 import httpx
+import pytest
+import yaml
 
 from hotplate.app.workspace import CloudChoice, Workspace
 from hotplate.server.config import Config
 from hotplate.server.running import http_server, listen, open_service
+from hotplate.store.tables import trusts
 from tests.support.command import until
+
+STACK_DOMAIN = {
+    "stack_domain": "heat",
+    "stack_domain_admin": "heat_domain_admin",
+    "stack_domain_admin_password": "secret",
+}
 
 
 @contextmanager
@@ -36,6 +47,31 @@ def serving(home, cloud=None, *, database_url=None, authority=None, **settings):
         finally:
             server.should_exit = True
             thread.join()
+
+
+@contextmanager
+def serving_the_lab(lab, home):
+    """Gives a `Service` with Heat's own account on the lab. The catalog is left alone."""
+    demo = yaml.safe_load(Path(lab["OS_CLIENT_CONFIG_FILE"]).read_text())["clouds"]["demo"]
+    account = {**demo["auth"], "username": "heat", "project_name": "service"}
+    own = {"service": {**demo, "auth": account}}
+    (home / "clouds.yaml").write_text(json.dumps({"clouds": own}))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OS_CLIENT_CONFIG_FILE", str(home / "clouds.yaml"))
+        with serving(home, "service", **STACK_DOMAIN) as running:
+            patch.undo()
+            yield running
+            give_back_trusts(running)
+
+
+def give_back_trusts(service):
+    with service.store.database.writing() as connection:
+        connection.execute(trusts.update(), {"confirmed_at": 0})
+    service.authority.prune()
+
+
+def as_user(service, session):
+    return Api(service.config.url, session.get_project_id(), session.get_token())
 
 
 class Api:

@@ -38,6 +38,12 @@ _TRANSLATIONS: Mapping[str, Mapping[Keys, Translation]] = {
     "OS::Neutron::Router": {("l3_agent_id",): Translation("append", "l3_agent_ids")},
 }
 
+# Defaults that Heat declares and does not always send, because newer clouds have another.
+_LEFT_TO_THE_CLOUD = {
+    "OS::Neutron::IKEPolicy": "auth_algorithm",
+    "OS::Neutron::IPsecPolicy": "auth_algorithm",
+}
+
 _PLAIN_TYPES = {
     "string": types.STRING,
     "integer": types.NUMBER,
@@ -79,6 +85,9 @@ def _load(name: str) -> ResourceType:
     builder = _SchemaBuilder(
         _TRANSLATIONS.get(name) or _renames(raw.get("translation", ())), kinds_named_by(name, raw)
     )
+    properties = builder.schema(raw["properties"])
+    if left_out := _LEFT_TO_THE_CLOUD.get(name):
+        properties.defaults = {k: v for k, v in properties.defaults.items() if k != left_out}
     return ResourceType(
         name=name,
         service=raw["service"],
@@ -86,7 +95,7 @@ def _load(name: str) -> ResourceType:
         retired=retired,
         accepts_anything=retired or name == "OS::Heat::None",
         actions=frozenset(raw["actions"]),
-        properties=builder.schema(raw["properties"]),
+        properties=properties,
         update_policy=_SchemaBuilder({}, {}).schema(raw.get("update_policy", {})),
         attributes=_attributes(raw["attributes"], SHAPES.get(name, {})),
         reference=reference_of(name),

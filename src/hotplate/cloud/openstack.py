@@ -45,6 +45,7 @@ _VERSIONS = {
     "key-manager": "v1",
     "load-balancer": "v2",
     "network": "v2.0",
+    "shared-file-system": "v2",
 }
 # Older APIs that a catalog may name, and beside which the service has the one above. Nova's is
 # the same code with microversions turned off.

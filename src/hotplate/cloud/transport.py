@@ -28,8 +28,9 @@ _SERVICE_NAMES = {
     "network": "Neutron",
     "object-store": "Swift",
     "orchestration": "Heat",
+    "shared-file-system": "Manila",
 }
-_MESSAGE_KEYS = ("message", "faultstring", "description", "error_message", "detail", "title")
+_MESSAGE_KEYS = ("message", "faultstring", "description", "error_message", "detail")
 
 
 def service_name(service: str) -> str:
@@ -216,5 +217,5 @@ def _plain_words(body: Any) -> str:
     parts: Iterable[Any] = body if isinstance(body, list) else ()
     if isinstance(body, dict):
         nested = (value for value in body.values() if isinstance(value, dict | list))
-        parts = (*(body.get(key) for key in _MESSAGE_KEYS), *nested)
+        parts = (*(body.get(key) for key in _MESSAGE_KEYS), *nested, body.get("title"))
     return next(filter(None, map(_plain_words, parts)), "")

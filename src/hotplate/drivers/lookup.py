@@ -21,6 +21,8 @@ from hotplate.drivers.base import ResourceError
 
 _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 _PRIVATE_TOO = (("is_public", "None"),)
+MANILA = "shared-file-system"
+_MANILA_API = "2.13"  # Heat's, so that `show` has the same fields
 IN_DOMAIN = re.compile(r"(.+?)\{(.+)\}")  # Heat's way to name a Keystone object: name{domain}
 
 
@@ -59,6 +61,11 @@ def _keystone(noun: str, name_field: str | None = "name") -> Kind:
     )
 
 
+def _manila(noun: str, path: str, singular: str) -> Kind:
+    collection = Collection(MANILA, path, singular, f"{singular}s", _MANILA_API, f"{path}/detail")
+    return Kind(noun, collection, filtered=False)
+
+
 def _octavia(noun: str, singular: str, plural: str) -> Kind:
     return Kind(noun, Collection("load-balancer", f"/lbaas/{plural}", singular, plural))
 
@@ -87,6 +94,24 @@ KINDS: dict[str, Kind] = {
     "keystone.role": _keystone("role"),
     "keystone.service": _keystone("service"),
     "keystone.user": _keystone("user"),
+    "manila.security_service": _manila(
+        "security service", "/security-services", "security_service"
+    ),
+    "manila.share": _manila("share", "/shares", "share"),
+    "manila.share_network": _manila("share network", "/share-networks", "share_network"),
+    "manila.share_snapshot": _manila("share snapshot", "/snapshots", "snapshot"),
+    "manila.share_type": Kind(
+        "share type",
+        Collection(
+            MANILA,
+            "/types",
+            "share_type",
+            "share_types",
+            _MANILA_API,
+            list_params=(("is_public", "all"),),
+        ),
+        filtered=False,
+    ),
     "neutron.address_scope": _neutron("address scope", "/address-scopes", "address_scope"),
     "neutron.floatingip": _neutron(
         "floating IP", "/floatingips", "floatingip", "floating_ip_address"

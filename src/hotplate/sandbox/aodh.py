@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+
 from hotplate.cloud.transport import Json, Response
 from hotplate.sandbox.routing import USER_ID, Call, Service, new_id
 from hotplate.sandbox.tables import Refusal, Table
@@ -11,6 +13,46 @@ service = Service("alarming")
 ALARM = Table("alarm")
 
 _ACTIONS = ("alarm_actions", "ok_actions", "insufficient_data_actions")
+_OF_GNOCCHI = ("threshold", "aggregation_method")
+_MANDATORY = {
+    "gnocchi_aggregation_by_metrics_threshold": (*_OF_GNOCCHI, "metrics"),
+    "gnocchi_aggregation_by_resources_threshold": (
+        *_OF_GNOCCHI,
+        "metric",
+        "query",
+        "resource_type",
+    ),
+    "gnocchi_resources_threshold": (*_OF_GNOCCHI, "metric", "resource_id", "resource_type"),
+    "prometheus": ("threshold", "query"),
+}
+
+
+def _check_rule(kind: str, rule: Json) -> None:
+    for name in _MANDATORY.get(kind, ()):
+        if rule.get(name) is None:
+            raise Refusal(
+                400, f"Invalid input for field/attribute {name}. Mandatory field missing."
+            )
+
+
+def _check_composite(rule: Json) -> None:
+    match rule:
+        case {"and": list(parts)} | {"or": list(parts)}:
+            for part in parts:
+                _check_composite(part)
+        case {"type": str(kind)} if kind in _MANDATORY:
+            _check_rule(kind, rule)
+        case _:
+            raise Refusal(400, f"A composite rule's parts need a type of {sorted(_MANDATORY)}.")
+
+
+def _scoped(call: Call, query: str) -> str:
+    """A query for Gnocchi's resources, confined to those of the project."""
+    try:
+        parsed = json.loads(query)
+    except ValueError:
+        raise Refusal(400, "Invalid input for field/attribute rule/query.") from None
+    return json.dumps({"and": [{"=": {"created_by_project_id": call.project_id}}, parsed]})
 
 
 def _checked(call: Call, id: str) -> Json:
@@ -30,6 +72,15 @@ def _checked(call: Call, id: str) -> Json:
     }
     if f"{alarm['type']}_rule" not in alarm:
         raise Refusal(400, f"{alarm['type']}_rule must be set for {alarm['type']} type alarm")
+    kind, rule = alarm["type"], alarm[f"{alarm['type']}_rule"]
+    _check_rule(kind, rule)
+    if kind == "composite":
+        _check_composite(rule)
+    elif kind == "gnocchi_aggregation_by_resources_threshold":
+        rule["query"] = _scoped(call, rule["query"])
+    elif kind == "threshold":
+        own = {"field": "project_id", "op": "eq", "type": "", "value": call.project_id}
+        rule["query"] = [*rule.get("query", ()), own]
     for name in _ACTIONS:
         if any("://" not in url for url in alarm[name]):
             raise Refusal(400, f"Unsupported action in {name}")

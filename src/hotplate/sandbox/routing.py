@@ -26,7 +26,7 @@ Seed: TypeAlias = Callable[["Call"], None]
 StandIn: TypeAlias = Callable[["Call", str, str], object]
 
 # The modules and packages that hold a service, in the order in which they are seeded.
-_SERVICES = "neutron glance cinder nova keystone swift barbican aodh octavia designate"
+_SERVICES = "neutron glance cinder nova keystone swift barbican aodh octavia designate manila"
 _PAGING = ("limit", "marker", "fields", "sort_key", "sort_dir")
 
 

@@ -30,6 +30,7 @@ _NEED_A_ROUTE = (
     "OS::Neutron::FloatingIP",
     "OS::Neutron::FloatingIPAssociation",
     "OS::Neutron::FloatingIPPortForward",
+    "OS::Neutron::VPNService",
     "OS::Nova::FloatingIPAssociation",
 )
 ORDERED_TYPES = frozenset(

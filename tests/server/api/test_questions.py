@@ -61,7 +61,7 @@ def test_validation_describes_the_parameters(api):
 def test_every_offered_type_is_described(api):
     names = api.get("/resource_types")["resource_types"]
     assert {"OS::Nova::Server", "OS::Heat::ResourceGroup", "OS::Heat::Stack"} <= {*names}
-    assert "OS::Manila::Share" not in names
+    assert "OS::Trove::Instance" not in names
     assert api.get("/resource_types", name=".*::Net$")["resource_types"] == ["OS::Neutron::Net"]
     for name in names:
         shown = api.get(f"/resource_types/{name}")

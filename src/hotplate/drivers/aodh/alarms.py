@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Mapping, Set
 from typing import ClassVar
@@ -12,18 +13,27 @@ from hotplate.drivers.rest import APART, Field, RestDriver
 from hotplate.language.values import Properties, Value
 
 _STATES = ("alarm", "ok", "insufficient_data")
+_GNOCCHI = (
+    "aggregation_method",
+    "comparison_operator",
+    "evaluation_periods",
+    "granularity",
+    "threshold",
+)
 _URLS = Field(convert=lambda urls: [url for url in urls if url], empty=[])
-_COMMON = {
+COMMON_FIELDS = {
     **{f"{state}_actions": _URLS for state in _STATES},
     **{f"{state}_queues": APART for state in _STATES},
 }
 
 
-class _Alarm(RestDriver):
+class Alarm(RestDriver):
+    """An alarm whose rule is of the `kind` that Aodh calls its type."""
+
     collection = Collection("alarming", "/alarms", None, None)
     kind: ClassVar[str]
-    rule: ClassVar[tuple[str, ...]]  # the fields that belong in the rule
-    fields: ClassVar[Mapping[str, Field]] = _COMMON
+    rule: ClassVar[tuple[str, ...]] = ()  # the fields that belong in the rule
+    fields: ClassVar[Mapping[str, Field]] = COMMON_FIELDS
 
     def refusals(self, properties: Properties) -> Mapping[str, str]:
         queues = [f"{state}_queues" for state in _STATES]
@@ -40,7 +50,7 @@ class _Alarm(RestDriver):
     async def create_body(self, resource: Resource) -> Json:
         body = await super().create_body(resource)
         rule = {field: body.pop(field) for field in self.rule if field in body}
-        return body | {"type": self.kind, f"{self.kind}_rule": rule}
+        return {"type": self.kind, f"{self.kind}_rule": rule} | body
 
     async def update(self, resource: Resource, previous: Properties, changed: Set[str]) -> None:
         if changed:
@@ -63,7 +73,12 @@ class _Alarm(RestDriver):
             name: [_without_trust(url) for url in item[name]]
             for name in (f"{state}_actions" for state in _STATES)
         }
-        return await super().drift(resource, item | actions | item[f"{self.kind}_rule"])
+        rule = self.as_given(resource, item.get(f"{self.kind}_rule") or {})
+        return await super().drift(resource, item | actions | rule)
+
+    def as_given(self, resource: Resource, rule: Json) -> Json:
+        """The fields of a stored rule, without what Aodh has added to them."""
+        return rule
 
 
 def _without_trust(url: str) -> str:
@@ -71,21 +86,59 @@ def _without_trust(url: str) -> str:
     return re.sub(r"^(trust\+\w+://)[^@/]*@", r"\1", url)
 
 
-class EventAlarm(_Alarm, type="OS::Aodh::EventAlarm"):
+class EventAlarm(Alarm, type="OS::Aodh::EventAlarm"):
     kind = "event"
     rule = ("event_type", "query")
 
 
-class PrometheusAlarm(_Alarm, type="OS::Aodh::PrometheusAlarm"):
+class PrometheusAlarm(Alarm, type="OS::Aodh::PrometheusAlarm"):
     kind = "prometheus"
     rule = ("comparison_operator", "query", "threshold")
 
 
-class LBMemberHealthAlarm(_Alarm, type="OS::Aodh::LBMemberHealthAlarm"):
+class LBMemberHealthAlarm(Alarm, type="OS::Aodh::LBMemberHealthAlarm"):
     kind = "loadbalancer_member_health"
     rule = ("autoscaling_group_id", "pool_id", "stack_id")
     fields: ClassVar = {
-        **_COMMON,
+        **COMMON_FIELDS,
         "pool": Field("pool_id", "octavia.pool"),
         "stack": Field("stack_id"),
+    }
+
+
+class GnocchiResourcesAlarm(Alarm, type="OS::Aodh::GnocchiResourcesAlarm"):
+    kind = "gnocchi_resources_threshold"
+    rule = (*_GNOCCHI, "metric", "resource_id", "resource_type")
+
+
+class GnocchiMetricsAlarm(Alarm, type="OS::Aodh::GnocchiAggregationByMetricsAlarm"):
+    kind = "gnocchi_aggregation_by_metrics_threshold"
+    rule = (*_GNOCCHI, "metrics")
+
+
+class GnocchiQueryAlarm(Alarm, type="OS::Aodh::GnocchiAggregationByResourcesAlarm"):
+    """An alarm on the resources that a query finds, which is how a group's load is watched."""
+
+    kind = "gnocchi_aggregation_by_resources_threshold"
+    rule = (*_GNOCCHI, "metric", "query", "resource_type")
+
+    def as_given(self, resource: Resource, rule: Json) -> Json:
+        given = resource.properties["query"]
+        is_same = "query" in rule and _is_scoped(json.loads(rule["query"]), json.loads(given))
+        return rule | {"query": given} if is_same else rule
+
+
+def _is_scoped(stored: Value, given: Value) -> bool:
+    """Whether a stored query is the given one. At each write, Aodh confines it to the project."""
+    match stored:
+        case {"and": [scope, inner]} if stored != given and "created_by_project_id" in str(scope):
+            return _is_scoped(inner, given)
+    return bool(stored == given)
+
+
+class CompositeAlarm(Alarm, type="OS::Aodh::CompositeAlarm"):
+    kind = "composite"
+    fields: ClassVar = {
+        **COMMON_FIELDS,
+        "composite_rule": Field(convert=lambda rule: {rule["operator"]: rule["rules"]}),
     }

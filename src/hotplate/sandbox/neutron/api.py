@@ -16,7 +16,9 @@ _EXTENSIONS = """
     address-scope allowed-address-pairs binding dns-integration ext-gw-mode external-net extraroute
     extraroute-atomic floating-ip-port-forwarding net-mtu port-security provider qos quota_details
     quotas rbac-policies router security-group segment standard-attr-description standard-attr-tag
-    stateful-security-group subnet_allocation trunk
+    stateful-security-group subnet_allocation trunk vpnaas
+    dvr l3-ha network_availability_zone router_availability_zone qos-bw-minimum-ingress
+    qos-pps-minimum uplink-status-propagation
 """
 _LONGEST_TEXT = 255
 

@@ -8,7 +8,7 @@ from hotplate.cloud.transport import Json
 from hotplate.sandbox.neutron.addresses import allocate, holding, parse_address, parse_range
 from hotplate.sandbox.neutron.api import Api, invalid, service
 from hotplate.sandbox.neutron.ports import Ports
-from hotplate.sandbox.neutron.tables import FLOATING_IP, NETWORK, PORT, ROUTER, SUBNET
+from hotplate.sandbox.neutron.tables import FLOATING_IP, NETWORK, PORT, ROUTER, SUBNET, VPN_SERVICE
 from hotplate.sandbox.routing import Call
 from hotplate.sandbox.tables import Refusal, values_at
 
@@ -44,6 +44,8 @@ class Routers(Api):
             changes["routes"] = _checked_routes(call, item, changes["routes"] or [])
 
     def deleting(self, call: Call, item: Json) -> None:
+        if call.taken(VPN_SERVICE, "router_id", item["id"]):
+            raise Refusal(409, f"Router {item['id']} is currently used by a VPN service.")
         if ports := _interfaces(call, item):
             ids = ", ".join(port["id"] for port in ports)
             raise Refusal(409, f"Router {item['id']} still has ports: {ids}")
@@ -159,6 +161,8 @@ def _remove_interface(call: Call, id: str) -> Json:
 
 
 def _refuse_if_needed(call: Call, router: Json, subnet: Json) -> None:
+    if call.find(VPN_SERVICE, {"router_id": router["id"], "subnet_id": subnet["id"]}):
+        raise Refusal(409, f"Subnet {subnet['id']} is used by a VPN service.")
     floating = call.find(FLOATING_IP, {"router_id": router["id"]})
     needs = {
         "floating IPs": [each["fixed_ip_address"] for each in floating],

@@ -33,6 +33,7 @@ TRUNK = Table("trunk", ("port_id", "sub_ports.port_id"))
 QOS_POLICY = Table("qos_policy")
 QOS_RULE = Table("qos_rule", ("_parent",))
 RBAC_POLICY = Table("rbac_policy", ("object_id",))
+VPN_SERVICE = Table("vpnservice", ("router_id",))
 QUOTA = Table("network_quota")
 
 ADDRESS_HOLDERS = (PORT, ROUTER, FLOATING_IP)

@@ -36,6 +36,7 @@ _SERVICE_TYPES = {
     "designate": "dns",
     "glance": "image",
     "keystone": "identity",
+    "manila": "shared-file-system",
     "neutron": "network",
     "nova": "compute",
     "octavia": "load-balancer",

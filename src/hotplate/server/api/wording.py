@@ -33,6 +33,8 @@ def stack_reason(action: Action, status: Status, reason: str) -> str:
         return f"Stack {action} {'completed successfully' if status == COMPLETE else 'started'}"
     if failure := _RESOURCE_FAILURE.fullmatch(reason):
         opening, address, kind, cause = failure.groups("")
+        if cause.startswith("Went to status"):  # on this, Tacker tries another availability zone
+            kind = "ResourceInError: "
         path = ".".join(f"resources.{name}" for name in address.split("/"))
         return f"{opening}: {kind}{path}: {cause}"
     return reason
