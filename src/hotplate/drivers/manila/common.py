@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Set
-from typing import ClassVar
 
 from hotplate.drivers.base import Resource
 from hotplate.drivers.parts import Assembled
