@@ -9,12 +9,15 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Collection, Iterable, Mapping
 
+from hotplate.check.policies import NO_RULESET, Ruleset
 from hotplate.cloud.transport import Transport
 from hotplate.engine.engine import Engine
 from hotplate.engine.operations.adopt import Entry
 from hotplate.engine.preparing.prepared import PreparedOperation, Request
 from hotplate.engine.preparing.preparer import check_owned
+from hotplate.engine.runtime.policies import ruleset_of
 from hotplate.language.bundle import Bundle
+from hotplate.limits import Limits
 from hotplate.project.settings import settings_for
 from hotplate.state.options import PlanOptions
 from hotplate.state.records import Settings, Snapshot, Stack
@@ -30,15 +33,32 @@ def prepare_up(
     return asyncio.run(engine.preparer(stack, transport).change(request))
 
 
-def with_ignored_codes(request: Request, settings: Settings, given: Iterable[str] = ()) -> Request:
-    """A request from a user's files, with the codes of check that its stack is to keep silenced.
+def with_rules(
+    request: Request,
+    settings: Settings,
+    given: Iterable[str] = (),
+    ruleset: Ruleset = NO_RULESET,
+) -> Request:
+    """A request from a user's files, with what its stack is to keep of the rules of check.
 
-    Those are the given ones and those of `hotplate.toml`. They last for `scale` and `--existing`.
+    That is the codes to silence, the selected sets and the policies: the given ones, and those of
+    `hotplate.toml`. They last for `scale` and `--existing`.
     """
     codes = {*given, *(settings.ignored_codes if request.existing else ())}
     if request.bundle is not None and request.bundle.template:
-        codes.update(settings_for(request.bundle.origin).ignore)
-    return request._replace(settings=settings.evolve(ignored_codes=sorted(codes)))
+        project = settings_for(request.bundle.origin)
+        codes.update(project.ignore)
+        ruleset = project.rules.load(Limits.from_environment()).joined(ruleset)
+    if request.existing:
+        ruleset = ruleset_of(settings).joined(ruleset)
+    settings = with_ruleset(settings, ruleset).evolve(ignored_codes=sorted(codes))
+    return request._replace(settings=settings)
+
+
+def with_ruleset(settings: Settings, ruleset: Ruleset) -> Settings:
+    """The settings with these rules as their own. A later file replaces one of the same name."""
+    selected = tuple(sorted({*ruleset.select}))
+    return settings.evolve(selected=selected, policy_files=dict(ruleset.policy_files))
 
 
 def prepare_down(

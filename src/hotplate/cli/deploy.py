@@ -19,6 +19,7 @@ from hotplate.app.authors import with_author
 from hotplate.app.listener import with_signal_url
 from hotplate.app.review import review
 from hotplate.app.saved_plans.saving import saved_plan, saved_stack
+from hotplate.check import Ruleset
 from hotplate.cli import stages
 from hotplate.cli.approval import Consent, consent_options
 from hotplate.cli.boundary import FAILURE
@@ -39,8 +40,9 @@ from hotplate.cli.options import (
 )
 from hotplate.cli.plan_report import Report, exit_for, report_options, say_plan
 from hotplate.cli.reports import stack_json
+from hotplate.cli.ruleset import ruleset_options
 from hotplate.cli.saved_plans import out_option, plan_option, save
-from hotplate.cli.stage_options import or_for_stage
+from hotplate.cli.stage_options import chosen_stage, or_for_stage
 from hotplate.cli.terminal import note, plain, say, say_json
 from hotplate.errors import UsageError
 from hotplate.state.options import PlanOptions
@@ -98,6 +100,7 @@ def _request_options(command: Command) -> Command:
             "--repair", is_flag=True, help="Also undo what was changed or deleted outside hotplate."
         ),
         ignore_option,
+        ruleset_options,
     ]
     for option in reversed(options):
         command = option(command)
@@ -138,6 +141,7 @@ def _request(
     replace: Sequence[str],
     repair: bool,
     ignore: Sequence[str],
+    ruleset: Ruleset,
     signal_url: str | None = None,
     signal_listen: str | None = None,
     signal_insecure: bool = False,
@@ -163,7 +167,9 @@ def _request(
     request = Request(bundle, existing, replaced, options, repair=repair)
     if not only_plan:
         request = with_author(request, message)
-    return deploy.with_ignored_codes(request, settings, ignore), target
+    if chosen := chosen_stage():
+        ruleset = chosen.stage.rules.load(workspace.limits).joined(ruleset)
+    return deploy.with_rules(request, settings, ignore, ruleset), target
 
 
 @click.command()

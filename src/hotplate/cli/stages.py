@@ -12,6 +12,7 @@ from hotplate.app import CloudChoice, Request, Workspace
 from hotplate.app.listener import with_signal_url
 from hotplate.app.stages.planning import StagePlan, plan_stage, plan_stage_deletion
 from hotplate.app.stages.request import StageRequest, load_stage, with_authors
+from hotplate.check import Ruleset
 from hotplate.cli.approval import Consent
 from hotplate.cli.inputs import Inputs
 from hotplate.cli.plan_markdown import plan_markdown
@@ -154,6 +155,7 @@ def _request(
     replace: Sequence[str],
     repair: bool,
     ignore: Sequence[str],
+    ruleset: Ruleset,
     message: str | None = None,
     only_plan: bool = False,
 ) -> StageRequest:
@@ -166,5 +168,7 @@ def _request(
         raise UsageError("--replace needs one STACK, in which its address is")
     replaced = [Address.parse(each) for each in replace]
     common = Request(replace=replaced, options=options, ignore=ignore, repair=repair)
-    request = load_stage(*chosen, keys, workspace.limits, common, allow_remote=inputs.allow_remote)
+    request = load_stage(
+        *chosen, keys, workspace.limits, common, ruleset, allow_remote=inputs.allow_remote
+    )
     return request if only_plan else with_authors(request, message)

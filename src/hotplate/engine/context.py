@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Self
 
+from hotplate.check.policies import Ruleset
 from hotplate.engine.reading.reader import StateReader
 from hotplate.engine.runtime.cancellation import Cancellation
 from hotplate.engine.runtime.fencing import FencedTransport
@@ -14,6 +15,7 @@ from hotplate.engine.runtime.guard import Guard
 from hotplate.engine.runtime.handover import Handover
 from hotplate.engine.runtime.host import DriverHost
 from hotplate.engine.runtime.journal import Journal, Listener
+from hotplate.engine.runtime.policies import ruleset_of
 from hotplate.engine.runtime.reporter import Reporter
 from hotplate.engine.runtime.writer import StateWriter
 from hotplate.engine.signaling.endpoint import SignalEndpoint
@@ -47,6 +49,7 @@ class OperationContext:
     hooks: Hooks
     waits: WaitBoard
     claims: Claims
+    ruleset: Ruleset  # the stack's own, and that of the engine's operator
     deleting: set[ResourceState] = field(default_factory=set)
     handover: Handover | None = None
 
@@ -59,6 +62,7 @@ class OperationContext:
         program: Callable[[], Program],
         endpoint: SignalEndpoint,
         listener: Listener | None,
+        operators: Ruleset,
     ) -> Self:
         """The context around a reader whose cloud is behind `fenced`."""
         state, cancellation = reader.state, fenced.cancellation
@@ -79,6 +83,7 @@ class OperationContext:
             Hooks(host),
             host.guests.board,
             Claims(state),
+            ruleset_of(reader.stack.settings, operators),
         )
 
     @property

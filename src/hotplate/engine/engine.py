@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from hotplate.check.policies import NO_RULESET, Ruleset
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.polling import Sleep
 from hotplate.cloud.transport import Transport
@@ -60,6 +61,7 @@ class Engine:
         endpoint: SignalEndpoint | None = None,
         look_seconds: float = 0.3,
         user: str | None = None,
+        ruleset: Ruleset = NO_RULESET,
     ) -> None:
         """An operation looks at its inbox every `look_seconds`, and when it is woken.
 
@@ -67,6 +69,7 @@ class Engine:
         """
         self.store = store
         self.limits = limits
+        self.ruleset = ruleset  # its operator's, which binds every stack
         self.endpoint = endpoint or SignalEndpoint()
         self._sleep, self._look_seconds = sleep, look_seconds
         self._user = user
@@ -98,7 +101,9 @@ class Engine:
 
     def preparer(self, stack: Stack, transport: Transport) -> Preparer:
         """What checks and plans an operation on the stack, without changing anything."""
-        return Preparer(self.store, stack, self.cloud(transport), self.limits, self.endpoint)
+        return Preparer(
+            self.store, stack, self.cloud(transport), self.limits, self.endpoint, self.ruleset
+        )
 
     # Operations.
 
@@ -215,7 +220,7 @@ class Engine:
         options = operation.options if operation else PlanOptions()
         endpoint = watchers.endpoint or self.endpoint
         context = OperationContext.open(
-            reader, fenced, options, program, endpoint, watchers.listener
+            reader, fenced, options, program, endpoint, watchers.listener, self.ruleset
         )
         # It is for the operation that was prepared, and not for a rollback that follows.
         return replace(context, handover=watchers.handover) if prepared else context

@@ -40,7 +40,7 @@ from hotplate.app.stages.request import (
     with_authors,
 )
 from hotplate.app.stages.running import approved_stage, run_stage
-from hotplate.check import check, present
+from hotplate.check import Ruleset, check, present
 from hotplate.errors import UsageError
 from hotplate.language.bundle import Bundle
 from hotplate.language.diagnostics import Diagnostic, TemplateError
@@ -49,6 +49,7 @@ from hotplate.library.answering import answering
 from hotplate.library.results import Change, CheckError, Finding, OperationError, Resource, Stack
 from hotplate.patterns import parse_pattern
 from hotplate.plan import changes
+from hotplate.project.policy_files import RuleSources
 from hotplate.project.settings import Settings, settings_for
 from hotplate.project.sources import load_bundle
 from hotplate.project.stage_check import check_stages
@@ -119,14 +120,19 @@ class Hotplate:
         *,
         environments: Sequence[File] = (),
         parameters: Mapping[str, Any] | None = None,
+        select: Sequence[str] = (),
+        policies: Sequence[File] = (),
     ) -> list[Finding]:
         """The errors and warnings of `hotplate check`. It touches neither cloud nor state."""
         try:
             bundle = self._bundle(template, environments, parameters)
+            settings = settings_for(bundle.origin)
+            ruleset = settings.rules.load(self._workspace.limits)
+            ruleset = ruleset.joined(self._ruleset(select, policies))
         except TemplateError as error:
             return _findings(error.diagnostics, None)
         program = Program(bundle, self._workspace.limits)
-        return _findings(check(program, ignore=settings_for(bundle.origin).ignore), program)
+        return _findings(check(program, ignore=settings.ignore, ruleset=ruleset), program)
 
     def plan(
         self,
@@ -135,12 +141,15 @@ class Hotplate:
         *,
         environments: Sequence[File] = (),
         parameters: Mapping[str, Any] | None = None,
+        select: Sequence[str] = (),
+        policies: Sequence[File] = (),
         out: File | None = None,
     ) -> list[Change]:
         """What `up` would change. It saves the plan in `out`, for `apply`. Raises `CheckError`."""
         with _refusals():
             request = Request(self._bundle(template, environments, parameters))
-            request, target = self._request(name, request if out is None else with_author(request))
+            request = request if out is None else with_author(request)
+            request, target = self._request(name, request, self._ruleset(select, policies))
             prepared = deploy.prepare_up(*target, request)
             refuse_if_doomed(prepared)
         if out is not None:
@@ -182,6 +191,8 @@ class Hotplate:
         *,
         environments: Sequence[File] = (),
         parameters: Mapping[str, Any] | None = None,
+        select: Sequence[str] = (),
+        policies: Sequence[File] = (),
         rollback: bool = False,
         timeout: float | None = None,
         signals: Mapping[str, Any] | None = None,
@@ -201,7 +212,7 @@ class Hotplate:
         with _refusals():
             bundle = self._bundle(template, environments, parameters)
             request = with_author(Request(bundle, options=options), message)
-            request, target = self._request(name, request)
+            request, target = self._request(name, request, self._ruleset(select, policies))
             prepared = approved(deploy.prepare_up(*target, request), _patterns(allow_data_loss))
         return self._described(self._apply(prepared, target, bodies).stack)
 
@@ -333,9 +344,14 @@ class Hotplate:
             raise UsageError("signals are for the sandbox: on a real cloud, servers send them")
         return _as_json(signals, "signals")
 
-    def _request(self, name: str, request: Request) -> tuple[Request, Target]:
+    def _ruleset(self, select: Sequence[str], policies: Sequence[File]) -> Ruleset:
+        if isinstance(select, str) or isinstance(policies, str | os.PathLike):
+            raise UsageError("select and policies are lists", "Put the one in brackets.")
+        return RuleSources(select, policies).load(self._workspace.limits)
+
+    def _request(self, name: str, request: Request, ruleset: Ruleset) -> tuple[Request, Target]:
         target = self._workspace.target_of(self._workspace.store.find(name) or name, self._cloud)
-        return deploy.with_ignored_codes(request, target.stack.settings), target
+        return deploy.with_rules(request, target.stack.settings, (), ruleset), target
 
     def _apply(
         self, prepared: PreparedOperation, target: Target, bodies: dict[str, Any]

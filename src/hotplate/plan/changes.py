@@ -13,6 +13,7 @@ from hotplate.plan.diff import Step, StepKind
 from hotplate.state.options import PlanOptions
 from hotplate.state.records import Snapshot
 from hotplate.tree.definition import Resolved
+from hotplate.tree.expanded import Expanded
 from hotplate.tree.groups.layout import Override
 
 SAFEGUARDS = ("deletion_policy", "restricted_actions")  # shown as differences, like properties
@@ -128,6 +129,7 @@ class Plan(NamedTuple):
     own_names: frozenset[str] = frozenset()  # of the objects that it, or a stack before it, makes
     outputs: Mapping[str, PlannedOutput] = {}  # those that other stacks read
     stranded: Sequence[Obstacle] = ()  # the obstacles that come from those stacks
+    resources: Sequence[Expanded] = ()  # all of the tree, if the goal was `exhaustive`
     wanted: Mapping[Address, Properties] = {}  # of each cloud object that is made or updated
     transports: Mapping[str, Span] = {}  # by which new guests are to call, and a place of each
     served_secret: Span | None = None  # a place that gives a secret to a guest which polls for it

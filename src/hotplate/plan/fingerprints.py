@@ -35,6 +35,9 @@ class Fingerprints:
         # Hooks stop at resources that do not change, too.
         self._possible = not program.environment.registry.has_resource_entries
 
+    def pass_over_nothing(self) -> None:
+        self._possible = False
+
     def fingerprint(self, node: Node) -> str | None:
         """A digest of all that the scope's resources are computed from, if all is known."""
         assert node.resolved is not None

@@ -42,6 +42,7 @@ from hotplate.state.records import Stack
 from hotplate.state.resources import ROOT_SERIAL, ResourceState
 from hotplate.tree.definition import Resolved
 from hotplate.tree.expand import add_member, open_group, open_nested, open_root
+from hotplate.tree.expanded import Expanded
 from hotplate.tree.groups.layout import Override, override_in
 from hotplate.tree.ordering import NO_TIES, ORDERED_TYPES, Ties, gathered, implicit_edges, ties_of
 from hotplate.tree.resolve import resolve
@@ -62,6 +63,7 @@ class Goal(NamedTuple):
     options: PlanOptions = PlanOptions()
     changed_parameters: frozenset[str] = frozenset()
     previous: Program | None = None  # what it follows now
+    exhaustive: bool = False  # list every resource, also of the scopes in which nothing changes
     driver_for: Callable[[str], Driver | None] = driver_of_type  # a forecast of Heat has its own
     outputs: Collection[str] = ()  # those to foretell
     coming: frozenset[str] = frozenset()  # the names of objects that other stacks make first
@@ -147,6 +149,9 @@ class _Planner:
         around = circumstances(goal.stack, goal.options, healthy)
         self._around = around._replace(renewed=self._facts.renewed)
         self._fingerprints = Fingerprints(goal.program, self._facts, goal.options, around.ignored)
+        if goal.exhaustive:
+            self._fingerprints.pass_over_nothing()
+        self._resources: list[Expanded] = []
         self._changes: list[Change] = []
         self._changing: set[Address] = set()
         self._faults: dict[Diagnostic, None] = {}
@@ -192,6 +197,7 @@ class _Planner:
             named=[each for each in self._named.values() if not self._will_make(each)],
             own_names=frozenset(self._own_names),
             outputs=self._outputs(root) if self._goal.outputs else {},
+            resources=[each.sized() for each in self._resources],
             wanted=self._wanted,
             transports=self._transports,
             served_secret=self._served_secret,
@@ -250,6 +256,8 @@ class _Planner:
     def _node(self, node: Node, parent: int | None, *, certain: bool) -> Ties:
         slot, want = self._state.slots(parent).get(node.name, ()), resolve(node)
         self._object(want.faults, certain=certain)
+        if self._goal.exhaustive:
+            self._resources.append(Expanded(node, want, certain))
         driver = self._driver(node)
         if driver is None or want.faults:
             self._facts.obscure(node)

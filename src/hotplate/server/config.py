@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
 
 from hotplate.catalog import type_names
 from hotplate.language.spelling import suggestion
+from hotplate.project.policy_files import rule_sources
 from hotplate.project.settings import hold_to_known_codes
 from hotplate.project.toml_file import Key, Shape, TomlFile
 
@@ -40,6 +41,8 @@ class Config:
     hidden_stack_tags: tuple[str, ...] = ()
     template_hosts: tuple[str, ...] = ()  # `host` or `host:port`
     ignore: tuple[str, ...] = ()  # codes of check
+    select: tuple[str, ...] = ()  # sets of further rules
+    policies: tuple[str, ...] = ()  # files
     types_for_members: tuple[str, ...] = ()  # of those that are otherwise an administrator's
     default_timeout_minutes: int = 60
     enable_stack_abandon: bool = True
@@ -74,7 +77,7 @@ def load_config(path: Path | None) -> Config:
     if not config.jobs_at_once:
         raise file.error(("jobs_at_once",), "jobs_at_once must be 1 or more")
     _check_names(file, config)
-    return config
+    return replace(config, policies=tuple(map(str, rule_sources(file, (), file.table).policies)))
 
 
 def _check_names(file: TomlFile, config: Config) -> None:

@@ -10,12 +10,16 @@ import socket
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 import uvicorn
 from starlette.types import ASGIApp
 
 from hotplate.app import CloudChoice, Engine, SignalEndpoint, StackUsers, Workspace
+from hotplate.check import Ruleset
 from hotplate.errors import HotplateError, UsageError
+from hotplate.limits import Limits
+from hotplate.project.policy_files import RuleSources
 from hotplate.sandbox import open_sandbox
 from hotplate.server.app import create_app
 from hotplate.server.config import Config
@@ -31,9 +35,19 @@ def open_service(workspace: Workspace, cloud: CloudChoice, config: Config) -> Se
     authority, users = _identities(workspace, cloud, config)
     endpoint = SignalEndpoint(config.public_url, users, insecure=config.signal_insecure)
     engine = Engine(
-        workspace.store, workspace.limits, endpoint=endpoint, look_seconds=_LOOK_SECONDS
+        workspace.store,
+        workspace.limits,
+        endpoint=endpoint,
+        look_seconds=_LOOK_SECONDS,
+        ruleset=_ruleset(config, workspace.limits),
     )
     return Service.assemble(config, engine, authority)
+
+
+def _ruleset(config: Config, limits: Limits) -> Ruleset:
+    """The operator's rules. Callers see a policy file's name, so it loses its folder."""
+    select, files = RuleSources(config.select, config.policies).load(limits)
+    return Ruleset(select, [each._replace(name=Path(each.name).name) for each in files])
 
 
 def _identities(

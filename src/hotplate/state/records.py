@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Final, Literal, NamedTuple
 
 from msgspec import field
@@ -80,6 +80,8 @@ class Settings(Form):
     """What a stack keeps from one operation to the next, beside its revision."""
 
     ignored_codes: Sequence[str] = field(name="ignored_codes", default=())  # of check
+    selected: Sequence[str] = field(name="selected", default=())  # the sets of further rules
+    policy_files: Mapping[str, str] = field(name="policy_files", default={})  # texts, by name
     # As its project last declared them, so that commands without that file honour them too.
     ignore_changes: IgnoredChanges = field(name="ignore_changes", default={})
     signal_url: str | None = field(name="signal_url", default=None)  # as last given to guests

@@ -94,6 +94,8 @@ class _Planner:
         )
         inputs = {parameter: self._input(source, parameter) for parameter in source.reads}
         settings = configure(source.request.settings or stack.settings)
+        if source.ruleset is not None:
+            settings = deploy.with_ruleset(settings, source.ruleset)
         request = source.request._replace(
             settings=settings.evolve(ignored_codes=list(source.request.ignore)),
             outputs={out for reads in self._reads.values() for of, out in reads if of == name},

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from hotplate.app.authors import with_author
 from hotplate.app.workspace import CloudChoice, Workspace
 from hotplate.check.inputs import Places, Reads
+from hotplate.check.policies import NO_RULESET, Ruleset
 from hotplate.engine.preparing.prepared import Request
 from hotplate.errors import UsageError
 from hotplate.limits import Limits
@@ -34,6 +35,7 @@ class StageStack(NamedTuple):
     reads: Reads
     places: Places
     new_id: str | None = None  # for the stack, if it is created; by default a random one
+    ruleset: Ruleset | None = None  # with none, the stack keeps the rules that it has
 
 
 class StageRequest(NamedTuple):
@@ -77,6 +79,7 @@ def load_stage(
     keys: Sequence[str],
     limits: Limits,
     common: Request,
+    ruleset: Ruleset = NO_RULESET,
     *,
     allow_remote: bool = False,
 ) -> StageRequest:
@@ -85,11 +88,12 @@ def load_stage(
         raise UsageError(f"the stage {stage.name} has no stacks", "Add one, as in [stacks.app].")
     wanted = [stage.stack(key).key for key in keys] or stage.stacks
     ignore = sorted({*common.ignore, *project.ignore})
+    ruleset = stage.rules.load(limits).joined(ruleset)
     stacks = []
     for key, bundle in load_bundles(stage, wanted, limits, allow_remote=allow_remote).items():
         stack = stage.stacks[key]
         request = common._replace(bundle=bundle, ignore=ignore, declarations=_declarations(stack))
-        stacks.append(StageStack(key, request, stack.reads, stack.places))
+        stacks.append(StageStack(key, request, stack.reads, stack.places, ruleset=ruleset))
     return StageRequest(names_of(project, stage), stacks)
 
 

@@ -17,6 +17,7 @@ from hotplate.engine.reading.outputs import recorded_root
 from hotplate.engine.reading.quotas import with_turns
 from hotplate.engine.runtime.cancellation import Halted
 from hotplate.engine.runtime.handover import Handover
+from hotplate.engine.runtime.policies import PolicyCheck
 from hotplate.engine.runtime.writer import FOUNDING
 from hotplate.engine.signaling.refresh import refresh_metadata, refresh_outputs
 from hotplate.plan.diff import Step, circumstances, decide, in_focus, restriction
@@ -29,6 +30,7 @@ from hotplate.state.records import CREATE, IN_PROGRESS, UPDATE, Outputs
 from hotplate.state.resources import ROOT_SERIAL, ResourceState
 from hotplate.tree.definition import Resolved
 from hotplate.tree.expand import add_member, open_group, open_nested
+from hotplate.tree.expanded import Expanded
 from hotplate.tree.groups import Layout
 from hotplate.tree.scope import Node
 
@@ -99,6 +101,10 @@ class _Convergence:
         )
         self._drifted = {serial for serial, _ in context.options.repair}
         self._taken: set[ResourceState] = set()
+        self._policies: PolicyCheck | None = None
+        # An automatic rollback only returns to what was there, and must not stop halfway.
+        if context.ruleset.policy_files and context.options.undoes is None:
+            self._policies = PolicyCheck(context.ruleset, context.program.limits, context.reporter)
         self._applier = Applier(context, self._taken)
         self._leftovers: dict[ResourceState, None] = {}
         self._untidy: set[ResourceState] = set()  # scopes with leftovers somewhere below
@@ -139,11 +145,13 @@ class _Convergence:
         context = self._context
         if (present := self._state.current(parent, node.name)) and present.physical_id:
             await context.hooks.pause_at(present, "pre", UPDATE)
-        await self._walker.resolve(node)
+        given = await self._walker.resolve(node)
         slot, driver = self._state.slots(parent).get(node.name, ()), self._walker.driver(node)
         step, want, written = decide(node, slot, driver, self._options, self._around)
         self._check_allowed(node, step)
         if step.action != "keep" and not node.target.nests:
+            if self._policies is not None:
+                self._policies.check(Expanded(node, given), present)
             context.guard.check_step(node.address, step, want)
         is_new = step.action in ("create", "replace")
         if step.row is not None and step.action == "replace":
@@ -232,6 +240,9 @@ class _Convergence:
             unchanged = self._fingerprints.unchanged_members(node, row)
             if row.blank:
                 row.driver_data[FOUNDING] = True
+        if self._policies is not None and node.resolved is not None:
+            size = None if layout is None else len(layout.names)
+            self._policies.check(Expanded(node, node.resolved, size=size), row)
         is_new = row.blank or (row.action, row.status) == (CREATE, IN_PROGRESS)
         with self._walker.inside(node, row, CREATE if is_new else UPDATE):
             if group is None or layout is None:

@@ -9,6 +9,7 @@ from functools import cached_property
 
 from hotplate.address import Address
 from hotplate.check import check
+from hotplate.check.policies import NO_RULESET, Ruleset
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.transport import CloudIdentity
 from hotplate.drivers import lookup
@@ -29,10 +30,12 @@ from hotplate.engine.preparing.going_back import (
 from hotplate.engine.preparing.losses import with_losses
 from hotplate.engine.preparing.prepared import PreparedOperation, RefusedError, Request
 from hotplate.engine.preparing.readers import with_readers_of_all, with_readers_of_lost
+from hotplate.engine.preparing.verdicts import dropped_policies, with_verdicts
 from hotplate.engine.reading.drift import Drift, explained, find_drift, repairing
 from hotplate.engine.reading.quotas import with_turns
 from hotplate.engine.reading.reader import StateReader, load_state
 from hotplate.engine.runtime.fencing import suspects
+from hotplate.engine.runtime.policies import ruleset_of
 from hotplate.engine.runtime.writer import Sink, StateWriter
 from hotplate.engine.signaling.endpoint import SignalEndpoint, lack_of_swift
 from hotplate.errors import ConflictError, HotplateError, NotFoundError, SuspendedError, UsageError
@@ -119,11 +122,18 @@ class Preparer:
     """Checks and plans one operation for one stack. Each public method returns one kind."""
 
     def __init__(
-        self, store: Store, stack: Stack, cloud: Cloud, limits: Limits, endpoint: SignalEndpoint
+        self,
+        store: Store,
+        stack: Stack,
+        cloud: Cloud,
+        limits: Limits,
+        endpoint: SignalEndpoint,
+        operators: Ruleset = NO_RULESET,
     ) -> None:
         check_cloud(stack, cloud.identity)
         self._store, self._stack, self._limits = store, stack, limits
-        self._endpoint = endpoint
+        self._endpoint, self._operators = endpoint, operators
+        self._ruleset = ruleset_of(stack.settings, operators)
         self._state = load_state(store, stack)
         self._reader = StateReader(store, stack, self._state, cloud)
         self._writer = StateWriter(stack, self._state, Sink())  # for the operation's moves
@@ -149,7 +159,9 @@ class Preparer:
         previous = self._revision(stack.revision) if stack.version else None
         program = Program(_bundle_for(request, previous, stack), self._limits)
         ignore = [*request.ignore, *stack.settings.ignored_codes]
-        findings = check(program, ignore=ignore, complete=True)
+        self._ruleset = ruleset_of(stack.settings, self._operators)
+        findings = self._check(program, ignore)
+        findings += dropped_policies(ruleset_of(self._stack.settings), self._ruleset, program)
         if previous is not None:
             findings += immutable_changes(previous, program)
         if any(each.severity == "error" for each in findings):
@@ -169,6 +181,7 @@ class Preparer:
             )
         options, drift = await self._with_repairs(options, everywhere=request.repair)
         plan, options = await self._plan_with_adoptions(declarations, program, previous, options)
+        plan = with_verdicts(plan, self._ruleset, self._limits)
         unserved = [] if request.only_plan else await self._unserved(stack, plan)
         if (
             faults := plan.faults
@@ -191,6 +204,10 @@ class Preparer:
         action: Action = CREATE if creates else UPDATE
         prepared = PreparedOperation(stack, action, program.bundle, options, plan, findings)
         return self._completed(prepared, program, previous)
+
+    def _check(self, program: Program, ignore: Sequence[str] = ()) -> list[Diagnostic]:
+        """Check's findings. Policies wait for the plan, which knows the stack's real members."""
+        return check(program, ignore=ignore, complete=True, ruleset=Ruleset(self._ruleset.select))
 
     async def _with_repairs(
         self, options: PlanOptions, *, everywhere: bool
@@ -303,10 +320,11 @@ class Preparer:
         """A new stack whose resources exist. An image or a network that it names need not."""
         options = options.evolve(entries=sealed(self._store, self._stack.id, entries))
         program = Program(bundle, self._limits)
-        findings = check(program, complete=True)
+        findings = self._check(program)
         if any(each.severity == "error" for each in findings):
             raise RefusedError(findings, program)
-        if faults := (await self._plan(program, None, options)).faults:
+        plan = await self._plan(program, None, options)
+        if faults := with_verdicts(plan, self._ruleset, self._limits).faults:
             raise RefusedError([*faults, *findings], program)
         return PreparedOperation(self._stack, ADOPT, bundle, options, Plan(), findings, program)
 
@@ -351,6 +369,7 @@ class Preparer:
         stack = self._stack
         program, previous = self._revision(revision), self._revision(stack.revision)
         plan, options = await self._plan_with_moves(program, previous, options)
+        plan = with_verdicts(plan, self._ruleset, self._limits)
         # An image or a network that the revision names may have been deleted since.
         faults = plan.faults or await missing_objects(self._reader.cloud, plan.named)
         plan = as_restore(await with_losses(self._reader, plan), options.restore)
@@ -450,7 +469,8 @@ class Preparer:
         reader, parameters = self._reader, root_parameters(program)
         old = root_parameters(previous) if previous else parameters
         changed = frozenset(name for name, value in parameters.items() if old.get(name) != value)
-        goal = Goal(reader.stack, program, parameters, given, changed, previous)
+        exhaustive = bool(self._ruleset.policy_files)
+        goal = Goal(reader.stack, program, parameters, given, changed, previous, exhaustive)
         outputs = {*self._request.outputs, *(each.output for each in self._readings)}
         goal = goal._replace(outputs=outputs, coming=self._request.coming)
         healthy = await reader.health_of_failed()

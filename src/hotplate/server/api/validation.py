@@ -40,7 +40,7 @@ _CFN_CONSTRAINTS: Mapping[str, Any] = {
 @routes.add("POST", "/validate", Role.MEMBER, slow=True)
 def validate(call: Call) -> Json:
     program = Program(bundle_of(call), call.service.engine.limits)
-    findings = check(program, ignore=call.config.ignore)
+    findings = check(program, ignore=call.config.ignore, ruleset=call.service.engine.ruleset)
     if any(each.severity == "error" and not _passes_in_heat(each) for each in findings):
         raise RefusedError(findings, program)
     root, environment = program.root, program.environment.data
