@@ -63,6 +63,8 @@ a taken MAC address:
   [409, POST network /ports, port: {network_id: <net>, mac_address: "fa:16:3e:00:00:10"}]
 groups without port security: [409, PUT network /ports/<port>, port: {port_security_enabled: false}]
 an address that a floating IP needs: [400, PUT network /ports/<port>, port: {fixed_ips: []}]
+an address that would stay under a floating IP, and is not named:
+  [400, PUT network /ports/<port>, port: {fixed_ips: [subnet_id: <subnet>]}]
 a floating IP without a route:
   [404, PUT network /floatingips/<spare>, floatingip: {port_id: <unrouted>}]
 a second floating IP: [409, PUT network /floatingips/<spare>, floatingip: {port_id: <port>}]

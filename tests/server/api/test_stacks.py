@@ -96,6 +96,13 @@ def test_a_failed_update_rolls_back_if_asked(api):
     assert api.get(f"{url}/template") == one("OS::Heat::TestResource")
 
 
+def test_a_create_that_is_rolled_back_has_no_outputs(api):
+    failing = one("OS::Heat::TestResource", fail=True) | {"outputs": {"text": {"value": "given"}}}
+    url = api.create(failing, disable_rollback=False, reach="ROLLBACK_COMPLETE")
+    assert api.get(url)["stack"]["outputs"] == api.get(f"{url}/outputs")["outputs"] == []
+    api.call("GET", f"{url}/outputs/text", expect=404)
+
+
 def test_actions(api):
     url = api.create(VALUE)
     assert api.refusal("POST", f"{url}/actions", {"cancel_update": None})["type"] == "NotSupported"
