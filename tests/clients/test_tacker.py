@@ -5,12 +5,15 @@ import subprocess
 import uuid
 from pathlib import Path
 
+import pytest
+
 from tests.support.clouds import lab_cloud
 from tests.support.serving import serving_the_lab
 
 LIFECYCLE = Path(__file__).parent / "tacker/lifecycle.py"
 
 
+@pytest.mark.timeout(1800)
 def test_a_vnf_has_the_same_life_on_both_engines(lab, tacker_python, tmp_path):
     def life_on(engine, url):
         endpoint = f"{url}/v1/{lab_cloud(lab).identity.project_id}"

@@ -12,10 +12,10 @@ NO_OBJECT = ("Assignment", "Association", "Attachment", "Interface", "Quota")
 @pytest.mark.parametrize(
     "case",
     [
-        "aodh",
+        "aodh", "aodh-gnocchi", "aodh-threshold",
         "cinder-volumes",
         "keystone",
-        "manila-shares",
+        "manila-admin", "manila-shares",
         "neutron-vpn",
         "nova-admin",
         "nova-server",

@@ -46,6 +46,9 @@ openshift-on-openstack/bastion.yaml:
 openshift-on-openstack/loadbalancer_neutron.yaml:
   stops: port_id is required, but it is null
   why: It ties a floating IP to the port of an OS::Neutron::Pool, which is retired and has none.
+openshift-on-openstack/openshift.yaml:
+  stops: port_id is required, but it is null
+  why: By default it nests loadbalancer_neutron.yaml, which stops.
 syseleven/kickstart/kickstart-ipv6.yaml:
   needs: subnet_pool
   stops: must have a gateway IP

@@ -149,11 +149,11 @@ async def _drift_of(parts: Mapping[str, Part], resource: Resource, item: Json) -
 
 
 class Assembled(RestDriver):
-    """An object with no room for a token, and with `parts` to be set once it exists."""
+    """An object with `parts` to be set once it exists. Most have no room for a token."""
 
     parts: ClassVar[Mapping[str, Part]] = {}
     unique: ClassVar[tuple[tuple[str, ...], ...]] = ()  # sets of properties that no two share
-    description_field = None
+    description_field: ClassVar[str | None] = None
 
     def __init_subclass__(cls, type: str | None = None) -> None:
         super().__init_subclass__(type)

@@ -210,11 +210,9 @@ def _foreign_snapshot(call: Call, id: str, name: str) -> None:
     call.add(SNAPSHOT, {"id": id, "name": name, "status": "available"})
 
 
-def _available(call: Call, id: str, status: int = 400) -> Json:
-    share = call.need(SHARE, id)
-    if share["status"] != "available":
-        raise Refusal(status, f"Invalid share: its status is {share['status']}.")
-    return share
+def _refuse_unless(share: Json, *statuses: str) -> None:
+    if share["status"] not in statuses:
+        raise Refusal(403, f"Invalid share: its status is {share['status']}.")
 
 
 def _start_server(call: Call, network: Json) -> None:
@@ -287,10 +285,15 @@ def _deny(call: Call, share: Json, body: Json) -> None:
 
 
 def _extend(call: Call, share: Json, body: Json) -> None:
-    if body["new_size"] <= _available(call, share["id"])["size"]:
+    _refuse_unless(share, "available")
+    if body["new_size"] <= share["size"]:
         raise Refusal(400, "New size for extend must be greater than current size.")
     call.save(SHARE, share | {"status": "extending"})
     call.later(SHARE, share["id"], {"status": "available", "size": body["new_size"]})
+
+
+def _reset_status(call: Call, share: Json, body: Json) -> None:
+    call.save(SHARE, share | {"status": body["status"]})
 
 
 @service.route("POST", "/shares/{id}/action")
@@ -300,13 +303,16 @@ def _act_on_share(call: Call, id: str) -> Any:
         "allow_access": _allow,
         "deny_access": _deny,
         "extend": _extend,
+        "reset_status": _reset_status,
     }
     return _action(call, actions, call.need(SHARE, id))
 
 
 @service.route("DELETE", "/shares/{id}")
 def _delete_share(call: Call, id: str) -> Response:
-    call.save(SHARE, _available(call, id, 403) | {"status": "deleting"})
+    share = call.need(SHARE, id)
+    _refuse_unless(share, "available", "error")
+    call.save(SHARE, share | {"status": "deleting"})
     for rule in call.find(ACCESS_RULE, {"share_id": id}):
         call.remove(ACCESS_RULE, rule["id"])
     call.later(SHARE, id, None)

@@ -59,6 +59,18 @@ def test_a_rule_that_was_added_by_hand_outlasts_an_update_of_something_else(worl
     assert rules(world) == {"10.0.0.0/24": ("ro", "active")}
 
 
+def test_a_share_in_error_keeps_its_data_until_it_is_replaced_by_name(world):
+    world.deploy(share())
+    before = world.ids()
+    act(world, "reset_status", {"status": "error"})
+    assert "status error" in failure(world.up(share(name="renamed")))
+    world.up(share(name="renamed"), repairs=True)
+    world.up(share(name="renamed"))
+    assert (world.ids(), world.sandbox.losses()) == (before, [])
+    world.deploy(share(name="renamed"), replace=["files"])
+    assert world.ids() != before
+
+
 @pytest.fixture
 def slow_world(tmp_path):
     """Each pending state lasts a minute, on a clock that moves only while the engine sleeps."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping, Set
+from contextlib import suppress
 from typing import ClassVar
 
 from hotplate.cloud.transport import Collection, Json
@@ -123,9 +124,11 @@ class GnocchiQueryAlarm(Alarm, type="OS::Aodh::GnocchiAggregationByResourcesAlar
     rule = (*_GNOCCHI, "metric", "query", "resource_type")
 
     def as_given(self, resource: Resource, rule: Json) -> Json:
-        given = resource.properties["query"]
-        is_same = "query" in rule and _is_scoped(json.loads(rule["query"]), json.loads(given))
-        return rule | {"query": given} if is_same else rule
+        given = resource.properties.get("query", "")
+        with suppress(ValueError):  # a query that is no JSON is not the one that Aodh has
+            if _is_scoped(json.loads(rule.get("query", "")), json.loads(given)):
+                return rule | {"query": given}
+        return rule
 
 
 def _is_scoped(stored: Value, given: Value) -> bool:

@@ -48,7 +48,8 @@ class ThresholdAlarm(Alarm, type="OS::Aodh::Alarm"):
 
 def _query(properties: Properties) -> list[Json]:
     """The terms of `query`, and one more for each key of `matching_metadata`."""
-    section = "user_metadata" if _NOVA_METER.fullmatch(properties["meter_name"]) else "metering"
+    is_of_servers = _NOVA_METER.fullmatch(properties.get("meter_name", ""))
+    section = "user_metadata" if is_of_servers else "metering"
     matching = [
         {"field": f"metadata.{section}.{_PREFIXES.sub('', key)}", "op": "eq", "value": str(value)}
         for key, value in properties.get("matching_metadata", {}).items()

@@ -17,7 +17,7 @@ class ManilaDriver(Assembled):
     name must not cut their clients off.
     """
 
-    description_field = "description"  # type: ignore[assignment]
+    description_field = "description"
     generates_name = False
     filters_by_description = False
 

@@ -16,7 +16,7 @@ _SPECS = ("driver_handles_share_servers", "snapshot_support")  # properties that
 
 
 def _specs_among(resource: Resource) -> Json:
-    return {name: str(resource.properties[name]) for name in _SPECS}
+    return {name: str(resource.properties[name]) for name in _SPECS if name in resource.properties}
 
 
 class _Specs(ExtraSpecs):
