@@ -12,10 +12,13 @@ NO_OBJECT = ("Assignment", "Association", "Attachment", "Interface", "Quota")
 @pytest.mark.parametrize(
     "case",
     [
-        "aodh", "aodh-gnocchi", "aodh-threshold",
+        "aodh",
+        "aodh-gnocchi",
+        "aodh-threshold",
         "cinder-volumes",
         "keystone",
-        "manila-admin", "manila-shares",
+        "manila-admin",
+        "manila-shares",
         "neutron-vpn",
         "nova-admin",
         "nova-server",
