@@ -12,7 +12,7 @@ from hotplate.language.program import Program
 from hotplate.limits import Limits
 from tests.check.test_rules import group, of, resources, server
 from tests.support.checking import program_of
-from tests.support.command import hotplate, hotplate_json, write
+from tests.support.command import ROOT, hotplate, hotplate_json, write
 from tests.support.policies import SMALL_FLAVORS, policy
 
 LATE = "{get_attr: [port, name]}"
@@ -241,3 +241,10 @@ def test_the_settings_name_rules_with_paths_that_are_relative_to_their_file(tmp_
     settings.write_text('[check]\nselect = ["securty"]\n')
     said = hotplate("check", main, status=2).stderr
     assert "hotplate.toml:2: there is no rule set 'securty'" in said
+
+
+def test_the_policies_in_the_manual_work():
+    text = (ROOT / "docs/policy.md").read_text().partition("```yaml\n")[2].partition("```")[0]
+    main = resources(pool=group(21, sized("m1.large")), bucket="{type: AWS::S3::Bucket}")
+    found = {each.code for each in findings(text, main)}
+    assert found == {"small-flavors", "has-owner", "modest-groups", "no-aws-types"}
