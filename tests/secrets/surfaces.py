@@ -81,7 +81,9 @@ def _calls(name, command, values, template, inputs):
     choices = []
     for each in command.params:
         flag = [] if isinstance(each, click.Argument) else each.opts[:1]
-        if isinstance(each.type, click.Choice) and (flag or each.required):
+        if each.name == "select":  # its errors would keep any other command from its work
+            choices.append([["--select", "security"] if name == "check" else []])
+        elif isinstance(each.type, click.Choice) and (flag or each.required):
             choices.append([[*flag, choice] for choice in each.type.choices])
         elif each.name in _ALWAYS:
             choices.append([_ALWAYS[each.name]])
@@ -89,7 +91,7 @@ def _calls(name, command, values, template, inputs):
             choices.append([[*flag, template]])
         elif each.name == "parameters":
             choices.append([inputs])
-        elif each.required or (each.name == "name" and name != "types"):
+        elif each.required or (each.name in ("name", "paths") and name != "types"):
             assert each.name in values, f"give `ask_commands` a value for {each.name} of `{name}`"
             choices.append([[*flag, values[each.name]]])
     calls = [[*itertools.chain(*parts)] for parts in itertools.product(*choices)]
