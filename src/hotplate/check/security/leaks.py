@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from hotplate.check.model import CheckModel, Resource, written_at
 from hotplate.check.security.interfaces import INSTANCE
@@ -47,28 +47,28 @@ _MOST_NAMED = 3
 
 
 def check(model: CheckModel) -> Iterator[Diagnostic]:
-    for each in model.of_type(*_METADATA):
-        name = _METADATA[each.type]
-        if secrets := _Search().in_property(each.node, name):
-            message = f"the metadata of {each.label} holds {_listed(secrets)}"
-            advice = "The whole project can read it. Keep the secret in Barbican."
-            yield each.warning("secret-in-metadata", message, _key(each, name), advice)
-    for each in model.of_type(*_USER_DATA):
-        name = _USER_DATA[each.type]
-        if secrets := _Search().in_property(each.node, name):
-            message = f"the user data of {each.label} holds {_listed(secrets)}"
-            advice = "Every process on the server can fetch it. Use a software deployment's inputs."
-            yield each.warning("secret-in-user-data", message, _key(each, name), advice)
+    for resource, secrets, key in _holders(model, _METADATA):
+        message = f"the metadata of {resource.label} holds {secrets}"
+        advice = "The whole project can read it. Keep the secret in Barbican."
+        yield resource.warning("secret-in-metadata", message, key, advice)
+    for resource, secrets, key in _holders(model, _USER_DATA):
+        message = f"the user data of {resource.label} holds {secrets}"
+        advice = "Every process on the server can fetch it. Use a software deployment's inputs."
+        yield resource.warning("secret-in-user-data", message, key, advice)
     for root in model.scopes[:1]:
         for output in root.template.outputs.values():
-            if secrets := _Search().in_expression(root, output.value):
-                message = f"the output {output.name!r} holds {_listed(secrets)}"
+            if found := _Search().in_expression(root, output.value):
+                message = f"the output {output.name!r} holds {_listed(found)}"
                 advice = "Every member of the project can read it. Keep the secret in Barbican."
                 yield warning("secret-in-output", message, output.span, advice)
 
 
-def _key(resource: Resource, name: str) -> Span:
-    return resource.span_at((name,), key=True)
+def _holders(model: CheckModel, names: Mapping[str, str]) -> Iterator[tuple[Resource, str, Span]]:
+    """The resources that have secrets in the property that is named for their type."""
+    for each in model.of_type(*names):
+        name = names[each.type]
+        if secrets := _Search().in_property(each.node, name):
+            yield each, _listed(secrets), each.span_at((name,), key=True)
 
 
 def _listed(secrets: Iterable[str]) -> str:
