@@ -56,6 +56,8 @@ soak: $(INSTALLED) soak-bucket
 		--numprocesses $(WORKERS) --timeout 0 -m "not s3" tests/engine/test_recovery.py \
 		tests/engine/test_kills.py
 	HOTPLATE_TEST_CRASH_UPDATES=1 HOTPLATE_TEST_STRICT=1 $(BIN)/pytest tests/contract -k on_the_lab
+	HOTPLATE_TEST_PAIRS=2000 HOTPLATE_TEST_LAB_PAIRS=100 HOTPLATE_TEST_STRICT=1 $(BIN)/pytest -q \
+		--numprocesses $(WORKERS) tests/updates/test_pairs.py
 
 # Heat and hotplate make the same stacks, which must be equal. It needs the lab with its extras.
 parity: $(INSTALLED)

@@ -1,11 +1,16 @@
 """Ordinary changes that the cloud refuses if they are sent as they stand."""
 
+import json
+import uuid
+from contextlib import closing
+
 import pytest
 import yaml
 
 from hotplate.app.approval import approved
 from hotplate.engine.preparing.prepared import RefusedError
 from tests.contract.harness import call, updated
+from tests.support.clouds import lab_cloud
 from tests.support.compute import ref
 from tests.support.world import World
 from tests.updates.checks import at_rest, check_rollback, check_with_crashes, fresh, text
@@ -179,6 +184,20 @@ def test_it_completes_and_so_does_the_way_back(tmp_path, world, kind):
         assert at_rest(world, resources) == fresh(tmp_path / str(number), resources)
 
 
+def test_a_record_follows_a_server_on_the_lab(tmp_path, lab_extras):
+    """There, Nova learns of a port's new address late."""
+    name = f"kind-{uuid.uuid4().hex[:8]}"
+    pair = json.dumps(PAIRS["a record follows a server whose port moves"])
+    before, after = json.loads(pair.replace("site.", f"{name}."))
+    with closing(World(tmp_path, lab_cloud(lab_extras))) as world:
+        try:
+            world.deploy(text(before), name=name)
+            world.deploy(text(after), name=name)
+            assert at_rest(world, after, name) == fresh(tmp_path, after)
+        finally:
+            assert world.down(name).succeeded
+
+
 RISKY = [
     kind for kind in PAIRS if any(word in kind for word in ("address", "gateway", "rule", "given"))
 ]
@@ -267,6 +286,41 @@ def test_members_of_a_group_exchange_addresses_under_floating_ips(world):
 
     assert deploy("10.7.0.10", "10.7.0.11") == ["10.7.0.10", "10.7.0.11"]
     assert deploy("10.7.0.11", "10.7.0.10") == ["10.7.0.11", "10.7.0.10"]
+
+
+def test_trunks_exchange_their_subports(world):
+    def trunks(*subports):
+        resources = UNROUTED | {name: port() for name in ("p0", "p1", "a", "b")}
+        for n, name in enumerate(subports):
+            tagged = {"port": ref(name), "segmentation_type": "vlan", "segmentation_id": 7}
+            resources[f"trunk{n}"] = resource(
+                "Neutron::Trunk", port=ref(f"p{n}"), sub_ports=[tagged]
+            )
+        return resources
+
+    world.deploy(text(trunks("a", "b")))
+    world.deploy(text(trunks("b", "a")))
+    trunk = call(world.sandbox, f"GET network /trunks/{world.ids()['trunk0']}")["trunk"]
+    assert [each["port_id"] for each in trunk["sub_ports"]] == [world.ids()["b"]]
+    at_rest(world, trunks("b", "a"))
+
+
+def test_a_role_moves_to_another_assignment_and_the_rest_is_never_revoked(world):
+    def assigned(**roles):
+        resources = {name: resource("Keystone::Role") for name in ("stays", "moves")}
+        resources["user"] = resource("Keystone::User", domain="default")
+        for name, given in roles.items():
+            entries = [{"role": ref(role), "domain": "default"} for role in given]
+            resources[name] = resource(
+                "Keystone::UserRoleAssignment", user=ref("user"), roles=entries
+            )
+        return resources
+
+    world.deploy(text(assigned(first=["stays", "moves"])))
+    after = assigned(first=["stays"], second=["moves"])
+    world.deploy(text(after))
+    at_rest(world, after)
+    assert [each for each in world.sandbox.losses() if world.ids()["stays"] in each.id] == []
 
 
 def test_the_plan_refuses_to_make_a_group_stateless_while_it_is_in_use(world):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from hotplate.catalog.relations import maps_in
@@ -70,6 +70,18 @@ class _RoleAssignment(GrantsOnly):
         actor = self.grants.actor, properties.get(self.grants.actor)
         entries = (entry for _, entry in maps_in(properties.get("roles")))
         return claims_of(*((*actor, each.get("role"), each.get(_scope(each))) for each in entries))
+
+    async def release(self, resource: Resource, claims: Set[tuple[Value, ...]]) -> bool:
+        """Its other roles stay, since their holder may be at work."""
+        given = resource.properties
+        entries = given.get(self.name) or ()
+        rest = [e for e in entries if self.claims(given | {self.name: [e]}).isdisjoint(claims)]
+        kept = await self.grants.wanted(
+            replace(resource, properties=given | {self.name: rest}), self.name
+        )
+        await self.grants.keep_only(resource, self.name, kept)
+        await resource.host.save(resource)
+        return True
 
     async def create(self, resource: Resource) -> None:
         resource.reference = resource.address.name  # Heat gives it no id

@@ -57,6 +57,22 @@ class Trunk(NeutronDriver, type="OS::Neutron::Trunk"):
         if not enabled:
             await super().update(resource, previous, changed)
 
+    @retry_after_lost_reply
+    async def release(self, resource: Resource, claims: Set[tuple[Value, ...]]) -> bool:
+        if ("trunked port", resource.properties.get("port")) in claims:
+            return False
+        trunk = await self.fetch(resource)
+        if trunk is None or not trunk["admin_state_up"]:
+            return False
+        ids = [await resolve(resource.host.cloud, "neutron.port", port) for _, port in claims]
+        await self._change(
+            resource, "remove", [s for s in trunk["sub_ports"] if s["port_id"] in ids]
+        )
+        return True
+
+    async def reclaim(self, resource: Resource) -> None:
+        await self.update(resource, resource.properties, {"sub_ports", "admin_state_up"})
+
     async def _change(self, resource: Resource, verb: str, subports: list[Json]) -> None:
         if subports:
             path = self.collection.path_to(self.object_id(resource), f"{verb}_subports")

@@ -225,6 +225,21 @@ class Interfaces:
         await self._point_floating_ips(port_ids)
         self._expect(wanted)
         await self.set_security_groups()
+        await self._until_nova_has_the_addresses()
+
+    async def _until_nova_has_the_addresses(self) -> None:
+        """Attributes come from Nova, which hears of a port's new address a moment later."""
+        id = str(self.resource.id)
+        held = {ip["ip_address"] for port in await self.attached() for ip in port["fixed_ips"]}
+
+        def is_current(server: Json) -> bool:
+            listed = (each for ips in server["addresses"].values() for each in ips)
+            return held >= {ip["addr"] for ip in listed if ip.get("OS-EXT-IPS:type") == "fixed"}
+
+        if (server := await self.cloud.fetch(SERVERS, id)) and not is_current(server):
+            await self.cloud.watch(
+                SERVERS, id, is_current, "to show its new address", HOST_PATIENCE
+            )
 
     async def release(self, claims: Set[tuple[Value, ...]]) -> None:
         claimed = []
