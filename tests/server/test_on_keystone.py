@@ -14,6 +14,7 @@ import yaml
 from keystoneauth1.identity import v3
 from keystoneauth1.session import Session
 
+from hotplate.store.credentials import load_grant
 from hotplate.store.tables import trusts
 from tests.support.api_templates import EMPTY, VALUE, one
 from tests.support.clouds import lab_cloud
@@ -106,6 +107,31 @@ def test_a_stack_outlives_its_callers_token(service, lab, clouds, demo, name):
     assert lab_cloud(lab).session.get(trust, raise_exc=False).status_code == 404
     with service.store.database.reading() as connection:
         assert connection.scalar(sa.select(sa.func.count()).select_from(trusts)) == 0
+
+
+def test_a_credential_with_access_rules_may_do_what_they_allow(service, lab, demo, name):
+    own = lab_cloud(lab)
+    credentials = f"{lab['LAB_AUTH_URL']}/users/{own.user_id}/application_credentials"
+    allowed = ("POST", "/v1/*/stacks"), ("GET", "/v1/{project}/stacks/**")
+    rules = [{"service": "orchestration", "method": verb, "path": path} for verb, path in allowed]
+    rules.append({"service": "compute", "method": "DELETE", "path": "/**"})
+    asked = {"application_credential": {"name": name, "access_rules": rules}}
+    made = own.session.post(credentials, json=asked).json()["application_credential"]
+    demo.delete(demo.create(EMPTY, name))  # so that its user has a trust
+    try:
+        login = v3.ApplicationCredential(
+            lab["LAB_AUTH_URL"],
+            application_credential_id=made["id"],
+            application_credential_secret=made["secret"],
+        )
+        limited = as_user(service, Session(login))
+        url = limited.create(one("OS::Nova::ServerGroup", policies=["affinity"]), name)
+        limited.call("GET", "/stacks", expect=401)
+        limited.call("DELETE", url, expect=401)
+        assert load_grant(service.store, service.store.find(name).id)["trust"] is None
+        demo.delete(url)
+    finally:
+        own.session.delete(f"{credentials}/{made['id']}")
 
 
 def test_a_guest_signals_as_a_user_of_the_stack_domain(service, lab, demo, name):

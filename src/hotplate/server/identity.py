@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Protocol
 
 from hotplate.cloud.transport import Transport
 from hotplate.errors import HotplateError
+from hotplate.server.access_rules import AccessRule
 from hotplate.state.records import Stack
 from hotplate.store.credentials import Grant, load_grant, save_grant
 from hotplate.store.database import Transaction
@@ -29,6 +30,7 @@ class Caller:
     roles: frozenset[str]
     is_admin: bool = False  # of the whole cloud
     grant: Grant = field(default_factory=dict, repr=False)  # lasts as long as the token
+    access_rules: Sequence[AccessRule] | None = None  # all that the token may ask, if it is limited
 
 
 class Authority(Protocol):

@@ -19,6 +19,7 @@ from keystoneauth1.session import Session
 
 from hotplate.cloud.openstack import OpenStackTransport
 from hotplate.cloud.transport import AccessError, Transport
+from hotplate.server.access_rules import SERVICE, AccessRule
 from hotplate.server.identity import Caller, UnauthorizedError
 from hotplate.store.credentials import Grant, Trustor, find_trust, forget_idle_trusts, replace_trust
 from hotplate.store.database import Database
@@ -66,6 +67,7 @@ class Keystone:
             roles,
             is_admin="admin" in roles and bool(info.project_id) and info.is_admin_project,
             grant={"token": token, "access": body},
+            access_rules=_access_rules(body),
         )
         expires = info.expires.timestamp() if info.expires else 0
         self._callers.put(token, caller, min(expires, time.time() + self._cache_seconds))
@@ -75,7 +77,8 @@ class Keystone:
         try:
             reply = self.account.session.get(
                 f"{self.url}/auth/tokens",
-                headers={"X-Subject-Token": token},
+                # Keystone calls a token with access rules invalid, unless we say that we keep them.
+                headers={"X-Subject-Token": token, "OpenStack-Identity-Access-Rules": "1"},
                 raise_exc=False,
                 log=False,
             )
@@ -89,6 +92,8 @@ class Keystone:
         return body
 
     def delegate(self, caller: Caller) -> Grant:
+        if caller.access_rules is not None:  # a trust has no rules, and outlives the credential
+            return {**caller.grant, "trust": None}
         session = self._transport(caller.grant).session
         trust = self.trusts.obtain(session, caller.grant["access"]["token"])
         return {**caller.grant, "trust": trust}
@@ -107,9 +112,20 @@ class Keystone:
     def _transport(self, grant: Grant) -> OpenStackTransport:
         key = f"{grant['token']} {grant.get('trust')}"
         if (transport := self._transports.get(key)) is None:
-            transport = self.account.acting_as(_Delegated(self.url, grant, self.trusts.log_in))
+            login = _Delegated(self.url, grant, self.trusts.log_in, self.account.session)
+            transport = self.account.acting_as(login)
             self._transports.put(key, transport, time.time() + _TRANSPORT_SECONDS)
         return transport
+
+
+def _access_rules(validated: Mapping[str, Any]) -> list[AccessRule] | None:
+    """A token's rules for this service, or None if it has no rules for any."""
+    rules = validated["token"].get("application_credential", {}).get("access_rules")
+    if rules is None:
+        return None
+    return [
+        AccessRule(each["method"], each["path"]) for each in rules if each["service"] == SERVICE
+    ]
 
 
 class Trusts:
@@ -184,11 +200,23 @@ class _Delegated(BaseIdentityPlugin):
     MIN_TOKEN_LIFE_SECONDS = _LEAST_LIFE_SECONDS
 
     def __init__(
-        self, auth_url: str, grant: Grant, log_in: Callable[[str], access.AccessInfo]
+        self,
+        auth_url: str,
+        grant: Grant,
+        log_in: Callable[[str], access.AccessInfo],
+        service: Session,
     ) -> None:
         super().__init__(auth_url, reauthenticate=bool(grant.get("trust")))
         self.auth_ref = access.AccessInfoV3(grant["access"], grant["token"])
         self._trust, self._log_in = grant.get("trust"), log_in
+        self._service = service if _access_rules(grant["access"]) is not None else None
+
+    def get_headers(self, session: Session) -> dict[str, str] | None:
+        """Access rules bind a user's own calls. The service's token says that this one follows."""
+        headers = super().get_headers(session)
+        if headers and self._service is not None:
+            return headers | {"X-Service-Token": self._service.get_token() or ""}
+        return headers
 
     def invalidate(self) -> bool:
         return bool(self._trust) and super().invalidate()

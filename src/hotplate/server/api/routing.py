@@ -20,6 +20,7 @@ from hotplate.budget import OverBudgetError, budgeted
 from hotplate.errors import HotplateError
 from hotplate.limits import MIB
 from hotplate.server import logs
+from hotplate.server.access_rules import allows
 from hotplate.server.api.call import Call, storable
 from hotplate.server.api.errors import ApiError, bad_request, forbidden, translated
 from hotplate.server.identity import Caller, UnauthorizedError
@@ -119,9 +120,14 @@ class Dispatcher:
             raise UnauthorizedError("The request you have made requires authentication.")
         for name, text in request.path_params.items():
             storable(name, text)
-        return authority.remembered(token) or await to_thread.run_sync(
+        caller = authority.remembered(token) or await to_thread.run_sync(
             authority.authenticate, token, request.path_params["project_id"]
         )
+        if (rules := caller.access_rules) is not None:
+            asked = request.method, request.scope["path"]
+            if not await to_thread.run_sync(allows, rules, *asked):
+                raise UnauthorizedError("The credential's access rules do not allow this request.")
+        return caller
 
     def _authorize(self, route: Route, caller: Caller, project_id: str) -> None:
         admitted = {route.role.value}
