@@ -58,6 +58,7 @@ class Operator:
         self.objects = {}  # by id, of all that ever existed: kind and body
         self.protected = set()
         self.by_hand = set()
+        self.released = set()  # objects that a delete has retained, and the stack has forgotten
         self.unfinished = None  # the licence of an operation whose process has died
         self.tally = Counter()
         self._losses_seen = 0
@@ -240,6 +241,7 @@ class Operator:
             return row.physical_id
         marks = row.idempotency_key[-12:], row.contents.properties.get("name")
         known = {each.physical_id for each in self.world.store.rows(self.stack.id)} | self.by_hand
+        known |= self.released  # which may bear the same name
         kind = row.canonical_type.rpartition("::")[2].lower()
         for id, (its_kind, body, _) in sorted(self.look().items(), key=lambda each: -each[1][2]):
             if its_kind != kind or id in known:
@@ -286,7 +288,10 @@ class Operator:
             if fate == "deleted" and kind in ("container", "object"):
                 licence.older.discard(id)
                 self.objects.pop(id, None)
-        self.look()
+        live = self.look()
+        rows = self.world.store.rows(self.stack.id) if self.stack else []
+        if not any(row.intent == "CREATE" for row in rows):  # so it knows all of its objects
+            self.released = live.keys() - {row.physical_id for row in rows}
         if self.stack is not None:
             assert list(violations(self.world.store, self.stack)) == []
 

@@ -198,3 +198,18 @@ def test_without_the_key_down_skips_no_deployment(template, cloud, monkeypatch, 
     assert len(cloud.ids("server")) == status
     run("down", "--allow-data-loss", "backup")
     assert cloud.ids("server") == set()
+
+
+def test_without_the_key_an_object_with_a_secret_id_is_shown_as_retained(
+    template, cloud, monkeypatch
+):
+    text = """
+    parameters: {name: {type: string, hidden: true}}
+    resources:
+      key: {type: OS::Nova::KeyPair, properties: {name: {get_param: name}}}
+    """
+    up(template(text), "-Pname=hidden-name")
+    monkeypatch.setenv("HOTPLATE_KEY_FILE", "no such file")
+    run("down", status=1)
+    assert "it stays in the cloud" in run("down", "--allow-data-loss", "key")
+    assert len(cloud.ids("key_pair")) == 1

@@ -1,9 +1,12 @@
 """What the cloud takes along with an object, and what is only called by our name."""
 
+from contextlib import suppress
+
 import pytest
 
 from hotplate.app import deploy
 from hotplate.cloud.transport import Response
+from hotplate.errors import ConflictError
 from tests.data_loss.commands import ANY_LOSS, SERVER, changes, run, update
 from tests.support.command import hotplate, ids, up
 from tests.support.faults import FragileWorld, breaks
@@ -128,6 +131,16 @@ def test_a_retained_record_holds_up_its_zone(template, cloud):
     up(template(ZONE), "-Ppolicy=Retain")
     assert "zone would take www along" in run("down", ANY_LOSS, status=1)
     assert cloud.sandbox.losses() == []
+
+
+def test_a_retained_record_whose_create_was_cut_short_holds_up_its_zone(tmp_path):
+    world = FragileWorld(tmp_path)
+    for point in breaks(world, "crash after", lambda: world.up(HEAD + ZONE, {"policy": "Retain"})):
+        if world.store.find("demo"):
+            with suppress(ConflictError):
+                world.down()
+        assert "recordset" not in {each.kind for each in world.sandbox.losses()}, point
+    world.close()
 
 
 def test_a_record_that_comes_after_the_plan_stops_the_delete(tmp_path):

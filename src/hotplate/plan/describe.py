@@ -152,7 +152,9 @@ def _both_masked(
     """A property before and after. What is secret on one side stays secret on the other."""
     if name not in have.secret and name not in masked:
         return old, new
-    old_shown = have.shown(name) if name not in have.attempted else old and MASK
+    old_shown = have.shown(name) if name in have.secret else old
+    if name in have.attempted:
+        old_shown = old and MASK
     new_shown = masked.get(name, new)
     comparable = name in masked and name in have.masked
     if old_shown == MASK and not comparable and new is not None and not has_unknown(new):
