@@ -9,9 +9,12 @@ from urllib.parse import urlsplit
 def is_in_the_clear(url: str | None) -> bool:
     """Whether it is plain HTTP to anywhere but loopback, so that others can listen in."""
     parts = urlsplit(url or "")
-    if parts.scheme != "http" or parts.hostname in ("localhost", "hotplate.invalid"):
-        return False
+    host = parts.hostname or ""
+    return parts.scheme == "http" and host != "hotplate.invalid" and not is_loopback(host)
+
+
+def is_loopback(host: str) -> bool:
     try:
-        return not ip_address(parts.hostname or "").is_loopback
+        return ip_address(host).is_loopback
     except ValueError:
-        return True
+        return host == "localhost"

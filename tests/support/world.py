@@ -74,7 +74,9 @@ class World:
         replace = [Address.parse(each) for each in options.pop("replace", ())]
         repairs = options.pop("repairs", False)
         declare = options.pop("declare", None)
-        request = Request(source, existing, replace, PlanOptions(**options), repair=repairs)
+        settings = options.pop("settings", None)
+        request = Request(source, existing, replace, PlanOptions(**options), settings)
+        request = request._replace(repair=repairs)
         if declare is not None:
             request = request._replace(declarations=Declarations(**declare))
         self.last_request = request

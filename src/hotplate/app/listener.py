@@ -9,12 +9,13 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 from urllib.parse import urlsplit
 
 from hotplate.app.workspace import Workspace
 from hotplate.engine.signaling.endpoint import SignalEndpoint
 from hotplate.errors import HotplateError, UsageError
+from hotplate.language.bundle import Signals
 from hotplate.state.records import Settings, Stack
 
 _LOOPBACK = "127.0.0.1"
@@ -28,7 +29,26 @@ class ListenError(HotplateError):
     """The address cannot be had."""
 
 
-def with_signal_url(settings: Settings, url: str, listen: str | None) -> Settings:
+class SignalOptions(NamedTuple):
+    """What a user says about how servers report back. The stack keeps all that is not said."""
+
+    way: Signals | None = None
+    url: str | None = None
+    listen: str | None = None
+    insecure: bool = False
+
+    def applied_to(self, settings: Settings) -> Settings:
+        if self.url:
+            settings = _with_signal_url(settings, self.url, self.listen)
+        elif self.listen:
+            raise UsageError("--signal-listen needs --signal-url")
+        return settings.evolve(
+            signals=self.way or settings.signals,
+            signal_insecure=self.insecure or settings.signal_insecure,
+        )
+
+
+def _with_signal_url(settings: Settings, url: str, listen: str | None) -> Settings:
     """The settings with `--signal-url` and `--signal-listen`, once the port is seen free."""
     example = "Give one like http://192.0.2.10:8999, at which the servers reach this machine."
     try:
@@ -50,7 +70,9 @@ def with_signal_url(settings: Settings, url: str, listen: str | None) -> Setting
     url = url.rstrip("/")
     # Trust in one network says nothing of another.
     insecure = settings.signal_insecure and url == settings.signal_url
-    return settings.evolve(signal_url=url, signal_listen=listen, signal_insecure=insecure)
+    return settings.evolve(
+        signal_url=url, signal_listen=listen, signal_host=None, signal_insecure=insecure
+    )
 
 
 def _bind(address: str) -> socket.socket:
@@ -102,7 +124,9 @@ class LocalEndpoint(SignalEndpoint):
                 self._opened[stack.id] = self._listen(stack)
             opened = self._opened[stack.id]
         return stack.settings.evolve(
-            signal_url=opened.signal_url, signal_listen=opened.signal_listen
+            signal_url=opened.signal_url,
+            signal_listen=opened.signal_listen,
+            signal_host=opened.signal_host,
         )
 
     def _listen(self, stack: Stack) -> Settings:
@@ -111,11 +135,16 @@ class LocalEndpoint(SignalEndpoint):
             address = f"{_LOOPBACK}:{bound.getsockname()[1]}"
             self._serve(stack, bound)
             return Settings(signal_url=f"http://{address}", signal_listen=address)
-        if stack.settings.signal_listen is not None:
+        fault = self.distance(stack)
+        if fault is None and stack.settings.signal_listen is not None:
             try:
                 self._serve(stack, _bind(stack.settings.signal_listen))
-            except ListenError as error:  # no reason to fail: a delete must go on
-                self._warn(f"{error.message}. Only `hotplate signal` can end a wait now.")
+            except ListenError as error:
+                fault = error.message
+            else:
+                return stack.settings.evolve(signal_host=socket.gethostname())
+        if fault:  # no reason to fail: a delete must go on
+            self._warn(f"{fault}. Only `hotplate signal` can end a wait now.")
         return super().open(stack)
 
     def listen_at(self, stack: Stack, path: Path) -> None:

@@ -16,7 +16,7 @@ from hotplate.address import Address
 from hotplate.app import CloudChoice, Request, Target, Workspace, deploy
 from hotplate.app.approval import is_doomed
 from hotplate.app.authors import with_author
-from hotplate.app.listener import with_signal_url
+from hotplate.app.listener import SignalOptions
 from hotplate.app.review import review
 from hotplate.app.saved_plans.saving import saved_plan, saved_stack
 from hotplate.check import Ruleset
@@ -42,6 +42,7 @@ from hotplate.cli.plan_report import Report, exit_for, report_options, say_plan
 from hotplate.cli.reports import stack_json
 from hotplate.cli.ruleset import ruleset_options
 from hotplate.cli.saved_plans import out_option, plan_option, save
+from hotplate.cli.signal_options import signal_options
 from hotplate.cli.stage_options import chosen_stage, or_for_stage
 from hotplate.cli.terminal import note, plain, say, say_json
 from hotplate.errors import UsageError
@@ -49,6 +50,8 @@ from hotplate.state.options import PlanOptions
 from hotplate.state.records import CREATE, UPDATE, Settings, Stack
 from hotplate.store.guest_keys import urls_given_out
 from hotplate.store.lease import BusyError, is_leased
+
+_AS_STORED = SignalOptions()
 
 _POLL_SECONDS = 0.2
 
@@ -107,28 +110,6 @@ def _request_options(command: Command) -> Command:
     return command
 
 
-def _signal_options(command: Command) -> Command:
-    """How servers report back. `plan` takes them too, to tell whether `up` could serve them."""
-    options: list[Decorator] = [
-        click.option(
-            "--signal-url", metavar="URL", help="Where servers reach this machine, to report back."
-        ),
-        click.option(
-            "--signal-listen",
-            metavar="HOST:PORT",
-            help="Listen here, and not at that URL's address.",
-        ),
-        click.option(
-            "--signal-insecure",
-            is_flag=True,
-            help="Serve secrets to the servers over plain HTTP. The stack remembers this.",
-        ),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
-
-
 def _request(
     workspace: Workspace,
     options: PlanOptions,
@@ -142,9 +123,7 @@ def _request(
     repair: bool,
     ignore: Sequence[str],
     ruleset: Ruleset,
-    signal_url: str | None = None,
-    signal_listen: str | None = None,
-    signal_insecure: bool = False,
+    signals: SignalOptions = _AS_STORED,
     message: str | None = None,
     only_plan: bool = False,
 ) -> tuple[Request, Target]:
@@ -152,16 +131,10 @@ def _request(
         raise UsageError("no stack is named", "Give STACK, --stage NAME, or --plan FILE.")
     if not template and not existing:
         raise UsageError("no template is given", "Give one with -t, or use --existing.")
-    if signal_listen and not signal_url:
-        raise UsageError("--signal-listen needs --signal-url")
     stack = workspace.stack(name) if existing else workspace.store.find(name)
     stored = workspace.store.bundle(stack.id, stack.revision) if existing and stack else None
     bundle = inputs.bundle(template, workspace.limits, stored)
-    settings = stack.settings if stack else Settings()
-    if signal_url:
-        settings = with_signal_url(settings, signal_url, signal_listen)
-    if signal_insecure:
-        settings = settings.evolve(signal_insecure=True)
+    settings = signals.applied_to(stack.settings if stack else Settings())
     target = announced(workspace.target_of(stack or name, cloud))
     replaced = [Address.parse(each) for each in replace]
     request = Request(bundle, existing, replaced, options, repair=repair)
@@ -175,7 +148,7 @@ def _request(
 @click.command()
 @stacks_argument()
 @_request_options
-@_signal_options
+@signal_options
 @out_option
 @message_option
 @report_options
@@ -208,7 +181,7 @@ def plan(workspace: Workspace, report: Report, out: Path | None, **given: Any) -
 @_request_options
 @rollback_option
 @timeout_option
-@_signal_options
+@signal_options
 @message_option
 @boot_option
 @consent_options
@@ -220,8 +193,7 @@ def up(
     workspace: Workspace,
     rollback: bool,
     timeout: float | None,
-    signal_url: str | None,
-    signal_listen: str | None,
+    signals: SignalOptions,
     boot: bool,
     consent: Consent,
     format: str,
@@ -245,11 +217,9 @@ def up(
       hotplate up --plan reviewed.plan
     """
     options = PlanOptions(roll_back_on_failure=rollback, timeout=timeout)
-    request, target = _request(
-        workspace, options, signal_url=signal_url, signal_listen=signal_listen, **given
-    )
+    request, target = _request(workspace, options, signals=signals, **given)
     prepared = deploy.prepare_up(*target, request)
-    if signal_url:
+    if signals.url:
         stack = prepared.stack
         for old in urls_given_out(workspace.store, stack.id) - {stack.settings.signal_url}:
             note(plain(f"Resources that were given {old} keep it, until they are replaced."))

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from hotplate.address import Address
 from hotplate.app import CloudChoice, Request, Workspace
-from hotplate.app.listener import with_signal_url
+from hotplate.app.listener import SignalOptions
 from hotplate.app.stages.planning import StagePlan, plan_stage, plan_stage_deletion
 from hotplate.app.stages.request import StageRequest, load_stage, with_authors
 from hotplate.check import Ruleset
@@ -38,7 +38,6 @@ from hotplate.cli.stage_view import (
 from hotplate.cli.terminal import say, say_json
 from hotplate.errors import UsageError
 from hotplate.state.options import PlanOptions
-from hotplate.state.records import Settings
 
 
 def plan(
@@ -119,28 +118,13 @@ def _plan(
     options: PlanOptions,
     *,
     cloud: CloudChoice,
-    signal_url: str | None,
-    signal_listen: str | None,
-    signal_insecure: bool,
+    signals: SignalOptions,
     **given: Any,
 ) -> StagePlan:
     request = _request(workspace, chosen, keys, options, **given)
-    planned = plan_stage(
-        workspace, request, cloud, _signals(signal_url, signal_listen, signal_insecure)
-    )
+    planned = plan_stage(workspace, request, cloud, signals.applied_to)
     announce_stage(planned)
     return planned
-
-
-def _signals(url: str | None, listen: str | None, insecure: bool) -> Callable[[Settings], Settings]:
-    if listen and not url:
-        raise UsageError("--signal-listen needs --signal-url")
-
-    def configure(settings: Settings) -> Settings:
-        settings = with_signal_url(settings, url, listen) if url else settings
-        return settings.evolve(signal_insecure=True) if insecure else settings
-
-    return configure
 
 
 def _request(

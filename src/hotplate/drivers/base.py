@@ -452,6 +452,7 @@ class GuestAccess:
     """For servers, and for the resources that a guest reads or calls."""
 
     is_served: ClassVar[bool] = False  # a guest fetches its properties from the signal URL
+    waits_for_guest: ClassVar[bool] = False  # its create or update ends when a guest calls
 
     def transports(self, properties: Properties) -> Mapping[str, Value]:
         """The ways in which its guest is to call, by the property that names each."""

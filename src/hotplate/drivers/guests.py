@@ -8,6 +8,7 @@ from enum import Enum
 from typing import Any, NamedTuple, NoReturn
 from urllib.parse import unquote
 
+from hotplate.catalog.transports import SWIFT_SIGNAL
 from hotplate.errors import UsageError
 from hotplate.language.values import Value
 
@@ -35,6 +36,7 @@ NEEDS = {
     "POLL_SERVER_HEAT": Need.STACK_USER,
     "POLL_TEMP_URL": Need.SWIFT,
     "TEMP_URL_SIGNAL": Need.SWIFT,
+    SWIFT_SIGNAL: Need.SWIFT,
     "ZAQAR_MESSAGE": Need.ZAQAR,
     "ZAQAR_SIGNAL": Need.ZAQAR,
 }

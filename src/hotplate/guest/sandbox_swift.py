@@ -12,7 +12,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from hotplate.cloud import transport
-from hotplate.drivers.heat.temp_urls import KEY_HEADER, SANDBOX_ROOT, temp_signature
+from hotplate.drivers.heat.temp_urls import KEY_HEADER, SANDBOX_ROOT, signed_path, temp_signature
 from hotplate.drivers.swift.container import SWIFT
 from hotplate.guest.routes import limited_body
 
@@ -23,12 +23,16 @@ def sandbox_routes(sandbox_of: Callable[[str], transport.Transport], limit: int)
     async def serve(request: Request) -> Response:
         project, path = request.path_params["project"], request.path_params["path"]
         sandbox, method = sandbox_of(project), "PUT" if request.method == "PUT" else "GET"
-        key = (await sandbox.send(transport.Request(SWIFT, "HEAD", ""))).headers.get(KEY_HEADER)
-        if not key or not _is_signed(request, key, method, f"{SANDBOX_ROOT}{project}/{path}"):
+        container, _, name = path.partition("/")
+        keys = await _keys(sandbox, container)
+        root = f"{SANDBOX_ROOT}{project}/{container}"
+        if not any(_is_signed(request, key, method, root, name) for key in keys):
             return PlainTextResponse("401 Unauthorized: Temp URL invalid\n", 401)
         if (data := await limited_body(request, limit)) is None:
             return PlainTextResponse("413 Request Entity Too Large\n", 413)
-        forwarded = transport.Request(SWIFT, method, transport.path_of(*path.split("/")), data=data)
+        forwarded = transport.Request(
+            SWIFT, method, transport.object_path(container, name), data=data
+        )
         reply = await sandbox.send(forwarded)
         is_raw = isinstance(reply.body, bytes | None)
         return Response(reply.body if is_raw else json.dumps(reply.body), reply.status)
@@ -36,8 +40,23 @@ def sandbox_routes(sandbox_of: Callable[[str], transport.Transport], limit: int)
     return [Route(SANDBOX_ROOT + "{project}/{path:path}", serve, methods=["GET", "PUT"])]
 
 
-def _is_signed(request: Request, key: str, method: str, path: str) -> bool:
-    expires = request.query_params.get("temp_url_expires", "")
-    given = request.query_params.get("temp_url_sig", "").encode()
-    fits = hmac.compare_digest(given, temp_signature(key, method, expires, path).encode())
+async def _keys(sandbox: transport.Transport, container: str) -> list[str]:
+    """The keys that open a container's objects: its own, and its account's."""
+    places = {transport.path_of(container): KEY_HEADER, "": "x-account-meta-temp-url-key"}
+    found = [
+        (await sandbox.send(transport.Request(SWIFT, "HEAD", path))).headers.get(header)
+        for path, header in places.items()
+    ]
+    return [key for key in found if key]
+
+
+def _is_signed(request: Request, key: str, method: str, container_path: str, name: str) -> bool:
+    query = request.query_params
+    expires, prefix = query.get("temp_url_expires", ""), query.get("temp_url_prefix")
+    if prefix is not None and not name.startswith(prefix):
+        return False
+    covered = name if prefix is None else prefix
+    path = signed_path(f"{container_path}/{covered}", is_prefix=prefix is not None)
+    expected = temp_signature(key, method, expires, path, "sha256")
+    fits = hmac.compare_digest(query.get("temp_url_sig", "").encode(), expected.encode())
     return fits and int(expires) > time.time()

@@ -7,7 +7,7 @@ import posixpath
 import re
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from hotplate.language.diagnostics import TemplateError
 from hotplate.language.document import parse_document
@@ -19,6 +19,8 @@ _DECLARES_VERSION = re.compile(
     rf"""(?:^|[{{,])[ \t]*["']?(?:{"|".join(VERSION_KEYS)})["']?[ \t]*:""", re.MULTILINE
 )
 TEMPLATE_SUFFIXES = (".yaml", ".template")
+
+Signals = Literal["direct", "swift"]  # whether guests call hotplate itself, or temporary URLs
 
 
 class Bundle(NamedTuple):
@@ -34,6 +36,7 @@ class Bundle(NamedTuple):
     # The parameters whose values are secret by their source: such a file, a variable or an output.
     outside_parameters: tuple[str, ...] = ()
     secret_outputs: tuple[str, ...] = ()  # those that feed a secret of another stack
+    signals: Signals = "direct"  # decides the transport of each resource that names none
 
     @property
     def secret_files(self) -> list[str]:
@@ -74,6 +77,7 @@ class Bundle(NamedTuple):
             (*(name for name in self.outside if name not in newer.files), *newer.outside),
             (*still_outside, *newer.outside_parameters),
             self.secret_outputs,
+            self.signals,
         )
 
     def _seen_from(self, origin: str) -> Bundle:

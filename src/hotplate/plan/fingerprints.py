@@ -24,6 +24,8 @@ class Fingerprints:
         state, bundle = facts.state, program.bundle
         self._facts = facts
         files: list[Value] = [dict(bundle.files), list(bundle.environments)]
+        if bundle.signals != "direct":
+            files.append(bundle.signals)
         # A scope that completed while changes were ignored may be behind its templates.
         self._files = state.digest([*files, dict(ignored)] if ignored else files)
         earlier = options.earlier.groups if options.earlier else ()

@@ -87,6 +87,9 @@ class Settings(Form):
     signal_url: str | None = field(name="signal_url", default=None)  # as last given to guests
     # HOST:PORT. A stack that `serve` made has none.
     signal_listen: str | None = field(name="signal_listen", default=None)
+    signal_host: str | None = field(name="signal_host", default=None)  # that last listened there
+    # What `--signals` has said. The revision has the way that is in force, said or not.
+    signals: Literal["direct", "swift"] | None = field(name="signals", default=None)
     # Guests may be served secrets over plain HTTP, beyond loopback.
     signal_insecure: bool = field(name="signal_insecure", default=False)
     pending_import: PendingImport | None = field(name="takeover", default=None)

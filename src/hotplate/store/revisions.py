@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from msgspec import field
 
 from hotplate.errors import NotFoundError
-from hotplate.language.bundle import Bundle
+from hotplate.language.bundle import Bundle, Signals
 from hotplate.state.forms import Form
 from hotplate.state.vault import Key
 from hotplate.store import statements as sql
@@ -34,6 +34,7 @@ class Manifest(Form):
     outside: Sequence[str] | None = field(name="outside", default=None)
     outside_parameters: Sequence[str] = field(name="outside_parameters", default=[])
     secret_outputs: Sequence[str] = field(name="secret_outputs", default=[])
+    signals: Signals = field(name="signals", default="direct")
 
 
 def add(
@@ -51,6 +52,7 @@ def add(
         list(bundle.outside),
         list(bundle.outside_parameters),
         list(bundle.secret_outputs),
+        bundle.signals,
     ).dump()
     newest = connection.execute(sql.NEWEST_REVISION, {"stack": stack_id}).first()
     if newest and key.digest(key.open(newest.manifest, stack_id)) == key.digest(manifest):
@@ -98,4 +100,5 @@ def read(connection: sa.Connection, key: Key, stack_id: str, number: int) -> Bun
         tuple(outside),
         tuple(manifest.outside_parameters),
         tuple(manifest.secret_outputs),
+        manifest.signals,
     )

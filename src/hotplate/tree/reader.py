@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from urllib.parse import quote
 
+from hotplate.catalog.transports import needs_direct_signals
 from hotplate.language.diagnostics import Diagnostic, Span, TemplateError
 from hotplate.language.expressions import Expr
 from hotplate.language.paths import follow
@@ -32,6 +33,10 @@ STACK_ID_OUTPUT = "OS::stack_id"
 AWS_REGION = "ap-southeast-1"  # what Heat gives for AWS::Region, wherever it runs
 _MOST_LISTED = 12
 _MOST_GUESSES = 200  # each compares a name with all others
+_USE_CURL = (
+    "Run its curl_cli in place of a call of your own. Or give the handle `signal_transport: "
+    "TOKEN_SIGNAL`, and add --signal-url http://HOST:PORT, an address of this machine."
+)
 
 _SIGNAL_DATA = {
     ("AWS::CloudFormation::WaitCondition", "Data"),
@@ -240,6 +245,9 @@ class Reader:
                 return Unknown(ERROR)
             if not target.kind.may_have_attribute(name):
                 return self.no_such("attribute", name, target.kind.attributes, span, target.name)
+            if node.resolved and needs_direct_signals(node.resolved.properties, name):
+                message = f"{node.name} has no {name}, because its signals go through Swift"
+                return self.fail(Diagnostic("unserved-transport", message, span, _USE_CURL))
             value = facts.attribute(node, name, path, self.trace)
             if path and (target.kind.name, name) in _SIGNAL_DATA:
                 return _signal_at(value, path, self, span)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from hotplate.catalog import Problem, check_properties, check_update_policy
 from hotplate.catalog.secrets import SECRET_PROPERTIES
+from hotplate.catalog.transports import swift_transports
 from hotplate.language.diagnostics import Diagnostic, TemplateError
 from hotplate.language.expressions import Expr, entries_of
 from hotplate.language.paths import descend
@@ -158,6 +159,8 @@ def _checked(node: Node, given: Resolved) -> Resolved:
     if given.deletion_policy == "Snapshot" and "snapshot_delete" not in kind.actions:
         faults.append(_cannot_be_saved(node, kind.name))
     properties = checked.properties
+    if node.scope.tree.program.bundle.signals == "swift":
+        properties = properties | swift_transports(kind, given.properties)
     if given.external_id is not None:
         properties = {name: value for name, value in properties.items() if not has_unknown(value)}
     update_policy = given.update_policy

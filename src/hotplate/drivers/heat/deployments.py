@@ -30,6 +30,7 @@ class Deployment(Signalled, type="OS::Heat::SoftwareDeployment"):
 
     signalled_during = frozenset({"DELETE", "SUSPEND"})
     is_served = True
+    waits_for_guest = True
 
     def pinned(self, private: Mapping[str, Value], new: Properties) -> Mapping[str, Value]:
         values, fixed = new.get("input_values") or {}, private.get("fixed_inputs")

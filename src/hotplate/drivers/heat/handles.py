@@ -8,6 +8,7 @@ from collections.abc import Mapping, Set
 from itertools import count
 from typing import ClassVar
 
+from hotplate.catalog.transports import SWIFT_SIGNAL
 from hotplate.drivers.base import HeatRecord, Resource
 from hotplate.drivers.guests import SignalError
 from hotplate.drivers.heat import access, signing, temp_urls
@@ -91,6 +92,12 @@ class BaseHandle(Signalled):
 class Handle(BaseHandle, type="OS::Heat::WaitConditionHandle"):
     secret_attributes = frozenset({"curl_cli", "signal", "token"})
 
+    def place(self, resource: Resource) -> temp_urls.Place:
+        """An object for each server, since Swift loses one of two PUTs that meet at one object."""
+        if self.transport(resource.properties) == SWIFT_SIGNAL:
+            return temp_urls.Place(resource.idempotency_key, "signal-", is_prefix=True)
+        return super().place(resource)
+
     async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:
         private, transport = resource.private, self.transport(resource.properties)
         if transport == "TOKEN_SIGNAL":
@@ -101,6 +108,8 @@ class Handle(BaseHandle, type="OS::Heat::WaitConditionHandle"):
                 f"-H 'Accept: application/json' {shlex.quote(endpoint)}"
             )
             return {"token": token, "endpoint": endpoint, "curl_cli": command, "signal": "null"}
+        if transport == SWIFT_SIGNAL:
+            return {"curl_cli": temp_urls.curl_command(private["signal_url"]), "signal": "null"}
         signal = dict(private.get("user", {}))
         if transport == "ZAQAR_SIGNAL":
             signal["queue_id"] = resource.name

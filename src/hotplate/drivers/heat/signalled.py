@@ -27,6 +27,10 @@ class Signalled(Driver):
     def transports(self, properties: Properties) -> Mapping[str, str]:
         return {"signal_transport": self.transport(properties)}
 
+    def place(self, resource: Resource) -> temp_urls.Place:
+        """Where its signals go, if they go to Swift."""
+        return temp_urls.Place(resource.idempotency_key, "signal")
+
     async def open_transport(self, resource: Resource) -> None:
         private, transport = resource.private, self.transport(resource.properties)
         if "signal_url" in private:
@@ -41,7 +45,7 @@ class Signalled(Driver):
             root = resource.host.guests.url()
             private["signal_url"] = access.api_signal_url(resource, root, project_id)
         elif need is Need.SWIFT:
-            place = temp_urls.Place(resource.idempotency_key, "signal")
+            place = self.place(resource)
             private["signal_url"] = await temp_urls.open_place(resource, place, "PUT")
         elif need is Need.ZAQAR:
             await access.ensure_user(resource)

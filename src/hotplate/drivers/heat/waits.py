@@ -21,6 +21,7 @@ class WaitCondition(Driver, type="OS::Heat::WaitCondition"):
     """Completes once its handle has collected enough signals, or fails with the first failure."""
 
     outside_effect = False
+    waits_for_guest = True
 
     def predict_reference(self, properties: Properties) -> Value:
         return Unknown(STRING)

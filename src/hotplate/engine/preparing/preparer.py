@@ -30,6 +30,11 @@ from hotplate.engine.preparing.going_back import (
 from hotplate.engine.preparing.losses import with_losses
 from hotplate.engine.preparing.prepared import PreparedOperation, RefusedError, Request
 from hotplate.engine.preparing.readers import with_readers_of_all, with_readers_of_lost
+from hotplate.engine.preparing.transports import (
+    chosen_signals,
+    refuse_if_unheard,
+    unserved_transports,
+)
 from hotplate.engine.preparing.verdicts import dropped_policies, with_verdicts
 from hotplate.engine.reading.drift import Drift, explained, find_drift, repairing
 from hotplate.engine.reading.quotas import with_turns
@@ -37,7 +42,7 @@ from hotplate.engine.reading.reader import StateReader, load_state
 from hotplate.engine.runtime.fencing import suspects
 from hotplate.engine.runtime.policies import ruleset_of
 from hotplate.engine.runtime.writer import Sink, StateWriter
-from hotplate.engine.signaling.endpoint import SignalEndpoint, lack_of_swift
+from hotplate.engine.signaling.endpoint import SignalEndpoint
 from hotplate.errors import ConflictError, HotplateError, NotFoundError, SuspendedError, UsageError
 from hotplate.language.bundle import Bundle
 from hotplate.language.diagnostics import Diagnostic, TemplateError
@@ -157,7 +162,10 @@ class Preparer:
         self._store.vault.key  # noqa: B018 (a missing key is refused before any work)
         self._refuse_if_suspended()
         previous = self._revision(stack.revision) if stack.version else None
-        program = Program(_bundle_for(request, previous, stack), self._limits)
+        cloud, endpoint = self._reader.cloud, self._endpoint
+        signals = await chosen_signals(stack, self._state, previous, cloud, endpoint)
+        bundle = _bundle_for(request, previous, stack)._replace(signals=signals)
+        program = Program(bundle, self._limits)
         ignore = [*request.ignore, *stack.settings.ignored_codes]
         self._ruleset = ruleset_of(stack.settings, self._operators)
         findings = self._check(program, ignore)
@@ -182,7 +190,10 @@ class Preparer:
         options, drift = await self._with_repairs(options, everywhere=request.repair)
         plan, options = await self._plan_with_adoptions(declarations, program, previous, options)
         plan = with_verdicts(plan, self._ruleset, self._limits)
-        unserved = [] if request.only_plan else await self._unserved(stack, plan)
+        unserved = []
+        if not request.only_plan:
+            unserved = await unserved_transports(stack, program, plan, cloud, endpoint)
+            refuse_if_unheard(stack, program, plan, endpoint)
         if (
             faults := plan.faults
             or unserved
@@ -481,18 +492,6 @@ class Preparer:
         except TemplateError as error:
             raise RefusedError(error.diagnostics, program) from None
         return await with_turns(reader.cloud, plan, self._state)
-
-    async def _unserved(self, stack: Stack, plan: Plan) -> list[Diagnostic]:
-        found = []
-        if plan.served_secret and (obstacle := self._endpoint.exposure(stack)):
-            found.append(
-                Diagnostic("insecure-signal-url", obstacle[0], plan.served_secret, obstacle[1])
-            )
-        for transport, span in plan.transports.items():
-            obstacle = self._endpoint.obstacle(stack, transport)
-            if obstacle := obstacle or await lack_of_swift(self._reader.cloud, transport):
-                found.append(Diagnostic("unserved-transport", obstacle[0], span, obstacle[1]))
-        return found
 
 
 async def missing_objects(cloud: Cloud, named: Sequence[Named]) -> list[Diagnostic]:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+import socket
 import uuid
 from typing import Protocol
+from urllib.parse import urlsplit
 
-from hotplate.cloud.client import Cloud
-from hotplate.cloud.transport import NoSuchService
 from hotplate.drivers.guests import NEEDS, Need, StackUser
 from hotplate.state.records import Settings, Stack
-from hotplate.urls import is_in_the_clear
+from hotplate.urls import is_in_the_clear, is_loopback
 
 _NOWHERE = "http://hotplate.invalid"
 
@@ -53,9 +53,8 @@ class SignalEndpoint:
     def users_for(self, stack: Stack) -> StackUsers | None:
         return _SandboxUsers() if stack.is_rehearsal else self._users
 
-    def exposure(self, stack: Stack) -> tuple[str, str] | None:
-        """Why the stack's guests must not be served secrets, and what to do about it."""
-        url = self.url_for(stack)
+    def exposure(self, stack: Stack, url: str | None) -> tuple[str, str] | None:
+        """Why the stack's guests must not be served secrets there, and what to do about it."""
         if self._insecure or stack.settings.signal_insecure or not is_in_the_clear(url):
             return None
         advice = "Put a TLS proxy in front and give its https URL, or add --signal-insecure."
@@ -74,12 +73,34 @@ class SignalEndpoint:
             return None
         return f"{transport} needs {need.value}", advice
 
+    def distance(self, stack: Stack) -> str | None:
+        """Why the calls of the stack's guests would not reach this process."""
+        return None if self._url or stack.is_rehearsal else listener_elsewhere(stack.settings)
 
-async def lack_of_swift(cloud: Cloud, transport: str) -> tuple[str, str] | None:
-    """Why the cloud cannot serve this transport, and what to do about it."""
+
+def listener_elsewhere(settings: Settings) -> str | None:
+    """Why the calls of a stack's guests do not come to this machine, or None if they may."""
+    if settings.signal_listen is None:  # `serve` takes them, or there are none
+        return None
+    where = f"this command cannot listen at {settings.signal_url}, where the servers call"
+    listened_on = settings.signal_listen.rpartition(":")[0].strip("[]")
+    if not _is_own(listened_on):
+        return f"{where}: {listened_on} is not an address of this machine"
+    if settings.signal_host in (None, socket.gethostname()):
+        return None
+    # Every machine can listen on a wildcard or on loopback, so only the URL can say more.
+    called = urlsplit(settings.signal_url or "").hostname or ""
+    if _is_own(called) and not is_loopback(called):
+        return None
+    return f"{where}: the calls go to {settings.signal_host}, another machine"
+
+
+def _is_own(host: str) -> bool:
+    """Whether this machine can listen on an address, or on that of a name."""
     try:
-        if NEEDS.get(transport) is Need.SWIFT:
-            await cloud.transport.endpoint("object-store")
-    except NoSuchService:
-        return f"{transport} needs Swift, which this cloud lacks", "use the CFN transport"
-    return None
+        socket.create_server(
+            (host, 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        ).close()
+    except OSError:
+        return False
+    return True
