@@ -4,6 +4,7 @@ import asyncio
 import time
 import uuid
 from collections import Counter
+from contextlib import chdir
 from statistics import median
 
 from benchmarks.speed.client import WORKLOADS, Client
@@ -64,6 +65,47 @@ def large_checks(_):
     large, small = seconds(10_000), seconds(10)
     detail = f"{large:.2f} s, {small:.2f} s"
     yield Figure("`check` of a group of 10,000 against 10", large / small, most=2, detail=detail)
+
+
+_STAGE = """
+[stages.big]
+sandbox = true
+
+[stacks.network]
+template = "app0/network.yaml"
+parameters.cidr = "10.30.0.0/16"
+"""
+_READER = """
+[stacks.app{number}]
+template = "app{number}/app.yaml"
+parameters = {{ flavor = "m1.tiny", size = 2 }}
+inputs.network.output = "network.network_id"
+inputs.subnet.output = "network.subnet_id"
+inputs.db_password.env = "DB_PASSWORD"
+"""
+
+
+def large_stages(folder):
+    """The example's network alone, against it and 49 of the example's applications."""
+
+    def planning(count):
+        (project := folder / f"stage-{count}").mkdir()
+        for number in range(count):
+            (own := project / f"app{number}").mkdir()
+            for file in (WORKLOADS.parents[1] / "examples/shop").glob("*.yaml"):
+                # No two texts are equal, so that each must be parsed.
+                (own / file.name).write_text(f"# {number}\n{file.read_text()}")
+        readers = (_READER.format(number=number) for number in range(1, count))
+        (project / "hotplate.toml").write_text(_STAGE + "".join(readers))
+        variables = {"HOTPLATE_HOME": str(project / "home"), "DB_PASSWORD": "not a secret"}
+        with chdir(project):
+            run(HOTPLATE, "up", "--stage", "big", "--yes", **variables)
+            plan = HOTPLATE, "plan", "--stage", "big", "--detailed-exitcode"
+            return median(run(*plan, **variables).cpu for _ in range(5))
+
+    large, small = planning(50), planning(1)
+    measure = "`plan` of a stage of 50 unchanged stacks against one: times the CPU"
+    yield Figure(measure, large / small, most=3, detail=f"{large:.2f} s, {small:.2f} s")
 
 
 def large_stores(folder):
@@ -138,4 +180,4 @@ def polling(folder):
     yield Figure(measure, meter.most_in_flight, most=CALLS_IN_FLIGHT)
 
 
-MEASURES = (large_stacks, large_checks, large_stores, cloud_calls, polling)
+MEASURES = (large_stacks, large_checks, large_stages, large_stores, cloud_calls, polling)

@@ -8,18 +8,42 @@ from typing import Any
 import click
 
 from hotplate.app import CloudChoice, Drift, Workspace, lifecycle
+from hotplate.app.stages.deployed import DeployedStage, stage_drift
 from hotplate.cli.boundary import FAILURE
 from hotplate.cli.differences import change_lines
-from hotplate.cli.options import cloud_options, format_option, pass_workspace, stack_argument
+from hotplate.cli.options import cloud_options, format_option, pass_workspace, stacks_argument
+from hotplate.cli.stage_options import ChosenStage, or_for_stage
+from hotplate.cli.stage_view import left_lines, stage_json
 from hotplate.cli.terminal import counted, note, paint, plain, say, say_json
 from hotplate.store.lease import refuse_if_leased
 
 
+def _stage_drift(
+    workspace: Workspace, chosen: ChosenStage, keys: Sequence[str], cloud: CloudChoice, format: str
+) -> None:
+    deployed = DeployedStage(workspace.store, chosen.names)
+    selected, stage = deployed.selected(keys), chosen.stage.name
+    found = stage_drift(workspace, deployed, keys, cloud)
+    if format == "json":
+        stacks = {key: {"drift": list(map(_as_json, each))} for key, each in found.items()}
+        say_json(stage_json(stacks, deployed.left))
+    else:
+        for key, each in found.items():
+            say(
+                paint(f"== {key} ==", "cyan", bold=True),
+                *drift_lines(each) if each else ["No drift."],
+            )
+    note(*(f"{key} is not deployed." for key in selected if key not in found))
+    note(*map(plain, left_lines(stage, deployed.left)))
+    _exit_for([each for some in found.values() for each in some], f"--stage {stage}")
+
+
 @click.command()
-@stack_argument
+@stacks_argument()
 @cloud_options
 @format_option
 @pass_workspace
+@or_for_stage(_stage_drift)
 def drift(workspace: Workspace, name: str, cloud: CloudChoice, format: str) -> None:
     """Show what was changed or deleted in the cloud, outside hotplate. It changes nothing.
 
@@ -32,8 +56,12 @@ def drift(workspace: Workspace, name: str, cloud: CloudChoice, format: str) -> N
         say_json({"drift": list(map(_as_json, found))})
     else:
         say(*drift_lines(found) if found else ["No drift."])
+    _exit_for(found, f"{stack.name} --existing")
+
+
+def _exit_for(found: Sequence[Drift], subject: str) -> None:
     if found:
-        repair = f"hotplate up {stack.name} --existing --repair"
+        repair = f"hotplate up {subject} --repair"
         note("", f"Drift in {counted(len(found), 'resource')}. `{repair}` undoes it.")
         raise click.exceptions.Exit(FAILURE)
 

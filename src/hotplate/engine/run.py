@@ -280,7 +280,7 @@ class Run:
             self.context.cancellation,
         )
         cancelled = cancellation.stop is Stop.CANCELLED or cancellation.winding_down
-        wanted = options.roll_back_on_failure and not cancelled
+        wanted = options.roll_back_on_failure and cancellation.may_roll_back and not cancelled
         if not (wanted or cancellation.stop is Stop.CANCELLED_WITH_ROLLBACK):
             return None
         if ended.status != FAILED or ended.action not in (CREATE, UPDATE):

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from hotplate.app import lifecycle
 from hotplate.app.stages.request import StageNames, StageStack
 from hotplate.app.workspace import CloudChoice, Workspace
 from hotplate.cloud.transport import Transport
 from hotplate.engine.preparing.prepared import PreparedOperation
-from hotplate.errors import ConflictError, UsageError
+from hotplate.engine.preparing.preparer import check_cloud
+from hotplate.engine.reading.drift import Drift
+from hotplate.errors import ConflictError, NotFoundError, UsageError
 from hotplate.language.spelling import choices
 from hotplate.state.membership import Link, Membership
 from hotplate.state.records import Stack
+from hotplate.store.lease import refuse_if_leased
 from hotplate.store.store import Store
 
 
@@ -94,6 +98,23 @@ class DeployedStage:
         ]
         project, stage = min(self._projects), self.stage
         return Membership(project, stage.folder, stage.name, source.key, [*links, *dropped])
+
+
+def stage_drift(
+    workspace: Workspace, deployed: DeployedStage, keys: Sequence[str], cloud: CloudChoice
+) -> dict[str, list[Drift]]:
+    """What has changed behind the back of each of these stacks, or of all, that is deployed."""
+    stacks = {key: stack for key, stack in deployed.selected(keys).items() if stack is not None}
+    if not stacks:
+        raise NotFoundError(
+            f"none of these stacks of the stage {deployed.stage.name} is deployed",
+            "`hotplate list` shows the stacks of this state.",
+        )
+    transport = deployed.log_in(workspace, cloud)
+    for stack in stacks.values():
+        check_cloud(stack, transport.identity)
+        refuse_if_leased(workspace.store.database, stack.id)  # its work would show as drift
+    return {key: lifecycle.drift(workspace.engine, each, transport) for key, each in stacks.items()}
 
 
 def as_member(prepared: PreparedOperation, membership: Membership) -> PreparedOperation:
