@@ -10,15 +10,26 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from hotplate.app import CloudChoice, Workspace
+from hotplate.app import CloudChoice, Outcome, Workspace
 from hotplate.app.saved_plans.applying import Manner, prepare_saved
 from hotplate.app.saved_plans.records import SavedPlan, read_plan, write_plan
+from hotplate.app.saved_plans.stages import prepare_saved_stage
+from hotplate.check import merged
 from hotplate.cli.boundary import note_findings
-from hotplate.cli.operating import announce, apply, conclude, rehearsal_for, warnings_of
+from hotplate.cli.operating import (
+    announce,
+    apply,
+    conclude,
+    outcome_json,
+    rehearsal_for,
+    warnings_of,
+)
 from hotplate.cli.options import Command, pass_workspace
 from hotplate.cli.plan_report import Report, exit_for, report_options, say_plan
 from hotplate.cli.plan_view import plan_lines
 from hotplate.cli.reports import cloud_name
+from hotplate.cli.stage_operating import announce_stage, apply_stage, conclude_stage
+from hotplate.cli.stage_view import Reviews, say_stage_plan, stage_plan_lines
 from hotplate.cli.terminal import note, paint, plain
 from hotplate.errors import UsageError
 from hotplate.timestamps import timestamp
@@ -53,7 +64,8 @@ def plan_option(up: Command) -> Command:
         allowed = options["consent"].allow_data_loss
         manner = Manner(allowed, options["rollback"], options["timeout"], options["message"])
         saved = read_plan(workspace, plan_file)
-        _apply(workspace, saved, options["cloud"], manner, options["format"], boot=options["boot"])
+        run = _apply_stage if saved.stage else _apply
+        run(workspace, saved, options["cloud"], manner, options["format"], boot=options["boot"])
 
     text = "Do what this saved plan showed, and no more. It asks nothing, and takes no inputs."
     return click.option("--plan", "plan_file", type=PLAN_FILE, metavar="FILE", help=text)(choose)
@@ -88,6 +100,33 @@ def _apply(
     conclude(workspace, outcome, format, started, secrets=True)
 
 
+def _apply_stage(
+    workspace: Workspace,
+    saved: SavedPlan,
+    cloud: CloudChoice,
+    manner: Manner,
+    format: str,
+    *,
+    boot: bool,
+) -> None:
+    assert saved.stage is not None
+    workspace.database_url = saved.stage.state or workspace.database_url
+    plan, bind, applied = prepare_saved_stage(workspace, saved, cloud, manner)
+    announce_stage(plan)
+    note("", *stage_plan_lines(saved.as_stage_plan(workspace.limits), _reviews(saved)), "")
+    note(*(plain(f"An earlier run of this plan has finished {key}.") for key in applied))
+    started = time.monotonic()
+    results = apply_stage(workspace, plan, boot=boot, bind=bind)
+    finished = {
+        key: outcome_json(workspace, Outcome(stack), secrets=True) for key, stack in applied.items()
+    }
+    conclude_stage(workspace, plan, results, format, started, finished)
+
+
+def _reviews(saved: SavedPlan) -> Reviews:
+    return {each.key: each.review for each in saved.stacks}
+
+
 @click.command("show-plan")
 @click.argument("file", type=PLAN_FILE)
 @report_options
@@ -98,10 +137,15 @@ def show_plan(workspace: Workspace, file: Path, report: Report) -> None:
     It needs the encryption key, and neither the state nor the cloud.
     """
     saved = read_plan(workspace, file)
-    [only] = saved.stacks
-    prepared = only.as_planned(workspace.limits)
-    where, when = plain(cloud_name(only.before.cloud)), timestamp(saved.made_at)
-    note(f"Stack {paint(only.before.name, bold=True)} on {where}, as planned at {when}")
-    say_plan(prepared, only.review, report)
-    note_findings(warnings_of(prepared))
-    exit_for([prepared], report)
+    plans = [each.as_planned(workspace.limits) for each in saved.stacks]
+    stack, when = plans[0].stack, timestamp(saved.made_at)
+    kind, name = ("Stage", saved.stage.names.name) if saved.stage else ("Stack", stack.name)
+    note(
+        f"{kind} {paint(name, bold=True)} on {plain(cloud_name(stack.cloud))}, as planned at {when}"
+    )
+    if saved.stage:
+        say_stage_plan(saved.as_stage_plan(workspace.limits), _reviews(saved), report)
+    else:
+        say_plan(plans[0], saved.stacks[0].review, report)
+    note_findings(merged(found for each in plans for found in warnings_of(each)))
+    exit_for(plans, report)

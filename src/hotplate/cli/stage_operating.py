@@ -16,8 +16,7 @@ from hotplate.app import Handover, Listener, Outcome, PreparedOperation, Watcher
 from hotplate.app.approval import refuse_if_doomed
 from hotplate.app.deploy import refuse_if_busy
 from hotplate.app.listener import LocalEndpoint
-from hotplate.app.review import review
-from hotplate.app.stages.planning import PlannedStack, StagePlan
+from hotplate.app.stages.planning import PlannedStack, StagePlan, reviews_of
 from hotplate.app.stages.running import Bind, StackResult, as_shown, run_stage
 from hotplate.check import merged
 from hotplate.cli.approval import Consent, agree_to_stage
@@ -32,7 +31,6 @@ from hotplate.cli.operating import (
 from hotplate.cli.progress import progress
 from hotplate.cli.reports import cloud_name
 from hotplate.cli.stage_view import (
-    Reviews,
     problem_lines,
     result_json,
     result_lines,
@@ -49,13 +47,6 @@ def announce_stage(plan: StagePlan) -> None:
     """Print the first line of a command, which names the stage and its cloud."""
     clouds = (f" on {cloud_name(each.target.transport.identity)}" for each in plan.stacks)
     note(f"Stage {paint(plan.stage.name, bold=True)}{plain(next(clouds, ''))}")
-
-
-def reviews_of(plan: StagePlan) -> Reviews:
-    return {
-        each.key: review(each.target.engine, each.target.transport, each.prepared)
-        for each in plan.stacks
-    }
 
 
 def note_stage_warnings(workspace: Workspace, plan: StagePlan) -> None:

@@ -8,13 +8,16 @@ from typing import Any
 
 from hotplate.app import Workspace
 from hotplate.app.review import Review, has_changes
-from hotplate.app.stages.planning import PlannedStack, StagePlan
+from hotplate.app.stages.planning import PlannedStack
 from hotplate.app.stages.running import StackResult
+from hotplate.app.stages.shown import ShownStack, ShownStage
 from hotplate.check import as_json
 from hotplate.cli.operating import outcome_json, warnings_of
+from hotplate.cli.plan_markdown import plan_markdown
+from hotplate.cli.plan_report import Report
 from hotplate.cli.plan_view import plan_json, plan_text
 from hotplate.cli.reports import failure_lines, output_lines, stack_json
-from hotplate.cli.terminal import counted, paint, plain, plain_lines, status_colour
+from hotplate.cli.terminal import counted, paint, plain, plain_lines, say, say_json, status_colour
 from hotplate.drivers.base import Loss
 from hotplate.state.records import DELETE, Stack
 
@@ -23,7 +26,7 @@ Reviews = Mapping[str, Review]  # by key
 NOT_STARTED = "NOT_STARTED"  # the status of a stack that the run has not come to create
 
 
-def title_of(planned: PlannedStack) -> str:
+def title_of(planned: ShownStack) -> str:
     name = planned.prepared.stack.name
     return name if name == planned.key else f"{planned.key} ({name})"
 
@@ -38,7 +41,17 @@ def _key_of(stack: Stack) -> str:
     return stack.settings.membership.key if stack.settings.membership else stack.name
 
 
-def stage_plan_json(plan: StagePlan, reviews: Reviews) -> dict[str, Any]:
+def say_stage_plan(plan: ShownStage, reviews: Reviews, report: Report) -> None:
+    if report.format == "json":
+        say_json(stage_plan_json(plan, reviews))
+    elif report.format == "markdown":
+        parts = [(title_of(each), each.prepared, reviews[each.key]) for each in plan.stacks]
+        say(plan_markdown(parts, list(remarks_on(plan))))
+    else:
+        say(*stage_plan_lines(plan, reviews, full=report.full))
+
+
+def stage_plan_json(plan: ShownStage, reviews: Reviews) -> dict[str, Any]:
     stacks = {
         each.key: plan_json(each.prepared, reviews[each.key]) | as_json(warnings_of(each.prepared))
         for each in plan.stacks
@@ -46,7 +59,7 @@ def stage_plan_json(plan: StagePlan, reviews: Reviews) -> dict[str, Any]:
     return stage_json(stacks, plan.left)
 
 
-def stage_plan_lines(plan: StagePlan, reviews: Reviews, *, full: bool = False) -> Iterator[str]:
+def stage_plan_lines(plan: ShownStage, reviews: Reviews, *, full: bool = False) -> Iterator[str]:
     """Each stack's part, and then a line for each that changes, next to the question."""
     changing, unchanged, summaries = [], [], list[str]()
     for each in plan.stacks:
@@ -66,13 +79,13 @@ def stage_plan_lines(plan: StagePlan, reviews: Reviews, *, full: bool = False) -
     yield from changing
 
 
-def _summary(planned: PlannedStack, line: str) -> str:
+def _summary(planned: ShownStack, line: str) -> str:
     plan = planned.prepared.plan
     loses = plan.snapshots or any(change.loss is Loss.STORED for change in plan.changes)
     return f"{line} {paint('LOSES DATA', 'red', bold=True)}" if loses else line
 
 
-def remarks_on(plan: StagePlan) -> Iterator[str]:
+def remarks_on(plan: ShownStage) -> Iterator[str]:
     """What a reader should know of the stacks that are not in the plan."""
     yield from left_lines(plan.stage.name, plan.left)
     for key in plan.behind:

@@ -9,33 +9,29 @@ from typing import Any
 
 from hotplate.address import Address
 from hotplate.app import CloudChoice, Request, Workspace
+from hotplate.app.approval import is_doomed
 from hotplate.app.listener import SignalOptions
-from hotplate.app.stages.planning import StagePlan, plan_stage, plan_stage_deletion
+from hotplate.app.saved_plans.stages import saved_stage_plan
+from hotplate.app.stages.planning import StagePlan, plan_stage, plan_stage_deletion, reviews_of
 from hotplate.app.stages.request import StageRequest, load_stage, with_authors
 from hotplate.check import Ruleset
 from hotplate.cli.approval import Consent
 from hotplate.cli.inputs import Inputs
-from hotplate.cli.plan_markdown import plan_markdown
 from hotplate.cli.plan_report import Report, exit_for
 from hotplate.cli.reports import stack_json
+from hotplate.cli.saved_plans import save
 from hotplate.cli.stage_operating import (
     announce_stage,
     apply_stage,
     approve_stage,
     conclude_stage,
     note_stage_warnings,
-    reviews_of,
 )
 from hotplate.cli.stage_options import ChosenStage
 from hotplate.cli.stage_view import (
     NOT_STARTED,
-    Reviews,
-    remarks_on,
-    stage_plan_json,
-    stage_plan_lines,
-    title_of,
+    say_stage_plan,
 )
-from hotplate.cli.terminal import say, say_json
 from hotplate.errors import UsageError
 from hotplate.state.options import PlanOptions
 
@@ -49,22 +45,15 @@ def plan(
     out: Path | None,
     **given: Any,
 ) -> None:
-    if out is not None:
-        raise UsageError("--out saves the plan of one stack, and not that of a stage")
-    planned = _plan(workspace, chosen, keys, PlanOptions(), only_plan=True, **given)
-    say_stage_plan(planned, reviews_of(planned), report)
+    planned = _plan(workspace, chosen, keys, PlanOptions(), only_plan=out is None, **given)
+    reviews = reviews_of(planned)
+    say_stage_plan(planned, reviews, report)
     note_stage_warnings(workspace, planned)
-    exit_for([each.prepared for each in planned.stacks], report)
-
-
-def say_stage_plan(planned: StagePlan, reviews: Reviews, report: Report) -> None:
-    if report.format == "json":
-        say_json(stage_plan_json(planned, reviews))
-    elif report.format == "markdown":
-        parts = [(title_of(each), each.prepared, reviews[each.key]) for each in planned.stacks]
-        say(plan_markdown(parts, list(remarks_on(planned))))
-    else:
-        say(*stage_plan_lines(planned, reviews, full=report.full))
+    parts = [each.prepared for each in planned.stacks]
+    if out is not None and not any(map(is_doomed, parts)):
+        saved = saved_stage_plan(workspace, planned, reviews, given["cloud"], chosen.stage.state)
+        save(workspace, out, saved)
+    exit_for(parts, report)
 
 
 def up(

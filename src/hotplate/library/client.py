@@ -30,7 +30,14 @@ from hotplate.app.review import review
 from hotplate.app.saved_plans.applying import Manner, prepare_saved
 from hotplate.app.saved_plans.records import read_plan, write_plan
 from hotplate.app.saved_plans.saving import saved_plan, saved_stack
-from hotplate.app.stages.planning import PlannedStack, StagePlan, plan_stage, plan_stage_deletion
+from hotplate.app.saved_plans.stages import prepare_saved_stage, saved_stage_plan
+from hotplate.app.stages.planning import (
+    PlannedStack,
+    StagePlan,
+    plan_stage,
+    plan_stage_deletion,
+    reviews_of,
+)
 from hotplate.app.stages.request import (
     StageRequest,
     cloud_of,
@@ -39,7 +46,7 @@ from hotplate.app.stages.request import (
     open_workspace,
     with_authors,
 )
-from hotplate.app.stages.running import approved_stage, run_stage
+from hotplate.app.stages.running import Bind, approved_stage, as_shown, run_stage
 from hotplate.check import Ruleset, check, present
 from hotplate.errors import UsageError
 from hotplate.language.bundle import Bundle
@@ -181,6 +188,13 @@ class Hotplate:
         manner = Manner(_patterns(allow_data_loss), rollback, _seconds(timeout), message)
         saved = read_plan(self._workspace, Path(file))
         with _refusals():
+            if saved.stage is not None:
+                self._refuse_other_place(saved.stage.names.name, saved.stage.state, self._cloud)
+                plan, bind, applied = prepare_saved_stage(
+                    self._workspace, saved, self._cloud, manner
+                )
+                finished = {key: self._described(stack) for key, stack in applied.items()}
+                return finished | self._apply_stage(plan, bodies, bind)
             prepared, target = prepare_saved(self._workspace, saved, self._cloud, manner)
         return {saved.stacks[0].key: self._described(self._apply(prepared, target, bodies).stack)}
 
@@ -251,13 +265,23 @@ class Hotplate:
             found += _findings(check(program, ignore=settings.ignore, ruleset=ruleset), program)
         return list(dict.fromkeys(found))
 
-    def plan_stage(self, stage: str, *stacks: str, project: File = ".") -> dict[str, list[Change]]:
-        """What `up_stage` would change, by each stack's name in the file. Raises `CheckError`."""
+    def plan_stage(
+        self, stage: str, *stacks: str, project: File = ".", out: File | None = None
+    ) -> dict[str, list[Change]]:
+        """What `up_stage` would change, by each stack's name in the file. Raises `CheckError`.
+
+        It saves the plan in `out`, for `apply`.
+        """
         with _refusals():
             request = self._stage_request(stage, stacks, project, Request())
+            request = request if out is None else with_authors(request, None)
             plan = plan_stage(self._workspace, request, self._cloud)
             for each in plan.stacks:
                 refuse_if_doomed(each.prepared)
+        if out is not None:
+            state = None if self._rehearses else self._stage(stage, project)[1].state
+            saved = saved_stage_plan(self._workspace, plan, reviews_of(plan), self._cloud, state)
+            write_plan(self._workspace, Path(out), saved)
         return {each.key: _changes(each.prepared.plan.changes) for each in plan.stacks}
 
     def up_stage(
@@ -299,18 +323,22 @@ class Hotplate:
         settings = settings_for(os.fspath(project))
         stage = settings.stage(name)
         if not self._rehearses:
-            has_own_state = stage.state not in (None, self._workspace.database_url)
-            if has_own_state or cloud_of(stage, self._cloud) != self._cloud:
-                advice = f"Use Hotplate.on_stage({name!r})."
-                raise UsageError(f"the stage {name} has another cloud or state", advice)
+            self._refuse_other_place(name, stage.state, cloud_of(stage, self._cloud))
         return settings, stage
+
+    def _refuse_other_place(self, stage: str, state: str | None, cloud: CloudChoice) -> None:
+        if state not in (None, self._workspace.database_url) or cloud != self._cloud:
+            advice = f"Use Hotplate.on_stage({stage!r})."
+            raise UsageError(f"the stage {stage} has another cloud or state", advice)
 
     def _stage_request(
         self, stage: str, stacks: Sequence[str], project: File, common: Request
     ) -> StageRequest:
         return load_stage(*self._stage(stage, project), stacks, self._workspace.limits, common)
 
-    def _apply_stage(self, plan: StagePlan, bodies: dict[str, Any]) -> dict[str, Stack]:
+    def _apply_stage(
+        self, plan: StagePlan, bodies: dict[str, Any], bind: Bind = as_shown
+    ) -> dict[str, Stack]:
         """Each stack as it ended. It raises for the first that failed by a fault of its own."""
 
         def apply(
@@ -319,7 +347,7 @@ class Hotplate:
             return self._run(prepared, planned.target, bodies, Watchers(None, endpoint, handover))
 
         with LocalEndpoint(self._workspace, logger.warning) as endpoint:
-            results = run_stage(plan, apply)
+            results = run_stage(plan, apply, bind=bind)
         # A stack that waited for its readers fails with them, so the last to fail is the cause.
         for result in reversed(results.values()):
             if result.error is not None:

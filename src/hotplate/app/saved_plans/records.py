@@ -5,7 +5,7 @@ Only the release that wrote a plan reads it, so these records need no stored for
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +14,10 @@ import msgspec
 from hotplate.address import Address
 from hotplate.app.binding import Shown
 from hotplate.app.review import Review
-from hotplate.app.workspace import Workspace
+from hotplate.app.stages.request import StageNames
+from hotplate.app.stages.shown import ShownStage
+from hotplate.app.workspace import CloudChoice, Workspace
+from hotplate.check.inputs import Places, Reads
 from hotplate.engine.preparing.prepared import PreparedOperation, Request
 from hotplate.errors import HotplateError
 from hotplate.language.diagnostics import Diagnostic
@@ -40,12 +43,18 @@ class ShownPlan(NamedTuple):
     unrepaired: Sequence[str]
 
 
+class Found(NamedTuple):
+    """A stack as a plan found it."""
+
+    stack: Stack  # a new one has version 0, and the id that it will get
+    state_digest: str
+
+
 class SavedStack(NamedTuple):
     """One stack's part of a saved plan."""
 
     key: str  # its name in the project's file, or else its own
-    before: Stack  # as the plan found it. A new one has version 0, and the id that it will get.
-    state_digest: str
+    found: Found
     request: Request  # plans the same again, with no file at hand
     shown: Shown
     # The rest is for showing.
@@ -61,8 +70,40 @@ class SavedStack(NamedTuple):
         assert bundle is not None
         program = Program(bundle, limits)
         return PreparedOperation(
-            self.before, self.action, bundle, self.options, plan, self.warnings, program
+            self.found.stack, self.action, bundle, self.options, plan, self.warnings, program
         )
+
+
+class Source(NamedTuple):
+    """The fields of a `StageStack` that say what it reads from others."""
+
+    reads: Reads
+    places: Places
+
+
+class SavedStage(NamedTuple):
+    """What a stage's plan needs of hotplate.toml, and what it says of the stacks outside it."""
+
+    names: StageNames
+    cloud: CloudChoice
+    state: str | None  # the URL that the stage names
+    sources: Mapping[str, Source]  # by key
+    others: Sequence[Found]  # the stacks that are read, and not planned
+    left: Sequence[Stack]  # as in `StagePlan`
+    behind: Sequence[str]
+
+
+class _PlannedPart(NamedTuple):
+    key: str
+    prepared: PreparedOperation
+
+
+class _PlannedStage(NamedTuple):
+    stage: StageNames
+    stacks: Sequence[_PlannedPart]
+    left: Sequence[Stack]
+    behind: Sequence[str]
+    absent: Sequence[str] = ()
 
 
 class SavedPlan(NamedTuple):
@@ -72,6 +113,13 @@ class SavedPlan(NamedTuple):
     made_at: float
     is_local: bool  # the state was in the home folder, and not at a URL
     stacks: Sequence[SavedStack]  # each after those that it reads
+    stage: SavedStage | None = None
+
+    def as_stage_plan(self, limits: Limits) -> ShownStage:
+        """The plan of a stage as it was shown."""
+        assert self.stage is not None
+        parts = [_PlannedPart(each.key, each.as_planned(limits)) for each in self.stacks]
+        return _PlannedStage(self.stage.names, parts, self.stage.left, self.stage.behind)
 
 
 def write_plan(workspace: Workspace, path: Path, saved: SavedPlan) -> None:
@@ -100,6 +148,8 @@ def _encoded(value: object) -> Any:
         return {_UNKNOWN: value.origin}
     if isinstance(value, Mapping):
         return dict(value)
+    if isinstance(value, Collection):
+        return list(value)
     raise NotImplementedError(f"cannot save a value of type {type(value).__name__}")
 
 

@@ -8,16 +8,13 @@ from collections.abc import Sequence
 
 from hotplate.app.approval import refuse_if_doomed
 from hotplate.app.binding import shown_in
-from hotplate.app.deploy import refuse_if_busy
 from hotplate.app.review import Review
 from hotplate.app.saved_plans.records import SavedPlan, SavedStack, ShownPlan
-from hotplate.app.saved_plans.staleness import state_digest
+from hotplate.app.saved_plans.staleness import found_as
 from hotplate.app.workspace import Workspace
 from hotplate.engine.engine import Engine
 from hotplate.engine.preparing.prepared import PreparedOperation, Request
 from hotplate.language.bundle import Bundle
-from hotplate.state.records import Settings, Stack
-from hotplate.store.store import StalePlanError
 
 
 def saved_plan(workspace: Workspace, stacks: Sequence[SavedStack]) -> SavedPlan:
@@ -29,12 +26,10 @@ def saved_stack(
 ) -> SavedStack:
     """One stack's part. It raises if the operation is sure to fail, or the stack is changing."""
     refuse_if_doomed(prepared)
-    before, digest = _at_rest(engine, prepared)
     plan = ShownPlan(*(getattr(prepared.plan, name) for name in ShownPlan._fields))
     return SavedStack(
         key,
-        before,
-        digest,
+        found_as(engine, prepared.stack),
         _repeatable(request, prepared),
         shown_in(prepared),
         prepared.action,
@@ -43,20 +38,6 @@ def saved_stack(
         prepared.warnings,
         review,
     )
-
-
-def _at_rest(engine: Engine, prepared: PreparedOperation) -> tuple[Stack, str]:
-    """The stack's stored record and its digest, provided that they are what the plan has read."""
-    read = prepared.stack
-    if not read.version:
-        return read._replace(settings=Settings()), ""
-    refuse_if_busy(engine, read)
-    digest = state_digest(engine, stack := engine.store.stack(read.id))
-    now = engine.store.stack(read.id)
-    if (now.version, now.status) != (read.version, read.status):
-        message = f"stack {read.name} has changed while it was being planned"
-        raise StalePlanError(message, "Run the command again.")
-    return stack, digest
 
 
 def _repeatable(request: Request, prepared: PreparedOperation) -> Request:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from enum import Enum, auto
 from typing import NamedTuple
 
-from hotplate.app.saved_plans.records import SavedStack
+from hotplate.app.deploy import refuse_if_busy
+from hotplate.app.saved_plans.records import Found
 from hotplate.engine.engine import Engine
 from hotplate.engine.reading.reader import load_state
 from hotplate.errors import NotFoundError
@@ -14,7 +15,7 @@ from hotplate.language.values import Value
 from hotplate.plan.bounds import digest
 from hotplate.plan.group_state import groups_of
 from hotplate.plan.state_values import root_parameters
-from hotplate.state.records import COMPLETE, CONVERGING, DELETE, SUSPEND, Operation, Stack
+from hotplate.state.records import COMPLETE, CONVERGING, DELETE, SUSPEND, Operation, Settings, Stack
 from hotplate.state.resources import ResourceState
 from hotplate.store.store import StalePlanError, Store
 
@@ -32,23 +33,38 @@ class Standing(NamedTuple):
     progress: Progress
 
 
-def state_digest(engine: Engine, stack: Stack) -> str:
+def found_as(engine: Engine, read: Stack) -> Found:
+    """A stack that a plan has read. It raises if it has changed since, or is changing."""
+    if not read.version:
+        return Found(read._replace(settings=Settings()), "")
+    refuse_if_busy(engine, read)
+    stored = engine.store.stack(read.id)
+    found = Found(stored, _state_digest(engine, stored))
+    now = engine.store.stack(read.id)
+    if (now.version, now.status) != (read.version, read.status):
+        message = f"stack {read.name} has changed while it was being planned"
+        raise StalePlanError(message, "Run the command again.")
+    return found
+
+
+def _state_digest(engine: Engine, stack: Stack) -> str:
     """A digest of all that an operation can change about the stack.
 
     It leaves out what a run that changes nothing leaves behind: its number, its revision's number
     and folder, and the statuses of a check or a snapshot.
     """
-    if not stack.version:
-        return ""
     store = engine.store
     state = load_state(store, stack)
     program = Program(store.bundle(stack.id, stack.revision), engine.limits)
-    settings = stack.settings.evolve(ignored_codes=())
+    settings = stack.settings.evolve(
+        ignored_codes=(), membership=None, policy_files={}, signal_host=None
+    )
     return digest(
         [
             [stack.status, stack.action == SUSPEND, stack.last_serial, len(stack.moves.entries)],
             [rule.dump() for rule in stack.protection.rules],
             settings.dump(),
+            sorted(stack.settings.policy_files.values()),  # their names depend on the folder
             dict(root_parameters(program)),
             store.outputs(stack.id).values,
             groups_of(state),
@@ -63,9 +79,10 @@ def _facts(row: ResourceState) -> Value:
     return facts if row.nests else [*facts, row.updated_at, row.intent, row.contents.properties]
 
 
-def standing_of(engine: Engine, plan_id: str, saved: SavedStack) -> Standing:
+def standing_of(engine: Engine, plan_id: str, found: Found) -> Standing:
     """The stack as it is now. It raises if anything but this plan has changed it."""
-    store, before = engine.store, saved.before
+    store, before = engine.store, found.stack
+    refuse_if_busy(engine, before)
     stack = store.find(before.name, before.project_id)
     if stack is None and not before.version and not _has_existed(store, before):
         return Standing(before, Progress.NOT_BEGUN)
@@ -77,7 +94,7 @@ def standing_of(engine: Engine, plan_id: str, saved: SavedStack) -> Standing:
     last = next((each for each in reversed(since) if each.action in (*CONVERGING, DELETE)), None)
     if last is not None and _applies(last, plan_id):
         return Standing(stack, Progress.APPLIED if last.status == COMPLETE else Progress.BEGUN)
-    if state_digest(engine, stack) != saved.state_digest:
+    if _state_digest(engine, stack) != found.state_digest:
         raise _stale(before, f"it has changed since the plan was made{_by_whom(last)}")
     return Standing(stack, Progress.NOT_BEGUN)
 

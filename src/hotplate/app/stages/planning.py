@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from hotplate.app import deploy
+from hotplate.app.review import Review, review
 from hotplate.app.stages.deployed import DeployedStage, as_member
 from hotplate.app.stages.inputs import (
     Input,
@@ -49,6 +50,14 @@ class StagePlan(NamedTuple):
     absent: Sequence[str] = ()  # the keys of those that a delete does not find
     # The keys of the stacks outside this plan that read one which it changes.
     behind: Sequence[str] = ()
+
+
+def reviews_of(plan: StagePlan) -> dict[str, Review]:
+    """The remarks on each stack's plan, by its key."""
+    return {
+        each.key: review(each.target.engine, each.target.transport, each.prepared)
+        for each in plan.stacks
+    }
 
 
 def plan_stage(

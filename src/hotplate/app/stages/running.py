@@ -13,6 +13,7 @@ from hotplate.app.binding import held_to, shown_in
 from hotplate.app.stages.deployed import as_member
 from hotplate.app.stages.inputs import bundle_with, stored_input
 from hotplate.app.stages.planning import PlannedStack, StagePlan
+from hotplate.app.stages.shown import ShownStage
 from hotplate.engine.preparing.prepared import PreparedOperation
 from hotplate.engine.run import Outcome
 from hotplate.engine.runtime.handover import Handover
@@ -44,7 +45,7 @@ def patterns_for(key: str, patterns: Sequence[str]) -> list[str]:
     return [*patterns, *filter(None, own)]
 
 
-def stage_needs(plan: StagePlan, allow_data_loss: Sequence[str] = ()) -> list[Need]:
+def stage_needs(plan: ShownStage, allow_data_loss: Sequence[str] = ()) -> list[Need]:
     """The losses that neither a plain yes nor one of these patterns covers, in all stacks."""
     return [
         need._replace(reason=f"of {each.key} {need.reason}")
