@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from hotplate.catalog import Property, ResourceType, resource_type, type_names
+from hotplate.catalog.descriptions import Descriptions, descriptions_of
 from hotplate.cli.options import format_option
 from hotplate.cli.terminal import paint, say, say_json, table
 from hotplate.errors import NotFoundError
@@ -40,7 +41,8 @@ def types(name: str | None, format: str) -> None:
         raise NotFoundError(f"there is no resource type {name}", advice)
     elif format == "json":
         schemas = {key: kind.raw.get(key, {}) for key in ("properties", "attributes")}
-        say_json({**_overview(kind.name, kind), **schemas})
+        words = descriptions_of(kind.name)._asdict()
+        say_json({**_overview(kind.name, kind), **schemas, "descriptions": words})
     else:
         say(*_description(kind))
 
@@ -57,22 +59,36 @@ def _description(kind: ResourceType) -> Iterator[str]:
     overview = _overview(kind.name, kind)
     deployable = "deployable" if overview["deployable"] else "not deployable"
     yield f"{paint(kind.name, bold=True)} ({overview['support']}, {deployable})"
-    if properties := list(_property_rows(kind.properties)):
+    words = descriptions_of(kind.name)
+    if words.summary:
+        yield words.summary
+    if properties := list(_property_rows(kind.properties, words)):
         yield from ("", *table(["PROPERTY", "TYPE", "NOTES"], properties))
-    if attributes := [[name, describe(each.type)] for name, each in kind.attributes.items()]:
-        yield from ("", *table(["ATTRIBUTE", "TYPE"], attributes))
+    attributes = [
+        [name, describe(each.type), words.of_attribute(name)]
+        for name, each in kind.attributes.items()
+    ]
+    if attributes:
+        yield from ("", *table(["ATTRIBUTE", "TYPE", "NOTES"], attributes))
 
 
-def _property_rows(schema: Mapping[str, Property], indent: str = "") -> Iterator[list[str]]:
+def _property_rows(
+    schema: Mapping[str, Property], words: Descriptions, above: tuple[str, ...] = ()
+) -> Iterator[list[str]]:
     translations = getattr(schema, "translations", {})
     for name, each in schema.items():
         notes = list(_notes(each))
         if (retired := translations.get(name)) and retired.new_name:
             notes = [f"retired: use {retired.new_name}"]
         kind = f"list of {each.items.kind}" if each.items else each.kind
-        yield [indent + name, kind, "; ".join(notes)]
+        text, facts = words.of_property((*above, name)), "; ".join(notes)
+        yield [
+            "  " * len(above) + name,
+            kind,
+            f"{text} ({facts})" if text and facts else text or facts,
+        ]
         if inner := (each.items or each).schema:
-            yield from _property_rows(inner, indent + "  ")
+            yield from _property_rows(inner, words, (*above, name))
 
 
 def _notes(schema: Property) -> Iterator[str]:

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from hotplate.catalog import Property, ResourceType, resource_type, type_names
+from hotplate.catalog.descriptions import descriptions_of
 from hotplate.drivers.base import Driver, Effect
 from hotplate.editor.places import Place, Step
 from hotplate.editor.project import FileContext
@@ -144,7 +145,8 @@ def attributes(kind: ResourceType) -> Iterator[Symbol]:
     for name, each in kind.attributes.items():
         live = each.live and "It changes by itself, and is read anew in every operation."
         offered = each.support.status != "HIDDEN"
-        yield Symbol(name, "attribute", describe(each.type), _notes(live), offered=offered)
+        notes = _notes(descriptions_of(kind.name).of_attribute(name), live)
+        yield Symbol(name, "attribute", describe(each.type), notes, offered=offered)
 
 
 def properties(
@@ -155,6 +157,7 @@ def properties(
     for name, each in schema.items():
         successor = translations[name].new_name if name in translations else None
         notes = _notes(
+            node and descriptions_of(node.kind.name).of_property((*path, name)),
             each.required and "Required.",
             successor and f"Retired: use {successor}.",
             each.default is not None and f"Default: {show(each.default)}",
@@ -218,6 +221,7 @@ def _resolved_type(node: Node) -> Symbol:
 
 def _built_in(name: str, kind: ResourceType) -> Symbol:
     notes = _notes(
+        descriptions_of(kind.name).summary,
         kind.retired and "Retired: it creates nothing.",
         kind.support.substitute and f"Its successor is {kind.support.substitute}.",
         kind.properties.required and f"Required: {', '.join(kind.properties.required)}",

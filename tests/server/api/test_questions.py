@@ -83,3 +83,11 @@ def test_every_version_lists_its_functions(api):
             listed = api.get(f"/template_versions/{name}/functions", with_condition_func=True)
             assert all(function["description"] for function in listed["template_functions"])
     api.call("GET", "/template_versions/nothing/functions", expect=404)
+
+
+def test_a_type_comes_with_its_descriptions(api):
+    shown = api.get("/resource_types/OS::Neutron::Subnet", with_description=True)
+    pool = shown["properties"]["allocation_pools"]["schema"]["*"]["schema"]
+    assert shown["description"].startswith("A range of addresses")
+    assert pool["end"]["description"] == "The last address of the pool."
+    assert shown["attributes"]["cidr"]["description"] == "The range of addresses."

@@ -7,7 +7,8 @@ from importlib.metadata import version
 
 import regex
 
-from hotplate.catalog import ResourceType, resource_type
+from hotplate.catalog import PropertyPath, ResourceType, resource_type
+from hotplate.catalog.descriptions import Descriptions, descriptions_of
 from hotplate.language.functions.summaries import SUMMARIES
 from hotplate.language.versions import ALIASES, LATEST, VERSIONS, Version
 from hotplate.server.api.call import Call, Json
@@ -70,7 +71,10 @@ def list_types(call: Call) -> Json:
     ]
     names = _matching(call.value("name") or "", names)
     if call.flag("with_description"):
-        return {"resource_types": [{"resource_type": name, "description": ""} for name in names]}
+        described = [
+            {"resource_type": name, "description": descriptions_of(name).summary} for name in names
+        ]
+        return {"resource_types": described}
     return {"resource_types": names}
 
 
@@ -104,17 +108,24 @@ def _current(entries: Mapping[str, Json]) -> dict[str, Json]:
 
 @routes.add("GET", "/resource_types/{type_name}", Role.READER)
 def show_type(call: Call) -> Json:
-    raw = _kind(call).raw
+    kind = _kind(call)
+    raw, words = kind.raw, descriptions_of(kind.name)
     shown = {
         "resource_type": call["type_name"],
         "support_status": _support(raw["support"]),
-        "properties": {name: _property(each) for name, each in _current(raw["properties"]).items()},
+        "properties": {
+            name: _property(each, words, (name,))
+            for name, each in _current(raw["properties"]).items()
+        },
         "attributes": {
-            name: {"description": "", **({"type": each["type"]} if each["type"] else {})}
+            name: {
+                "description": words.of_attribute(name),
+                **({"type": each["type"]} if each["type"] else {}),
+            }
             for name, each in _current(raw["attributes"]).items()
         },
     }
-    return {**shown, "description": ""} if call.flag("with_description") else shown
+    return {**shown, "description": words.summary} if call.flag("with_description") else shown
 
 
 def _support(raw: Json) -> Json:
@@ -123,12 +134,16 @@ def _support(raw: Json) -> Json:
     return {**status, "message": None, "previous_status": previous}
 
 
-def _property(raw: Json) -> Json:
+def _property(raw: Json, words: Descriptions, path: PropertyPath) -> Json:
     flags = {name: raw.get(name, False) for name in ("required", "update_allowed", "immutable")}
     shown: Json = {key: raw[key] for key in ("type", "default", "constraints") if key in raw}
-    if inner := {"*": raw["items"]} if "items" in raw else raw.get("schema"):
-        shown["schema"] = {name: _property(each) for name, each in inner.items()}
-    return {"description": "", **shown, **flags}
+    if "items" in raw:
+        shown["schema"] = {"*": _property(raw["items"], words, (*path, 0))}
+    elif inner := raw.get("schema"):
+        shown["schema"] = {
+            name: _property(each, words, (*path, name)) for name, each in inner.items()
+        }
+    return {"description": words.of_property(path), **shown, **flags}
 
 
 @routes.add("GET", "/resource_types/{type_name}/template", Role.MEMBER)
