@@ -137,7 +137,8 @@ class Vnf:
         described = {
             "name": name,
             "made by": self._born.setdefault(resource["physical_resource_id"], step),
-            "parent made by": parent and self._born.setdefault(parent, step),
+            # A resource's name is unique only in its stack, which `heal_all` makes anew.
+            "parent made by": parent and self._born.setdefault((self.stack, parent), step),
             "required by": sorted(resource["required_by"]),
         }
         if resource["resource_type"] == "OS::Neutron::Port":
