@@ -19,13 +19,8 @@ from hotplate.store.tables import trusts
 from tests.support.api_templates import EMPTY, VALUE, one
 from tests.support.clouds import lab_cloud
 from tests.support.command import until
-from tests.support.serving import Api, serving
+from tests.support.serving import Api, as_user, give_back_trusts, serving_the_lab
 
-STACK_DOMAIN = {
-    "stack_domain": "heat",
-    "stack_domain_admin": "heat_domain_admin",
-    "stack_domain_admin_password": "secret",
-}
 WAIT = """
 heat_template_version: wallaby
 resources:
@@ -42,27 +37,9 @@ def clouds(lab):
 
 
 @pytest.fixture(scope="module")
-def service(lab, clouds, tmp_path_factory):
-    home = tmp_path_factory.mktemp("keystone")
-    account = {**clouds["demo"]["auth"], "username": "heat", "project_name": "service"}
-    own = {"service": {**clouds["demo"], "auth": account}}
-    (home / "clouds.yaml").write_text(json.dumps({"clouds": own}))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("OS_CLIENT_CONFIG_FILE", str(home / "clouds.yaml"))
-        with serving(home, "service", **STACK_DOMAIN) as running:
-            patch.undo()
-            yield running
-            give_back_trusts(running)
-
-
-def give_back_trusts(service):
-    with service.store.database.writing() as connection:
-        connection.execute(trusts.update(), {"confirmed_at": 0})
-    service.authority.prune()
-
-
-def as_user(service, session):
-    return Api(service.config.url, session.get_project_id(), session.get_token())
+def service(lab, tmp_path_factory):
+    with serving_the_lab(lab, tmp_path_factory.mktemp("keystone")) as running:
+        yield running
 
 
 @pytest.fixture
