@@ -59,6 +59,12 @@ soak: $(INSTALLED) soak-bucket
 	HOTPLATE_TEST_PAIRS=2000 HOTPLATE_TEST_LAB_PAIRS=100 HOTPLATE_TEST_STRICT=1 $(BIN)/pytest -q \
 		--numprocesses $(WORKERS) tests/updates/test_pairs.py
 
+# The common types on the lab, disguised as Queens, as Yoga and as a flaky cloud. They mostly wait.
+.PHONY: test-clouds
+test-clouds: $(INSTALLED)
+	HOTPLATE_TEST_ALL_CLOUDS=1 HOTPLATE_TEST_STRICT=1 $(BIN)/pytest --numprocesses $(or $(JOBS),4) \
+		-rP tests/contract/test_other_clouds.py $(ARGS)
+
 # Heat and hotplate make the same stacks, which must be equal. It needs the lab with its extras.
 parity: $(INSTALLED)
 	HOTPLATE_TEST_STRICT=1 $(BIN)/pytest -m parity tests/parity $(ARGS)
@@ -90,6 +96,7 @@ replay: $(INSTALLED)
 
 snapshots: $(INSTALLED)
 	HOTPLATE_TEST_SNAPSHOTS=write $(BIN)/pytest -q tests/check/test_pages.py tests/check/test_corpus.py \
+		tests/drivers/test_requirements.py::test_the_page_is_current \
 		tests/drivers/test_types_page.py tests/docs/test_commands_page.py tests/state/test_forms.py
 
 # Check's benchmark, with two large trees that are fetched once. CI does not run it.

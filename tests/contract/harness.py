@@ -9,6 +9,7 @@ physical id at that address. `group/*` is the address of a scaling group's oldes
     addons:     true if it needs the lab's add-ons, so that `make addons` runs it there
     parity:     false if it is not to be compared with Heat (see tests/parity)
     waits:      true to have each wait and deployment released, as `hotplate signal` does
+    before:     {release: {a.dotted.path into the case: its value on an older cloud, or null}}
     resources:  as in a template
     files:      {name: the resources and other sections of a nested template}
     expect:     {resource: {attribute: value}}; a map may have more keys, a list any order
@@ -100,7 +101,7 @@ class Wire:
         if request.method in ("GET", "HEAD") or response.status >= 400:
             return response
         if request.method == "POST":
-            self.created += [(request, id) for id in _ids_in(response.body)]
+            self.created += [(request, id) for id in ids_in(response.body)]
         if (request.method, request.service, request.path.count("/")) == ("PUT", SWIFT, 1):
             self.containers.add(request.path)
         key = self._key(request)
@@ -128,7 +129,7 @@ class Wire:
                 body = await cloud.get(request.service, path, microversion=request.microversion)
             except NotFound:
                 return False
-            return bool(_ids_in(body))
+            return bool(ids_in(body))
 
         async def look():
             cloud = Cloud(self.inner)
@@ -139,14 +140,14 @@ class Wire:
         return asyncio.run(look())
 
 
-def _ids_in(body):
+def ids_in(body):
     if isinstance(body, list):
-        return [id for item in body for id in _ids_in(item)]
+        return [id for item in body for id in ids_in(item)]
     if not isinstance(body, dict):
         return []
     if "id" in body:
         return [body["id"]]
-    return _ids_in(*body.values()) if len(body) == 1 else []
+    return ids_in(*body.values()) if len(body) == 1 else []
 
 
 def call(transport, line, json=None, **options):

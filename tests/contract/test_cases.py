@@ -37,28 +37,40 @@ def live_through(case, cloud, fault, folder, calm_updates=False):
     wire.fault = fault
     # The wire breaks only calls that are answered, so none can land late.
     wire.settle_seconds = min(wire.settle_seconds, 0.05)
+    live_on(wire, case, cloud, folder, calm_updates)
+    assert wire.survivors() == []
+
+
+def live_on(wire, case, cloud, folder, calm_updates=False, land_late_calls=lambda: False):
+    """The case's whole life through the wire. Tampering goes straight to the cloud."""
+
+    def up(template, **options):
+        stack.up(template, files=files, **options)
+        if land_late_calls():
+            stack.up(template, files=files)  # which deletes the twins
+
+    fault = wire.fault
     files = {
         name: json.dumps(template_of({}) | sections)
         for name, sections in case.get("files", {}).items()
     }
     with Stack(wire, folder) as stack, stack.releasing() if case.get("waits") else nullcontext():
         resources, expected = case["resources"], case.get("expect", {})
-        stack.up(template_of(resources, expected), files=files)
+        up(template_of(resources, expected))
         check(stack, expected)
         wire.fault = None if calm_updates else fault
         if tamper(stack, cloud, case.get("tamper", [])):
-            stack.up(template_of(resources, expected), repair=True, files=files)
+            up(template_of(resources, expected), repair=True)
             check(stack, expected)
         for step in case.get("updates", ()):
             before, resources = stack.ids(), updated(resources, step.get("set", {}))
-            stack.up(template_of(resources, step.get("expect")), files=files)
+            up(template_of(resources, step.get("expect")))
             if "signal" in step:
                 stack.signal(step["signal"])
             replaced = [name for name, id in stack.ids().items() if id != before.get(name, id)]
             assert sorted(replaced) == sorted(step.get("replaced", ()))
             check(stack, step.get("expect", {}))
         wire.fault = fault
-    assert wire.survivors() == []
 
 
 def check(stack, expected):

@@ -292,9 +292,10 @@ async def detach(cloud: Cloud, server_id: str, volume_id: str) -> None:
     if volume is None:
         return
     if is_attached(volume, server_id) or await _is_kept_on_shelf(cloud, server_id, volume_id):
-        path = attachments_of(server_id).path_to(volume_id)
+        attachments = attachments_of(server_id)
+        path, version = attachments.path_to(volume_id), attachments.microversion
         try:
-            call = partial(cloud.request, "compute", "DELETE", path)
+            call = partial(cloud.request, "compute", "DELETE", path, microversion=version)
             await _in_turn_on_volume(cloud, server_id, volume_id, call)
         except NotFound:
             return

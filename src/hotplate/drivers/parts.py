@@ -85,10 +85,7 @@ class ExtraSpecs(Entries):
     segment: str
 
     async def live(self, resource: Resource, item: Json) -> Json:
-        if "extra_specs" not in item:  # a flavor has them only since Rocky
-            path = self.collection_path + path_of(item["id"], self.segment)
-            item = await resource.host.cloud.get(self.service, path)
-        return dict(item["extra_specs"] or {})
+        return dict(item.get("extra_specs") or {})
 
     async def put(self, cloud: Cloud, id: str, entries: Json) -> None:
         path = self.collection_path + path_of(id, self.segment)

@@ -132,7 +132,6 @@ def _has_typed_disk(mapping: Value) -> bool:
 _NETWORK = [
     _given(_DNS, "dns_domain"),
     _set(_PORT_SECURITY, "port_security_enabled"),
-    _given(_QOS, "qos_policy"),
     _given(_TAGS, "tags"),
     _given(
         _neutron("a network's availability zone hints", "network_availability_zone"),
@@ -155,7 +154,7 @@ REQUIREMENTS: Mapping[str, Sequence[Requirement]] = {
     "OS::Neutron::FloatingIPPortForward": [
         Requirement(_neutron("port forwarding", "floating-ip-port-forwarding", "Rocky"))
     ],
-    "OS::Neutron::Net": _NETWORK,
+    "OS::Neutron::Net": [*_NETWORK, _given(_QOS, "qos_policy")],
     "OS::Neutron::Port": [
         _given(_DNS, "dns_name"),
         _set(_PORT_SECURITY, "port_security_enabled"),

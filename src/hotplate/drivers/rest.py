@@ -19,6 +19,7 @@ from hotplate.drivers.requirements import unused_features
 from hotplate.language.values import Properties, Value, has_unknown
 
 _LONGEST_DESCRIPTION = 255
+_SETTLES_IN_OLD_FAILURE = 12  # times the cloud's `settle_seconds`
 
 
 @dataclass(frozen=True)
@@ -331,13 +332,16 @@ class RestDriver(Driver):
     async def _until_gone(self, resource: Resource) -> None:
         cloud = resource.host.cloud
         watch = partial(cloud.watch_gone, self.collection_of(resource), self.object_id(resource))
-        left = await watch(lambda item: self.has_failed(item) or self._is_deleted(item))
-        if left is None or self._is_deleted(left):
-            return
-        with suppress(Stalled):  # the failure may be an earlier one, which still shows for a moment
-            await watch(self._is_deleted, patience=cloud.transport.settle_seconds)
-            return
-        raise ResourceError(self.failure(left) + await self.reason(resource))
+        left = await watch(lambda item: True)
+        if left is not None and self.has_failed(left):
+            # That may be an earlier failure, which still shows while the delete is under way.
+            patience = cloud.transport.settle_seconds * _SETTLES_IN_OLD_FAILURE
+            with suppress(Stalled):
+                left = await watch(lambda item: not self.has_failed(item), patience=patience)
+        if left is not None and not (self.has_failed(left) or self._is_deleted(left)):
+            left = await watch(lambda item: self.has_failed(item) or self._is_deleted(item))
+        if left is not None and not self._is_deleted(left):
+            raise ResourceError(self.failure(left) + await self.reason(resource))
 
     def _is_deleted(self, item: Json) -> bool:
         return item.get(self.status_field) == "DELETED"

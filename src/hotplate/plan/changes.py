@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence, Set
 from typing import NamedTuple
 
 from hotplate.address import Address
+from hotplate.cloud.features import Feature
 from hotplate.drivers.base import Casualty, Loss
 from hotplate.language.diagnostics import Diagnostic, Span
 from hotplate.language.values import Properties, Value
@@ -126,6 +127,7 @@ class Plan(NamedTuple):
     replace: Mapping[str, int] = {}  # what was asked for, and what is in its way
     also_after: Mapping[str, Sequence[str]] = {}
     named: Sequence[Named] = ()
+    features: Mapping[Feature, Span] = {}  # that the cloud must have, and a place that needs each
     own_names: frozenset[str] = frozenset()  # of the objects that it, or a stack before it, makes
     outputs: Mapping[str, PlannedOutput] = {}  # those that other stacks read
     stranded: Sequence[Obstacle] = ()  # the obstacles that come from those stacks

@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 from hotplate.address import Address
 from hotplate.catalog import named_objects
+from hotplate.cloud.features import Feature
 from hotplate.drivers.base import Driver
 from hotplate.drivers.lookup import IN_DOMAIN
+from hotplate.drivers.requirements import Transition, requirements_of
 from hotplate.language.diagnostics import Diagnostic, Span
 from hotplate.language.program import Program
 from hotplate.language.registry import Registry
@@ -160,6 +162,7 @@ class _Planner:
         self._destroys: set[int] = set()
         self._leaving: set[int] = set()
         self._also_after: dict[str, list[str]] = {}
+        self._features: dict[Feature, Span] = {}
         self._named: dict[tuple[str, str], Named] = {}
         self._wanted: dict[Address, Properties] = {}
         self._transports: dict[str, Span] = {}
@@ -194,6 +197,7 @@ class _Planner:
             claimed=self._claimed,
             replace=self._options.replace,
             also_after=self._also_after,
+            features=self._features,
             named=[each for each in self._named.values() if not self._will_make(each)],
             own_names=frozenset(self._own_names),
             outputs=self._outputs(root) if self._goal.outputs else {},
@@ -486,6 +490,8 @@ class _Planner:
         names = want.properties.get("name"), driver.predict_reference(want.properties)
         self._own_names.update(name for name in names if isinstance(name, str))
         self._claimed |= driver.conflicts(want.properties)
+        if step.certain:
+            self._note_features(node, step, want.properties)
         in_place = step.action == "update" and step.row is not None
         if in_place and step.row is not None:
             objections = driver.objections(step.row.contents.properties, want.properties)
@@ -501,6 +507,15 @@ class _Planner:
             if asked and isinstance(value, str) and value and value not in self._addresses:
                 named = Named(id_kind, value, node.span_at(tuple(path)), Mark.SECRET in trace)
                 self._named.setdefault((id_kind, value), named)
+
+    def _note_features(self, node: Node, step: Step, properties: Properties) -> None:
+        old = step.row.contents.properties if step.row and step.action != "create" else None
+        transition = Transition(properties, old, replaces=step.action == "replace")
+        for feature, name, _ in requirements_of(node.target.name, transition):
+            if feature not in self._features:
+                self._features[feature] = (
+                    node.span_at((name,), key=True) if name else node.type_span
+                )
 
     def _will_make(self, named: Named) -> bool:
         parts = named.kind.startswith("keystone.") and IN_DOMAIN.fullmatch(named.name)

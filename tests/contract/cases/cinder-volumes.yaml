@@ -2,6 +2,8 @@ about: Volumes that boot a server, are attached to it, and grow there.
 parity:
   wait: 5  # Neutron tells Nova of a floating IP in its own time
   ignore: [floating.show]  # null in Heat
+before:
+  Ussuri: {updates.1: null}  # the boot volume cannot be spared
 resources:
   root:
     type: OS::Cinder::Volume

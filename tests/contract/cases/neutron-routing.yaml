@@ -1,6 +1,8 @@
 about: Routes, a gateway and an interface that are resources of their own, and a forwarded port.
 parity:
   ignore: [forward.show]  # null in Heat
+before:
+  Rocky: {resources.forward: null, expect.forward: null, tamper.1: null, updates.0.set.forward: null, updates.0.expect.forward: null}
 resources:
   net: {type: OS::Neutron::Net}
   subnet:

@@ -3,6 +3,13 @@ parity:
   ignore:
   - key.show.id  # a serial number
   - server.show.description  # our token; null in Heat
+before:
+  Rocky: {resources.group.properties.rules: null, expect.group.show.policy: null}
+  Stein: {expect.server.show.server_groups: null}
+  Zed:
+    resources.key.properties.name: contract-key
+    expect.key.show.name: null
+    expect.server.show.key_name: null
 resources:
   key:
     type: OS::Nova::KeyPair

@@ -1,5 +1,8 @@
 about: A load balancer with every kind of part, whose changes have to take turns.
 extras: true
+before:
+  Stein: {resources.member.properties.tags: null, expect.member.show.tags: null}
+  Train: {resources.listener.properties.allowed_cidrs: null}
 resources:
   net: {type: OS::Neutron::Net}
   subnet:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import ClassVar
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.transport import Collection, Json
+from hotplate.cloud.transport import Collection, Forbidden, Json
 from hotplate.drivers.base import Resource
 from hotplate.drivers.lookup import KINDS
 from hotplate.drivers.parts import Assembled, ExtraSpecs, Members
@@ -72,6 +73,10 @@ class Flavor(Assembled, type="OS::Nova::Flavor"):
 
     async def fetch(self, resource: Resource) -> Json | None:
         item = await super().fetch(resource)
+        if item and "extra_specs" not in item:  # before Rocky, or where a policy hides them
+            with suppress(Forbidden):
+                path = FLAVORS.path_to(item["id"], "os-extra_specs")
+                item |= await resource.host.cloud.get("compute", path)
         return item and item | {"swap": item["swap"] or 0}  # none is "" before version 2.75
 
 

@@ -39,6 +39,15 @@ class ServerGroup(Assembled, type="OS::Nova::ServerGroup"):
         policy = fields.get("policy") or fields["policies"][0]  # the latter before Rocky
         return super().key_of(resource, fields | {"policy": policy})
 
+    async def _matching(self, resource: Resource) -> list[str]:
+        """This list has no link to its next page: only a page with nothing new tells the end."""
+        groups: dict[str, Json] = {}
+        while True:
+            page = await resource.host.cloud.search(self.collection, {"offset": len(groups)})
+            if all(each["id"] in groups for each in page):
+                return [id for id, each in groups.items() if self._matches(resource, each)]
+            groups |= {each["id"]: each for each in page}
+
     async def send(self, resource: Resource, method: str, path: str, body: Json | None) -> Any:
         if method != "POST" or body is None:
             return await super().send(resource, method, path, body)

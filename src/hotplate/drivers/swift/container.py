@@ -197,24 +197,22 @@ async def _try_deleting(resource: Resource, name: str) -> bool | None:
 
 
 async def _purge(resource: Resource, container: str) -> None:
-    """Delete every object that is listed, a page at a time."""
-    cloud, last, count = resource.host.cloud, "", 0
-    while names := await _names_in(cloud, container, after=last):
+    """Delete what is listed, a page at a time, until the listing no longer changes."""
+    cloud, count = resource.host.cloud, 0
+    previous: list[str] = []
+    while (names := await _names_in(cloud, container)) != previous:
         for name in names:
             if await cloud.delete(SWIFT, object_path(container, name)):
                 count += 1
                 if count % _OBJECTS_PER_NOTE == 0:
                     resource.host.note(resource, f"Deleted {count:,} of its objects so far")
-        if names[-1] <= last:  # the marker is ignored
-            return
-        last = names[-1]
+        previous = names
 
 
-async def _names_in(cloud: Cloud, container: str, after: str = "") -> list[str]:
-    """One page of the container's listing."""
-    params = {"format": "json"} | ({"marker": after} if after else {})
+async def _names_in(cloud: Cloud, container: str) -> list[str]:
+    """The first page of the container's listing."""
     with suppress(NotFound):
-        listed = await cloud.list(SWIFT, path_of(container), None, params=params)
+        listed = await cloud.list(SWIFT, path_of(container), None, params={"format": "json"})
         return [each["name"] for each in listed]
     return []
 

@@ -17,6 +17,7 @@ from hotplate.engine.operations.adopt import Entry, sealed
 from hotplate.engine.operations.move import relocate_all
 from hotplate.engine.preparing import declared
 from hotplate.engine.preparing.adoptions import adopted_before, refused_adoptions, still_to_adopt
+from hotplate.engine.preparing.features import missing_features
 from hotplate.engine.preparing.going_back import (
     as_restore,
     back_to,
@@ -194,11 +195,7 @@ class Preparer:
         if not request.only_plan:
             unserved = await unserved_transports(stack, program, plan, cloud, endpoint)
             refuse_if_unheard(stack, program, plan, endpoint)
-        if (
-            faults := plan.faults
-            or unserved
-            or await missing_objects(self._reader.cloud, plan.named)
-        ):
+        if faults := plan.faults or unserved or await _lacking(self._reader.cloud, plan):
             raise RefusedError([*faults, *findings], program)
         if previous is not None and plan.destroys and not request.unattended:
             plan = await self._with_fallbacks(plan, program, previous, options)
@@ -382,7 +379,7 @@ class Preparer:
         plan, options = await self._plan_with_moves(program, previous, options)
         plan = with_verdicts(plan, self._ruleset, self._limits)
         # An image or a network that the revision names may have been deleted since.
-        faults = plan.faults or await missing_objects(self._reader.cloud, plan.named)
+        faults = plan.faults or await _lacking(self._reader.cloud, plan)
         plan = as_restore(await with_losses(self._reader, plan), options.restore)
         prepared = PreparedOperation(stack, action, revision, options, plan, faults)
         return self._completed(prepared, program, previous)
@@ -492,6 +489,11 @@ class Preparer:
         except TemplateError as error:
             raise RefusedError(error.diagnostics, program) from None
         return await with_turns(reader.cloud, plan, self._state)
+
+
+async def _lacking(cloud: Cloud, plan: Plan) -> list[Diagnostic]:
+    """What the plan needs, and the cloud does not have."""
+    return await missing_features(cloud, plan) or await missing_objects(cloud, plan.named)
 
 
 async def missing_objects(cloud: Cloud, named: Sequence[Named]) -> list[Diagnostic]:

@@ -148,7 +148,9 @@ def _update(call: Call, id: str, volume_id: str) -> Response:
 @service.route("DELETE", "/servers/{id}/os-volume_attachments/{volume_id}")
 def _detach(call: Call, id: str, volume_id: str) -> Response:
     server, volume = call.need(SERVER, id), call.need(VOLUME, volume_id)
-    need_state(server, "detach_volume", *_ATTACHABLE)
+    # A shelved server lets go of a volume only since microversion 2.20.
+    allowed = (each for each in _ATTACHABLE if each != _SHELVED or call.request.microversion)
+    need_state(server, "detach_volume", *allowed)
     if _attachment(server, volume_id)["device"] == "/dev/vda" and not server["image"]:
         raise Refusal(400, "Cannot detach a root device volume")
     need_status(volume, "detach", "in-use", *(["reserved"] if server["status"] == _SHELVED else []))

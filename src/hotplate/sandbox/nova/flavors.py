@@ -67,6 +67,11 @@ def _delete(call: Call, id: str) -> Response:
     return Response(202)
 
 
+@service.route("GET", "/flavors/{id}/os-extra_specs")
+def _list_specs(call: Call, id: str) -> Json:
+    return {"extra_specs": call.need(FLAVOR, id)["extra_specs"]}
+
+
 @service.route("POST", "/flavors/{id}/os-extra_specs")
 def _set_specs(call: Call, id: str) -> Json:
     flavor = call.need(FLAVOR, id)
