@@ -1,5 +1,6 @@
 """Ordinary changes that the cloud refuses if they are sent as they stand."""
 
+import asyncio
 import json
 import uuid
 from contextlib import closing
@@ -9,7 +10,8 @@ import yaml
 
 from hotplate.app.approval import approved
 from hotplate.engine.preparing.prepared import RefusedError
-from tests.contract.harness import call, updated
+from hotplate.sandbox import open_sandbox
+from tests.contract.harness import Wire, call, updated
 from tests.support.clouds import lab_cloud
 from tests.support.compute import ref
 from tests.support.world import World
@@ -286,6 +288,30 @@ def test_members_of_a_group_exchange_addresses_under_floating_ips(world):
 
     assert deploy("10.7.0.10", "10.7.0.11") == ["10.7.0.10", "10.7.0.11"]
     assert deploy("10.7.0.11", "10.7.0.10") == ["10.7.0.11", "10.7.0.10"]
+
+
+class Overlaps(Wire):
+    """Notes how many calls that add an interface are under way as each begins."""
+
+    under_way, seen = 0, ()
+
+    async def send(self, request):
+        if not request.path.endswith("/add_router_interface"):
+            return await super().send(request)
+        self.seen, self.under_way = (*self.seen, self.under_way), self.under_way + 1
+        await asyncio.sleep(0.2)
+        self.under_way -= 1
+        return await super().send(request)
+
+
+def test_a_router_gets_its_interfaces_one_at_a_time(tmp_path):
+    resources, wire = without(ROUTED, "port", "fip"), Overlaps(open_sandbox(tmp_path))
+    for name in ("fd60", "fd61"):
+        ends = {"router": ref("router"), "subnet": ref(name)}
+        resources[name] = subnet(f"{name}::/64", ip_version=6)
+        resources[f"{name}_interface"] = resource("Neutron::RouterInterface", **ends)
+    World(tmp_path, wire).deploy(text(resources))
+    assert wire.seen == (0, 0, 0)
 
 
 def test_trunks_exchange_their_subports(world):

@@ -141,8 +141,12 @@ class RouterInterface(Link, type="OS::Neutron::RouterInterface"):
                 raise
 
     async def _call(self, resource: Resource, verb: str) -> None:
-        path = ROUTERS.path_to(resource.driver_data["router"], f"{verb}_router_interface")
-        await resource.host.cloud.put("network", path, resource.driver_data["inside"])
+        cloud, router_id = resource.host.cloud, resource.driver_data["router"]
+        path = ROUTERS.path_to(router_id, f"{verb}_router_interface")
+        # A network's IPv6 subnets share one port of the router. Two calls at once can each make
+        # one, and from then on Neutron refuses the router any other interface on that network.
+        async with cloud.lock(("interfaces of", router_id)):
+            await cloud.put("network", path, resource.driver_data["inside"])
 
     async def _rivals(self, resource: Resource) -> list[tuple[Resource, Json]]:
         """The released interfaces that are in this one's way, each with its subnet."""
