@@ -2,10 +2,11 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.transport import Response
+from hotplate.cloud.transport import NotFound, Response
 from hotplate.importing import heat_api
 from tests.support.clouds import lab_cloud
 from tests.support.command import until
@@ -19,9 +20,13 @@ class LabHeat:
         url = heat_api.completed(lab["LAB_HEAT_URL"], cloud.identity.project_id)
         self.transport = cloud.redirected(heat_api.SERVICE, url)
 
-    def call(self, method, path, body=None):
-        request = Cloud(self.transport).request(heat_api.SERVICE, method, path, body)
-        return asyncio.run(request).body
+    def call(self, method, path, body=None, service=heat_api.SERVICE):
+        return asyncio.run(Cloud(self.transport).request(service, method, path, body)).body
+
+    def delete(self, path):
+        with suppress(NotFound):
+            self.call("DELETE", path)
+            until(lambda: time.sleep(1) or self.status(path) == "DELETE_COMPLETE", 600)
 
     def start(self, name, template: Path, parameters):
         """Gives the stack's path. Files are named by URL, as Heat's client sends them."""

@@ -23,6 +23,7 @@ from hotplate.check import Ruleset
 from hotplate.cli import stages
 from hotplate.cli.approval import Consent, consent_options
 from hotplate.cli.boundary import FAILURE
+from hotplate.cli.in_heat import or_in_heat, plan_in_heat
 from hotplate.cli.operating import announced, note_warnings, operate, watch
 from hotplate.cli.options import (
     FILE,
@@ -153,6 +154,7 @@ def _request(
 @message_option
 @report_options
 @pass_workspace
+@or_in_heat(plan_in_heat)
 @or_for_stage(stages.plan)
 def plan(workspace: Workspace, report: Report, out: Path | None, **given: Any) -> None:
     """Show what `up` would change, and change nothing.
@@ -162,6 +164,8 @@ def plan(workspace: Workspace, report: Report, out: Path | None, **given: Any) -
       ? hangs on a value that is not known yet
 
     The exit status is 1 if `up` would refuse the operation, or it is sure to fail.
+
+    With --in-heat, it shows what Heat would do in `openstack stack update`.
     """
     request, target = _request(workspace, PlanOptions(), only_plan=out is None, **given)
     prepared = deploy.prepare_up(*target, request)

@@ -8,9 +8,11 @@ from typing import Any
 import click
 
 from hotplate.app import CloudChoice, Drift, Workspace, lifecycle
+from hotplate.app.in_heat import HeatWorkspace
 from hotplate.app.stages.deployed import DeployedStage, stage_drift
 from hotplate.cli.boundary import FAILURE
 from hotplate.cli.differences import change_lines
+from hotplate.cli.in_heat import or_in_heat
 from hotplate.cli.options import cloud_options, format_option, pass_workspace, stacks_argument
 from hotplate.cli.stage_options import ChosenStage, or_for_stage
 from hotplate.cli.stage_view import left_lines, stage_json
@@ -38,11 +40,19 @@ def _stage_drift(
     _exit_for([each for some in found.values() for each in some], f"--stage {stage}")
 
 
+def _drift_in_heat(workspace: HeatWorkspace, format: str, **_: Any) -> None:
+    _say(found := workspace.drift(), format)
+    if found:
+        note("", f"Drift in {counted(len(found), 'resource')}.")
+        raise click.exceptions.Exit(FAILURE)
+
+
 @click.command()
 @stacks_argument()
 @cloud_options
 @format_option
 @pass_workspace
+@or_in_heat(_drift_in_heat)
 @or_for_stage(_stage_drift)
 def drift(workspace: Workspace, name: str, cloud: CloudChoice, format: str) -> None:
     """Show what was changed or deleted in the cloud, outside hotplate. It changes nothing.
@@ -52,10 +62,7 @@ def drift(workspace: Workspace, name: str, cloud: CloudChoice, format: str) -> N
     stack = workspace.stack(name)
     refuse_if_leased(workspace.store.database, stack.id)  # its work would show as drift
     found = lifecycle.drift(workspace.engine, stack, workspace.cloud(stack, cloud))
-    if format == "json":
-        say_json({"drift": list(map(_as_json, found))})
-    else:
-        say(*drift_lines(found) if found else ["No drift."])
+    _say(found, format)
     _exit_for(found, f"{stack.name} --existing")
 
 
@@ -64,6 +71,13 @@ def _exit_for(found: Sequence[Drift], subject: str) -> None:
         repair = f"hotplate up {subject} --repair"
         note("", f"Drift in {counted(len(found), 'resource')}. `{repair}` undoes it.")
         raise click.exceptions.Exit(FAILURE)
+
+
+def _say(found: Sequence[Drift], format: str) -> None:
+    if format == "json":
+        say_json({"drift": list(map(_as_json, found))})
+    else:
+        say(*drift_lines(found) if found else ["No drift."])
 
 
 def _as_json(found: Drift) -> dict[str, Any]:

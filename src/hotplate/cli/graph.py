@@ -7,6 +7,7 @@ import os
 import click
 
 from hotplate.app import Workspace
+from hotplate.cli.in_heat import or_in_heat
 from hotplate.cli.options import Inputs, formats, input_options, pass_workspace
 from hotplate.cli.stage_options import chosen_stage, stage_option
 from hotplate.cli.terminal import say, say_json
@@ -27,6 +28,7 @@ from hotplate.language.program import Program
 @formats("mermaid", "dot", "html", "json")
 @click.option("--all", "whole", is_flag=True, help="In Mermaid and DOT, draw every group in full.")
 @pass_workspace
+@or_in_heat(stack="subject", has_cloud=False)
 def graph(workspace: Workspace, subject: str, inputs: Inputs, format: str, whole: bool) -> None:
     """Draw the resources of a stack or a template, and their dependencies.
 

@@ -8,6 +8,7 @@ from hotplate.ansible import inventory as hosts
 from hotplate.ansible.formats import FORMATS, as_json, script_variables
 from hotplate.app import CloudChoice, Workspace
 from hotplate.cli.boundary import error_boundary
+from hotplate.cli.in_heat import or_in_heat
 from hotplate.cli.options import cloud_options, formats, pass_workspace, stack_argument
 from hotplate.cli.terminal import counted, note, prepare_streams, say, say_json
 from hotplate.errors import UsageError
@@ -19,6 +20,7 @@ from hotplate.errors import UsageError
 @cloud_options
 @formats(*FORMATS)
 @pass_workspace
+@or_in_heat()
 def inventory(
     workspace: Workspace, name: str, accept: bool, cloud: CloudChoice, format: str
 ) -> None:

@@ -359,7 +359,8 @@ def _declared_lines(declared: Declared) -> Iterator[str]:
 
 def _drift_lines(prepared: PreparedOperation) -> Iterator[str]:
     is_update = prepared.stack.version and prepared.action in (CREATE, UPDATE)
-    if is_update and not prepared.plan.looked_for_drift:
+    # A forecast of Heat's update is not planned to be run, and has no --repair.
+    if is_update and prepared.options.planned and not prepared.plan.looked_for_drift:
         yield paint("This plan has not looked for drift. With --repair, it does.", dim=True)
 
 

@@ -12,6 +12,7 @@ from msgspec.structs import asdict
 
 from hotplate.app import Workspace, load_state
 from hotplate.app.stages.deployed import DeployedStage
+from hotplate.cli.in_heat import or_in_heat
 from hotplate.cli.options import format_option, pass_workspace, stack_argument
 from hotplate.cli.progress import event_line
 from hotplate.cli.reports import (
@@ -149,6 +150,7 @@ def _stack_lines(stack: Stack, report: dict[str, Any]) -> Iterator[str]:
 @stack_argument
 @format_option
 @pass_workspace
+@or_in_heat(has_cloud=False)
 def resources(workspace: Workspace, name: str, format: str) -> None:
     """List a stack's resources, at every depth.
 

@@ -1,4 +1,4 @@
-"""The calls to Heat that taking a stack over needs."""
+"""Single calls to Heat, and the waits that follow them."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import asyncio
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from hotplate.address import Address
 from hotplate.catalog import resource_type
@@ -22,13 +23,23 @@ _ABANDON_ATTEMPTS = 4
 _LOOKS_AT_CLEAN_UP = 30  # Heat can drop its clean-up, and the stack is empty all the same
 
 
+class AbandonRefusedError(HotplateError):
+    """Heat does not export or abandon stacks for this user. It keeps the stack."""
+
+
 class NotAbandonedError(HotplateError):
-    """Heat was asked to abandon a stack, and still has it."""
+    """Heat was asked to let go of a stack, and still has it."""
 
 
 class HeatStack(NamedTuple):
     name: str
     id: str
+
+    @classmethod
+    def at(cls, url: str) -> HeatStack:
+        """The stack that one of Heat's links leads to."""
+        *_, name, id = url.split("/")
+        return cls(unquote(name), id)
 
     @property
     def path(self) -> str:
@@ -39,6 +50,18 @@ class State(NamedTuple):
     status: str
     reason: str
     is_listed: bool
+    updated: str | None = None
+    tags: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, shown: Json) -> State:
+        return cls(
+            shown["stack_status"],
+            shown["stack_status_reason"],
+            not shown.get("deletion_time"),
+            shown.get("updated_time"),
+            shown.get("tags") or (),
+        )
 
 
 def completed(url: str, project_id: str) -> str:
@@ -65,8 +88,21 @@ async def state_of(cloud: Cloud, stack: HeatStack) -> State:
         shown = (await cloud.get(SERVICE, stack.path, params={"resolve_outputs": False}))["stack"]
     except NotFound:
         return State("DELETE_COMPLETE", "", is_listed=False)
-    is_listed = not shown.get("deletion_time")
-    return State(shown["stack_status"], shown["stack_status_reason"], is_listed)
+    return State.of(shown)
+
+
+async def all_states(cloud: Cloud) -> dict[str, State]:
+    """The state of each stack of the project at one moment, nested ones included, by its id."""
+    params = {"show_nested": True, "show_hidden": True}
+    listed = await cloud.list(SERVICE, "/stacks", "stacks", params=params)
+    return {each["id"]: State.of(each) for each in listed}
+
+
+async def state_at_rest(cloud: Cloud, stack: HeatStack) -> State:
+    """The stack's state, once Heat is no longer at work on it."""
+    while (state := await state_of(cloud, stack)).status.endswith("IN_PROGRESS"):
+        await cloud.sleep(_LOOK_AGAIN_SECONDS)
+    return state
 
 
 async def outputs_of(cloud: Cloud, stack: HeatStack) -> dict[str, Any]:
@@ -78,13 +114,8 @@ async def export(cloud: Cloud, stack: HeatStack) -> Json:
     try:
         exported: Json = await cloud.get(SERVICE, f"{stack.path}/export")
     except (BadRequest, Forbidden) as error:
-        if isinstance(error, BadRequest) and "not supported" not in error.said:
-            raise
-        raise HotplateError(
-            f"this cloud's Heat does not export stacks to you: {error.said}",
-            "Nothing was changed. Ask its operator to set `enable_stack_abandon = true` in "
-            "heat.conf, and to allow `stacks:export` and `stacks:abandon` in its policy.",
-        ) from None
+        message = f"this cloud's Heat does not export stacks to you: {error.said}"
+        raise AbandonRefusedError(message) from None
     return exported
 
 
@@ -99,8 +130,7 @@ async def wait_until_gone(cloud: Cloud, stack: HeatStack) -> None:
     """Heat shows a stack as deleted first. Only then does it erase its credentials, which can
     fail, and take it off its lists.
     """
-    while (state := await state_of(cloud, stack)).status == "DELETE_IN_PROGRESS":
-        await cloud.sleep(_LOOK_AGAIN_SECONDS)
+    state = await state_at_rest(cloud, stack)
     for _ in range(_LOOKS_AT_CLEAN_UP):
         if state.status != "DELETE_COMPLETE" or not state.is_listed:
             break
@@ -184,7 +214,13 @@ async def _record(cloud: Cloud, kind: str, id: str) -> Json:
 
 
 async def _attributes(cloud: Cloud, holder: Entry, name: str) -> Json:
-    shown = await cloud.get(SERVICE, path_of("stacks", holder.name, holder.id, "resources", name))
+    return await attributes_of(cloud, HeatStack(str(holder.name), str(holder.id)), name)
+
+
+async def attributes_of(cloud: Cloud, stack: HeatStack, name: str, *wanted: str) -> Json:
+    """A resource's attributes. Of a cloud object, Heat gives its fields and only those wanted."""
+    path = stack.path + path_of("resources", name)
+    shown = await cloud.get(SERVICE, path, params={"with_attr": wanted} if wanted else {})
     return dict(shown["resource"].get("attributes") or {})
 
 

@@ -67,6 +67,7 @@ class Goal(NamedTuple):
     previous: Program | None = None  # what it follows now
     exhaustive: bool = False  # list every resource, also of the scopes in which nothing changes
     driver_for: Callable[[str], Driver | None] = driver_of_type  # a forecast of Heat has its own
+    makes_room: bool = True  # as Heat does not: what stands in a change's way changes too
     outputs: Collection[str] = ()  # those to foretell
     coming: frozenset[str] = frozenset()  # the names of objects that other stacks make first
 
@@ -81,6 +82,8 @@ def make_plan(
     while True:
         planner = _Planner(goal._replace(options=options), state, cache, healthy)
         plan = planner.plan()
+        if not goal.makes_room:
+            return plan
         if evicted := planner.evictions(plan):
             replace = {**options.replace, **{str(row.address): row.serial for row in evicted}}
             options = options.evolve(replace=replace)

@@ -61,9 +61,14 @@ def sealed(store: Store, stack_id: str, entries: Mapping[str, Entry]) -> str:
     return b64encode(store.vault.key.seal(plain, stack_id)).decode()
 
 
+def unsealed(store: Store, stack_id: str, options: PlanOptions) -> dict[str, Entry]:
+    """The entries that an adoption was given."""
+    stored = store.vault.key.open(b64decode(options.entries), stack_id)
+    return {address: Entry.load(each) for address, each in stored.items()}
+
+
 async def adopt(context: OperationContext) -> None:
-    stored = context.store.vault.key.open(b64decode(context.options.entries), context.stack.id)
-    entries = {address: Entry.load(each) for address, each in stored.items()}
+    entries = unsealed(context.store, context.stack.id, context.options)
     await _Adoption(context, entries).run()
     # Implicit edges come from a plan, and only a plan of the rows knows every member's name.
     goal = Goal(context.stack, context.program, root_parameters(context.program))
