@@ -109,6 +109,7 @@ class LocalEndpoint(SignalEndpoint):
         super().__init__()
         self._workspace, self._warn = workspace, warn
         self._opened: dict[str, Settings] = {}
+        self._addresses: set[str] = set()
         self._lock = threading.Lock()
         self._closing = ExitStack()
 
@@ -138,7 +139,10 @@ class LocalEndpoint(SignalEndpoint):
         fault = self.distance(stack)
         if fault is None and stack.settings.signal_listen is not None:
             try:
-                self._serve(stack, _bind(stack.settings.signal_listen))
+                # The stacks of a stage may share an address, and its routes serve them all.
+                if (address := stack.settings.signal_listen) not in self._addresses:
+                    self._serve(stack, _bind(address))
+                    self._addresses.add(address)
             except ListenError as error:
                 fault = error.message
             else:

@@ -21,9 +21,9 @@ _MENTIONING = (
 
 
 class Reading(NamedTuple):
-    """One output, and the name of a stack that reads it."""
+    """One output, and a stack that reads it."""
 
-    reader: str
+    reader: Stack
     output: str
 
 
@@ -32,10 +32,9 @@ def readings_of(connection: Transaction, stack: Stack) -> list[Reading]:
         return []
     sought = {"project": stack.project_id, "pattern": f'%"{stack.name}"%'}
     others = (Stack(*found) for found in connection.execute(_MENTIONING, sought))
-    readings = (
-        Reading(other.name, link.output)
+    return [
+        Reading(other, output)
         for other in others
-        for link in other.links
-        if link.stack == stack.name and other.id != stack.id
-    )
-    return list(dict.fromkeys(readings))
+        for output in sorted({link.output for link in other.links if link.stack == stack.name})
+        if other.id != stack.id
+    ]

@@ -21,6 +21,7 @@ from hotplate.cloud.transport import Transport
 from hotplate.engine.engine import Engine
 from hotplate.engine.preparing.prepared import PreparedOperation
 from hotplate.engine.preparing.preparer import new_stack
+from hotplate.engine.preparing.readers import left_standing
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.values import has_unknown
 from hotplate.state.options import PlanOptions
@@ -139,15 +140,22 @@ def _with_readers(stacks: Sequence[PlannedStack]) -> list[PlannedStack]:
             # It has stopped reading that one. If that one reads it now, they cannot both wait.
             if key not in reachable([each.key], readers.__getitem__):
                 readers[key].append(each.key)
-    moving = {
-        each.key for each in stacks if each.target.stack.version and each.prepared.plan.changes
-    }
-    return [
-        each._replace(readers=sorted(moving & reachable(readers[each.key], readers.__getitem__)))
-        if each.prepared.plan.destroys
-        else each
-        for each in stacks
-    ]
+    by_key = {each.key: each for each in stacks}
+    for each in (each for each in stacks if each.prepared.plan.destroys):
+        below = sorted(reachable(readers[each.key], readers.__getitem__))
+        by_key[each.key] = _waiting_for(each, [by_key[key] for key in below])
+    return list(by_key.values())
+
+
+def _waiting_for(planned: PlannedStack, readers: Sequence[PlannedStack]) -> PlannedStack:
+    """A stack that destroys something. It waits for the readers that change, or cannot go on."""
+    prepared, plan = planned.prepared, planned.prepared.plan
+    deployed = [each for each in readers if each.target.stack.version]
+    stuck = [found for each in deployed for found in left_standing(prepared, each.prepared)]
+    return planned._replace(
+        prepared=prepared._replace(plan=plan._replace(obstacles=[*plan.obstacles, *stuck])),
+        readers=[each.key for each in deployed if each.prepared.plan.changes],
+    )
 
 
 def _behind(deployed: DeployedStage, stacks: Sequence[PlannedStack]) -> list[str]:

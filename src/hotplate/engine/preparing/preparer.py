@@ -30,7 +30,7 @@ from hotplate.engine.preparing.going_back import (
 )
 from hotplate.engine.preparing.losses import with_losses
 from hotplate.engine.preparing.prepared import PreparedOperation, RefusedError, Request
-from hotplate.engine.preparing.readers import with_readers_of_all, with_readers_of_lost
+from hotplate.engine.preparing.readers import Readers
 from hotplate.engine.preparing.transports import (
     chosen_signals,
     refuse_if_unheard,
@@ -78,7 +78,6 @@ from hotplate.state.records import (
     Stack,
     StackCloud,
 )
-from hotplate.store.readers import Reading, readings_of
 from hotplate.store.snapshots import parts_of, snapshots_with_data
 from hotplate.store.store import Store
 
@@ -143,16 +142,11 @@ class Preparer:
         self._state = load_state(store, stack)
         self._reader = StateReader(store, stack, self._state, cloud)
         self._writer = StateWriter(stack, self._state, Sink())  # for the operation's moves
-        self._request = Request()
+        self._readers, self._request = Readers(store, stack), Request()
 
     @cached_property
     def _operations(self) -> list[Operation]:
         return self._store.operations(self._stack.id)
-
-    @cached_property
-    def _readings(self) -> list[Reading]:
-        with self._store.database.reading() as connection:
-            return readings_of(connection, self._stack)
 
     def _revision(self, number: int) -> Program:
         return Program(self._store.bundle(self._stack.id, number), self._limits)
@@ -243,11 +237,8 @@ class Preparer:
         """The operation, with what its plan has worked out and what has been loaded for it."""
         options = bare.plan.completing(bare.options).evolve(groups_before=groups_of(self._state))
         bare = bare._replace(options=options, warnings=[*bare.warnings, *bare.plan.warnings])
-        if self._readings:
-            outputs, together = self._store.outputs(self._stack.id), self._request.together
-            plan = with_readers_of_lost(bare.plan, self._stack, self._readings, outputs, together)
-            bare = bare._replace(plan=plan)
-        return bare._replace(program=program, previous=previous, state=self._state)
+        plan = self._readers.against_update(bare.plan, self._state, self._request.together)
+        return bare._replace(plan=plan, program=program, previous=previous, state=self._state)
 
     def _declarations(self, request: Request, *, resumes: bool) -> Declarations:
         """Those of the request or, with none, what the stack has kept of the last ones."""
@@ -343,7 +334,7 @@ class Preparer:
         if revision is None:
             options = options.evolve(empty=True, earlier=Earlier(0))
             plan = await with_losses(self._reader, plan_deletion(self._state, stack, options))
-            plan = with_readers_of_all(plan, stack, self._readings)
+            plan = self._readers.against_deletion(plan)
             return PreparedOperation(
                 stack, ROLLBACK, stack.revision, options, plan, state=self._state
             )
@@ -390,7 +381,7 @@ class Preparer:
         """`together` has the names of the stacks that are deleted first."""
         stack, state = self._stack, self._state
         plan = plan_deletion(state, stack, options)
-        plan = with_readers_of_all(plan, stack, self._readings, together)
+        plan = self._readers.against_deletion(plan, together)
         if not options.abandon:
             plan = await with_losses(self._reader, plan)
             snapshots = snapshots_with_data(self._store, stack.id)
@@ -479,7 +470,7 @@ class Preparer:
         changed = frozenset(name for name, value in parameters.items() if old.get(name) != value)
         exhaustive = bool(self._ruleset.policy_files)
         goal = Goal(reader.stack, program, parameters, given, changed, previous, exhaustive)
-        outputs = {*self._request.outputs, *(each.output for each in self._readings)}
+        outputs = {*self._request.outputs, *self._readers.outputs}
         goal = goal._replace(outputs=outputs, coming=self._request.coming)
         healthy = await reader.health_of_failed()
         try:
