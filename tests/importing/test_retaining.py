@@ -137,6 +137,30 @@ def test_a_delete_that_is_refused_can_be_given_up(world):
     assert (world.heat.restrictions, world.store.stacks()) == ({}, [])
 
 
+def test_a_heat_that_exports_and_does_not_abandon_is_asked_about_again(world):
+    heat = world.heat
+    template = {"heat_template_version": "wallaby", "resources": {"a": {"type": "OS::Heat::None"}}}
+    heat.hold(template, {"a": "a-id"}, {}, {})
+    export = {"id": "old-id", "name": "old", "template": template}
+    exported = Response(200, export | {"resources": {"a": {"resource_id": "a-id"}}})
+    heat.before = lambda request: request.path.endswith("/export") and exported
+    take_over(world)
+    assert [proof.retention is None for proof in world.user.proofs] == [True, False]
+    assert (heat.writes, heat.destroyed) == (["PATCH old", "DELETE old"], [])
+
+
+def test_an_update_that_fails_in_heat_stops_the_import_before_any_delete(world):
+    def fail(request):
+        if world.heat.writes[-1:] == ["PATCH node"]:
+            world.heat.stacks["node"]["status"] = "UPDATE_FAILED"
+
+    world.heat.before = fail
+    for _ in range(2):
+        with pytest.raises(HotplateError, match="node is UPDATE_FAILED"):
+            take_over(world)
+    assert (len(world.heat.alive()), may_change(world)) == (3, False)
+
+
 def test_an_update_that_is_refused_leaves_nothing_to_give_up(world):
     stop_at(world, "PATCH", "old", status=403)
     assert world.store.stacks() == []
