@@ -65,6 +65,16 @@ test-clouds: $(INSTALLED)
 	HOTPLATE_TEST_ALL_CLOUDS=1 HOTPLATE_TEST_STRICT=1 $(BIN)/pytest --numprocesses $(or $(JOBS),4) \
 		-rP tests/contract/test_other_clouds.py $(ARGS)
 
+# Imports from the lab's Heat with abandon refused. COUNT is the size of the workloads' groups.
+.PHONY: test-heat score-heat
+test-heat: $(INSTALLED)
+	HOTPLATE_TEST_HEAT=$(or $(COUNT),2) HOTPLATE_TEST_STRICT=1 $(BIN)/pytest --timeout 0 \
+		tests/importing/test_retaining.py tests/cli/test_import_retaining.py $(ARGS)
+
+# `plan --in-heat` and Heat's dry run, against what the lab's Heat does in each scenario's updates.
+score-heat: $(INSTALLED)
+	eval "$$(tools/lab/lab env)" && $(BIN)/python -m benchmarks.forecast $(ARGS)
+
 # Heat and hotplate make the same stacks, which must be equal. It needs the lab with its extras.
 parity: $(INSTALLED)
 	HOTPLATE_TEST_STRICT=1 $(BIN)/pytest -m parity tests/parity $(ARGS)
