@@ -31,7 +31,7 @@ COMMON = [
     "swift-barbican",
 ]
 SHORT_PASS = [("queens", "nova-server"), ("yoga", "cinder-volumes"), ("flaky", "neutron-core")]
-FULL_PASS = [(cloud, name) for cloud in CLOUDS for name in COMMON]
+FULL_PASS = [(cloud, name) for cloud in sorted(CLOUDS) for name in COMMON]  # the slowest first
 RELEASES = [
     "queens",
     "rocky",

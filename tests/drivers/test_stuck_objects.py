@@ -209,3 +209,10 @@ def test_a_purge_that_gets_nowhere_ends(world):
     world.ask("put", "object-store", "/box/a")
     world.transport.swallow("DELETE object-store /box/a")
     assert "waiting for Swift to see that container 'box' is empty" in failure(world.down())
+
+
+def test_a_name_with_a_slash_is_never_put_into_a_path(world):
+    flavor = {"name": "gpu/large", "ram": 64, "vcpus": 1, "disk": 1}
+    world.ask("post", "compute", "/flavors", {"flavor": flavor})
+    world.deploy(template(server=server(flavor="gpu/large")))
+    assert not [call for call in world.transport.calls if "%2F" in call]

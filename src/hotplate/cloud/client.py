@@ -314,6 +314,11 @@ class Cloud:
             return feature.explain_absence(newest) if is_older else None
         return None if feature.extension in offered else feature.explain_absence()
 
+    async def has_extension(self, alias: str) -> bool:
+        """Whether Neutron has it. One that does not say is taken to have it."""
+        offered = await self._offered("network")
+        return offered is None or alias in offered
+
     async def _offered(self, service: str) -> Set[str] | None:
         discovery = features.DISCOVERIES[service]
         with suppress(LookupError, TypeError, AttributeError):  # it is not the service's document
@@ -352,12 +357,6 @@ class Cloud:
             if key not in answers:
                 answers[key] = await ask()
             return cast(T, answers[key])
-
-    async def has_extension(self, alias: str, service: str = "network") -> bool:
-        extensions = await self.once(
-            service, "/extensions", None, lambda: self.list(service, "/extensions", "extensions")
-        )
-        return any(extension["alias"] == alias for extension in extensions)
 
 
 def _topic(service: str, path: str) -> tuple[str, str]:

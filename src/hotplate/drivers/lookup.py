@@ -218,7 +218,8 @@ async def _look_up(cloud: Cloud, kind_name: str, text: str) -> Json:
     kind = KINDS[kind_name]
     found = None
     if text.strip("."):
-        if kind.any_id or _UUID.fullmatch(text):
+        # No id has a slash, and Apache answers for the service when a path holds a quoted one.
+        if (kind.any_id and "/" not in text) or _UUID.fullmatch(text):
             found = await _by_id(cloud, kind, text)
         found = found or await _by_name(cloud, kind, text)
         if found is None and cloud.identity.kind == "sandbox":

@@ -213,6 +213,10 @@ REQUIREMENTS: Mapping[str, Sequence[Requirement]] = {
     ],
     "OS::Neutron::SubnetPool": [Requirement(_POOLS), _given(_TAGS, "tags")],
     "OS::Neutron::Trunk": [Requirement(_neutron("a trunk", "trunk"))],
+    **{
+        f"OS::Neutron::{name}": [Requirement(_neutron("a VPN", "vpnaas"))]
+        for name in ("IKEPolicy", "IPsecPolicy", "IPsecSiteConnection", "VPNService")
+    },
     "OS::Nova::KeyPair": [
         _given(KEY_NAMES, "name", lambda name: isinstance(name, str) and {"@", "."} & set(name))
     ],
@@ -252,6 +256,7 @@ _SERVICES = {
     "Cinder": "block-storage",
     "Designate": "dns",
     "Glance": "image",
+    "Manila": "shared-file-system",
     "Neutron": "network",
     "Nova": "compute",
     "Octavia": "load-balancer",

@@ -20,6 +20,7 @@ from hotplate.language.values import Value
 KEY_HEADER = "x-container-meta-temp-url-key"
 SANDBOX_ROOT = "/swift/v1/AUTH_"  # below the routes for guests, and before the project's id
 
+_MOST_UNLISTED_VERSIONS = 1000  # so that a store which accepts every delete cannot hold us up
 _EXPIRES = 4_102_444_800  # in 2100. A new URL would change user data, and so replace the server.
 _DIGESTS = ("sha256", "sha512", "sha1")
 _UNVERSIONED = "swift_unversioned"  # in the driver data, where a PUT overwrites the one before
@@ -123,8 +124,9 @@ async def close_place(resource: Resource) -> None:
         for version in versions:
             await cloud.delete(SWIFT, object_path(place.container, version["name"]))
         # Each delete brings back any version that is not listed yet.
-        while await cloud.delete(SWIFT, object_path(place.container, name)):
-            pass
+        for _ in range(_MOST_UNLISTED_VERSIONS):
+            if not await cloud.delete(SWIFT, object_path(place.container, name)):
+                break
     with suppress(Conflict):
         await cloud.delete(SWIFT, path_of(place.container))
     del resource.driver_data["swift"]
