@@ -50,6 +50,8 @@ soak-bucket: $(INSTALLED)
 soak: $(INSTALLED) soak-bucket
 	HOTPLATE_TEST_SEQUENCES=500 $(BIN)/pytest -q --numprocesses $(WORKERS) -m "not s3" \
 		tests/data_loss/test_random_sequences.py
+	HOTPLATE_TEST_PROJECTS=200 $(BIN)/pytest -q --numprocesses $(WORKERS) \
+		tests/plan/test_truth_across_stacks.py tests/data_loss/test_random_projects.py
 	HOTPLATE_TEST_SECRET_TREES=30 $(BIN)/pytest -q --numprocesses $(WORKERS) \
 		tests/secrets/test_no_leaks.py
 	HOTPLATE_TEST_SEEDS="$$(seq 10)" HOTPLATE_TEST_KILLS=50 HOTPLATE_TEST_STRICT=1 $(BIN)/pytest \

@@ -22,6 +22,8 @@ HEAD = '[stages.dev]\nsandbox = true\n\n[stacks.app]\ntemplate = "app.yaml"\n'
         ("inputs.a = { output = 'network' }", "is not STACK.OUTPUT"),
         ("ignore_changes = { a = [1] }", "must be a list of strings"),
         ("moved = { a = 1 }", "must be a table of strings"),
+        ("moved = { 'web/*' = 'vm' }", "must have the same number of *"),
+        ("protect = ['da*']", "must stand for a whole name"),
         ("name = '1st'", "cannot be the name of a stack"),
         ("[stacks.db]\nname = 'db'", "the stack db needs a template"),
         ("[stacks.'a.b']\ntemplate = 'app.yaml'", "cannot be a name"),

@@ -214,7 +214,7 @@ def plan_text(
             _size_lines(review),
             (f"{paint('warning', 'yellow')}: {plain(text)}" for text in plan.unrepaired),
             _quota_lines(review.quotas),
-            _fallback_lines(review),
+            _fallback_lines(review, in_project=prepared.stack.settings.membership is not None),
         ),
         losses=_paragraphs(
             *([] if all_losses else [_local_loss_lines(local)]),
@@ -320,13 +320,14 @@ def _quota_lines(quotas: Sequence[QuotaUse]) -> Iterator[str]:
                 yield "It cannot go in turns: an old one goes only after its successor is made."
 
 
-def _fallback_lines(review: Review) -> Iterator[str]:
+def _fallback_lines(review: Review, *, in_project: bool) -> Iterator[str]:
     for name, old, default in review.fallbacks:
         values = f": {clipped(inline(old))} -> {clipped(inline(default))}" * (default is not None)
         text = f"Parameter {name} is not given again, and falls back to its default{values}"
         yield paint(text, "yellow")
     if review.fallbacks:
-        yield "Give --existing to keep the values that the stack has."
+        keep = "Give them in hotplate.toml" if in_project else "Give --existing"
+        yield f"{keep} to keep the values that the stack has."
 
 
 def _outside_files(prepared: PreparedOperation) -> list[str]:

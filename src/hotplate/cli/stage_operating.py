@@ -28,7 +28,7 @@ from hotplate.cli.operating import (
     warn,
     warnings_of,
 )
-from hotplate.cli.progress import progress
+from hotplate.cli.progress import is_live, progress
 from hotplate.cli.reports import cloud_name
 from hotplate.cli.stage_view import (
     problem_lines,
@@ -39,7 +39,15 @@ from hotplate.cli.stage_view import (
 )
 from hotplate.cli.terminal import duration, note, paint, plain, say, say_json
 from hotplate.plan.changes import Change
-from hotplate.state.records import STACK_TYPE, Event
+from hotplate.state.records import (
+    COMPLETE,
+    FAILED,
+    IN_PROGRESS,
+    STACK_TYPE,
+    STATE_CHANGED,
+    Event,
+    Status,
+)
 from hotplate.store.store import stack_event
 
 
@@ -83,6 +91,7 @@ def apply_stage(
     ) -> Outcome:
         engine, _, transport = planned.target
         listener, rehearsal = partial(listen, planned.key), rehearsals[planned.key]
+        listener([_event(prepared, IN_PROGRESS)])  # the engine tells only of resources
         with rehearsal.running(endpoint) if rehearsal else nullcontext():
             outcome = engine.apply(prepared, transport, Watchers(listener, endpoint, handover))
             listener([stack_event(outcome.stack, time.time())])
@@ -97,8 +106,16 @@ def apply_stage(
     ):
         listen = _under_keys(shown)
         results = run_stage(plan, apply, stopping, bind)
+        if plan.stacks and is_live():  # the tree's top line stands for the stage
+            succeeded = all(each.succeeded for each in results.values())
+            shown([_event(plan.stacks[-1].prepared, COMPLETE if succeeded else FAILED)])
     _note_stand_ins(workspace, plan)
     return results
+
+
+def _event(prepared: PreparedOperation, status: Status) -> Event:
+    stack = prepared.stack._replace(action=prepared.action, status=status, reason=STATE_CHANGED)
+    return stack_event(stack, time.time())
 
 
 def _expected(plan: StagePlan) -> Iterator[Change]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hotplate.check.inputs import OutputRef, Places
 from hotplate.errors import UsageError
@@ -16,6 +16,9 @@ from hotplate.language.values import Value
 from hotplate.project.policy_files import RULE_KEYS, RuleSources, rule_sources
 from hotplate.project.sources import absolute
 from hotplate.project.toml_file import TABLES, TEXT, TEXTS, Key, SettingError, Shape, TomlFile
+
+if TYPE_CHECKING:
+    from hotplate.state.declarations import Declarations
 
 _KEY = re.compile(r"[A-Za-z0-9_-]+")  # of a stage or a stack; a dot would split `STACK.OUTPUT`
 _STACK_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_.-]{0,254}")
@@ -57,7 +60,7 @@ class StackDefinition(NamedTuple):
     reads: Mapping[str, OutputRef]  # by parameter
     variables: Mapping[str, str]  # by parameter
     files: Mapping[str, str]  # by parameter
-    declarations: Mapping[str, Any]  # `moved` and its like, as they are written
+    declarations: Declarations | None  # `moved` and its like, if it has any
     spans: Mapping[str, Span]  # of each key, and of each entry of a table, as in "moved.data"
     span: Span
 
@@ -185,6 +188,7 @@ def _read_stack(
     for name, source in table["inputs"].items():
         [(kind, text)] = source.items()
         sources[kind][name] = text
+    spans = dict(span for at, layer in layers.items() for span in _spans_of(file, at, layer))
     return StackDefinition(
         key,
         table.get("name", f"{stage}-{key}").replace("{stage}", stage),
@@ -194,10 +198,23 @@ def _read_stack(
         {name: OutputRef(*text.split(".", 1)) for name, text in sources["output"].items()},
         sources["env"],
         {name: path(text) for name, text in sources["file"].items()},
-        {name: table[name] for name in _DECLARATIONS if name in table},
-        dict(span for at, layer in layers.items() for span in _spans_of(file, at, layer)),
+        _declarations(table, spans),
+        spans,
         file.span(next(iter(layers))),
     )
+
+
+def _declarations(table: dict[str, Any], spans: Mapping[str, Span]) -> Declarations | None:
+    if not (given := {name: table[name] for name in _DECLARATIONS if name in table}):
+        return None
+    from hotplate.state.declarations import Declarations, validated  # most checks meet none
+
+    places = {
+        key: f"{span.file}:{span.line}"
+        for key, span in spans.items()
+        if key.partition(".")[0] in given
+    }
+    return validated(Declarations(**given, places=places))
 
 
 def _overlaid(layers: Sequence[dict[str, Any]]) -> dict[str, Any]:

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import field
 
+from hotplate.errors import UsageError
+from hotplate.patterns import SNAPSHOT_PREFIX, parse_pattern
 from hotplate.state.forms import Form
 
 IgnoredChanges = Mapping[str, Sequence[str]]  # by pattern: the names of properties
@@ -29,3 +31,54 @@ class Declarations(Form):
         """A message about one entry, which starts with its place."""
         place = self.places.get(f"{section}.{key}") or self.places.get(section)
         return f"{place}: {section}: {text}" if place else f"{section}: {text}"
+
+
+def validated(given: Declarations) -> Declarations:
+    """The declarations, with each address in its one spelling. It raises `UsageError`."""
+
+    def refuse(section: str, key: str, text: str) -> UsageError:
+        return UsageError(given.about(section, key, text))
+
+    def pattern(section: str, key: str, text: str | None = None) -> str:
+        try:
+            parsed = parse_pattern(key if text is None else text)
+        except UsageError as error:
+            raise refuse(section, key, f"{error.message} of addresses") from None
+        if any(
+            "*" in name and name != "*" for name in parsed.removeprefix(SNAPSHOT_PREFIX).split("/")
+        ):
+            raise refuse(section, key, f"in {parsed}, a * must stand for a whole name")
+        return parsed
+
+    def ids(section: str, entries: Mapping[str, str]) -> dict[str, str]:
+        for key, id in entries.items():
+            if not id.isprintable() or not id.strip():
+                raise refuse(section, key, f"{id!r} cannot be the id of a cloud object")
+        return {pattern(section, key): id.strip() for key, id in entries.items()}
+
+    moved = {pattern("moved", old): pattern("moved", old, new) for old, new in given.moved.items()}
+    for old, new in moved.items():
+        if old.count("*") != new.count("*"):
+            raise refuse("moved", old, f"{old} and {new} must have the same number of *")
+        if _comes_back(old, moved):
+            raise refuse("moved", old, f"{old} would end where it began")
+    return given.evolve(
+        moved=moved,
+        adopt=ids("adopt", given.adopt),
+        protect=[pattern("protect", each) for each in given.protect],
+        ignore_changes={
+            pattern("ignore_changes", key): sorted({*names})
+            for key, names in given.ignore_changes.items()
+            if names
+        },
+        allow_data_loss=ids("allow_data_loss", given.allow_data_loss),
+    )
+
+
+def _comes_back(start: str, moved: Mapping[str, str]) -> bool:
+    at = start
+    for _ in moved:
+        at = moved.get(at, "")
+        if at == start:
+            return True
+    return False

@@ -14,7 +14,7 @@ from hotplate.errors import UsageError
 from hotplate.limits import Limits
 from hotplate.project.settings import Settings
 from hotplate.project.stage_sources import load_bundles
-from hotplate.project.stages import StackDefinition, Stage
+from hotplate.project.stages import Stage
 from hotplate.state.declarations import Declarations
 
 
@@ -92,7 +92,8 @@ def load_stage(
     stacks = []
     for key, bundle in load_bundles(stage, wanted, limits, allow_remote=allow_remote).items():
         stack = stage.stacks[key]
-        request = common._replace(bundle=bundle, ignore=ignore, declarations=_declarations(stack))
+        declarations = stack.declarations or Declarations()
+        request = common._replace(bundle=bundle, ignore=ignore, declarations=declarations)
         stacks.append(StageStack(key, request, stack.reads, stack.places, ruleset=ruleset))
     return StageRequest(names_of(project, stage), stacks)
 
@@ -101,12 +102,3 @@ def with_authors(request: StageRequest, message: str | None) -> StageRequest:
     """The request, with its message and each stack's commit, for `history`."""
     stacks = [each._replace(request=with_author(each.request, message)) for each in request.stacks]
     return request._replace(stacks=stacks)
-
-
-def _declarations(stack: StackDefinition) -> Declarations:
-    places = {
-        key: f"{span.file}:{span.line}"
-        for key, span in stack.spans.items()
-        if key.partition(".")[0] in stack.declarations
-    }
-    return Declarations(**stack.declarations, places=places)

@@ -59,7 +59,7 @@ from hotplate.plan.policies import is_retained
 from hotplate.plan.review import marking_fallbacks, with_nothing_forgotten
 from hotplate.plan.stack_state import StackState, driver_of
 from hotplate.plan.state_values import root_parameters
-from hotplate.state.declarations import Declarations
+from hotplate.state.declarations import Declarations, validated
 from hotplate.state.options import Earlier, PlanOptions
 from hotplate.state.records import (
     ADOPT,
@@ -243,7 +243,7 @@ class Preparer:
     def _declarations(self, request: Request, *, resumes: bool) -> Declarations:
         """Those of the request or, with none, what the stack has kept of the last ones."""
         if request.declarations is not None:
-            return declared.validated(request.declarations)
+            return validated(request.declarations)
         stack = self._stack
         kept = Declarations(ignore_changes=stack.settings.ignore_changes)
         # Its process may have died before it had made its moves, or stored its protection.
