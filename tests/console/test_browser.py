@@ -3,11 +3,14 @@
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
+from random import Random
 
 from playwright.sync_api import expect
 
+from hotplate.app.stages.running import approved_stage
 from hotplate.engine.runtime.cancellation import Stop
 from tests.support.browser import card, page_at
+from tests.support.projects import StageOnWorld, random_project
 
 DOOMED = """\
 heat_template_version: wallaby
@@ -130,3 +133,15 @@ def test_ten_thousand_resources_can_be_explored_by_keyboard(world, url):
         expect(page.locator("body")).to_have_css("background-color", "rgb(19, 20, 23)")
         page.get_by_label("Theme: system").press("Enter")
         expect(page.locator("body")).to_have_css("background-color", "rgb(248, 248, 246)")
+
+
+def test_the_stacks_of_a_stage_are_listed_with_what_they_read(world, url):
+    stage, project = StageOnWorld(world), random_project(Random(0))
+    project["b"]["reads"]["label"] = "a"
+    stage.run(approved_stage(stage.plan(project, ["a", "b"])))
+    world.deploy("heat_template_version: wallaby")
+    with page_at(url) as page:
+        listed = page.locator("section", has=page.get_by_role("heading", name="Stage test"))
+        expect(listed.get_by_role("link")).to_have_text(["test-b", "test-a"])
+        expect(listed).to_contain_text("given_label ← test-a.label")
+        expect(page.get_by_role("link", name="demo")).to_be_visible()

@@ -5,8 +5,11 @@ import socket
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
+from hotplate import cli
 from hotplate.app import Workspace
+from hotplate.cloud.transport import Request
 from tests.secrets.oracle import text_in
 from tests.stages.conftest import PASSWORD
 from tests.support.command import hotplate, hotplate_json, spawn, until
@@ -350,3 +353,39 @@ def test_secrets_stay_secret_from_stack_to_stack(chain, monkeypatch):
     everything = "".join([*(each.output for each in said), *stored])
     for secret in (generated, PASSWORD, "from-a-secret-file", "written-in-the-file"):
         assert secret not in everything
+
+
+def test_one_question_covers_the_stage_and_a_loss_needs_its_name(shop, monkeypatch):
+    def answering(text):
+        return CliRunner().invoke(cli.hotplate, ["up", *DEV], input=f"{text}\n")
+
+    monkeypatch.setattr("hotplate.cli.approval.is_terminal", lambda _: True)
+    assert (answering("n").exit_code, statuses()) == (1, {})
+    assert answering("y").stderr.count("Deploy 2 stacks of stage dev?") == 1
+    assert set(statuses().values()) == {"CREATE_COMPLETE"}
+    shop.edit("app.yaml", "  uploads:", "  files:")
+    assert [answering(text).exit_code for text in ("y", "dev")] == [1, 0]
+
+
+def test_drift_is_found_and_repaired_in_any_stack(shop):
+    network = up()["network"]["outputs"]["network_id"]
+    with Workspace.from_environment() as workspace:
+        body = {"network": {"admin_state_up": False}}
+        workspace.sandbox.handle(Request("network", "PUT", f"/networks/{network}", json=body))
+    found = hotplate_json("drift", *DEV, status=1)["stacks"]
+    assert [each["address"] for each in found["network"]["drift"]] == ["network"]
+    assert found["app"] == {"drift": []}
+    up("--repair")
+    hotplate("drift", *DEV)
+
+
+def test_a_stage_keeps_its_stacks_in_its_own_state(chain, postgres_url, monkeypatch):
+    Path("key").write_bytes(b"k" * 32)
+    chain.edit("hotplate.toml", "sandbox = true", f'sandbox = true\nstate = "{postgres_url}"')
+    with monkeypatch.context() as team:
+        team.setenv("HOTPLATE_KEY_FILE", "key")
+        up()
+        assert hotplate("outputs", *DEV, "c", "value").stdout == "abc\n"
+        assert "dev-b reads its output" in hotplate("down", *DEV, "a", "--yes", status=1).stderr
+        assert len(hotplate_json("list", *DEV)) == 4
+    assert statuses() == {}
