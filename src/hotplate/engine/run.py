@@ -115,10 +115,12 @@ class Run:
         deadline, events = now() + (timeout or PATIENCE), 0
         if timeout:
             context.host.cloud.patience = math.inf  # the user has said how long the work may take
-        context.journal.on_change = self._commit_soon
+        pace = context.store.database.pace_seconds
+        if pace < _TICK_SECONDS:  # else a change that nobody waits for goes with the next look
+            context.journal.on_change = self._commit_soon
         while not work.done() and cancellation.stop is None:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._woken.wait(), self._look_seconds)
+                await asyncio.wait_for(self._woken.wait(), max(self._look_seconds, pace))
             if work.done():
                 break
             self._woken.clear()

@@ -51,6 +51,9 @@ class DamagedStoreError(StoreError):
 class Database:
     """The connections to one SQLite file or PostgreSQL database."""
 
+    # Where calls are slow, a run spaces those that nothing waits for by so many seconds.
+    pace_seconds = 0.0
+
     def __init__(self, engine: sa.Engine, label: str) -> None:
         self.engine = engine
         self.label = label

@@ -146,6 +146,10 @@ def _keep(database: Database) -> None:
             if not (leases := dict(_kept[database])):
                 del _kept[database]
                 return
+        # Every write renews its lease, so a busy holder needs no commit from here.
+        lately = time.time() - _RENEW_SECONDS / 2
+        if all(each.renewed_at > lately for each in leases.values()):
+            continue
         try:
             _renew(database, leases)
         except StoreError:

@@ -7,6 +7,7 @@ as the log's next commit, and reach the working copy as anybody's commit does.
 from __future__ import annotations
 
 import logging
+import math
 import os
 import random
 import threading
@@ -29,7 +30,8 @@ from hotplate.store.database import Database, StoreError, conflict_of
 
 logger = logging.getLogger(__name__)
 
-FRESH_SECONDS = 0.25  # for so long after a look at the log, no other is taken
+FRESH_SECONDS = 0.25  # for so long after a look at the log, a read takes no other
+_FRESH_FOR_WRITING_SECONDS = 2.5  # longer, since a commit finds out what it has missed
 CHECKPOINT_COMMITS = 32  # between two checkpoints of a small state
 _CHECKPOINT_BYTES = 2**17  # for each commit between them, beyond which they are spaced further
 _ASK_SECONDS = 2.0  # of lost races, after which a writer asks the others for a turn
@@ -40,6 +42,8 @@ _NEW_KEY = "new key"
 
 class BucketDatabase(Database):
     """The state in a bucket. Its threads take turns on one working copy."""
+
+    pace_seconds = 1.0
 
     def __init__(self, url: str, home: Path, key_file: Path) -> None:
         envelope = Envelope(key_file)
@@ -56,7 +60,7 @@ class BucketDatabase(Database):
         self._now = sa.bindparam("now", callable_=self._bucket.now, type_=sa.Double)
         self._turn = threading.RLock()
         self._in_use: sa.Connection | None = None
-        self._fresh_until = 0.0
+        self._looked_at = -math.inf
         self._given_way_to: str | None = None
         self._refusal: RefusedError | None = None  # to begin the log
         self._checkpoints = ThreadPoolExecutor(1, "checkpoint")
@@ -79,7 +83,7 @@ class BucketDatabase(Database):
             if refusal.code != "AccessDenied":
                 raise
             # With keys that only read, a first `plan` has an empty state all the same.
-            self._refusal, self._fresh_until = refusal, float("inf")
+            self._refusal, self._looked_at = refusal, math.inf
             self._copy.apply([commit])
 
     @contextmanager
@@ -88,7 +92,7 @@ class BucketDatabase(Database):
             if self._in_use is not None:  # by this very thread
                 yield self._in_use
                 return
-            self._catch_up()
+            self._catch_up(FRESH_SECONDS)
             with self._using(self.engine.connect()) as connection:
                 yield connection
 
@@ -97,7 +101,7 @@ class BucketDatabase(Database):
         if self._refusal is not None:
             raise self._refusal
         self._give_way()
-        self._catch_up()
+        self._catch_up(_FRESH_FOR_WRITING_SECONDS)
         with self._recording() as recording:
             notes = recording.info
             notes.pop(_NEW_KEY, None)
@@ -165,17 +169,17 @@ class BucketDatabase(Database):
             self._given_way_to = self._log.waiting
             time.sleep(_GIVE_WAY_SECONDS)
 
-    def _catch_up(self) -> None:
+    def _catch_up(self, unless_within: float) -> None:
         if self._is_closed:  # the thread that renews leases may come late
             raise StoreError(f"the state {self.label} has been closed")
-        if time.monotonic() >= self._fresh_until:
+        if time.monotonic() >= self._looked_at + unless_within:
             self._apply(self._log.read(self._copy.position))
 
     def _apply(self, news: News) -> None:
         if news.checkpoint is not None:
             self._copy.load(news.checkpoint)
         self._copy.apply(news.commits)
-        self._fresh_until = time.monotonic() + FRESH_SECONDS
+        self._looked_at = time.monotonic()
 
     def _checkpoint_if_due(self, number: int) -> None:
         """The writer of every so-manieth commit saves one, so that no two do."""
