@@ -49,9 +49,11 @@ soak-bucket: $(INSTALLED)
 # Recovery at length: more random trees, and more kills. It needs the lab and PostgreSQL too.
 soak: $(INSTALLED) soak-bucket
 	HOTPLATE_TEST_SEQUENCES=500 $(BIN)/pytest -q --numprocesses $(WORKERS) -m "not s3" \
-		tests/data_loss/test_random_sequences.py
+		tests/data_loss/test_random_sequences.py tests/data_loss/test_saved_plans.py
+	HOTPLATE_TEST_SAVED_PLANS=300 $(BIN)/pytest -q --numprocesses $(WORKERS) tests/plan/test_truth.py
 	HOTPLATE_TEST_PROJECTS=200 $(BIN)/pytest -q --numprocesses $(WORKERS) \
-		tests/plan/test_truth_across_stacks.py tests/data_loss/test_random_projects.py
+		tests/plan/test_truth_across_stacks.py tests/data_loss/test_random_projects.py \
+		tests/plan/test_truth_of_saved_stages.py
 	HOTPLATE_TEST_SECRET_TREES=30 $(BIN)/pytest -q --numprocesses $(WORKERS) \
 		tests/secrets/test_no_leaks.py
 	HOTPLATE_TEST_SEEDS="$$(seq 10)" HOTPLATE_TEST_KILLS=50 HOTPLATE_TEST_STRICT=1 $(BIN)/pytest \

@@ -48,6 +48,16 @@ def test_the_exit_status_tells_whether_there_are_changes(tmp_path):
     hotplate(*plan, "--replace", "a", status=1)
 
 
+def test_a_change_to_an_output_alone_counts_and_one_to_a_comment_does_not(tmp_path):
+    main = write(tmp_path, "main.yaml", "outputs: {url: {value: one}}")
+    plan = "plan", "demo", "-t", main, "--detailed-exitcode"
+    up(main)
+    write(tmp_path, "main.yaml", "outputs: {url: {value: one}}  # a comment")
+    hotplate(*plan, status=0)
+    write(tmp_path, "main.yaml", "outputs: {url: {value: two}}")
+    assert "The output url changes." in hotplate(*plan, status=3).stdout
+
+
 def test_a_plan_says_whether_it_has_looked_for_drift(tmp_path):
     up(write(tmp_path, "main.yaml", "resources: {}"))
     for arguments, looked in [([], False), (["--repair"], True)]:

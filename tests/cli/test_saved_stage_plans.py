@@ -114,7 +114,7 @@ def test_if_one_stack_is_stale_none_is_changed(project):
 def test_a_stack_that_is_only_read_binds_the_plan_too(project):
     project.run("up", "--yes")
     project.save("app")
-    hotplate("up", "dev-network", "--existing", "--replace=range", "--yes", status=None)
+    hotplate("protect", "dev-network", "lan")
     assert "stack dev-network is stale" in project.apply(status=1)["error"]["message"]
 
 

@@ -273,6 +273,7 @@ def test_an_ignored_property_is_no_drift_and_outlasts_another_change(world):
         ("Cinder::Volume", {"size": 1}, {"description": "x"}, {"name": "x"}),
         ("Swift::Container", {}, {"X-Container-Meta": {"a": "x"}}, {"X-Container-Read": ".r:*"}),
         ("Swift::Container", {}, {"X-Container-Read": ".r:*"}, {"X-Container-Meta": {"a": "x"}}),
+        ("Aodh::EventAlarm", {"event_type": "x"}, {"description": "x"}, {"severity": "critical"}),
         ("Cinder::VolumeType", {"name": "fast"}, {"metadata": {"a": "x"}}, {"description": "x"}),
     ],
 )

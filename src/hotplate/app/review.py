@@ -41,4 +41,4 @@ def has_changes(prepared: PreparedOperation) -> bool:
     plan, stack, declared = prepared.plan, prepared.stack, prepared.plan.declared
     if not stack.version or stack.status != COMPLETE or plan.changes or prepared.options.moves:
         return True
-    return bool(declared.protects or declared.ignores or declared.heeds)
+    return bool(plan.restated or declared.protects or declared.ignores or declared.heeds)

@@ -211,6 +211,7 @@ def plan_text(
             _outside_lines(prepared),
             _move_lines(prepared),
             _declared_lines(plan.declared),
+            () if plan.changes else _restated_lines(plan.restated),
             _size_lines(review),
             (f"{paint('warning', 'yellow')}: {plain(text)}" for text in plan.unrepaired),
             _quota_lines(review.quotas),
@@ -356,6 +357,10 @@ def _declared_lines(declared: Declared) -> Iterator[str]:
     for pattern, name in declared.heeds:
         yield paint(f"Changes to {name} of {pattern} will no longer be ignored.", "cyan")
     yield from (f"{paint('warning', 'yellow')}: {plain(text)}" for text in declared.doubts)
+
+
+def _restated_lines(restated: Sequence[str]) -> Iterator[str]:
+    yield from (paint(f"The {each} changes.", "cyan") for each in restated)
 
 
 def _drift_lines(prepared: PreparedOperation) -> Iterator[str]:

@@ -117,6 +117,7 @@ class Plan(NamedTuple):
     overrides: Mapping[Address, Override | None] = {}
     declared: Declared = Declared()
     looked_for_drift: bool = False
+    restated: Sequence[str] = ()  # the parameters and outputs that change, as in "output url"
     unrepaired: Sequence[str] = ()  # the drift that a repair has to leave, each with the reason
     # The rest is for the engine, and never shown.
     destroys: frozenset[int] = frozenset()  # rows certainly or possibly deleted or rebuilt

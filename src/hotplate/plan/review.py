@@ -60,6 +60,28 @@ def fallbacks(
             yield Fallback(name, MASK, MASK) if hidden else Fallback(name, old[name], new[name])
 
 
+def restated(previous: Program, program: Program, parameters: Iterable[str]) -> list[str]:
+    """The changed parameters, and the outputs of any template that come, go or are rewritten."""
+    old, new = _outputs_of(previous), _outputs_of(program)
+    shared = {file for file, _ in old}.intersection(file for file, _ in new) | {""}
+    names = (key[1] for key in old | new if key[0] in shared and old.get(key) != new.get(key))
+    return [
+        *(f"parameter {name}" for name in sorted(parameters)),
+        *(f"output {name}" for name in dict.fromkeys(names)),
+    ]
+
+
+def _outputs_of(program: Program) -> dict[tuple[str, str], Value]:
+    """Each output as it is written, by its file and its name. The root's file is ""."""
+    return {
+        ("" if template is program.root else template.file, name): [
+            each.node.value for each in (output.value, output.condition) if each is not None
+        ]
+        for template in program.templates()
+        for name, output in template.outputs.items()
+    }
+
+
 def scaled_groups(rows: Iterable[ResourceState]) -> dict[Address, Override]:
     """The groups among the rows whose size was set from outside their template."""
     groups = (row for row in rows if row.canonical_type in GROUP_KINDS and row.current)

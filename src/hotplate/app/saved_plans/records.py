@@ -41,6 +41,7 @@ class ShownPlan(NamedTuple):
     declared: Declared
     looked_for_drift: bool
     unrepaired: Sequence[str]
+    restated: Sequence[str]
 
 
 class Found(NamedTuple):

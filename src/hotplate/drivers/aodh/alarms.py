@@ -67,7 +67,12 @@ class Alarm(RestDriver):
         """Send the whole alarm, as Aodh demands, with the state that it would otherwise forget."""
         live = await self.wait_until_ready(resource)
         kept = {key: live[key] for key in ("name", "state")}
-        await self.write(resource, await self.create_body(resource) | kept | overrides)
+        body, rule = await self.create_body(resource), f"{self.kind}_rule"
+        for field in map(self.field_name, resource.ignored):
+            sent, present = (body[rule], live[rule]) if field in self.rule else (body, live)
+            if field in present:
+                sent[field] = present[field]
+        await self.write(resource, body | kept | overrides)
 
     async def drift(self, resource: Resource, item: Json) -> dict[str, Value]:
         actions = {

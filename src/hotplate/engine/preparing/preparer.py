@@ -56,7 +56,7 @@ from hotplate.plan.group_state import groups_of
 from hotplate.plan.moves import Pair, after_moves, misplacements, unfinished_moves
 from hotplate.plan.planner import Goal, make_plan, plan_deletion
 from hotplate.plan.policies import is_retained
-from hotplate.plan.review import marking_fallbacks, with_nothing_forgotten
+from hotplate.plan.review import marking_fallbacks, restated, with_nothing_forgotten
 from hotplate.plan.stack_state import StackState, driver_of
 from hotplate.plan.state_values import root_parameters
 from hotplate.state.declarations import Declarations, validated
@@ -199,6 +199,8 @@ class Preparer:
             obstacles=[*declared.obstacles_of_moves(declarations, nowhere, plan), *plan.obstacles],
             looked_for_drift=request.repair,
         )
+        if previous is not None and not resumes:
+            plan = plan._replace(restated=restated(previous, program, _changed(previous, program)))
         if request.declarations is not None:
             told = declared.described(declarations, self._stack, options.protect, self._state, plan)
             plan = plan._replace(declared=told)
@@ -466,8 +468,7 @@ class Preparer:
 
     async def _plan(self, program: Program, previous: Program | None, given: PlanOptions) -> Plan:
         reader, parameters = self._reader, root_parameters(program)
-        old = root_parameters(previous) if previous else parameters
-        changed = frozenset(name for name, value in parameters.items() if old.get(name) != value)
+        changed = _changed(previous, program) if previous else frozenset()
         exhaustive = bool(self._ruleset.policy_files)
         goal = Goal(reader.stack, program, parameters, given, changed, previous, exhaustive)
         outputs = {*self._request.outputs, *self._readers.outputs}
@@ -502,6 +503,12 @@ def no_such_resource(stack: Stack, address: Address, state: StackState) -> Hotpl
     near = nearest(str(address), [str(row.address) for row in state.rows.values()][:10_000])
     advice = f"Did you mean {near}?" if near else f"`hotplate resources {stack.name}` lists them."
     return NotFoundError(f"stack {stack.name} has no resource {address}", advice)
+
+
+def _changed(previous: Program, program: Program) -> frozenset[str]:
+    """The root's parameters that get another value."""
+    old, new = root_parameters(previous), root_parameters(program)
+    return frozenset(name for name, value in new.items() if old.get(name) != value)
 
 
 def _bundle_for(request: Request, previous: Program | None, stack: Stack) -> Bundle:
