@@ -11,7 +11,6 @@ import pytest
 from hotplate.app import lifecycle
 from hotplate.engine.runtime.cancellation import Stop
 from hotplate.errors import ConflictError
-from hotplate.store import lease
 from hotplate.store.bucket import working_copy
 from hotplate.store.copying import read_contents
 from hotplate.store.database import StoreError
@@ -200,12 +199,13 @@ def test_a_lease_runs_out_by_the_clock_of_the_bucket(proxy, pair, monkeypatch):
         return reply
 
     proxy.answer = with_a_later_date
+    assert not is_leased(first.store.database, stack_id)  # by which it learns the date
     owner = "elsewhere 1 another-machine 0"
     with first.store.database.writing() as connection:
-        until_then = first.store.database.now() + lease.LEASE_SECONDS
+        until_then = first.store.database.now() + 1000
         connection.execute(stacks.update().values(lease_owner=owner, lease_until=until_then))
     with pytest.raises(BusyError, match="process 1 on elsewhere"):
         second.up(NETWORK)
-    ahead += lease.LEASE_SECONDS + 2
+    ahead += 1002
     assert not is_leased(second.store.database, stack_id)
     second.deploy(NETWORK)
