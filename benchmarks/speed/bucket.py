@@ -77,11 +77,14 @@ def opening(folder, runs):
 def _seconds_to_open(folder, operations, runs):
     """Timed in this process, where no imports even the figures out."""
     with _far_bucket(folder) as (proxy, variables), mock.patch.dict(os.environ, variables):
-        url, proxy.latency = variables["HOTPLATE_DATABASE_URL"], 0
-        with closing(World(folder / uuid.uuid4().hex, database_url=url)) as world:
+        url = variables["HOTPLATE_DATABASE_URL"]
+        with (
+            mock.patch.dict(os.environ, AWS_ENDPOINT_URL=proxy.behind),  # to be done sooner
+            closing(World(folder / uuid.uuid4().hex, database_url=url)) as world,
+        ):
             for number in range(operations):
                 world.deploy(_COUNTER, {"number": number})
-        proxy.latency, samples = _LATENCY, []
+        samples = []
         for _ in range(2 * runs - 1):
             proxy.calls.clear()
             started = time.perf_counter()

@@ -91,10 +91,10 @@ class Proxy(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.endpoint = f"http://127.0.0.1:{self.server_port}"
         self.latency, self.answer, self.calls = latency, self.forward, []
-        self._port = urlsplit(endpoint).port
+        self.behind = endpoint
 
     def forward(self, call):
-        with closing(http.client.HTTPConnection("127.0.0.1", self._port)) as server:
+        with closing(http.client.HTTPConnection(urlsplit(self.behind).netloc)) as server:
             server.request(call.method, call.path, call.body, call.headers)
             reply = server.getresponse()
             return Reply(reply.status, dict(reply.getheaders()), reply.read())
