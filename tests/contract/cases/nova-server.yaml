@@ -4,7 +4,11 @@ parity:
   - key.show.id  # a serial number
   - server.show.description  # our token; null in Heat
 before:
-  Rocky: {resources.group.properties.rules: null, expect.group.show.policy: null}
+  Rocky:
+    resources.group.properties.rules: null
+    resources.group.properties.policies: [affinity]  # the lab has one host
+    expect.group.show.policy: null
+    expect.group.show.policies: [affinity]
   Stein: {expect.server.show.server_groups: null}
   Zed:
     resources.key.properties.name: contract-key
