@@ -5,7 +5,6 @@ import os
 import shutil
 import signal
 import time
-import uuid
 from collections import Counter
 from pathlib import Path
 from random import Random
@@ -15,7 +14,7 @@ import pytest
 from hotplate.cloud.client import Cloud
 from hotplate.cloud.openstack import open_cloud
 from hotplate.sandbox import open_sandbox
-from tests.support.clouds import lab_cloud
+from tests.support.clouds import fresh_project
 from tests.support.command import hotplate, hotplate_json, spawn
 
 WORKLOAD = Path(__file__).parents[2] / "benchmarks/workloads/cloud.yaml"
@@ -98,24 +97,10 @@ def test_kills_on_a_bucket_need_nothing_from_the_runner(state_in_bucket, tmp_pat
 @pytest.fixture
 def own_project(lab, monkeypatch):
     """A project that no other test makes anything in, given as an openrc would give it."""
-    name = f"kills-{uuid.uuid4().hex[:8]}"
-
-    def admin(method, path, body=None, service="identity", **params):
-        call = Cloud(lab_cloud(lab, "admin")).request(service, method, path, body, params=params)
-        return asyncio.run(call).body
-
-    project = admin("POST", "/projects", {"project": {"name": name}})["project"]["id"]
-    role = admin("GET", "/roles", name="member")["roles"][0]["id"]
-    admin("PUT", f"/projects/{project}/users/{lab_cloud(lab).user_id}/roles/{role}")
-    login = {"USERNAME": "demo", "PASSWORD": "secret", "USER_DOMAIN_ID": "default"}
-    for key, value in {"AUTH_URL": lab["LAB_AUTH_URL"], "PROJECT_ID": project, **login}.items():
-        monkeypatch.setenv(f"OS_{key}", value)
-    yield open_cloud(None)
-    for group in admin("GET", "/security-groups", None, "network", project_id=project)[
-        "security_groups"
-    ]:
-        admin("DELETE", f"/security-groups/{group['id']}", None, "network")
-    admin("DELETE", f"/projects/{project}")
+    with fresh_project(lab, "kills") as openrc:
+        for key, value in openrc.items():
+            monkeypatch.setenv(key, value)
+        yield open_cloud(None)
 
 
 def test_kills_on_the_lab_leak_and_duplicate_nothing(own_project):

@@ -51,6 +51,7 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
         "snapshot": ("snapshots:snapshot", "Save and restore a stack's servers and volumes."),
         "import": ("takeover:import_stack", "Take a running stack over from Heat."),
         "adopt": ("deploy:adopt", "Take an existing cloud object into a stack."),
+        "generate": ("generate:generate", "Write a template of cloud objects that exist."),
     },
     "Looking at stacks": {
         "list": ("stacks:list_stacks", "List stacks."),

@@ -22,7 +22,7 @@ from hotplate.drivers.retry import retry_after_lost_reply
 from hotplate.language.values import Properties, Value
 
 _SHOWN_MICROVERSION = "3.71"  # the one at which Heat reads `show`
-_CINDERS_OWN_METADATA = ("readonly", "attached_mode", "src_backup_id")
+CINDERS_OWN_METADATA = ("readonly", "attached_mode", "src_backup_id")
 _BEYOND_USE = ("error", "error_deleting", "deleting")
 _CAN_DETACH = ("ACTIVE", "PAUSED", "SHUTOFF", "VERIFY_RESIZE", "SHELVED", "SHELVED_OFFLOADED")
 _SHRINKING = "Shrinking volume is not supported"
@@ -269,7 +269,7 @@ class Volume(RestDriver, type="OS::Cinder::Volume"):
     async def drift(self, resource: Resource, item: Json) -> dict[str, Value]:
         properties, drift = resource.properties, await super().drift(resource, item)
         wanted = text_values(properties.get("metadata"))
-        ignored = set(_CINDERS_OWN_METADATA) - wanted.keys()
+        ignored = set(CINDERS_OWN_METADATA) - wanted.keys()
         metadata = {key: value for key, value in item["metadata"].items() if key not in ignored}
         if metadata != wanted:
             drift["metadata"] = metadata

@@ -29,7 +29,7 @@ _RULE_FIELDS = (
     "remote_group_id",
     "remote_ip_prefix",
 )
-_STOCK_RULES = [{"direction": "egress", "ethertype": version} for version in ("IPv4", "IPv6")]
+STOCK_RULES = [{"direction": "egress", "ethertype": version} for version in ("IPv4", "IPv6")]
 
 
 def _fields(rule: Json) -> Json:
@@ -59,7 +59,7 @@ async def _wanted_rules(group: Resource) -> list[Json]:
     rules = await _given_rules(group)
     # As in Heat, one egress rule in the template takes the place of all the stock ones.
     limits_egress = any(rule["direction"] == "egress" for rule in rules)
-    stock = group.driver_data.get("stock_rules", _STOCK_RULES)
+    stock = group.driver_data.get("stock_rules", STOCK_RULES)
     stock = [rule for rule in stock if not (limits_egress and rule["direction"] == "egress")]
     return list({rule_key(rule): rule for rule in (*stock, *rules)}.values())
 
@@ -76,7 +76,7 @@ class SecurityGroup(NeutronDriver, type="OS::Neutron::SecurityGroup"):
 
     def usage(self, properties: Properties) -> Mapping[str, Value]:
         rules = maps_in(properties.get("rules"))
-        stock = 0 if any(rule.get("direction") == "egress" for rule in rules) else len(_STOCK_RULES)
+        stock = 0 if any(rule.get("direction") == "egress" for rule in rules) else len(STOCK_RULES)
         return {"network.security_group": 1, "network.security_group_rule": len(rules) + stock}
 
     async def create_body(self, resource: Resource) -> Json:
