@@ -71,7 +71,11 @@ def reasons(report):
 def make_everything(hand):
     public = hand.find("network /networks", "public")
     network, subnet = hand.network("shop", "10.1.0.0/24", dns_nameservers=["9.9.9.9", "1.1.1.1"])
-    six = {"ip_version": 6, "ipv6_address_mode": "dhcpv6-stateful", "ipv6_ra_mode": "dhcpv6-stateful"}
+    six = {
+        "ip_version": 6,
+        "ipv6_address_mode": "dhcpv6-stateful",
+        "ipv6_ra_mode": "dhcpv6-stateful",
+    }
     back = hand.neutron("network", name="Bäck end", description=ODD, mtu=1400)
     hand.neutron("subnet", name="six", network_id=back, cidr="fd00:1::/64", **six)
     pools = [{"start": "10.2.0.50", "end": "10.2.0.99"}]

@@ -87,6 +87,8 @@ def _calls(name, command, values, template, inputs):
             choices.append([[*flag, choice] for choice in each.type.choices])
         elif each.name in _ALWAYS:
             choices.append([_ALWAYS[each.name]])
+        elif each.name == "sandbox" and name == "generate":  # it has no stack to name its cloud
+            choices.append([flag])
         elif each.name == "template":
             choices.append([[*flag, template]])
         elif each.name == "parameters":
