@@ -4,11 +4,13 @@ import asyncio
 import json
 import uuid
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 import yaml
 
 from hotplate.app.approval import approved
+from hotplate.cloud.transport import Response
 from hotplate.engine.preparing.prepared import RefusedError
 from hotplate.sandbox import open_sandbox
 from tests.contract.harness import Wire, call, updated
@@ -124,6 +126,11 @@ PAIRS = {
     "an IPv6 subnet gets a router": (
         without(ROUTED, "interface", "fip", "port") | {"subnet": subnet("fd77::/64", ip_version=6)},
         without(ROUTED, "fip", "port") | {"subnet": subnet("fd77::/64", ip_version=6)},
+    ),
+    "a port moves while its subnet changes routers, and its floating IP goes": (
+        ROUTED,
+        updated(without(ROUTED, "fip"), {"interface": {"router": ref("other")}})
+        | {"other": ROUTED["router"], "port": port(10)},
     ),
     "subnets merge": (
         ROUTED | {"other": subnet("10.7.1.0/24"), "port": port(10)},
@@ -312,6 +319,28 @@ def test_a_router_gets_its_interfaces_one_at_a_time(tmp_path):
         resources[f"{name}_interface"] = resource("Neutron::RouterInterface", **ends)
     World(tmp_path, wire).deploy(text(resources))
     assert wire.seen == (0, 0, 0)
+
+
+class KeepsPluggedPorts(Wire):
+    """As the lab's Neutron does, it lets no user delete a port that a server has."""
+
+    async def send(self, request):
+        if (request.method, request.path.split("/")[1]) == ("DELETE", "ports"):
+            shown = await self.inner.send(replace(request, method="GET"))
+            if shown.body.get("port", {}).get("device_owner", "").startswith("compute:"):
+                return Response(403, {"error": {"message": "delete_port is disallowed by policy"}})
+        return await super().send(request)
+
+
+def test_a_server_lets_go_of_a_port_that_must_go_first(tmp_path):
+    world = World(tmp_path, KeepsPluggedPorts(open_sandbox(tmp_path)))
+    resources = ROUTED | {"server": server({"port": ref("port")})}
+    before, after = edit(resources, subnet={"cidr": "10.7.0.0/23"})
+    world.deploy(text(before))
+    id = world.ids()["server"]
+    world.deploy(text(after))
+    assert world.ids()["server"] == id
+    assert at_rest(world, after) == fresh(tmp_path, after)
 
 
 def test_trunks_exchange_their_subports(world):

@@ -45,6 +45,10 @@ class Claims:
         held = {row: claims_held(row) & wanted for row in rows if row in self._state}
         return {row: claims for row, claims in held.items() if claims}
 
+    def servers_on(self, row: ResourceState) -> dict[ResourceState, Set[Claim]]:
+        """The servers that this row is plugged into, if it is a port."""
+        return self.holders({("server port", row.physical_id)})
+
     def in_the_way(self, holder: ResourceState) -> list[set[ResourceState]]:
         """The rows to delete before the holder can be deleted, in rounds."""
         if holder.canonical_type in (_PORT, _INTERFACE):

@@ -92,7 +92,7 @@ class RouterInterface(Link, type="OS::Neutron::RouterInterface"):
         for id, (port_id, address) in resource.driver_data.get("floating", {}).items():
             floating = await cloud.fetch(FLOATING_IPS, id)
             if floating and not floating["port_id"]:
-                with suppress(NotFound):  # its port is being replaced too
+                with suppress(NotFound, BadRequest):  # its port is being replaced, or has moved
                     await bind(cloud, id, port_id, address)
 
     async def release(self, resource: Resource, claims: Set[tuple[Value, ...]]) -> bool:

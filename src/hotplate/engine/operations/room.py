@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Container, Set
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Container, Set
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import TypeVar
 
@@ -110,9 +110,18 @@ class Room:
                 for each in filter(self._can_give_way, self._resting_on(holder)):
                     await self._detach(each)
                 for rows in (*context.claims.in_the_way(holder), [holder]):
+                    await self._unplug(rows)
                     await delete_rows(context, rows)
         elif holder.serial in self._yielding:
             await self._release(holder, claims)
+
+    async def _unplug(self, going: Collection[ResourceState]) -> None:
+        """Take ports off the servers that outlive them, or Neutron may refuse their delete."""
+        for row in going:
+            for server, held in self._context.claims.servers_on(row).items():
+                if server not in going and self._can_give_way(server):
+                    self._context.guard.check(row, "deleted")
+                    await self._release(server, held)
 
     async def _release(self, holder: ResourceState, claims: Set[Claim]) -> bool:
         if not await self._mark_released(holder):
