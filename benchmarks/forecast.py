@@ -10,17 +10,20 @@ a deletion, or has called something certain that did not happen.
 import json
 import os
 import secrets
-import subprocess
 import sys
 import tempfile
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import chdir
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
 import yaml
+from click.testing import CliRunner
+
+from hotplate.cli import hotplate
 
 ROOT = Path(__file__).resolve().parent.parent
 UPDATES = {"update": "PUT", "patch": "PATCH"}
@@ -77,14 +80,13 @@ def plan_in_heat(run, step, body):
         words += (f"-e{name}" for name in step.get("environments", ()))
         for key, value in body["parameters"].items():
             words.append(f"-P{key}={value if isinstance(value, str) else json.dumps(value)}")
-        command = [sys.executable, "-m", "hotplate", *words, "--format", "json"]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-    if done.returncode > 1 or "fault in hotplate" in done.stdout + done.stderr:
-        raise replay.ScenarioError(done.stdout + done.stderr)
+        with chdir(folder):
+            done = CliRunner().invoke(hotplate, [*words, "--format=json"], catch_exceptions=False)
+    if done.exit_code > 1 or "fault in hotplate" in done.output:
+        raise replay.ScenarioError(done.output)
     changes = json.loads(done.stdout).get("changes", ())
-    return Forecast(
-        [(c["address"], c["action"], c["certain"]) for c in changes], bool(done.returncode)
-    )
+    found = [(each["address"], each["action"], each["certain"]) for each in changes]
+    return Forecast(found, fails=bool(done.exit_code))
 
 
 def dry_run(run, step, body):
@@ -150,13 +152,16 @@ def judge(forecast, truth):
     return Counter({name: int(count) for name, count in counts.items()}), mistakes
 
 
-def score(cloud, path):
+def score(path):
     """The counts of the plan and of the dry run, over one scenario."""
     scenario, totals = yaml.safe_load(path.read_text()), [Counter(), Counter()]
     numbers = [n for n, step in enumerate(scenario["steps"], 1) if step["do"] in UPDATES]
+    if not numbers:
+        return totals
+    cloud = replay.Cloud(os.environ["LAB_HEAT_URL"])
     run = replay.Run(cloud, f"forecast-{path.stem[:24]}-{secrets.token_hex(3)}", scenario["files"])
     try:
-        while run.number < max(numbers, default=0):
+        while run.number < max(numbers):
             steps, number = scenario["steps"][run.number :], run.number + 1
             step = steps[0]
             if number not in numbers:
@@ -177,9 +182,9 @@ def score(cloud, path):
 
 def main():
     paths = list(map(Path, sys.argv[1:])) or sorted(ROOT.glob("tests/data/scenarios/*.yaml"))
-    cloud, ours, heats = replay.Cloud(os.environ["LAB_HEAT_URL"]), Counter(), Counter()
-    with ThreadPoolExecutor(2) as pool:
-        for plan, preview in pool.map(lambda path: score(cloud, path), paths):
+    ours, heats = Counter(), Counter()
+    with ProcessPoolExecutor(3) as pool:
+        for plan, preview in pool.map(score, paths):
             ours.update(plan)
             heats.update(preview)
     print(f"\n{'':42}{'--in-heat':>10}{'dry run':>10}")
