@@ -75,24 +75,30 @@ def opening(folder, runs):
 
 
 def _seconds_to_open(folder, operations, runs):
-    """Timed in this process, where no imports even the figures out."""
+    """Timed in this process, where no imports even the figures out.
+
+    One more operation follows each sample, so that they lie at all distances from a checkpoint.
+    """
     with _far_bucket(folder) as (proxy, variables), mock.patch.dict(os.environ, variables):
-        url = variables["HOTPLATE_DATABASE_URL"]
-        with (
-            mock.patch.dict(os.environ, AWS_ENDPOINT_URL=proxy.behind),  # to be done sooner
-            closing(World(folder / uuid.uuid4().hex, database_url=url)) as world,
-        ):
-            for number in range(operations):
-                world.deploy(_COUNTER, {"number": number})
-        samples = []
-        for _ in range(2 * runs - 1):
-            proxy.calls.clear()
-            started = time.perf_counter()
-            with closing(open_store(folder / uuid.uuid4().hex, url, folder / "key")) as store:
-                [stack] = store.stacks()
-                samples.append(time.perf_counter() - started)
-        print(f"opening after {stack.operation} operations: {len(proxy.calls)} calls", flush=True)
+        url, samples = variables["HOTPLATE_DATABASE_URL"], []
+        with mock.patch.dict(os.environ, AWS_ENDPOINT_URL=proxy.behind):  # to be done sooner
+            writer = World(folder / uuid.uuid4().hex, database_url=url)
+        with closing(writer):
+            for number in range(1, operations + 2 * runs):
+                writer.deploy(_COUNTER, {"number": number})
+                if number >= operations:
+                    proxy.calls.clear()
+                    samples.append(_time_opening(folder, url))
+                    calls = len(proxy.calls)
+                    print(f"opening after {number}: {samples[-1]:.2f} s, {calls} calls", flush=True)
     return median(samples)
+
+
+def _time_opening(folder, url):
+    started = time.perf_counter()
+    with closing(open_store(folder / uuid.uuid4().hex, url, folder / "key")) as store:
+        store.stacks()
+        return time.perf_counter() - started
 
 
 MEASURES = {"bucket-cloud": cloud_on_the_lab, "bucket-opening": opening}
