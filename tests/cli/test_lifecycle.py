@@ -52,6 +52,8 @@ def test_drift_is_reported_without_secrets_and_repaired(world):
     hotplate("up", "demo", "--existing", "--repair", "--yes")
     assert hotplate("drift", "demo").stdout == "No drift.\n"
     assert hotplate_json("health", "demo")["status"] == "CHECK_COMPLETE"
+    _, verdict = hotplate("health", "demo").output.splitlines()
+    assert verdict.startswith("demo: CHECK_COMPLETE")
 
 
 def test_suspend_resume_and_the_mark(world):

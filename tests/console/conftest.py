@@ -19,9 +19,14 @@ def world(tmp_path, database_url):
 
 
 @pytest.fixture
-def visitor(world, database_url):
+def workspace(world, database_url):
     with Workspace(world.home, database_url, world.home / "key") as workspace:
-        yield Visitor(workspace)
+        yield workspace
+
+
+@pytest.fixture
+def visitor(workspace):
+    return Visitor(workspace)
 
 
 @pytest.fixture

@@ -128,6 +128,8 @@ def test_ten_thousand_resources_can_be_explored_by_keyboard(world, url):
         keys.press("2")
         expect(page.get_by_text("10,002 steps")).to_be_visible()
         expect(page.locator(".step")).to_have_count(200)
+        page.get_by_role("button", name="Show more steps").press("Enter")
+        expect(page.locator(".step")).to_have_count(800)
 
         page.emulate_media(color_scheme="dark")
         expect(page.locator("body")).to_have_css("background-color", "rgb(19, 20, 23)")
@@ -145,3 +147,9 @@ def test_the_stacks_of_a_stage_are_listed_with_what_they_read(world, url):
         expect(listed.get_by_role("link")).to_have_text(["test-b", "test-a"])
         expect(listed).to_contain_text("given_label ← test-a.label")
         expect(page.get_by_role("link", name="demo")).to_be_visible()
+        listed.get_by_role("link", name="test-b").click()
+        page.get_by_role("link", name="Stage").click()
+        expect(page.locator(".edge")).to_have_count(1)
+        expect(page.get_by_role("row", name="given_label")).to_contain_text("test-a")
+        card(page, "test-a").click()
+        expect(page.get_by_role("heading", name="test-a")).to_be_visible()

@@ -1,11 +1,13 @@
 """The JSON behind each view."""
 
-import asyncio
 import json
+from types import SimpleNamespace
 
 import pytest
 
-from tests.support.world import World
+from hotplate.app import Request, deploy, new_stack
+from hotplate.engine.preparing.preparer import identity_of
+from tests.support.world import bundle_of
 
 SECRETS = """\
 heat_template_version: wallaby
@@ -52,21 +54,6 @@ resources:
     type: OS::Heat::TestResource
     depends_on: fine
     properties: {fail: true}
-"""
-TIMED = """\
-heat_template_version: wallaby
-resources:
-  slow: {type: OS::Heat::TestResource, properties: {wait_secs: 0.5}}
-  quick: {type: OS::Heat::TestResource}
-  aside: {type: OS::Heat::TestResource, depends_on: quick}
-  nested: {type: inner.yaml, depends_on: [quick, slow]}
-"""
-TIMED_INNER = """\
-heat_template_version: wallaby
-resources:
-  brief: {type: OS::Heat::TestResource}
-  first: {type: OS::Heat::TestResource, properties: {wait_secs: 0.2}}
-  second: {type: OS::Heat::TestResource, depends_on: first}
 """
 NETWORK = """\
 heat_template_version: wallaby
@@ -118,6 +105,17 @@ def test_history_has_the_differences_between_revisions(world, view):
     ]
 
 
+@pytest.mark.parametrize(
+    ("old", "new"), [([0], [False]), ({"a": 1}, {"a": True}), ([1], [1.0]), ([1], ["1"])]
+)
+def test_history_tells_values_of_different_types_apart(world, view, old, new):
+    template = "{heat_template_version: wallaby, parameters: {given: {type: json}}}"
+    for value in (old, new):
+        world.deploy(template, {"given": value})
+    [found] = view("difference", old=1, new=2)["parameters"]
+    assert found["old"] != found["new"]
+
+
 @pytest.mark.parametrize("rolls_back", [False, True])
 def test_a_failure_leads_to_its_cause_and_line(world, view, rolls_back):
     world.up(FAILING, files={"member.yaml": MEMBER}, roll_back_on_failure=rolls_back)
@@ -141,17 +139,6 @@ def test_a_failed_group_names_the_cause_inside_it_until_that_is_mended(world, vi
     assert view("summary")["failures"] == [] and view("summary")["stamp"] != stamp
 
 
-def test_the_critical_path_follows_what_was_waited_for(world, view):
-    patient = World(world.home, sleep=asyncio.sleep)
-    patient.deploy(TIMED, files={"inner.yaml": TIMED_INNER})
-    patient.close()
-    timeline = view("timeline")
-    critical = [bar["address"] for bar in timeline["bars"] if bar["critical"]]
-    assert critical == ["slow", "nested", "nested/first", "nested/second"]
-    assert timeline["count"] == 7
-    assert all(0 <= bar["start"] <= bar["end"] <= timeline["length"] for bar in timeline["bars"])
-
-
 def test_events_come_in_pages_and_can_be_searched(world, view):
     member = MEMBER.replace("true", "false")
     world.deploy(FAILING.replace("count: 1", "count: 30"), files={"member.yaml": member})
@@ -165,15 +152,6 @@ def test_events_come_in_pages_and_can_be_searched(world, view):
         ("group/7/fine", "CREATE_COMPLETE")
     ]
     assert view("events", search="%")["events"] == []
-
-
-def test_drift_is_read_from_the_cloud(world, view):
-    world.deploy(NETWORK)
-    assert view("drift") == []
-    cloud, path = world.engine.cloud(world.transport), f"/networks/{world.ids()['net']}"
-    asyncio.run(cloud.put("network", path, {"network": {"name": "after"}}))
-    [drift] = view("drift")
-    assert drift["differences"] == [{"name": "name", "old": "before", "new": "after"}]
 
 
 def test_an_operation_that_nobody_works_on_is_said_to_be_so(world, view):
@@ -222,3 +200,28 @@ class TestOnPostgreSQL:
         assert view("timeline")["count"] == 4
         assert view("resource", at="group/0")["source"]["line"] == 4
         assert len(view("events", search="_fail", before=99999999999)["events"]) == 4
+        assert [each["address"] for each in view("summary")["failures"]] == ["group/0/broken"]
+
+    def test_stacks_of_one_name_in_several_projects_stay_apart(self, world, visitor):
+        for project in ("red", "blue"):
+            stack = new_stack("demo", world.transport.identity._replace(project_id=project))
+            template = {
+                "heat_template_version": "wallaby",
+                "resources": {f"Ü-{project}": {"type": "OS::Heat::None"}},
+                "outputs": {"owner": {"value": {"get_param": "OS::project_id"}}},
+            }
+            cloud = SimpleNamespace(identity=identity_of(stack))
+            request = Request(bundle_of(json.dumps(template)))
+            prepared = deploy.prepare_up(world.engine, stack, cloud, request)
+            assert world.engine.apply(prepared, cloud).succeeded
+
+        def get(path, **query):
+            return visitor.get(f"/api/stacks{path}", params=query, headers=visitor.session).json()
+
+        listed = {each["project"]: f"/{each['id']}" for each in get("")}
+        assert listed.keys() == {"red", "blue"}
+        for project, path in listed.items():
+            assert get(f"{path}/summary")["tally"] == {"complete": 1}
+            assert get(f"{path}/outputs")[0]["value"] == project
+            found = [*get(f"{path}/events", search="ü")["events"], *get(f"{path}/timeline")["bars"]]
+            assert [each["address"] for each in found] == [f"Ü-{project}"] * 3

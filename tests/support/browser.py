@@ -16,6 +16,25 @@ OFFLINE = [
     "--disable-component-update",
     "--disable-sync",
 ]
+# The picture and quoted source scroll sideways, and an alert is cut short with an ellipsis.
+_MISFITS = """() => {
+  const found = [], texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+  for (let node; (node = texts.nextNode()); ) {
+    const holder = node.parentElement;
+    if (holder.closest(".viewport, .source pre, .entry, script")) continue;
+    if (!holder.checkVisibility({ visibilityProperty: true })) continue;
+    for (const { 0: word, index } of node.data.matchAll(/\\w+/g)) {
+      const range = new Range();
+      range.setStart(node, index);
+      range.setEnd(node, index + word.length);
+      const parts = [...range.getClientRects()];
+      const width = parts.reduce((sum, part) => sum + part.width, 0);
+      const isBroken = parts.length > 1 && width < innerWidth - 60;
+      if (isBroken || parts.some((part) => part.right > innerWidth)) found.push(word);
+    }
+  }
+  return found;
+}"""
 
 
 def chromium():
@@ -35,7 +54,7 @@ def page_at(url):
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=OFFLINE)
-        page = browser.new_page(viewport={"width": 1360, "height": 760})
+        page = browser.new_context(viewport={"width": 1360, "height": 760}).new_page()
         page.set_default_timeout(PATIENCE_MS)
         page.on("pageerror", complaints.append)
         page.on("dialog", complaints.append)
@@ -50,3 +69,8 @@ def page_at(url):
 def card(page, address):
     escaped = "".join(f"\\{ord(each):x} " for each in address)
     return page.locator(f'.face[data-address="{escaped}"]')
+
+
+def misfits(page):
+    """The texts that leave the screen, or in which a line breaks a word that would fit on one."""
+    return page.evaluate(_MISFITS)

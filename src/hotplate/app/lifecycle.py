@@ -17,7 +17,7 @@ from hotplate.engine.preparing.prepared import PreparedOperation
 from hotplate.engine.preparing.preparer import no_such_resource
 from hotplate.engine.reading.drift import Drift, find_drift
 from hotplate.engine.reading.reader import load_state
-from hotplate.errors import ConflictError, InProgressError, NotFoundError, UsageError
+from hotplate.errors import ConflictError, HotplateError, InProgressError, NotFoundError, UsageError
 from hotplate.guest import signals
 from hotplate.language.values import Value
 from hotplate.patterns import EVERYTHING, SNAPSHOT_PREFIX, covers, covers_snapshot
@@ -198,9 +198,17 @@ def signal(engine: Engine, stack: Stack, row: ResourceState, details: Value) -> 
         signals.signal(engine, stack, row, details, by_hand=True)
 
 
-def drift(engine: Engine, stack: Stack, transport: Transport) -> list[Drift]:
+def drift(
+    engine: Engine, stack: Stack, transport: Transport, timeout: float | None = None
+) -> list[Drift]:
     """What has been changed or deleted in the cloud, outside hotplate."""
-    return asyncio.run(find_drift(engine.reader(stack, transport)))
+    try:
+        return asyncio.run(asyncio.wait_for(find_drift(engine.reader(stack, transport)), timeout))
+    except TimeoutError:
+        raise HotplateError(
+            f"the cloud has not answered for every resource in {timeout} seconds",
+            f"`hotplate drift {stack.name}` waits for longer.",
+        ) from None
 
 
 def set_protection(

@@ -129,7 +129,7 @@ def _line(label: str, node: _Node | None, width: int) -> Text:
 
 @contextmanager
 def live_tree(
-    stack_name: str, expected: Sequence[Change], footer: Callable[[], str]
+    stack_name: str, expected: Sequence[Change], footer: Callable[[], str], *, transient: bool
 ) -> Iterator[Listener]:
     tree, console = ProgressTree(stack_name, expected), Console(stderr=True, force_terminal=True)
 
@@ -149,5 +149,11 @@ def live_tree(
             with suppress(OSError):  # the terminal is gone, and the operation goes on
                 console.print(Text("\n".join(remarks)), soft_wrap=True)
 
-    with Live(console=console, get_renderable=picture, refresh_per_second=5, redirect_stdout=False):
+    with Live(
+        console=console,
+        get_renderable=picture,
+        refresh_per_second=5,
+        redirect_stdout=False,
+        transient=transient,
+    ):
         yield listen

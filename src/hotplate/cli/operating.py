@@ -36,7 +36,7 @@ from hotplate.cli.terminal import duration, note, paint, plain, say, say_json, s
 from hotplate.cloud.transport import Transport
 from hotplate.language.program import Program
 from hotplate.plan.changes import Change
-from hotplate.state.records import Stack
+from hotplate.state.records import CHECK, Stack
 from hotplate.store.store import stack_event
 from hotplate.tree.secrecy import secrecy_of
 
@@ -118,7 +118,8 @@ def apply(
     rehearsal: Rehearsal | None = None,
 ) -> Outcome:
     work = partial(target.engine.apply, prepared, target.transport)
-    return watch(workspace, target, work, prepared.plan.changes, rehearsal)
+    is_check = prepared.action == CHECK  # it has news only of what fails
+    return watch(workspace, target, work, prepared.plan.changes, rehearsal, quiet=is_check)
 
 
 def watch(
@@ -127,6 +128,8 @@ def watch(
     work: Callable[[Watchers], Outcome],
     expected: Sequence[Change] = (),
     rehearsal: Rehearsal | None = None,
+    *,
+    quiet: bool = False,
 ) -> Outcome:
     """Run an operation with its progress shown, and its guests served. A signal cancels it."""
     engine, stack, _ = target
@@ -134,7 +137,7 @@ def watch(
         cancelled_by_signals(engine) as stopping,
         LocalEndpoint(workspace, warn) as endpoint,
         rehearsal.running(endpoint) if rehearsal else nullcontext(),
-        progress(stack.name, expected, stopping) as listener,
+        progress(stack.name, expected, stopping, quiet=quiet) as listener,
     ):
         outcome = work(Watchers(listener, endpoint))
         if outcome.stack.version != stack.version:  # the engine tells only of resources
@@ -197,7 +200,7 @@ def conclude(
         state = paint(stack.state, status_colour(stack.state), bold=True)
         where, took = plain(cloud_name(stack.cloud)), duration(time.monotonic() - started)
         say(f"{stack.name}: {state} on {where}, after {took}")
-        if outcome.succeeded and report["outputs"]:
+        if outcome.succeeded and report["outputs"] and stack.action != CHECK:
             say("", *output_lines(report["outputs"], report["output_errors"]))
             if report["secret_outputs"]:
                 note(f"`hotplate outputs {stack.name}` prints the secret ones.")

@@ -27,7 +27,9 @@ _FRAME_BYTES = 4 * _LONGEST_LINE  # a block's heading, its fences, and the note 
 _SMALLEST_BLOCK = 4 * _FRAME_BYTES
 
 
-class _Block(NamedTuple):
+class Block(NamedTuple):
+    """One section of what a reviewer reads."""
+
     heading: str  # our own words
     lines: Sequence[str]
     folded: bool = False
@@ -37,30 +39,38 @@ def plan_markdown(
     plans: Sequence[tuple[str, PreparedOperation, Review]], notes: Sequence[str] = ()
 ) -> str:
     """One comment for the plans, each under its title. `notes` are lines about them all."""
+    first, changes, warnings = plan_blocks(plans, notes)
+    return _comment(first, [*changes, warnings])
+
+
+def plan_blocks(
+    plans: Sequence[tuple[str, PreparedOperation, Review]], notes: Sequence[str] = ()
+) -> tuple[list[Block], list[Block], Block]:
+    """What must be read first, each stack's changes, and the warnings."""
     texts = [
         (title, plan_text(prepared, review, all_losses=True)) for title, prepared, review in plans
     ]
     errors = [(title, _errors(prepared)) for title, prepared, _ in plans]
     warnings = [(title, _findings(prepared, "warning")) for title, prepared, _ in plans]
     first = [
-        _Block("Losses", _by_stack((title, text.losses) for title, text in texts)),
-        _Block("It is sure to fail", _by_stack(errors)),
-        _Block(
+        Block("Losses", _by_stack((title, text.losses) for title, text in texts)),
+        Block("It is sure to fail", _by_stack(errors)),
+        Block(
             "Summary", [*(f"{plain(title)}: {text.summary[-1]}" for title, text in texts), *notes]
         ),
-        _Block("Notes", _by_stack((title, _notes(text)) for title, text in texts)),
+        Block("Notes", _by_stack((title, _notes(text)) for title, text in texts)),
     ]
     changes = [
-        _Block("Changes", [f"# {plain(title)}", *text.changes], folded=len(text.changes) > 40)
+        Block("Changes", [f"# {plain(title)}", *text.changes], folded=len(text.changes) > 40)
         for title, text in texts
         if text.changes
     ]
-    return _comment(first, [*changes, _Block("Warnings", _by_stack(warnings), folded=True)])
+    return first, changes, Block("Warnings", _by_stack(warnings), folded=True)
 
 
 def refusal_markdown(lines: Sequence[str]) -> str:
     """The comment for a plan that could not be made."""
-    return _comment([_Block("There is no plan", lines)], [])
+    return _comment([Block("There is no plan", lines)], [])
 
 
 def _errors(prepared: PreparedOperation) -> list[str]:
@@ -81,7 +91,7 @@ def _by_stack(parts: Iterable[tuple[str, Sequence[str]]]) -> list[str]:
     return [line for title, lines in parts if lines for line in (f"# {plain(title)}", *lines)]
 
 
-def _comment(first: Sequence[_Block], rest: Sequence[_Block]) -> str:
+def _comment(first: Sequence[Block], rest: Sequence[Block]) -> str:
     """Each of the `first` blocks may take half of the room that is left. The rest share it."""
     parts, room = ["## hotplate plan"], MOST_BYTES - _FRAME_BYTES
     for block in (each for each in first if each.lines):
@@ -100,7 +110,7 @@ def _comment(first: Sequence[_Block], rest: Sequence[_Block]) -> str:
     return "\n\n".join(parts)
 
 
-def _fitted(block: _Block, room: int) -> str:
+def _fitted(block: Block, room: int) -> str:
     """The block, with as many of its first lines as fit."""
     lines, left = [], room - _FRAME_BYTES
     for line in _cleaned(block.lines):
@@ -127,7 +137,7 @@ def _left_out(what: str) -> str:
     return f"**Left out for lack of room: {what}.** The plan as text has them all."
 
 
-def _total(blocks: Iterable[_Block]) -> int:
+def _total(blocks: Iterable[Block]) -> int:
     return sum(_FRAME_BYTES + sum(map(_size, _cleaned(block.lines))) for block in blocks)
 
 

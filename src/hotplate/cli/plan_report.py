@@ -28,7 +28,7 @@ class Report(NamedTuple):
     detailed_exitcode: bool = False
 
 
-def report_options(command: Command) -> Command:
+def report_options(command: Command, *more_formats: str) -> Command:
     """`--full`, `--format` and `--detailed-exitcode`. The command gets `report: Report`."""
 
     @wraps(command)
@@ -40,7 +40,7 @@ def report_options(command: Command) -> Command:
     detailed = click.option(
         "--detailed-exitcode", is_flag=True, help="Exit with 3 if there are changes."
     )
-    return full(detailed(formats("text", "json", "markdown")(gather)))
+    return full(detailed(formats("text", "json", "markdown", *more_formats)(gather)))
 
 
 def say_plan(prepared: PreparedOperation, review: Review, report: Report) -> None:

@@ -206,7 +206,7 @@ def plan_text(
     stored = [entry for entry in shown if entry.change.loss is Loss.STORED]
     local = [entry for entry in shown if entry.change.loss is Loss.LOCAL]
     return PlanText(
-        changes=[line for entry in shown for line in _entry_lines(entry, by_address, full)],
+        changes=[line for entry in shown for line in entry_lines(entry, by_address, full)],
         remarks=_paragraphs(
             _outside_lines(prepared),
             _move_lines(prepared),
@@ -235,7 +235,8 @@ def _paragraphs(*sections: Iterable[str]) -> list[str]:
     return lines[1:]
 
 
-def _entry_lines(entry: Entry, changes: Mapping[Address, Change], full: bool) -> Iterator[str]:
+def entry_lines(entry: Entry, changes: Mapping[Address, Change], full: bool) -> Iterator[str]:
+    """One change: a heading, and its details below that."""
     change, verb = entry.change, verb_of(entry.change)
     sign, colour = _LOOKS[verb]
     indent = "  " * (len(change.address) - 1)

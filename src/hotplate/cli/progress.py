@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from hotplate.app import Listener
 from hotplate.cli.terminal import is_terminal, note, paint, plain, status_colour
 from hotplate.plan.changes import Change
-from hotplate.state.records import STATE_CHANGED, Event
+from hotplate.state.records import FAILED, STATE_CHANGED, Event
 from hotplate.timestamps import timestamp
 
 STOPPING = "Stopping once the calls in flight are answered. Press Ctrl-C again to exit now."
@@ -22,15 +22,24 @@ def is_live() -> bool:
 
 @contextmanager
 def progress(
-    stack_name: str, expected: Sequence[Change], stopping: Callable[[], bool]
+    stack_name: str,
+    expected: Sequence[Change],
+    stopping: Callable[[], bool],
+    *,
+    quiet: bool = False,
 ) -> Iterator[Listener]:
+    """If it is `quiet`, the tree is wiped at the end, and only failures get a line."""
     if is_live():
         from hotplate.cli.live_tree import live_tree
 
-        with live_tree(stack_name, expected, lambda: STOPPING * stopping()) as listener:
+        with live_tree(
+            stack_name, expected, lambda: STOPPING * stopping(), transient=quiet
+        ) as listener:
             yield listener
     else:
-        yield lambda events: note(*(event_line(each, stack_name) for each in events))
+        yield lambda events: note(
+            *(event_line(each, stack_name) for each in events if each.status == FAILED or not quiet)
+        )
 
 
 def event_line(event: Event, stack_name: str) -> str:

@@ -30,7 +30,7 @@ from hotplate.cli.plan_view import plan_lines
 from hotplate.cli.reports import cloud_name
 from hotplate.cli.stage_operating import announce_stage, apply_stage, conclude_stage
 from hotplate.cli.stage_view import Reviews, say_stage_plan, stage_plan_lines
-from hotplate.cli.terminal import note, paint, plain
+from hotplate.cli.terminal import note, paint, plain, say
 from hotplate.errors import UsageError
 from hotplate.timestamps import timestamp
 
@@ -127,14 +127,19 @@ def _reviews(saved: SavedPlan) -> Reviews:
     return {each.key: each.review for each in saved.stacks}
 
 
+def _report_options(command: Command) -> Command:
+    return report_options(command, "html")
+
+
 @click.command("show-plan")
 @click.argument("file", type=PLAN_FILE)
-@report_options
+@_report_options
 @pass_workspace
 def show_plan(workspace: Workspace, file: Path, report: Report) -> None:
     """Show a saved plan as `plan` showed it, though it may be stale by now.
 
-    It needs the encryption key, and neither the state nor the cloud.
+    It needs the encryption key, and neither the state nor the cloud. With --format html, it draws
+    the plan on the stack's graph, in one file that works offline.
     """
     saved = read_plan(workspace, file)
     plans = [each.as_planned(workspace.limits) for each in saved.stacks]
@@ -143,7 +148,12 @@ def show_plan(workspace: Workspace, file: Path, report: Report) -> None:
     note(
         f"{kind} {paint(name, bold=True)} on {plain(cloud_name(stack.cloud))}, as planned at {when}"
     )
-    if saved.stage:
+    if report.format == "html":
+        from hotplate.cli.plan_html import plan_html
+
+        title, where = f"Plan of {kind.lower()} {name}", f"{cloud_name(stack.cloud)} · {when}"
+        say(plan_html(saved, workspace.limits, title, where, full=report.full).rstrip())
+    elif saved.stage:
         say_stage_plan(saved.as_stage_plan(workspace.limits), _reviews(saved), report)
     else:
         say_plan(plans[0], saved.stacks[0].review, report)

@@ -45,17 +45,19 @@ class _Query:
 
 
 _VIEWS: dict[str, Callable[[Workspace, Stack, _Query], Any]] = {
-    "summary": lambda w, stack, q: overview.summary(w.store, stack),
+    "summary": lambda w, stack, q: overview.summary(w.store, stack, q.number("most") or 4),
     "picture": lambda w, stack, q: picture_of_stack(w.store, stack, w.limits).to_json(),
     "resource": lambda w, stack, q: resource.details(
-        w, stack, Address.parse(q.text("at")), q.number("operation")
+        w, stack, Address.parse(q.text("at")), q.number("operation"), q.number("most") or 20
     ),
-    "timeline": lambda w, stack, q: timeline.timeline(w.store, stack, q.number("operation")),
+    "timeline": lambda w, stack, q: timeline.timeline(
+        w.store, stack, q.number("operation"), q.number("most") or 200
+    ),
     "history": lambda w, stack, q: history.operations(w.store, stack),
     "difference": lambda w, stack, q: history.difference(
         w, stack, q.number("old"), q.number("new")
     ),
-    "outputs": lambda w, stack, q: records.outputs(w.engine, stack),
+    "outputs": lambda w, stack, q: records.outputs(w, stack),
     "events": lambda w, stack, q: records.events(
         w.store, stack, q.text("search"), q.number("before", digits=18)
     ),

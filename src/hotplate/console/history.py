@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import difflib
 import itertools
-from collections.abc import Mapping
+import json
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from hotplate.app import Workspace
 from hotplate.check.findings import masked_lines
 from hotplate.check.secrecy import Secrets
-from hotplate.console.records import shown
+from hotplate.console.overview import is_abandoned
+from hotplate.console.records import is_same, shown
 from hotplate.graph.picture import condition_of
 from hotplate.language.program import Program
 from hotplate.language.values import Value
 from hotplate.plan.state_values import root_parameters
+from hotplate.state.options import PlanOptions
 from hotplate.state.records import Stack
 from hotplate.store.store import Store
 from hotplate.tree.secrecy import secrecy_of
@@ -25,11 +28,14 @@ _MOST_LINES = 2_000  # of one file's differences
 def operations(store: Store, stack: Stack) -> list[dict[str, Any]]:
     """The operations, newest first. `previous` is the revision before each, or 0."""
     done = store.operations(stack.id)
+    stopped = stack.operation if is_abandoned(store, stack) else None
     return [
         {
             "number": each.number,
             "state": f"{each.action}_{each.status}",
-            "condition": condition_of(f"{each.action}_{each.status}"),
+            "condition": "stopped" if each.number == stopped else condition_of(each.status),
+            "asked": list(_asked(each.options)),
+            "author": each.options.author and each.options.author.dump(),
             "reason": each.reason,
             "revision": each.revision,
             "previous": previous,
@@ -41,16 +47,39 @@ def operations(store: Store, stack: Stack) -> list[dict[str, Any]]:
     ][::-1]
 
 
+def _asked(options: PlanOptions) -> Iterator[str]:
+    """What an operation was told to do that no file or parameter shows."""
+    for group, (size, leaving) in options.resize.items():
+        without = f", without {', '.join(leaving)}" if leaving else ""
+        yield f"Scale {group} to {size:,}{without}."
+    yield from (f"Replace {address}." for address in options.replace)
+    yield from (f"Adopt an existing object as {address}." for address in options.adopt)
+    yield from (f"Restore {address} from a snapshot." for address in options.restore)
+    yield from (f"Move {old} to {new}." for old, new in options.moves)
+    yield from (f"Protect {pattern}." for pattern in options.protect)
+    if options.repair:
+        yield "Repair drift."
+    if options.empty:
+        yield "Delete every resource."
+    elif options.earlier is not None:
+        yield f"Go back to the stack as operation {options.earlier.operation} left it."
+
+
 def difference(workspace: Workspace, stack: Stack, old: int, new: int) -> dict[str, Any]:
     """The parameters and files that differ between two revisions. Revision 0 is empty."""
     before = _read(workspace, stack, old) if old else _Revision()
     after = _read(workspace, stack, new)
     # What either revision hides stays hidden in the other.
     hidden = after.hidden | before.hidden
+    in_both = before.parameters.keys() & after.parameters.keys()
     parameters = [
-        {"name": name, "old": before.shown(name, hidden), "new": after.shown(name, hidden)}
+        {
+            "name": name,
+            "old": before.shown(name, hidden, after),
+            "new": after.shown(name, hidden, before),
+        }
         for name in before.parameters | after.parameters
-        if before.parameters.get(name) != after.parameters.get(name)
+        if not (name in in_both and is_same(before.parameters[name], after.parameters[name]))
     ]
     files = [
         {"name": name, "lines": _compared(before.lines(name, after), after.lines(name, before))}
@@ -69,8 +98,14 @@ class _Revision(NamedTuple):
     hidden: frozenset[str] = frozenset()  # the names of parameters
     secrets: tuple[Secrets, ...] = ()
 
-    def shown(self, name: str, hidden: frozenset[str]) -> str | None:
-        return shown(self.parameters[name], name in hidden) if name in self.parameters else None
+    def shown(self, name: str, hidden: frozenset[str], other: _Revision) -> str | None:
+        """A parameter's value. A string is quoted where the other revision has another type."""
+        if name not in self.parameters:
+            return None
+        value = self.parameters[name]
+        if isinstance(value, str) and not isinstance(other.parameters.get(name, ""), str):
+            value = json.dumps(value, ensure_ascii=False)
+        return shown(value, name in hidden)
 
     def lines(self, name: str, other: _Revision) -> list[str]:
         """A file's lines, with the secrets of both revisions masked."""

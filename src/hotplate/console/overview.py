@@ -10,46 +10,61 @@ from hotplate.graph.picture import condition_of
 from hotplate.state.records import IN_PROGRESS, ROLLBACK, Stack
 from hotplate.state.resources import ResourceState
 from hotplate.store.counts import resources_by_state
-from hotplate.store.events import newest_events
+from hotplate.store.events import first_failures, newest_events
 from hotplate.store.lease import is_leased
-from hotplate.store.resources import first_failed, longest_waiting
+from hotplate.store.resources import longest_waiting
 from hotplate.store.store import Store
-
-_SHOWN = 4  # of failures, and of waits
 
 
 def stacks(store: Store) -> list[dict[str, Any]]:
     tallies = _tallies(store)
-    return [_headline(each, tallies[each.id]) for each in reversed(store.stacks())]
+    return [_headline(store, each, tallies[each.id]) for each in reversed(store.stacks())]
 
 
-def summary(store: Store, stack: Stack) -> dict[str, Any]:
-    """The head of a stack's page. `stamp` changes whenever another view of it may have."""
+def summary(store: Store, stack: Stack, most: int) -> dict[str, Any]:
+    """The head of a stack's page, with up to `most` failures and as many waits.
+
+    `stamp` changes whenever another view of the stack may have.
+    """
     newest = newest_events(store.database, stack.id, 1)
     newest_event = newest[0].id if newest else None
     tally = _tallies(store, stack.id)[stack.id]
-    is_abandoned = stack.status == IN_PROGRESS and not is_leased(store.database, stack.id)
-    return _headline(stack, tally) | {
-        "stamp": f"{stack.version} {newest_event} {sorted(tally.items())}",
+    headline = _headline(store, stack, tally)
+    is_busy = tally["waiting"] or (tally["working"] and not headline["abandoned"])
+    waits = _waits(store, stack, most + 1) if is_busy else []
+    failures = _failures(store, stack, most + 1)
+    return headline | {
+        "stamp": f"{stack.version} {newest_event} {headline['condition']} {sorted(tally.items())}",
         "now": time.time(),
         "revision": stack.revision,
         "operation": stack.operation,
-        "abandoned": is_abandoned,
-        "waits": _waits(store, stack) if tally["waiting"] or tally["working"] else [],
-        "failures": _failures(store, stack),
+        "waits": waits[:most],
+        "failures": failures[:most],
+        "more_waits": len(waits) > most,
+        "more_failures": len(failures) > most,
     }
 
 
-def _headline(stack: Stack, tally: Counter[str]) -> dict[str, Any]:
-    cloud = stack.cloud
+def is_abandoned(store: Store, stack: Stack) -> bool:
+    """Whether the stack's operation is unfinished, and no process is working on it."""
+    return stack.status == IN_PROGRESS and not is_leased(store.database, stack.id)
+
+
+def _headline(store: Store, stack: Stack, tally: Counter[str]) -> dict[str, Any]:
+    cloud, abandoned = stack.cloud, is_abandoned(store, stack)
     return {
         "id": stack.id,
         "name": stack.name,
         "cloud": "sandbox" if cloud.kind == "sandbox" else cloud.name,
+        "project": stack.project_id,
         "state": stack.state,
+        "abandoned": abandoned,
+        "protection": [
+            {"pattern": rule.pattern, "protects": rule.protects} for rule in stack.protection.rules
+        ],
         "reason": stack.reason,
         "changed": stack.deleted_at or stack.updated_at or stack.created_at,
-        "condition": condition_of(stack.state, tally["waiting"] > 0),
+        "condition": "stopped" if abandoned else condition_of(stack.state, tally["waiting"] > 0),
         "tally": tally,
         "stage": _place_in_stage(stack),
     }
@@ -74,7 +89,7 @@ def _tallies(store: Store, only: str | None = None) -> dict[str, Counter[str]]:
     return tallies
 
 
-def _waits(store: Store, stack: Stack) -> list[dict[str, Any]]:
+def _waits(store: Store, stack: Stack, most: int) -> list[dict[str, Any]]:
     """What the stack waits for. Signals and hooks come first, since those may need a person."""
     return [
         {
@@ -83,23 +98,24 @@ def _waits(store: Store, stack: Stack) -> list[dict[str, Any]]:
             "for": row.waiting.what if row.waiting else f"its {row.action.lower()} to finish",
             "since": row.waiting.since if row.waiting else _since(row),
         }
-        for row in longest_waiting(store, stack.id, _SHOWN)
+        for row in longest_waiting(store, stack.id, most)
     ]
 
 
-def _failures(store: Store, stack: Stack) -> list[dict[str, Any]]:
+def _failures(store: Store, stack: Stack, most: int) -> list[dict[str, Any]]:
     """The latest operation's failures. A rollback stands for the failure that led to it."""
     first = stack.operation - 1 if stack.action == ROLLBACK else stack.operation
     recent = store.operations(stack.id, since=first)
-    found = [
-        {"address": str(failure.address), "message": failure.message, "operation": each.number}
+    found = {
+        failure.address: {"message": failure.message, "operation": each.number}
         for each in reversed(recent)
         for failure in each.failures
-    ]
-    if not found and stack.status == IN_PROGRESS:  # an operation records them only as it ends
-        rows = first_failed(store, stack.id, _SHOWN, recent[-1].started_at)
-        found = [{"address": str(row.address), "message": row.reason} for row in rows]
-    return found[:_SHOWN]
+    }
+    # An operation keeps only its first failures, and records them as it ends.
+    if len(found) < most and (found or stack.status == IN_PROGRESS):
+        for event in first_failures(store.database, stack.id, most, recent[0].started_at):
+            found.setdefault(event.address, {"message": event.reason})
+    return [{"address": str(address), **each} for address, each in found.items()][:most]
 
 
 def _since(row: ResourceState) -> float:

@@ -8,7 +8,7 @@ from hotplate.address import Address
 from hotplate.app import Workspace
 from hotplate.catalog import resource_type
 from hotplate.check.findings import masked_lines
-from hotplate.console.records import shown, shown_event
+from hotplate.console.records import is_same, shown, shown_event
 from hotplate.errors import NotFoundError
 from hotplate.graph.deployed import Definitions
 from hotplate.graph.picture import condition_of
@@ -22,13 +22,18 @@ from hotplate.store.events import newest_events
 from hotplate.store.store import Store
 
 _EVENTS = 8
-_REQUIRED = 20
+_EMPTY: tuple[object, ...] = (None, "", [], {})
 _LINES_BEFORE, _LINES_AFTER = 3, 10
 _LONGEST_LINE = 300
 
 
-def details(workspace: Workspace, stack: Stack, address: Address, number: int) -> dict[str, Any]:
-    """A resource's view. With a `number`, how it failed in that operation, even if it is gone."""
+def details(
+    workspace: Workspace, stack: Stack, address: Address, number: int, most: int
+) -> dict[str, Any]:
+    """A resource's view, with up to `most` of those that it comes after.
+
+    With a `number`, it says how the resource failed in that operation, even if it is gone.
+    """
     store = workspace.store
     rows = resources.lineage(store, stack.id, address)
     here = [row for row in rows if row.address == address]
@@ -40,7 +45,7 @@ def details(workspace: Workspace, stack: Stack, address: Address, number: int) -
     if row is None and not events:
         raise NotFoundError(f"stack {stack.name} has no resource {address}")
     operation, failure = _failure(store, stack, address, row, number)
-    found: dict[str, Any] = {"events": events, "row": row and _described(store, stack, row)}
+    found: dict[str, Any] = {"events": events, "row": row and _described(store, stack, row, most)}
     if operation and failure:
         cause = {"address": str(failure.address), "operation": operation.number}
         found["failure"] = cause | {"message": failure.message, "advice": failure.advice}
@@ -73,8 +78,8 @@ def _failure(
     return None, None
 
 
-def _described(store: Store, stack: Stack, row: ResourceState) -> dict[str, Any]:
-    required = resources.with_serials(store, stack.id, sorted(row.requires)[:_REQUIRED])
+def _described(store: Store, stack: Stack, row: ResourceState, most: int) -> dict[str, Any]:
+    required = resources.with_serials(store, stack.id, sorted(row.requires)[:most])
     return {
         "type": row.type,
         "state": row.state,
@@ -83,6 +88,8 @@ def _described(store: Store, stack: Stack, row: ResourceState) -> dict[str, Any]
         "id": row.masked_id,
         "waiting": row.waiting and row.waiting.what,
         "after": sorted({str(each.address) for each in required}),
+        "more_after": len(row.requires) > most,
+        "protected": stack.protection.covers(row.address),
         "properties": _properties(row),
     }
 
@@ -96,7 +103,8 @@ def _properties(row: ResourceState) -> dict[str, str]:
     return {
         name: shown(contents.shown(name))
         for name, value in contents.properties.items()
-        if contents.shown(name) != value or value not in (defaults.get(name), None, "", [], {})
+        if contents.shown(name) != value
+        or not any(is_same(value, plain) for plain in (defaults.get(name), *_EMPTY))
     }
 
 

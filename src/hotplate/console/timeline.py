@@ -2,132 +2,145 @@
 
 from __future__ import annotations
 
+import re
 import time
-from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from hotplate.address import ROOT, Address
 from hotplate.errors import NotFoundError
 from hotplate.graph.picture import condition_of
-from hotplate.state.records import COMPLETE, DELETE, IN_PROGRESS, Action, Event, Stack, Status
+from hotplate.state.records import (
+    COMPLETE,
+    FAILED,
+    IN_PROGRESS,
+    SIGNAL,
+    Event,
+    Operation,
+    Stack,
+    Status,
+)
 from hotplate.store.events import events_between
+from hotplate.store.lease import is_leased
 from hotplate.store.store import Store
-from hotplate.tree.graph import reachable
 
-_MOST_BARS = 200
-_NOTICEABLE = 0.05  # seconds: less than this is the engine's own turn-taking, and no waiting
+# Heat's clients match on these words too.
+_HOOK = re.compile(r"(?P<pauses>\w+ paused until )?Hook (?P<name>\S+) is cleared")
+
+
+class _Moment(NamedTuple):
+    """The start or the end of a step."""
+
+    step: _Step
+    is_end: bool
 
 
 @dataclass(eq=False, slots=True)
-class Bar:
-    """One action on one resource, from its start to its end."""
+class _Step:
+    """One action on one resource, or its wait at one hook."""
 
-    address: Address
-    action: Action
+    address: str
+    name: str  # of the action or the hook
+    is_hook: bool
     start: float
     end: float
+    started_after: _Moment | None
+    ended_after: _Moment | None = None  # for a nested stack or a group, the last step inside
     status: Status = IN_PROGRESS
 
 
-def timeline(store: Store, stack: Stack, number: int) -> dict[str, Any]:
-    """The bars of an operation, or of the latest if `number` is 0, timed from its start."""
+def timeline(store: Store, stack: Stack, number: int, most: int) -> dict[str, Any]:
+    """The steps of an operation, or of the latest if `number` is 0, timed from its start."""
     number = number or stack.operation
     if not (found := store.operations(stack.id, since=number)):
         raise NotFoundError(f"stack {stack.name} has no operation {number}")
-    start, end = found[0].started_at, found[0].finished_at or time.time()
-    bars = _bars(events_between(store.database, stack.id, start, end), end)
-    rows = {row.serial: row for row in store.rows(stack.id)}
-    requires = {
-        row.address: [rows[serial].address for serial in row.requires if serial in rows]
-        for row in rows.values()
-        if row.current
-    }
-    critical = set(_Paths(bars, requires).through(ROOT, start, end))
+    operation = found[0]
+    start, end = operation.started_at, operation.finished_at or time.time()
+    events = events_between(store.database, stack.id, start, end)
+    is_running = operation.finished_at is None and is_leased(store.database, stack.id)
+    if operation.finished_at is None and not is_running:
+        end = events[-1].time if events else start
+    steps, last = _steps(events, end)
+    is_recorded = all(event.follows is not None for event in events if event.marks_step)
+    critical = _path_to(_ends(operation, steps, last)) if is_recorded else set()
     ranked = sorted(
-        bars, key=lambda bar: (bar not in critical, bar.status == COMPLETE, bar.start - bar.end)
+        steps,
+        key=lambda step: (step not in critical, step.status == COMPLETE, step.start - step.end),
     )
-    kept = set(ranked[:_MOST_BARS])
+    kept = set(ranked[:most])
     return {
         "number": number,
         "length": end - start,
-        "count": len(bars),
+        "count": len(steps),
+        "has_path": is_recorded,
         "bars": [
             {
-                "address": str(bar.address),
-                "state": f"{bar.action}_{bar.status}",
-                "condition": condition_of(f"{bar.action}_{bar.status}"),
-                "start": bar.start - start,
-                "end": bar.end - start,
-                "critical": bar in critical,
+                "address": step.address,
+                "what": f"{step.name} hook" if step.is_hook else step.name.lower(),
+                "is_hook": step.is_hook,
+                "condition": _condition(step, is_running),
+                "start": step.start - start,
+                "end": step.end - start,
+                "critical": step in critical,
             }
-            for bar in bars
-            if bar in kept
+            for step in steps
+            if step in kept
         ],
     }
 
 
-def _bars(events: Iterable[Event], end: float) -> list[Bar]:
-    """The bars that events start and end. An event that repeats the status does neither."""
-    bars: list[Bar] = []
-    under_way: dict[tuple[Address, str], Bar] = {}
+def _condition(step: _Step, is_running: bool) -> str:
+    if step.status == IN_PROGRESS and not is_running:
+        return "stopped"
+    return condition_of(step.status, step.is_hook and step.status == IN_PROGRESS)
+
+
+def _steps(events: Iterable[Event], end: float) -> tuple[list[_Step], _Moment | None]:
+    """The steps that the events start and end, and the last moment that was of consequence."""
+    steps: list[_Step] = []
+    under_way: dict[tuple[str, str], _Step] = {}
+    latest: dict[str | None, _Moment] = {}  # by address
+    last = None
     for event in events:
-        key = (event.address, event.action)
-        if event.status != IN_PROGRESS:
-            if bar := under_way.pop(key, None):
-                bar.end, bar.status = event.time, event.status
-        elif key not in under_way:
-            under_way[key] = Bar(event.address, event.action, event.time, end)
-            bars.append(under_way[key])
-    return bars
+        address, before = str(event.address), latest.get(event.follows)
+        name: str = event.action
+        status = event.status
+        if hook := _HOOK.fullmatch(event.reason):
+            name, status = hook["name"], IN_PROGRESS if hook["pauses"] else COMPLETE
+        elif event.action == SIGNAL or not (event.marks_step or status == FAILED):
+            continue  # a remark, which repeats the resource's status
+        if (step := under_way.pop((address, name), None)) is None:
+            if status == COMPLETE:
+                continue
+            step = _Step(address, name, hook is not None, event.time, end, before)
+            steps.append(step)
+        elif status != IN_PROGRESS and not hook:
+            step.ended_after = before
+        if status == IN_PROGRESS:
+            under_way[address, name] = step
+        else:
+            step.end, step.status = event.time, status
+        if hook or event.marks_step:
+            last = latest[address] = _Moment(step, status != IN_PROGRESS)
+    return steps, last
 
 
-class _Paths:
-    """Finds the critical path among an operation's bars."""
+def _ends(operation: Operation, steps: Sequence[_Step], last: _Moment | None) -> list[_Moment]:
+    """Where the path ends: at each step that is still waited for, or else at the last moment."""
+    unfinished = [_Moment(step, False) for step in steps if step.status == IN_PROGRESS]
+    if unfinished and not operation.failures:
+        return unfinished
+    return [last] if last else []
 
-    def __init__(self, bars: Iterable[Bar], requires: Mapping[Address, Sequence[Address]]) -> None:
-        self._requires = requires
-        self._scopes: dict[Address, list[Bar]] = defaultdict(list)
-        self._at: dict[Address, list[Bar]] = defaultdict(list)
-        for bar in sorted(bars, key=lambda each: each.end):
-            self._scopes[bar.address.parent].append(bar)
-            self._at[bar.address].append(bar)
 
-    def through(self, scope: Address, start: float, end: float) -> Iterator[Bar]:
-        """The path in a scope and those inside it: back from the last bar, by what each awaited."""
-        bars = [bar for bar in self._scopes.get(scope, ()) if start <= bar.start <= bar.end <= end]
-        slow = [bar for bar in bars if bar.end - bar.start >= _NOTICEABLE]
-        latest = bars[-1] if bars else None
-        while latest is not None:
-            yield latest
-            yield from self.through(latest.address, latest.start, latest.end)
-            latest = self._awaited(latest, slow)
-
-    def _awaited(self, bar: Bar, slow: Sequence[Bar]) -> Bar | None:
-        """The dependency that ended last.
-
-        Deletes, batches and resources that are gone by now have no edges to go by. Where edges
-        leave a noticeable gap, the sibling that ended last is taken to fill it.
-        """
-        earlier = [
-            other
-            for address in (() if bar.action == DELETE else self._dependencies(bar.address))
-            for other in self._at.get(address, ())
-            if other.start < bar.start >= other.end and address.parent == bar.address.parent
-        ]
-        last = max(earlier, key=lambda each: each.end, default=None)
-        if last is not None and bar.start - last.end < _NOTICEABLE:
-            return last
-        position = bisect_right(slow, bar.start, key=lambda each: each.end)
-        if position and (last is None or slow[position - 1].end > last.end):
-            return slow[position - 1]
-        return last
-
-    def _dependencies(self, address: Address) -> set[Address]:
-        """What a resource depends on, looking through those that the operation left alone."""
-        return reachable(
-            self._requires.get(address, ()),
-            lambda each: () if each in self._at else self._requires.get(each, ()),
-        )
+def _path_to(ends: Iterable[_Moment]) -> set[_Step]:
+    """The steps that led to these moments, by what the engine recorded that each waited for."""
+    seen: set[_Moment] = set()
+    moment: _Moment | None
+    for moment in ends:
+        while moment is not None and moment not in seen:
+            seen.add(moment)
+            step = moment.step
+            ended_after = step.ended_after if moment.is_end else None
+            moment = ended_after or step.started_after
+    return {each.step for each in seen}

@@ -1,5 +1,5 @@
 """The picture of a stack or a template: its resources, and what each waits for.
 
-`written` makes one from files and `deployed` from a stack's rows. `diagrams` and `page` write it
-out. The browser code in `static/` draws it, both in the console and in a standalone file.
+`written` makes one from files, `deployed` from a stack's rows, and `planned` from a plan.
+`diagrams` and `page` write it out. The scripts in `static/` draw it, in the console and in a file.
 """

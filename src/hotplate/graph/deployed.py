@@ -21,8 +21,11 @@ from hotplate.tree.groups import GROUP_KINDS
 from hotplate.tree.scope import Identity, Node, Scope, Tree
 
 
-def picture_of_stack(store: Store, stack: Stack, limits: Limits) -> Box:
-    inside = _Painter(store, stack, limits).boxes(None)
+def picture_of_stack(
+    store: Store, stack: Stack, limits: Limits, state: StackState | None = None
+) -> Box:
+    """The stack as it is stored or, with a `state`, as that has it."""
+    inside = _Painter(store, stack, limits, state or load_state(store, stack)).boxes(None)
     return Box(stack.name, STACK_TYPE, stack.state, inside=inside)
 
 
@@ -47,9 +50,9 @@ class Definitions:
 
 
 class _Painter:
-    def __init__(self, store: Store, stack: Stack, limits: Limits) -> None:
+    def __init__(self, store: Store, stack: Stack, limits: Limits, state: StackState) -> None:
         self._store, self._stack, self._limits = store, stack, limits
-        self._state = load_state(store, stack)
+        self._state = state
         self._written: dict[tuple[str, ...], Mapping[str, Sequence[str]]] = {}
 
     def boxes(self, owner: ResourceState | None) -> list[Box]:
@@ -75,6 +78,7 @@ class _Painter:
                     row.canonical_type in GROUP_KINDS,
                     row.waiting is not None,
                     "old one not yet deleted" if len(slots[name]) > 1 else "",
+                    self._stack.protection.covers(row.address),
                 )
             )
         return boxes

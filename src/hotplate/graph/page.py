@@ -12,7 +12,7 @@ from pathlib import Path
 from hotplate.graph.picture import Box
 
 STATIC = Path(__file__).with_name("static")
-STYLES = ("base.css", "picture.css")
+STYLES = ("base.css", "picture.css", "frame.css")
 
 # Scripts import these by name, so that they load both from a server and from within one file.
 _MODULES = {
@@ -20,6 +20,7 @@ _MODULES = {
     "htm": "vendor/htm/htm.mjs",
     "preact": "vendor/preact/preact.mjs",
     "preact/hooks": "vendor/preact/hooks.mjs",
+    "graph/kept": "kept.js",
     "graph/layout": "layout.js",
     "graph/picture": "picture.js",
     "graph/tree": "tree.js",
@@ -38,13 +39,17 @@ def allowing(inline: str) -> str:
 
 
 def as_html(root: Box) -> str:
-    """The picture as one page that needs no network, and whose policy allows none."""
+    return standalone_page(root.name, "standalone.js", root.to_json())
+
+
+def standalone_page(title: str, script: str, data: object) -> str:
+    """One page in which a script draws the data. It needs no network, and allows none."""
     modules = import_map(_as_data_url)
     style = "".join((STATIC / name).read_text(encoding="utf-8") for name in STYLES)
     policy = (
         f"default-src 'none'; script-src data: {allowing(modules)}; style-src {allowing(style)}"
     )
-    picture = json.dumps(root.to_json()).replace("<", "\\u003c")
+    embedded = json.dumps(data).replace("<", "\\u003c")
     licences = "\n".join(
         (folder / name).read_text(encoding="utf-8")
         for folder in sorted((STATIC / "vendor").iterdir())
@@ -55,11 +60,11 @@ def as_html(root: Box) -> str:
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="{policy}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{html.escape(root.name)}</title>
+<title>{html.escape(title)}</title>
 <style>{style}</style>
 <script type="importmap">{modules}</script>
-<script type="application/json" id="picture">{picture}</script>
-<script type="module" src="{_as_data_url("standalone.js")}"></script>
+<script type="application/json" id="data">{embedded}</script>
+<script type="module" src="{_as_data_url(script)}"></script>
 <script type="text/plain" id="licences">{licences}</script>
 <body></body>
 </html>

@@ -30,10 +30,12 @@ class Box(NamedTuple):
     group: bool = False
     waiting: bool = False
     note: str = ""
+    protected: bool = False
+    change: str = ""  # in the picture of a plan, its condition
 
     @property
     def condition(self) -> str:
-        return condition_of(self.state, self.waiting)
+        return self.change or condition_of(self.state, self.waiting)
 
     def everything(self) -> Iterator[Box]:
         """The box, and all that it holds at any depth."""
@@ -48,6 +50,7 @@ class Box(NamedTuple):
             "after": self.after,
             "group": self.group,
             "note": self.note,
+            "protected": self.protected,
         }
         data: dict[str, Any] = shown | {key: value for key, value in optional.items() if value}
         if self.inside is not None:

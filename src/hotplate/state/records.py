@@ -46,6 +46,7 @@ COMPLETE: Final = "COMPLETE"
 FAILED: Final = "FAILED"
 
 STATE_CHANGED: Final = "state changed"  # the reason that Heat's clients expect on an ordinary event
+ANOTHER_FAILED: Final = "aborted (another resource failed)"  # how such an event's reason ends
 STACK_TYPE: Final = "OS::Heat::Stack"  # the type in an event about the root stack itself
 
 
@@ -218,11 +219,20 @@ class Event(NamedTuple):
     action: Action
     status: Status
     reason: str
+    # The address of the resource whose step this one waited for last, or "". None if not recorded.
+    follows: str | None = None
     id: int = 0  # given by the store
 
     @property
     def state(self) -> str:
         return f"{self.action}_{self.status}"
+
+    @property
+    def marks_step(self) -> bool:
+        """Whether it starts or ends an action, other than one that a failure elsewhere ends."""
+        if self.status == FAILED:
+            return self.action != SIGNAL and not self.reason.endswith(ANOTHER_FAILED)
+        return self.reason == STATE_CHANGED
 
 
 class Message(NamedTuple):

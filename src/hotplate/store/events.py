@@ -8,7 +8,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from hotplate.address import Address
-from hotplate.state.records import Event
+from hotplate.state.records import FAILED, SIGNAL, Event
 from hotplate.store.database import Database
 from hotplate.store.queries import Choices, Condition, Page, is_below, matching, read_page
 from hotplate.store.store import EVENT_COLUMNS, event_from
@@ -49,12 +49,10 @@ def newest_events(
     most: int,
     *,
     address: Address | None = None,
-    words: Sequence[str] = (),
     before: int = 0,
 ) -> list[Event]:
-    """The latest events that hold all the `words`, newest first. `before` is an event's id."""
-    text = _c.address + " " + _c.type + " " + _c.action + "_" + _c.status + " " + _c.reason
-    wanted: list[Condition] = [text.icontains(word, autoescape=True) for word in words]
+    """The latest events, newest first. `before` is an event's id."""
+    wanted: list[Condition] = []
     if address is not None:
         wanted.append(_c.address == str(address))
     if before:
@@ -65,6 +63,16 @@ def newest_events(
 def events_between(database: Database, stack_id: str, start: float, end: float) -> list[Event]:
     """The events of a stack's resources in a stretch of time, oldest first."""
     return _read(database, stack_id, [_c.time.between(start, end), _c.address != ""], Page())
+
+
+def first_failures(database: Database, stack_id: str, most: int, since: float) -> list[Event]:
+    """The first events since a moment that tell of a resource's own failure."""
+    inside = _c.address + "/"
+    passes_on = sa.func.substr(_c.reason, 1, sa.func.length(inside)) == inside
+    is_aborted = _c.reason.startswith(_c.action + " aborted (")
+    is_hook = _c.reason.like("%Hook % is cleared")  # it repeats the resource's status
+    failed = [_c.status == FAILED, _c.action != SIGNAL, _c.address != "", _c.time >= since]
+    return _read(database, stack_id, [*failed, ~passes_on, ~is_aborted, ~is_hook], Page(limit=most))
 
 
 def _read(database: Database, stack_id: str, wanted: list[Condition], page: Page) -> list[Event]:

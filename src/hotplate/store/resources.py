@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from hotplate.address import Address
-from hotplate.state.records import FAILED, IN_PROGRESS
+from hotplate.state.records import IN_PROGRESS
 from hotplate.state.resources import ResourceState, from_columns
 from hotplate.store.queries import Condition, is_below, read_all
 from hotplate.store.store import Store
@@ -56,12 +56,6 @@ def longest_waiting(store: Store, stack_id: str, most: int) -> list[ResourceStat
         store, stack_id, most, _c.status == IN_PROGRESS, ~_c.nests, _c.waiting.is_(None)
     )
     return [*held, *working][:most]
-
-
-def first_failed(store: Store, stack_id: str, most: int, since: float) -> list[ResourceState]:
-    """The first resources to have failed since a moment, without the scopes that hold them."""
-    is_new = sa.func.coalesce(_c.updated_at, _c.created_at) >= since
-    return _oldest(store, stack_id, most, _c.status == FAILED, ~_c.nests, is_new)
 
 
 def _oldest(store: Store, stack_id: str, most: int, *wanted: Condition) -> list[ResourceState]:

@@ -223,6 +223,7 @@ events = Table(
     Column("action", Text, nullable=False),
     Column("status", Text, nullable=False),
     Column("reason", Text, nullable=False),
+    Column("follows", Text),
     Index("events_by_stack", "stack_id", "id"),
     sqlite_autoincrement=True,
 )

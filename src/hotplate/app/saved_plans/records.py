@@ -20,6 +20,7 @@ from hotplate.app.workspace import CloudChoice, Workspace
 from hotplate.check.inputs import Places, Reads
 from hotplate.engine.preparing.prepared import PreparedOperation, Request
 from hotplate.errors import HotplateError
+from hotplate.graph.picture import Box
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.program import Program
 from hotplate.language.values import Unknown, Value
@@ -64,6 +65,7 @@ class SavedStack(NamedTuple):
     plan: ShownPlan
     warnings: Sequence[Diagnostic]
     review: Review
+    picture: Box  # of the stack before the plan, with its moves made
 
     def as_planned(self, limits: Limits) -> PreparedOperation:
         """The operation as it was shown. It cannot be applied."""

@@ -14,6 +14,7 @@ from hotplate.app.saved_plans.staleness import found_as
 from hotplate.app.workspace import Workspace
 from hotplate.engine.engine import Engine
 from hotplate.engine.preparing.prepared import PreparedOperation, Request
+from hotplate.graph.deployed import picture_of_stack
 from hotplate.language.bundle import Bundle
 
 
@@ -37,6 +38,7 @@ def saved_stack(
         plan,
         prepared.warnings,
         review,
+        picture_of_stack(engine.store, prepared.stack, engine.limits, prepared.state),
     )
 
 

@@ -40,7 +40,8 @@ const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, mil
 
 // Loads again whenever `stamp` has changed or, with no stamp, all the time. One request is in
 // flight at most, and a slow one is followed by a rest, so watching never starves a deployment.
-export function useLive(path, stamp) {
+// Data stays in view while a new path of the same `subject` loads.
+export function useLive(path, stamp, subject = path) {
   const [state, setState] = useState({});
   const wanted = useRef();
   wanted.current = stamp;
@@ -55,8 +56,8 @@ export function useLive(path, stamp) {
           have = answer.error ? undefined : asked;
           if (!watching) return;
           setState((before) => ({
-            path,
-            data: before.path === path ? before.data : undefined,
+            subject,
+            data: before.subject === subject ? before.data : undefined,
             ...answer,
           }));
         }
@@ -66,5 +67,5 @@ export function useLive(path, stamp) {
     })();
     return () => (watching = false);
   }, [path]);
-  return state.path === path ? state : {};
+  return state.subject === subject ? state : {};
 }

@@ -50,20 +50,30 @@ export function History({ stack, route }) {
           }
         </div>`
         }
-        <${Difference} stack=${stack} old=${old} revision=${chosen.revision} />
+        <ul class="asked">
+          ${chosen.asked.map((each) => html`<li><b>${each}</b></li>`)}
+          ${chosen.author && html`<${Author} ...${chosen.author} />`}
+        </ul>
+        <${Difference} asked=${chosen.asked.length > 0} stack=${stack} old=${old} revision=${chosen.revision} />
       </section>
     </div>`;
   });
 }
 
-function Difference({ stack, old, revision }) {
+function Author({ user, commit, uncommitted, message }) {
+  const source = commit && `from commit ${commit.slice(0, 12)}${uncommitted ? ", with changes" : ""}`;
+  return html`${message && html`<li>${message}</li>`}
+    <li class="muted">${[user && `By ${user}`, source].filter(Boolean).join(" ")}</li>`;
+}
+
+function Difference({ stack, old, revision, asked }) {
   const answer = useLive(
     viewOf(stack, "difference", { old, new: revision }),
     "revisions never change",
   );
   return loaded(answer, ({ parameters, files }) => {
     if (!parameters.length && !files.length) {
-      return html`<p class="empty">The files and the parameters are the same.</p>`;
+      return html`<p class="muted">${asked ? "No file or parameter changed with it." : "The files and the parameters are the same."}</p>`;
     }
     return html`${parameters.length > 0 && html`<${Changes} headings=${["Parameter", "Before", "After"]} changes=${parameters} />`}
     ${files.map((file) => html`<${File} key=${file.name} ...${file} />`)}`;
@@ -71,10 +81,10 @@ function Difference({ stack, old, revision }) {
 }
 
 export function Changes({ headings, changes }) {
-  const cell = (value) =>
-    html`<td>${value === null ? html`<span class="muted">none</span>` : html`<pre>${value}</pre>`}</td>`;
+  const cell = (value, heading) =>
+    html`<td data-heading=${heading}>${value === null ? html`<span class="muted">none</span>` : html`<pre>${value}</pre>`}</td>`;
   return html`<${Table} headings=${headings}>
-    ${changes.map((each) => html`<tr><td><b>${each.name}</b></td>${cell(each.old)}${cell(each.new)}</tr>`)}
+    ${changes.map((each) => html`<tr><td class="name"><b>${each.name}</b></td>${cell(each.old, headings[1])}${cell(each.new, headings[2])}</tr>`)}
   <//>`;
 }
 

@@ -22,12 +22,17 @@ export function Time({ at }) {
 }
 
 export function State({ state, condition }) {
-  return html`<span class="state" title=${state}><${Mark} condition=${condition} />${inWords(state)}</span>`;
+  return html`<span class="state" title=${state}><${Mark} condition=${condition} />${inWords(state, condition)}</span>`;
 }
 
 export function ResourceLink({ stack, address }) {
   if (!address) return html`<span class="muted">the stack</span>`;
   return html`<a class="address" href=${linkTo(stack, "resources", { at: address })}>${address}</a>`;
+}
+
+export function protectionInWords(rules) {
+  const patterns = rules.map(({ pattern, protects }) => (protects ? pattern : `but not ${pattern}`));
+  return `Protected: ${patterns.join(", ")}`;
 }
 
 // Messages mark commands with backquotes.

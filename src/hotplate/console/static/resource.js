@@ -1,27 +1,31 @@
 // The panel beside the picture: one resource, the cause of its failure, and its template's lines.
 
-import { html } from "graph/widgets";
+import { Lock, html } from "graph/widgets";
+import { useState } from "preact/hooks";
 import { useLive, viewOf } from "./data.js";
 import { Prose, ResourceLink, State, Time, loaded, remark } from "./parts.js";
 import { linkTo } from "./route.js";
 
 export function Details({ stack, route: { at, operation } }) {
-  const answer = useLive(viewOf(stack, "resource", { at, operation }), stack.stamp);
+  const [most, setMost] = useState();
+  const answer = useLive(viewOf(stack, "resource", { at, operation, most }), stack.stamp, at);
   return html`<aside class="details" aria-label="Details" tabindex="0">
     <header>
       <h2>${at || stack.name}</h2>
-      <a href=${linkTo(stack)} aria-label="Close" aria-keyshortcuts="Escape">×</a>
+      <a class="dismiss" href=${linkTo(stack)} aria-label="Close" aria-keyshortcuts="Escape">×</a>
     </header>
     ${loaded(
       answer,
       ({ row, failure, source, events }) => html`
         <p class="facts">
           ${row ? html`<${State} ...${row} /><span class="muted">${row.type}</span>` : at && html`<span class="muted">It is no longer in the stack.</span>`}
+          ${row?.protected && html`<span class="protection"><${Lock} />Protected from being deleted or replaced</span>`}
         </p>
         <${Cause} stack=${stack} at=${at} row=${row} failure=${failure} />
         ${source && html`<${Source} ...${source} condition=${failure ? "failed" : (row?.condition ?? "")} />`}
-        ${row && html`<${Facts} stack=${stack} row=${row} />`}
+        ${row && html`<${Facts} stack=${stack} row=${row} onMore=${() => setMost(row.after.length * 8)} />`}
         ${events.length > 0 && html`<${Recent} events=${events} />`}
+        <a class="further" href=${linkTo(stack, "events", { search: at })}>All of its events</a>
       `,
     )}
   </aside>`;
@@ -49,14 +53,16 @@ function Source({ file, line, first, lines, condition }) {
   </figure>`;
 }
 
-function Facts({ stack, row: { id, after, properties } }) {
+function Facts({ stack, row: { id, after, more_after, properties }, onMore }) {
   const entries = Object.entries(properties);
   return html`<dl>
       ${id && html`<dt>Id</dt><dd><code>${id}</code></dd>`}
       ${
         after.length > 0 &&
         html`<dt>Comes after</dt>
-        <dd class="links">${after.map((each) => html`<${ResourceLink} stack=${stack} address=${each} />`)}</dd>`
+        <dd class="links">${after.map((each) => html`<${ResourceLink} stack=${stack} address=${each} />`)}
+          ${more_after && html`<button class="further" onClick=${onMore}>Show more</button>`}
+        </dd>`
       }
     </dl>
     ${

@@ -1,14 +1,15 @@
 // One stack: what needs attention, the tabs, and the picture.
 
 import { Picture } from "graph/picture";
-import { Mark, html, number } from "graph/widgets";
-import { useEffect } from "preact/hooks";
+import { Mark, html, takesText } from "graph/widgets";
+import { useLayoutEffect } from "preact/hooks";
 import { useLive, viewOf } from "./data.js";
 import { History } from "./history.js";
 import { Trouble, duration, loaded } from "./parts.js";
 import { Drift, Events, Outputs } from "./records.js";
 import { Details } from "./resource.js";
 import { go, linkTo } from "./route.js";
+import { Stage } from "./stages.js";
 import { Timeline } from "./timeline.js";
 
 const VIEWS = new Map([
@@ -18,21 +19,25 @@ const VIEWS = new Map([
   ["outputs", Outputs],
   ["events", Events],
   ["drift", Drift],
+  ["stage", Stage],
 ]);
 
-export function StackPage({ stack, route }) {
-  const names = [...VIEWS.keys()];
-  const View = VIEWS.get(route.view) ?? Resources;
-  useEffect(() => {
-    const press = ({ key, target, altKey, ctrlKey, metaKey }) => {
-      if (altKey || ctrlKey || metaKey || target.matches("input, select")) return;
-      if (names[key - 1]) go(linkTo(stack, names[key - 1]));
-      else if (key === "Escape" && route.at !== undefined) go(linkTo(stack));
+export function StackPage({ stack, route, onMore }) {
+  const names = [...VIEWS.keys()].filter((name) => name !== "stage" || stack.stage);
+  const View = names.includes(route.view) ? VIEWS.get(route.view) : Resources;
+  useLayoutEffect(() => {
+    const press = (event) => {
+      const { key, target, altKey, ctrlKey, metaKey } = event;
+      if (altKey || ctrlKey || metaKey || takesText(target)) return;
+      if (names[key - 1]) {
+        event.preventDefault(); // a menu would take the digit for a choice
+        go(linkTo(stack, names[key - 1]));
+      } else if (key === "Escape" && route.at !== undefined) go(linkTo(stack));
     };
     addEventListener("keydown", press);
     return () => removeEventListener("keydown", press);
-  }, [route.at]);
-  return html`<${Attention} stack=${stack} />
+  }, [route.at, names.length]);
+  return html`<${Attention} stack=${stack} onMore=${onMore} />
     <nav class="tabs" aria-label="Views">
       ${names.map(
         (name, index) => html`<a
@@ -45,9 +50,8 @@ export function StackPage({ stack, route }) {
     <main class=${View === Resources ? "split" : "page"}><${View} stack=${stack} route=${route} /></main>`;
 }
 
-function Attention({ stack }) {
-  const { failures, waits, tally } = stack;
-  const others = (tally.waiting ?? 0) - waits.filter((each) => each.condition === "waiting").length;
+function Attention({ stack, onMore }) {
+  const { failures, waits } = stack;
   const abandoned = {
     message: "No process is working on this operation.",
     advice: "It is queued, or was interrupted. Running the same command again carries it on.",
@@ -57,22 +61,23 @@ function Attention({ stack }) {
     ${waits.map(
       (
         wait,
-      ) => html`<a key="wait ${wait.address}" class=${wait.condition} href=${linkTo(stack, "resources", { at: wait.address })}>
+      ) => html`<a key="wait ${wait.address}" class="entry ${wait.condition}" href=${linkTo(stack, "resources", { at: wait.address })}>
         <${Mark} condition=${wait.condition} /><b>${wait.address}</b>
         <span>waits for ${wait.for}</span><small>${duration(stack.now - wait.since)}</small>
       </a>`,
     )}
-    ${others > 0 && html`<p class="waiting"><small>and ${number(others)} more that are waiting</small></p>`}
+    ${stack.more_waits && html`<button class="further" onClick=${onMore}>Show more waits</button>`}
     ${failures.map(
       ({
         address,
         message,
         operation,
-      }) => html`<a key="failure ${address}" class="failed" href=${linkTo(stack, "resources", { at: address, operation })}>
+      }) => html`<a key="failure ${address}" class="entry failed" href=${linkTo(stack, "resources", { at: address, operation })}>
         <${Mark} condition="failed" /><b>${address || stack.name}</b>
         <span>${message}</span><small>Show the cause</small>
       </a>`,
     )}
+    ${stack.more_failures && html`<button class="further" onClick=${onMore}>Show more failures</button>`}
     ${stack.condition === "failed" && !failures.length && html`<p class="failed"><${Mark} condition="failed" />${stack.reason}</p>`}
   </section>`;
 }
@@ -81,7 +86,7 @@ function Resources({ stack, route }) {
   const select = (at) => go(linkTo(stack, "resources", { at }));
   const answer = useLive(viewOf(stack, "picture"), stack.stamp);
   return html`<div class="canvas">
-      ${loaded(answer, (data) => html`<${Picture} data=${data} selected=${route.at} onSelect=${select} />`)}
+      ${loaded(answer, (data) => html`<${Picture} name=${stack.id} data=${data} selected=${route.at} visit=${route} onSelect=${select} />`)}
     </div>
-    ${route.at !== undefined && html`<${Details} stack=${stack} route=${route} />`}`;
+    ${route.at !== undefined && html`<${Details} key=${route.at} stack=${stack} route=${route} />`}`;
 }

@@ -16,12 +16,14 @@ from hotplate.cloud.transport import AccessError, CloudError, LostReply, RateLim
 from hotplate.engine.reading.secrets import StackSecrets
 from hotplate.engine.runtime.cancellation import Cancellation, Halted, Stop
 from hotplate.engine.runtime.journal import Journal
+from hotplate.engine.runtime.succession import last_step, note_step
 from hotplate.errors import HotplateError
 from hotplate.language.diagnostics import Span, TemplateError
 from hotplate.language.program import Program
 from hotplate.plan.stack_state import StackState
 from hotplate.plan.state_values import contents_for
 from hotplate.state.records import (
+    ANOTHER_FAILED,
     COMPLETE,
     DELETE,
     FAILED,
@@ -69,9 +71,13 @@ class Reporter:
         # Clients learn from a nested stack's first event whose the events inside it are.
         id = row.masked_id or (row.idempotency_key if row.nests and status == IN_PROGRESS else None)
         self.events_emitted += 1
-        self._journal.emit_event(
-            Event(scope_id, time.time(), row.address, row.type, id, action, status, text)
+        follows = str(last_step.get()[1])
+        event = Event(
+            scope_id, time.time(), row.address, row.type, id, action, status, text, follows
         )
+        if event.marks_step:
+            note_step(row.address)
+        self._journal.emit_event(event)
 
     def set_status(
         self, row: ResourceState, action: Action, status: Status, reason: str = STATE_CHANGED
@@ -120,7 +126,7 @@ class Reporter:
         stop = self._cancellation.stop or (
             Stop.CANCELLED if self._cancellation.winding_down else None
         )
-        return f"{action} aborted ({stop.value if stop else 'another resource failed'})"
+        return f"{action} aborted ({stop.value})" if stop else f"{action} {ANOTHER_FAILED}"
 
     def record_failure(
         self, error: Exception, action: Action, row: ResourceState | None, node: Node | None

@@ -6,6 +6,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Collection, Hashable, Mapping
 from typing import NamedTuple, TypeVar
 
+from hotplate.engine.runtime.succession import last_step
 from hotplate.plan.stack_state import StackState
 from hotplate.state.resources import ResourceState
 from hotplate.tree.graph import in_order, reversed_edges
@@ -23,11 +24,15 @@ async def run_graph(
     """Visit each vertex once all that it waits for have succeeded. True if all succeed."""
     missing = {vertex: len(edges) for vertex, edges in graph.items()}
     waiters = reversed_edges(graph)
-    succeeded = 0
+    succeeded, latest = 0, last_step.get()
 
     async def follow(vertex: Vertex) -> None:
-        nonlocal succeeded
-        while await visit(vertex):
+        nonlocal succeeded, latest
+        while True:
+            has_succeeded = await visit(vertex)
+            latest = max(latest, last_step.get())
+            if not has_succeeded:
+                return
             succeeded += 1
             freed = []
             for waiter in waiters[vertex]:
@@ -47,6 +52,7 @@ async def run_graph(
 
     async with asyncio.TaskGroup() as tasks:
         await start([vertex for vertex, count in missing.items() if not count])
+    last_step.set(latest)
     return succeeded == len(graph)
 
 

@@ -9,6 +9,7 @@ from typing import Literal
 from hotplate.address import Address
 from hotplate.engine.runtime.cancellation import Stop
 from hotplate.engine.runtime.host import DriverHost
+from hotplate.engine.runtime.succession import note_step
 from hotplate.state.records import Action
 from hotplate.state.resources import ResourceState, Wait
 
@@ -39,6 +40,7 @@ class Hooks:
         try:
             with host.waiting_up_to(math.inf):
                 await host.cancellation.wait_until(lambda: row.waiting is None)
+            note_step(row.address)
         finally:
             self._cleared.discard((row.address, hook))
             # A stack that is handed over keeps the wait, so that it can be cleared meanwhile.

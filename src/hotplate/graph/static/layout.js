@@ -16,6 +16,8 @@ const MOSAIC = { width: 4 * CARD.width + 3 * GAP, height: 260, smallest: 1, larg
 const MEMBERS = { crowd: 12, page: 8 };
 const RESOURCES = { crowd: 120, page: 24 };
 
+const PRESSING = ["failed", "waiting", "loss", "delete", "replace", "update", "create"];
+
 // Dagre is the slow part, and a change of status does not move anything.
 const REMEMBERED = 200;
 const remembered = new Map();
@@ -63,7 +65,7 @@ function notable(scope, view, page) {
   const chosen = new Set([
     ...(picked ? [picked] : []),
     ...boxes.filter((box) => view.open.has(box.address)).slice(0, most),
-    ...boxes.filter((box) => ["failed", "waiting"].includes(urgency(box))).slice(0, most),
+    ...PRESSING.flatMap((each) => boxes.filter((box) => urgency(box) === each)).slice(0, most),
     ...boxes.filter(near).slice(0, most),
   ]);
   for (const box of boxes) {

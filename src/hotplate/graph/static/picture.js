@@ -1,9 +1,11 @@
 // Draws a picture: cards that are real buttons, with the edges in an SVG behind them.
 
+import { useKept } from "graph/kept";
 import { CARD, layOut } from "graph/layout";
 import { around, indexed, matching, urgency } from "graph/tree";
 import {
   CONDITIONS,
+  Lock,
   Mark,
   Shares,
   WORDS,
@@ -11,20 +13,24 @@ import {
   inWords,
   number,
   plural,
+  takesText,
   total,
 } from "graph/widgets";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 
 const MARGIN = 32;
 const ZOOM = { least: 0.2, readable: 0.7, most: 2, step: 1.25 };
-const MATCHES_SHOWN = 8;
+const MATCHES_SHOWN = 50;
 const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
-export function Picture({ data, selected, onSelect }) {
+// A new `visit` brings the selection into view again. Folds and zoom are kept under the `name`.
+export function Picture({ data, selected, onSelect, visit, name = "", opened = [], noun = "resource" }) {
   const tree = useMemo(() => indexed(data), [data]);
-  const [open, setOpen] = useState(new Set());
-  const [pages, setPages] = useState(new Map());
-  const [chosenZoom, setZoom] = useState(null);
+  const [open, setOpen] = useKept(`${name} open`, new Set(opened));
+  const [pages, setPages] = useKept(`${name} pages`, new Map());
+  const [chosenZoom, setZoom] = useKept(`${name} zoom`, null);
+  const [picks, setPicks] = useState(0);
+  const select = (address) => (setPicks(picks + 1), onSelect(address));
   const viewport = useRef();
   const room = useSize(viewport);
   const layout = useMemo(
@@ -41,12 +47,12 @@ export function Picture({ data, selected, onSelect }) {
 
   useLayoutEffect(() => {
     if (selected) setOpen((before) => new Set([...before, ...around(selected)]));
-  }, [selected]);
-  useReveal(viewport, selected);
+  }, [selected, visit, picks]);
+  useReveal(viewport, useMemo(() => ({ selected }), [selected, visit, picks]));
 
   const actions = {
     selected,
-    select: onSelect,
+    select,
     toggle(address) {
       const next = new Set(open);
       if (!next.delete(address)) next.add(address);
@@ -56,7 +62,7 @@ export function Picture({ data, selected, onSelect }) {
   };
   return html`<div class="picture">
     <div class="tools">
-      <${Finder} tree=${tree} onSelect=${onSelect} />
+      <${Finder} tree=${tree} noun=${noun} onSelect=${select} />
       <${Legend} tally=${tree.root.tally} />
       <div class="buttons">
         <button aria-label="Zoom out" onClick=${() => zoomTo(zoom / ZOOM.step)}>−</button>
@@ -116,8 +122,10 @@ function Edge({ from, to, bends, selected }) {
 
 function Item({ box, inner, inset, x, y, width, height, actions }) {
   const condition = urgency(box);
-  const status = box.state ? inWords(box.state) : "";
-  const label = [box.address, box.type, status, box.note].filter(Boolean);
+  const status = box.state ? inWords(box.state, box.condition) : "";
+  const label = [box.address, box.type, status, box.note, box.protected && "protected"].filter(Boolean);
+  const type = box.type.replace(/^OS::/, "");
+  const isPlanned = !box.state && condition !== "written";
   const selected = box.address === actions.selected;
   const kind = inner ? "frame" : box.inside ? "card folded" : "card";
   return html`<div
@@ -132,9 +140,10 @@ function Item({ box, inner, inset, x, y, width, height, actions }) {
       title=${label.join("\n")}
       onClick=${() => actions.select(box.address)}
     >
-      ${box.state && html`<${Mark} condition=${condition} />`}
+      ${condition !== "written" && html`<${Mark} condition=${condition} />`}
       <b>${box.name}</b>
-      <small>${[box.type.replace(/^OS::/, ""), box.note].filter(Boolean).join(" · ")}</small>
+      <small>${(isPlanned ? [box.note, type] : [type, box.note]).filter(Boolean).join(" · ")}</small>
+      ${box.protected && html`<${Lock} />`}
     </button>
     ${
       box.inside?.length > 0 &&
@@ -190,24 +199,29 @@ function Legend({ tally }) {
   </ul>`;
 }
 
-function Finder({ tree, onSelect }) {
+function Finder({ tree, noun, onSelect }) {
   const [query, setQuery] = useState("");
   const [active, setActive] = useState(0);
   const input = useRef();
   const found = useMemo(() => matching(tree, query), [tree, query]);
-  const shown = found.slice(0, MATCHES_SHOWN);
-  const ask = (text) => (setQuery(text), setActive(0));
+  const [most, setMost] = useState(MATCHES_SHOWN);
+  const shown = found.slice(0, Math.max(most, active + 2));
+  const ask = (text) => (setQuery(text), setActive(0), setMost(MATCHES_SHOWN));
   const pick = (box) => box && (ask(""), onSelect(box.address));
 
   useEffect(() => {
     const jump = (event) => {
-      if (event.key !== "/" || event.target.matches("input")) return;
+      if (event.key !== "/" || takesText(event.target)) return;
       event.preventDefault();
       input.current.focus();
     };
     addEventListener("keydown", jump);
     return () => removeEventListener("keydown", jump);
   }, []);
+
+  useLayoutEffect(() => {
+    document.getElementById(`match-${active}`)?.scrollIntoView({ block: "nearest" });
+  }, [active, query]);
 
   const onKeyDown = (event) => {
     const step = DIRECTIONS[event.key]?.[1];
@@ -242,7 +256,10 @@ function Finder({ tree, onSelect }) {
           <${Mark} condition=${box.condition} /><b>${box.address}</b><small>${box.type}</small>
         </li>`,
       )}
-      <li role="presentation"><small>${plural(found.length, "resource")}</small></li>
+      <li role="presentation">
+        <small>${plural(found.length, noun)}</small>
+        ${found.length > shown.length && html`<button class="further" onClick=${() => setMost(shown.length * 4)}>Show more</button>`}
+      </li>
     </ul>
   </div>`;
 }
@@ -260,13 +277,14 @@ function useSize(element) {
   return size;
 }
 
-// Brings the selection into view once: its card appears only when the scopes around it are open.
-function useReveal(viewport, selected) {
+// Brings the selection into view once for each wish. Its card appears only when the scopes around
+// it are open.
+function useReveal(viewport, wish) {
   const revealed = useRef();
   useEffect(() => {
     const face = viewport.current.querySelector('.face[aria-current="true"]');
-    if (revealed.current === selected || (selected && !face)) return;
-    revealed.current = selected;
+    if (revealed.current === wish || (wish.selected && !face)) return;
+    revealed.current = wish;
     face?.focus({ preventScroll: true });
     face?.scrollIntoView({ block: "nearest", inline: "nearest" });
   });

@@ -5,7 +5,7 @@ import { html, inWords } from "graph/widgets";
 import { render } from "preact";
 import { useState } from "preact/hooks";
 
-const data = JSON.parse(document.getElementById("picture").textContent);
+const data = JSON.parse(document.getElementById("data").textContent);
 
 function Page() {
   const [selected, select] = useState(null);

@@ -1,5 +1,7 @@
 // A picture as it arrives is a tree of boxes. This adds addresses and tallies, and searches it.
 
+import { WORDS, inWords } from "graph/widgets";
+
 export function indexed(root) {
   const boxes = new Map();
   const visit = (box, address) => {
@@ -24,20 +26,29 @@ export function around(address) {
   return names.slice(1).map((_, index) => names.slice(0, index + 1).join("/"));
 }
 
-// A scope that is in progress looks like the most pressing thing inside it.
+// A scope that is in progress, or holds a loss, looks like the most pressing thing inside it.
 export function urgency(box) {
+  if (box.tally?.loss) return "loss";
   if (box.condition !== "working") return box.condition;
   return ["failed", "waiting"].find((each) => box.tally?.[each]) ?? "working";
 }
 
-// Every word must occur in the address, the type or the state. An exact address comes first.
+const folded = (text) => text.normalize("NFKC").toUpperCase().toLowerCase();
+
+// What is shown of a box. One that has not started is INIT_COMPLETE only to Heat's clients.
+function textOf({ address, type, state = "", condition, note = "", ...box }) {
+  const status = state && (state.startsWith("INIT") ? inWords(state) : state);
+  return `${address} ${type} ${status} ${WORDS[condition]} ${note} ${box.protected ? "protected" : ""}`;
+}
+
+// Every word must occur in what is shown of the box. An exact address comes first.
 export function matching(tree, query) {
-  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
+  const words = folded(query).split(/\s+/).filter(Boolean);
   if (!words.length) return [];
   const exact = tree.boxes.get(query.trim());
   const found = exact ? [exact] : [];
   for (const box of tree.boxes.values()) {
-    const text = `${box.address} ${box.type} ${box.state ?? ""} ${box.condition}`.toLowerCase();
+    const text = folded(textOf(box));
     if (box.address && box !== exact && words.every((word) => text.includes(word))) found.push(box);
   }
   return found;

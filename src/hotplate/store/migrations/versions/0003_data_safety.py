@@ -39,6 +39,7 @@ def upgrade() -> None:
     op.add_column(
         "resources", sa.Column("adopted", sa.Boolean(), nullable=False, server_default=sa.false())
     )
+    op.add_column("events", sa.Column("follows", sa.Text()))
     connection = op.get_bind()
     _date_resources(connection)
     _log_moves(connection)
