@@ -153,7 +153,7 @@ def test_every_kind_is_adopted_as_it_is_and_copied_equal(cloud, hand, tmp_path):
         "public_network": "public",
         "cirros_image": "cirros",
         "m1_tiny_flavor": "m1.tiny",
-        "deploy_name": "deploy",
+        "deploy_key_name": "deploy",
         "shop_example_zone_name": "shop.example.",
     }
     assert template["resources"]["shop_network"] == {

@@ -57,7 +57,7 @@ def _zone(name: str | None, service: str) -> Parameter | None:
 def _key_pair(key: Json) -> Draft:
     about = "A key pair's name. It is taken in all of its user's projects, so a copy needs another."
     properties = {
-        "name": Parameter(f"{key['name']} name", key["name"], about),
+        "name": Parameter(f"{key['name'].removesuffix('key')} key name", key["name"], about),
         "public_key": key["public_key"],
         "type": None if key.get("type") == "ssh" else key.get("type"),
     }
