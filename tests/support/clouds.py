@@ -38,8 +38,10 @@ def fresh_project(lab, prefix):
     admin("PUT", f"/projects/{project}/users/{lab_cloud(lab).user_id}/roles/{role}")
     login = {"USERNAME": "demo", "PASSWORD": "secret", "USER_DOMAIN_ID": "default"}
     login |= {"AUTH_URL": lab["LAB_AUTH_URL"], "PROJECT_ID": project}
-    yield {f"OS_{key}": value for key, value in login.items()}
-    groups = admin("GET", "/security-groups", None, "network", project_id=project)
-    for group in groups["security_groups"]:
-        admin("DELETE", f"/security-groups/{group['id']}", None, "network")
-    admin("DELETE", f"/projects/{project}")
+    try:
+        yield {f"OS_{key}": value for key, value in login.items()}
+    finally:
+        groups = admin("GET", "/security-groups", None, "network", project_id=project)
+        for group in groups["security_groups"]:
+            admin("DELETE", f"/security-groups/{group['id']}", None, "network")
+        admin("DELETE", f"/projects/{project}")
