@@ -35,7 +35,7 @@ def beside_heat(folder, parts, workloads, runs):
         yield from lab.command_line()
     yield from versus.figures(results)
     drawn = (versus.HEAT, *versus.STORES)
-    if all(results.get(name, {}).keys() == versus.TIMES_FASTER.keys() for name in drawn):
+    if all(results.get(name, {}).keys() == {*versus.NAMES} for name in drawn):
         CHART.write_text(chart(results))
 
 
@@ -43,7 +43,7 @@ def main():
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
     parser.add_argument("--skip", action="append", choices=PARTS, default=[], help="repeatable")
     parser.add_argument("--only", action="append", choices=PARTS, help="repeatable")
-    parser.add_argument("--workload", action="append", choices=versus.TIMES_FASTER)
+    parser.add_argument("--workload", action="append", choices=versus.NAMES)
     parser.add_argument(
         "--runs", type=int, default=5, help="noisy workloads get more, and Heat's slow ones one"
     )
@@ -52,9 +52,7 @@ def main():
     parts, figures = {*(args.only or PARTS)} - {*args.skip}, []
     with tempfile.TemporaryDirectory() as name:
         if parts & {"heat", "hotplate"}:
-            figures += beside_heat(
-                Path(name), parts, args.workload or versus.TIMES_FASTER, args.runs
-            )
+            figures += beside_heat(Path(name), parts, args.workload or versus.NAMES, args.runs)
         for measure in scale.MEASURES if "scale" in parts else ():
             figures += measure(Path(name))
         for part in sorted(parts & bucket.MEASURES.keys()):

@@ -23,7 +23,9 @@ from benchmarks.speed.processes import HOTPLATE, run, serving, stolen_seconds, u
 from benchmarks.speed.report import Figure
 
 TOOLS = Path(__file__).resolve().parents[2] / "tools"
-TIMES_FASTER = {"single": 5, "chain": 50, "group": 500, "nested": 200, "cloud": 2}
+TIMES_FASTER = {"single": 5, "chain": 50, "group": 500, "nested": 200}
+# The lab's own CPU bounds `cloud`, so that is held against a bare script, and not against Heat.
+NAMES = (*TIMES_FASTER, "cloud")
 SLOW_ON_HEAT = ("chain", "group", "nested")
 NOISY = ("single", "cloud")
 HEAT, BARE, STORES = "Heat", "bare script", ("SQLite", "PostgreSQL")
@@ -138,7 +140,7 @@ def figures(results):
     heat = results.get(HEAT, {})
     for store in STORES:
         for workload, ours in results.get(store, {}).items():
-            if theirs := heat.get(workload):
+            if workload in TIMES_FASTER and (theirs := heat.get(workload)):
                 yield from _compared(f"`{workload}` on {store}", workload, ours, theirs)
             if workload == "cloud":
                 script = results[BARE][workload]["create"]
