@@ -30,14 +30,14 @@ _BELOW = {"pools": "members", "l7policies": "rules", "zones": "recordsets"}
 _MICROVERSIONS = {"compute": "2.64"}
 # What the cloud chooses anew for each object.
 _CHOSEN = re.compile(
-    r"id|.*(project|tenant|user|attachment)_id|hostId|links|.*_at|created|updated|version|serial"
+    r"id|.*(project|tenant|user|attachment|type)_id|hostId|links|.*_at|created|updated|version|serial"
     r"|revision_number|standard_attr_id|mac_address|OS-EXT-IPS-MAC:mac_addr|status|dns_assignment"
     r"|floating_ip_address|external_fixed_ips|addresses|security_group_rules|availability_zones"
-    r"|port_details|vip_port_id|action"
+    r"|operating_status|port_details|vip_port_id|action"
 )
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 # What a stack calls an object that its template gives no name, and how it marks one.
-_STACKS_OWN = re.compile(r"hotplate:\S+|\S+-port-\d|\S+-\w+-[a-z0-9]{12}")
+_STACKS_OWN = re.compile(r"hotplate:\S+|\S+-port-\d|(demo|copy|live-main)-\w+-[a-z0-9]{12}")
 
 
 class Hand:
