@@ -111,6 +111,15 @@ def test_if_one_stack_is_stale_none_is_changed(project):
     assert operations() == {"dev-network": 1, "dev-app": 1}
 
 
+def test_a_plan_to_create_is_stale_once_such_a_stack_has_come_and_gone(project):
+    project.save()
+    project.run("up", "--yes")
+    project.run("down", "--yes")
+    assert "made and deleted" in project.apply(status=1)["error"]["message"]
+    project.save()
+    assert project.apply()["stacks"]["app"]["status"] == "CREATE_COMPLETE"
+
+
 def test_a_stack_that_is_only_read_binds_the_plan_too(project):
     project.run("up", "--yes")
     project.save("app")

@@ -2,6 +2,7 @@
 
 import signal
 import socket
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -85,7 +86,7 @@ def test_stacks_run_in_order_and_other_commands_find_them_by_key(chain):
     [
         (["up", *DEV, "-P", "own=1"], "from hotplate.toml"),
         (["up", *DEV, "--os-cloud", "other"], "is on the sandbox"),
-        (["plan", *DEV, "--replace", "node"], "needs one STACK"),
+        (["plan", *DEV, "--replace", "node"], "KEY:ADDRESS"),
         (["down", "a", "b"], "more than one STACK"),
         (["down"], "Missing argument"),
         (["up", *DEV], "no terminal to ask on"),
@@ -201,6 +202,93 @@ def test_old_objects_stay_until_their_readers_have_moved_and_no_rollback_takes_t
     shop.edit("app.yaml", failing, "resources:\n")
     assert up()["app"]["outputs"]["addresses"][0].startswith("10.31.")
     assert old not in hotplate("resources", *DEV, "network").stdout
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_cancel_does_not_roll_back_what_a_reader_has_moved_to(shop, killed):
+    up()
+    shop.edit("hotplate.toml", "10.30.0.0/24", "10.31.0.0/24")
+    waits = "properties: {action_wait_secs: {create: 600}}"
+    slow = f"  slow: {{type: OS::Heat::TestResource, depends_on: web, {waits}}}\n"
+    shop.edit("app.yaml", "resources:\n", f"resources:\n{slow}")
+    with spawn("up", *DEV, "--yes") as process:
+        try:
+            until(lambda: "slow" in hotplate("resources", *DEV, "app").stdout)
+            before = hotplate_json("sandbox", "list")
+            if killed:
+                process.kill()
+                process.wait()
+            ended = hotplate_json("cancel", *DEV, "network", "--rollback", status=1)
+        finally:
+            process.kill()
+        process.communicate()
+    assert ended["status"] == "UPDATE_FAILED" and "It is not rolled back" in ended["reason"]
+    assert hotplate_json("sandbox", "list") == before
+    shop.edit("app.yaml", slow, "")
+    assert up()["app"]["outputs"]["addresses"][0].startswith("10.31.")
+
+
+def test_an_object_that_a_reader_uses_is_replaced_on_request(shop):
+    old = up()["network"]["outputs"]["network_id"]
+    assert "uses it" in hotplate("plan", *DEV, "network", "--replace", "network", status=1).stderr
+    new = up("--replace", "network:network")["network"]["outputs"]["network_id"]
+    assert new != old and old not in hotplate("sandbox", "list").stdout
+
+
+def test_a_plan_reports_the_errors_of_every_stack(chain):
+    for key in "acx":
+        chain.template(f"{key}.yaml", NODE.replace("get_param: own", f"get_param: no_{key}"))
+        old = f'template = "node.yaml"\nparameters = {{ own = "{key}" }}'
+        chain.edit("hotplate.toml", old, old.replace("node", key))
+    said = hotplate("plan", *DEV, status=1).stderr
+    assert "3 errors" in said
+    for key in "acx":
+        assert f"--> {key}.yaml:" in said and f"get_param: no_{key}" in said
+
+
+def test_two_stacks_do_not_adopt_one_object(project):
+    volume = (
+        "resources: {v: {type: OS::Cinder::Volume, deletion_policy: Retain, properties: {size: 1}}}"
+    )
+    project.template("volume.yaml", volume)
+    hotplate("up", "old", "-t", "volume.yaml", "--sandbox", "--yes")
+    [made] = hotplate_json("resources", "old")
+    hotplate("down", "old", "--yes")
+    project.toml(f"""
+        stages.dev.sandbox = true
+        stacks.a = {{ template = "volume.yaml", adopt.v = "{made["id"]}" }}
+        stacks.b = {{ template = "volume.yaml", adopt.v = "{made["id"]}" }}
+    """)
+    said = hotplate("plan", *DEV, status=1).stderr
+    assert "hotplate.toml:3" in said and "cannot be both v of a and v of b" in said
+
+
+def test_a_new_output_or_link_is_a_change_though_no_value_changes(chain):
+    link, value = 'inputs.given = { output = "a.value" }', 'parameters.given = "a"'
+    chain.edit("hotplate.toml", 'parameters = { own = "b" }', 'parameters.own = "b"')
+    up()
+    for file, old, new, line in (
+        ("hotplate.toml", link, value, "The input given changes."),
+        ("hotplate.toml", value, link, "The input given changes."),
+        ("node.yaml", "outputs:", "outputs:\n  more: {value: 1}", "The output more changes."),
+    ):
+        hotplate("plan", *DEV, "--out", "earlier.plan")
+        chain.edit(file, old, new)
+        assert line in hotplate("plan", *DEV, "--detailed-exitcode", status=3).stdout
+        up()
+        hotplate("plan", *DEV, "--detailed-exitcode", status=0)
+        if file == "hotplate.toml":  # that plan would put the link back as it was
+            assert "stale" in hotplate("up", "--plan", "earlier.plan", status=1).stderr
+
+
+def test_history_tells_of_an_edit_to_the_project_that_is_not_committed(chain):
+    identity = "-c", "user.name=test", "-c", "user.email=test@example.org"
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "Start"]):
+        subprocess.run(["git", *identity, *arguments], check=True, capture_output=True)
+    up("x")
+    chain.edit("hotplate.toml", 'own = "x"', 'own = "y"')
+    up("x")
+    assert [each["uncommitted"] for each in hotplate_json("history", *DEV, "x")] == [False, True]
 
 
 def test_what_a_reader_uses_is_not_deleted_from_under_it(shop):

@@ -24,10 +24,16 @@ def local_user() -> str | None:
     return None
 
 
-def with_author(request: Request, message: str | None = None) -> Request:
-    """The request, with its message and the commit of its template. The engine adds the user."""
+def with_author(request: Request, message: str | None = None, *, edited: bool = False) -> Request:
+    """The request, with its message and the commit of its template. The engine adds the user.
+
+    `edited` says that it comes from a project's file which is not as it was committed.
+    """
     author = _commit_of(request.bundle) if request.bundle and request.bundle.template else Author()
-    author = author.evolve(message=message and storable(message))
+    author = author.evolve(
+        message=message and storable(message),
+        uncommitted=author.uncommitted or (edited and author.commit is not None),
+    )
     return request._replace(options=request.options.evolve(author=author))
 
 
@@ -35,8 +41,11 @@ def _commit_of(bundle: Bundle) -> Author:
     if is_url(bundle.template) or (commit := _git(bundle.origin, "rev-parse", "HEAD")) is None:
         return Author()
     files = [name for name in bundle.files if not is_url(name) and name not in bundle.outside]
-    changes = _git(bundle.origin, "status", "--porcelain", "--", *files)
-    return Author(commit=commit, uncommitted=bool(changes))
+    return Author(commit=commit, uncommitted=is_uncommitted(bundle.origin, *files))
+
+
+def is_uncommitted(folder: str, *files: str) -> bool:
+    return bool(_git(folder, "status", "--porcelain", "--", *files))
 
 
 def _git(folder: str, *arguments: str) -> str | None:

@@ -64,12 +64,13 @@ def _for_users(error: Exception) -> HotplateError:
 
 
 def _report(error: HotplateError, format: str | None) -> None:
-    from hotplate.check import as_json, present, render, summary
+    from hotplate.check import as_json, render, summary
     from hotplate.language.diagnostics import TemplateError
 
     if isinstance(error, TemplateError):
-        program = getattr(error, "program", None)  # there is none if a file could not be read
-        findings = present(error.diagnostics, program and program.bundle)
+        from hotplate.app.refusals import findings_of
+
+        findings = findings_of(error)
         note_findings(findings)
         note(f"{summary(findings)}. Nothing was changed.")
         if format == "json":

@@ -354,7 +354,7 @@ def cancel(
         time.sleep(_POLL_SECONDS)
     stack = workspace.store.stack(stack.id)
     _report_status(workspace, stack, format)
-    if rollback and stack.state == "ROLLBACK_FAILED":
+    if rollback and stack.state in ("ROLLBACK_FAILED", "CREATE_FAILED", "UPDATE_FAILED"):
         raise click.exceptions.Exit(FAILURE)
 
 

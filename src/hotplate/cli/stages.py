@@ -7,13 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from hotplate.address import Address
 from hotplate.app import CloudChoice, Request, Workspace
 from hotplate.app.approval import is_doomed
 from hotplate.app.listener import SignalOptions
 from hotplate.app.saved_plans.stages import saved_stage_plan
 from hotplate.app.stages.planning import StagePlan, plan_stage, plan_stage_deletion, reviews_of
-from hotplate.app.stages.request import StageRequest, load_stage, with_authors
+from hotplate.app.stages.request import StageRequest, load_stage, with_authors, with_replacements
 from hotplate.check import Ruleset
 from hotplate.cli.approval import Consent
 from hotplate.cli.inputs import Inputs
@@ -137,11 +136,9 @@ def _request(
             "a stage takes its templates and their inputs from hotplate.toml",
             "Leave out -t, -e, -P, --parameter-file and --existing.",
         )
-    if replace and len(keys or chosen.stage.stacks) != 1:
-        raise UsageError("--replace needs one STACK, in which its address is")
-    replaced = [Address.parse(each) for each in replace]
-    common = Request(replace=replaced, options=options, ignore=ignore, repair=repair)
+    common = Request(options=options, ignore=ignore, repair=repair)
     request = load_stage(
         *chosen, keys, workspace.limits, common, ruleset, allow_remote=inputs.allow_remote
     )
+    request = with_replacements(request, replace)
     return request if only_plan else with_authors(request, message)

@@ -14,6 +14,7 @@ from hotplate.engine.context import OperationContext
 from hotplate.engine.operations import adopt, converge, delete, lifecycle, snapshot
 from hotplate.engine.operations.scale import SCALE, report_scaling
 from hotplate.engine.preparing.going_back import back_to
+from hotplate.engine.preparing.readers import Readers
 from hotplate.engine.reading.outputs import known_outputs, recorded_root
 from hotplate.engine.runtime.cancellation import Halted, Stop
 from hotplate.engine.runtime.fencing import (
@@ -218,6 +219,9 @@ class Run:
         if operation is not None and ends:
             ended = self._ending(operation)
             rollback = self._rollback_after(ended)
+            if rollback is not None and (objection := self._objection_to_rollback(ended)):
+                rollback, reason = None, f"{ended.reason}. It is not rolled back, since {objection}"
+                ended = ended._replace(reason=reason)
 
             def finish(connection: Transaction) -> None:
                 nonlocal stack
@@ -294,6 +298,17 @@ class Run:
             return given.evolve(empty=True, earlier=Earlier(0))
         operations = context.store.operations(stack.id, since=stack.good_operation)
         return back_to(stack, operations, context.state, stack.good_operation, given)
+
+    def _objection_to_rollback(self, ended: Operation) -> str | None:
+        """Why an automatic rollback must not delete what the operation has made, if it must not."""
+        context = self.context
+        if not context.cancellation.may_roll_back:
+            return "the stacks that read it may already use its new objects"
+        # The process that handed the new objects over may have died since.
+        readers = Readers(context.store, context.stack)
+        if users := readers.using_objects_of(ended.number, context.state):
+            return f"its new objects are used by {', '.join(users)}"
+        return None
 
 
 async def _drain() -> None:

@@ -26,6 +26,7 @@ from hotplate.app import (
 from hotplate.app.approval import approved, refuse_if_doomed
 from hotplate.app.authors import with_author
 from hotplate.app.listener import LocalEndpoint
+from hotplate.app.refusals import findings_of
 from hotplate.app.review import review
 from hotplate.app.saved_plans.applying import Manner, prepare_saved
 from hotplate.app.saved_plans.records import read_plan, write_plan
@@ -474,11 +475,14 @@ def _refusals() -> Iterator[None]:
     try:
         yield
     except TemplateError as error:
-        raise CheckError(_findings(error.diagnostics, getattr(error, "program", None))) from None
+        raise CheckError(_for_callers(findings_of(error))) from None
 
 
 def _findings(diagnostics: Iterable[Diagnostic], program: Program | None) -> list[Finding]:
-    presented = present(diagnostics, program.bundle if program else None)
+    return _for_callers(present(diagnostics, program.bundle if program else None))
+
+
+def _for_callers(presented: Iterable[tuple[Diagnostic, object]]) -> list[Finding]:
     return [
         Finding(
             code=found.code,

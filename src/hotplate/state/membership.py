@@ -28,6 +28,11 @@ class Membership(Form):
     key: str = field(name="key")  # its name in that file
     links: Sequence[Link] = field(name="links", default=())
 
+    @property
+    def inputs(self) -> dict[str, Link]:
+        """The links that the file had when the stack was last deployed, by parameter."""
+        return {link.parameter: link for link in self.links if link.last_revision is None}
+
     def links_at(self, revision: int, good_revision: int | None) -> list[Link]:
         """The links that hold. One that was dropped holds until an update without it completes."""
         oldest = min(revision, good_revision or 0)

@@ -36,7 +36,7 @@ class Standing(NamedTuple):
 def found_as(engine: Engine, read: Stack) -> Found:
     """A stack that a plan has read. It raises if it has changed since, or is changing."""
     if not read.version:
-        return Found(read._replace(settings=Settings()), "")
+        return Found(read._replace(settings=Settings()), _predecessor(engine.store, read))
     refuse_if_busy(engine, read)
     stored = engine.store.stack(read.id)
     found = Found(stored, _state_digest(engine, stored))
@@ -45,6 +45,12 @@ def found_as(engine: Engine, read: Stack) -> Found:
         message = f"stack {read.name} has changed while it was being planned"
         raise StalePlanError(message, "Run the command again.")
     return found
+
+
+def _predecessor(store: Store, stack: Stack) -> str:
+    """The id of the last deleted stack of that name. It stands for the state of a new stack."""
+    deleted = store.last_deleted(stack.name)
+    return deleted.id if deleted and deleted.project_id == stack.project_id else ""
 
 
 def _state_digest(engine: Engine, stack: Stack) -> str:
@@ -59,11 +65,13 @@ def _state_digest(engine: Engine, stack: Stack) -> str:
     settings = stack.settings.evolve(
         ignored_codes=(), membership=None, policy_files={}, signal_host=None
     )
+    member = stack.settings.membership
     return digest(
         [
             [stack.status, stack.action == SUSPEND, stack.last_serial, len(stack.moves.entries)],
             [rule.dump() for rule in stack.protection.rules],
             settings.dump(),
+            {name: link.dump() for name, link in (member.inputs if member else {}).items()},
             sorted(stack.settings.policy_files.values()),  # their names depend on the folder
             dict(root_parameters(program)),
             store.outputs(stack.id).values,
@@ -85,6 +93,9 @@ def standing_of(engine: Engine, plan_id: str, found: Found) -> Standing:
     refuse_if_busy(engine, before)
     stack = store.find(before.name, before.project_id)
     if stack is None and not before.version and not _has_existed(store, before):
+        # A purge leaves no predecessor, and changes nothing that the plan stands on.
+        if _predecessor(store, before) not in (found.state_digest, ""):
+            raise _stale(before, "another stack of that name has been made and deleted")
         return Standing(before, Progress.NOT_BEGUN)
     if stack is None:
         raise _stale(before, "it has been deleted, or this is another state")

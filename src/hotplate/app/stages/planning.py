@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from hotplate.address import Address
 from hotplate.app import deploy
+from hotplate.app.refusals import StageRefusedError
 from hotplate.app.review import Review, review
 from hotplate.app.stages.deployed import DeployedStage, as_member
 from hotplate.app.stages.inputs import (
@@ -17,13 +19,19 @@ from hotplate.app.stages.inputs import (
 )
 from hotplate.app.stages.request import StageNames, StageRequest, StageStack
 from hotplate.app.workspace import CloudChoice, Target, Workspace
+from hotplate.check import check
 from hotplate.cloud.transport import Transport
 from hotplate.engine.engine import Engine
-from hotplate.engine.preparing.prepared import PreparedOperation
+from hotplate.engine.preparing.adoptions import objects_adopted
+from hotplate.engine.preparing.prepared import PreparedOperation, RefusedError
 from hotplate.engine.preparing.preparer import new_stack
 from hotplate.engine.preparing.readers import left_standing
+from hotplate.errors import ConflictError
 from hotplate.language.diagnostics import Diagnostic
-from hotplate.language.values import has_unknown
+from hotplate.language.program import Program
+from hotplate.language.types import ERROR
+from hotplate.language.values import Unknown, has_unknown
+from hotplate.state.membership import Membership
 from hotplate.state.options import PlanOptions
 from hotplate.state.records import Settings, Stack
 from hotplate.tree.graph import in_order, reachable
@@ -70,8 +78,14 @@ def plan_stage(
     """Check and plan each stack's update or create. `configure` may change its settings."""
     deployed = DeployedStage(workspace.store, request.stage)
     planner = _Planner(workspace.engine, deployed, deployed.log_in(workspace, cloud), request)
+    refusals = []
     for source in request.stacks:
-        planner.add(source, configure)
+        try:
+            planner.add(source, configure)
+        except RefusedError as refusal:
+            refusals.append(refusal)
+    if refusals:
+        raise refusals[0] if len(refusals) == 1 else StageRefusedError(refusals)
     stacks = _with_readers(list(planner.planned.values()))
     return StagePlan(request.stage, stacks, deployed.left, behind=_behind(deployed, stacks))
 
@@ -89,10 +103,16 @@ class _Planner:
             self._names[each.key]: {(self._names[key], out) for key, out in each.reads.values()}
             for each in request.stacks
         }
+        self._adopted: dict[tuple[object, ...], tuple[str, Address]] = {}  # by whom, and as what
         self.planned: dict[str, PlannedStack] = {}
 
     def add(self, source: StageStack, configure: Callable[[Settings], Settings]) -> None:
+        """Plan the stack. If one that it reads has been refused, it can only be checked."""
         engine, name = self._engine, self._names[source.key]
+        inputs = {parameter: self._input(source, parameter) for parameter in source.reads}
+        if any(self._has_no_plan(each.stack) for each in source.reads.values()):
+            self._check(source, inputs)
+            return
         if (stack := self._stored[source.key]) is None:
             stack = new_stack(name, self._transport.identity)
             stack = stack._replace(id=source.new_id or stack.id)
@@ -102,7 +122,6 @@ class _Planner:
         coming = frozenset[str]().union(
             *(self.planned[key].prepared.plan.own_names for key in after)
         )
-        inputs = {parameter: self._input(source, parameter) for parameter in source.reads}
         settings = configure(source.request.settings or stack.settings)
         if source.ruleset is not None:
             settings = deploy.with_ruleset(settings, source.ruleset)
@@ -115,16 +134,50 @@ class _Planner:
         source = source._replace(request=request)
         request = request._replace(bundle=bundle_with(source, inputs, engine.limits), coming=coming)
         prepared = deploy.prepare_up(*target, request)
-        prepared = as_member(prepared, self._deployed.membership(stack, source))._replace(
-            plan=with_upstream_causes(prepared.plan, source, inputs),
-        )
+        self._note_adoptions(source, prepared)
+        membership = self._deployed.membership(stack, source)
+        plan = with_upstream_causes(prepared.plan, source, inputs)
+        plan = plan._replace(restated=[*plan.restated, *_changed_inputs(stack, membership)])
+        prepared = as_member(prepared, membership)._replace(plan=plan)
         self.planned[source.key] = PlannedStack(source.key, target, prepared, source, after)
+
+    def _has_no_plan(self, key: str) -> bool:
+        """Whether an earlier stack of the request has been refused, or reads one that has."""
+        return key in self._stored and key not in self.planned
+
+    def _check(self, source: StageStack, inputs: Mapping[str, Input | Diagnostic]) -> None:
+        limits = self._engine.limits
+        program = Program(bundle_with(source, inputs, limits), limits)
+        findings = check(program, ignore=source.request.ignore, complete=True)
+        if any(each.severity == "error" for each in findings):
+            raise RefusedError(findings, program)
+
+    def _note_adoptions(self, source: StageStack, prepared: PreparedOperation) -> None:
+        """Raise if an earlier stack adopts the same object, which the state cannot tell yet."""
+        adopt, declarations = prepared.options.adopt, source.request.declarations
+        for identity, address in objects_adopted(prepared.plan, adopt).items():
+            key, first = self._adopted.setdefault(identity, (source.key, address))
+            if key != source.key and declarations is not None:
+                both = f"{first} of {key} and {address} of {source.key}"
+                message = f"{adopt[str(address)]} cannot be both {both}"
+                raise ConflictError(declarations.about("adopt", str(address), message))
 
     def _input(self, source: StageStack, parameter: str) -> Input | Diagnostic:
         output, span = source.reads[parameter], source.places.parameters[parameter]
+        if self._has_no_plan(output.stack):
+            return Input(Unknown(ERROR), secret=False)
         if (upstream := self.planned.get(output.stack)) is not None:
             return planned_input(upstream.prepared, output, span)
         return stored_input(self._engine, self._deployed.stacks.get(output.stack), output, span)
+
+
+def _changed_inputs(stack: Stack, membership: Membership) -> list[str]:
+    """The links that come, go or lead elsewhere. They bind other stacks, whatever their values."""
+    if not stack.version:
+        return []
+    old = stack.settings.membership.inputs if stack.settings.membership else {}
+    new = membership.inputs
+    return [f"input {name}" for name in sorted(old | new) if old.get(name) != new.get(name)]
 
 
 def _with_readers(stacks: Sequence[PlannedStack]) -> list[PlannedStack]:

@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from hotplate.app.authors import with_author
+from hotplate.address import Address
+from hotplate.app.authors import is_uncommitted, with_author
 from hotplate.app.workspace import CloudChoice, Workspace
 from hotplate.check.inputs import Places, Reads
 from hotplate.check.policies import NO_RULESET, Ruleset
 from hotplate.engine.preparing.prepared import Request
 from hotplate.errors import UsageError
 from hotplate.limits import Limits
-from hotplate.project.settings import Settings
+from hotplate.project.settings import SETTINGS_FILE, Settings
 from hotplate.project.stage_sources import load_bundles
 from hotplate.project.stages import Stage
 from hotplate.state.declarations import Declarations
@@ -100,5 +101,29 @@ def load_stage(
 
 def with_authors(request: StageRequest, message: str | None) -> StageRequest:
     """The request, with its message and each stack's commit, for `history`."""
-    stacks = [each._replace(request=with_author(each.request, message)) for each in request.stacks]
+    edited = is_uncommitted(request.stage.folder, SETTINGS_FILE)
+    stacks = [
+        each._replace(request=with_author(each.request, message, edited=edited))
+        for each in request.stacks
+    ]
+    return request._replace(stacks=stacks)
+
+
+def with_replacements(request: StageRequest, wanted: Sequence[str]) -> StageRequest:
+    """The request, which also replaces each `KEY:ADDRESS`. A stack that is alone needs no key."""
+    addresses: dict[str, list[Address]] = {each.key: [] for each in request.stacks}
+    for text in wanted:
+        key, _, address = text.partition(":")
+        if not (address and key in addresses):
+            if len(addresses) > 1:
+                raise UsageError(
+                    f"--replace {text} names no stack of this run",
+                    f"Write it as KEY:ADDRESS, where KEY is one of: {', '.join(addresses)}.",
+                )
+            [key], address = addresses, text
+        addresses[key].append(Address.parse(address))
+    stacks = [
+        each._replace(request=each.request._replace(replace=addresses[each.key]))
+        for each in request.stacks
+    ]
     return request._replace(stacks=stacks)

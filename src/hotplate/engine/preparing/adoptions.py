@@ -71,6 +71,17 @@ async def refused_adoptions(
     return {address: refusals[address] for address in adopt if address in refusals}
 
 
+def objects_adopted(plan: Plan, adopt: Mapping[str, str]) -> dict[tuple[object, ...], Address]:
+    """The address that each adopted object gets, by what tells that object from others."""
+    adopting = (each for each in plan.changes if each.adopts and each.address in plan.wanted)
+    return {
+        _identity(
+            each.canonical_type, adopt[str(each.address)], plan.wanted[each.address]
+        ): each.address
+        for each in adopting
+    }
+
+
 def _identity(type_name: str, id: str, properties: Properties) -> tuple[object, ...]:
     """What tells one cloud object from another. An id does not: an attachment has its volume's."""
     kind, driver = resource_type(type_name), driver_of_type(type_name)

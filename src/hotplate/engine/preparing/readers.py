@@ -76,6 +76,16 @@ class Readers:
                     advice = "Deploy both stacks in one run of `hotplate up --stage`."
                     yield _still_used(row, users[0], reader, advice)
 
+    def using_objects_of(self, operation: int, state: StackState) -> list[str]:
+        """The names of those that use an object which this operation has made."""
+        made = [row for row in cloud_objects(state) if row.made_by == operation and row.physical_id]
+        found = []
+        for reader in self._all_readers() if made else ():
+            theirs = _Uses(load_state(self._store, reader))
+            if any(theirs.users_of(row, state) for row in made):
+                found.append(reader.name)
+        return found
+
     def _all_readers(self) -> list[Stack]:
         """With their own readers, to which they may hand an id on."""
         found: dict[str, Stack] = {}
@@ -117,7 +127,9 @@ class _Uses:
         self._claims = Claims(state)
         self._by_text: dict[str | None, list[ResourceState]] = {}
         for row in cloud_objects(state):
-            for text in set(texts_in(row.contents.properties)):
+            # An update that was cut short may have reached the cloud.
+            values = [row.contents.properties, row.contents.attempted]
+            for text in {text for each in values for text in texts_in(each)}:
                 self._by_text.setdefault(text, []).append(row)
 
     def users_of(self, other: ResourceState, its_state: StackState) -> list[ResourceState]:
