@@ -364,6 +364,15 @@ def test_an_output_is_renamed_together_with_its_readers(shop):
     assert "subnet" in up()["network"]["outputs"]
 
 
+def test_a_rename_is_advised_as_an_entry_of_moved(shop):
+    up()
+    shop.edit("app.yaml", "  uploads:", "  files:")
+    entry, shown = '"uploads" = "files"', hotplate("plan", *DEV).stdout
+    assert f"`moved` in hotplate.toml:\n  {entry}\n" in shown
+    shop.edit("hotplate.toml", "[stacks.app]\n", f"[stacks.app]\nmoved = {{ {entry} }}\n")
+    assert "uploads moves to files" in hotplate("plan", *DEV).stdout
+
+
 def test_a_loss_in_any_stack_stops_them_all(shop):
     up()
     shop.edit("hotplate.toml", "10.30.0.0/24", "10.31.0.0/24")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import shlex
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
@@ -224,7 +225,7 @@ def plan_text(
             allowing_lines(prepared) if all_losses else (),
             [*_local_loss_lines(local), *map(_loss_line, local)] if all_losses else (),
         ),
-        hints=list(_rename_lines(review, prepared.stack.name)),
+        hints=list(_rename_lines(review, prepared)),
         summary=[*_drift_lines(prepared), *_summary(plan.changes)],
     )
 
@@ -423,11 +424,20 @@ def _loss_line(entry: Entry) -> str:
     return paint(f"  {fate} {entry.label}  {change.type}", "red")
 
 
-def _rename_lines(review: Review, stack_name: str) -> Iterator[str]:
-    if review.renames:
-        yield "This looks like a rename. To keep what is in the cloud, first run:"
-    for old, new in review.renames:
-        yield "  " + paint(shlex.join(["hotplate", "move", stack_name, str(old), str(new)]), "cyan")
+def _rename_lines(review: Review, prepared: PreparedOperation) -> Iterator[str]:
+    """In a project a move belongs in the file, where it is reviewed and reaches every stage."""
+    stack, pairs = prepared.stack, [(str(old), str(new)) for old, new in review.renames]
+    if stack.settings.membership is None:
+        step = "first run"
+        lines = [shlex.join(["hotplate", "move", stack.name, *pair]) for pair in pairs]
+    else:
+        step = "add to this stack's `moved` in hotplate.toml"
+        lines = [
+            " = ".join(json.dumps(each, ensure_ascii=False) for each in pair) for pair in pairs
+        ]
+    if lines:
+        yield f"This looks like a rename. To keep what is in the cloud, {step}:"
+    yield from ("  " + paint(line, "cyan") for line in lines)
 
 
 def _summary(changes: Sequence[Change]) -> Iterator[str]:
