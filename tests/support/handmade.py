@@ -142,6 +142,9 @@ def picture(transport, **renamed):
         for kind, item in objects_of(transport)
         if item.get("type") != "SOA" and item.get("device_owner") != "network:floatingip"
     ]
+    for _, item in objects:
+        if item.get("device_owner") == "Octavia":  # which makes a group in a project of its own
+            del item["security_groups"]
 
     def name_of(item):
         name = item.get("name") or ""
@@ -160,9 +163,9 @@ def picture(transport, **renamed):
         if isinstance(value, str):
             if _STACKS_OWN.fullmatch(value):
                 return ""
+            value = texts.get(value) or _UUID.sub(lambda id: texts.get(id[0], id[0]), value)
             for new, old in renamed.items():
                 value = value.replace(old, new)
-            return texts.get(value) or _UUID.sub(lambda id: texts.get(id[0], id[0]), value)
         return value
 
     for kind, item in objects:
