@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from hotplate.app.stages.running import approved_stage
 from hotplate.engine.runtime.cancellation import Stop
-from tests.support.browser import card, page_at
+from tests.support.browser import card, misfits, page_at
 from tests.support.projects import StageOnWorld, random_project
 
 DOOMED = """\
@@ -69,6 +69,10 @@ def test_it_follows_a_deployment_to_its_failure_and_its_cause(world, url):
 
         page.reload()
         expect(details.locator(".here")).to_have_text("database:")
+
+        page.get_by_role("link", name="Timeline").click()
+        path = ["firstcreate", "gatepre-create hook", "gatecreate", "appcreate", "app/databasecreate"]
+        expect(page.locator(".step.critical .name")).to_have_text(path)
 
 
 def test_markup_stays_text_in_every_view(world, url):
@@ -147,6 +151,8 @@ def test_the_stacks_of_a_stage_are_listed_with_what_they_read(world, url):
         expect(listed.get_by_role("link")).to_have_text(["test-b", "test-a"])
         expect(listed).to_contain_text("given_label ← test-a.label")
         expect(page.get_by_role("link", name="demo")).to_be_visible()
+        page.set_viewport_size({"width": 375, "height": 760})
+        assert misfits(page) == []
         listed.get_by_role("link", name="test-b").click()
         page.get_by_role("link", name="Stage").click()
         expect(page.locator(".edge")).to_have_count(1)

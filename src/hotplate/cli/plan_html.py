@@ -43,26 +43,10 @@ def plan_html(saved: SavedPlan, limits: Limits, title: str, subtitle: str, *, fu
     for key, prepared, review in plans if saved.stage else ():
         blocks = plan_blocks([(key, prepared, review)])[0]
         details[key] = _unstyled(line for block in blocks for line in block.lines)
-    pictures = [picture_of_plan(each.picture, each.plan.changes) for each in saved.stacks]
-    if saved.stage:
-        stacks = [
-            picture._replace(
-                name=key,
-                type=picture.name,
-                after=sorted({each.stack for each in saved.stage.sources[key].reads.values()}),
-                change="keep"
-                if not has_changes(prepared)
-                else "update"
-                if prepared.stack.version
-                else "create",
-            )
-            for picture, (key, prepared, _) in zip(pictures, plans, strict=True)
-        ]
-        pictures = [Box(title, "", inside=stacks)]
     data = {
         "title": title,
         "subtitle": subtitle,
-        "picture": pictures[0].to_json(),
+        "picture": _picture(saved, limits).to_json(),
         "details": details,
         "losses": _losses(changes),
         "opened": _opened(changes),
@@ -73,6 +57,25 @@ def plan_html(saved: SavedPlan, limits: Limits, title: str, subtitle: str, *, fu
         ],
     }
     return standalone_page(title, "plan.js", data)
+
+
+def _picture(saved: SavedPlan, limits: Limits) -> Box:
+    pictures = [picture_of_plan(each.picture, each.plan.changes) for each in saved.stacks]
+    if saved.stage is None:
+        return pictures[0]
+    stacks = []
+    for picture, each in zip(pictures, saved.stacks, strict=True):
+        change = "update" if each.found.stack.version else "create"
+        read = {output.stack for output in saved.stage.sources[each.key].reads.values()}
+        stacks.append(
+            picture._replace(
+                name=each.key,
+                type=picture.name,
+                after=sorted(read),
+                change=change if has_changes(each.as_planned(limits)) else "keep",
+            )
+        )
+    return Box(saved.stage.names.name, "", inside=stacks)
 
 
 def _details(stack: SavedStack, full: bool) -> Iterator[tuple[Address, list[str]]]:
@@ -98,7 +101,7 @@ def _losses(changes: Iterable[tuple[Address, Change]]) -> list[dict[str, Any]]:
 
 
 def _opened(changes: Iterable[tuple[Address, Change]]) -> list[str]:
-    """The scopes around every kind of loss, and the outermost one around any other change."""
+    """The scopes around each loss of stored data, and the outermost one around any other change."""
     scopes = dict.fromkeys(
         str(Address(address[:depth]))
         for address, change in sorted(changes, key=lambda each: each[1].loss is not Loss.STORED)

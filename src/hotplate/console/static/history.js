@@ -62,8 +62,8 @@ export function History({ stack, route }) {
 
 function Author({ user, commit, uncommitted, message }) {
   const source = commit && `from commit ${commit.slice(0, 12)}${uncommitted ? ", with changes" : ""}`;
-  return html`${message && html`<li>${message}</li>`}
-    <li class="muted">${[user && `By ${user}`, source].filter(Boolean).join(" ")}</li>`;
+  const origin = [user && `By ${user}`, source].filter(Boolean).join(" ");
+  return html`${message && html`<li>${message}</li>`}${origin && html`<li class="muted">${origin}</li>`}`;
 }
 
 function Difference({ stack, old, revision, asked }) {

@@ -56,7 +56,7 @@ function Attention({ stack, onMore }) {
     message: "No process is working on this operation.",
     advice: "It is queued, or was interrupted. Running the same command again carries it on.",
   };
-  return html`<section class="attention" aria-label="Failures and waits">
+  return html`<section class="attention ${stack.abandoned ? "abandoned" : ""}" aria-label="Failures and waits">
     ${stack.abandoned && html`<${Trouble} error=${abandoned} />`}
     ${waits.map(
       (

@@ -24,7 +24,7 @@ const MATCHES_SHOWN = 50;
 const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 // A new `visit` brings the selection into view again. Folds and zoom are kept under the `name`.
-export function Picture({ data, selected, onSelect, visit, name = "", opened = [], noun = "resource" }) {
+export function Picture({ data, selected, onSelect, visit, name = "", opened = [], noun = "resource", counts = true }) {
   const tree = useMemo(() => indexed(data), [data]);
   const [open, setOpen] = useKept(`${name} open`, new Set(opened));
   const [pages, setPages] = useKept(`${name} pages`, new Map());
@@ -49,6 +49,10 @@ export function Picture({ data, selected, onSelect, visit, name = "", opened = [
     if (selected) setOpen((before) => new Set([...before, ...around(selected)]));
   }, [selected, visit, picks]);
   useReveal(viewport, useMemo(() => ({ selected }), [selected, visit, picks]));
+  useEffect(() => {
+    const mark = viewport.current.querySelector(selected ? '.face[aria-current="true"]' : ".card.loss");
+    mark?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }, [room.width]);
 
   const actions = {
     selected,
@@ -63,7 +67,7 @@ export function Picture({ data, selected, onSelect, visit, name = "", opened = [
   return html`<div class="picture">
     <div class="tools">
       <${Finder} tree=${tree} noun=${noun} onSelect=${select} />
-      <${Legend} tally=${tree.root.tally} />
+      <${Legend} tally=${tree.root.tally} counts=${counts} />
       <div class="buttons">
         <button aria-label="Zoom out" onClick=${() => zoomTo(zoom / ZOOM.step)}>−</button>
         <button onClick=${() => zoomTo(fitting)}>Fit</button>
@@ -192,10 +196,11 @@ function Mosaic({ boxes, shape: { cell, columns, width, height }, onSelect }) {
   </div>`;
 }
 
-function Legend({ tally }) {
+// A plan's summary has its counts, which leave out the scopes that only hold changes.
+function Legend({ tally, counts }) {
   const present = CONDITIONS.filter((each) => tally[each] && each !== "written");
   return html`<ul class="legend">
-    ${present.map((each) => html`<li><${Mark} condition=${each} />${number(tally[each])} ${WORDS[each]}</li>`)}
+    ${present.map((each) => html`<li><${Mark} condition=${each} />${counts && `${number(tally[each])} `}${WORDS[each]}</li>`)}
   </ul>`;
 }
 

@@ -17,7 +17,7 @@ function Page() {
   return html`<header class="bar"><h1>${title}</h1><small class="where">${subtitle}</small></header>
     <${Losses} onSelect=${select} />
     <main class="split" onKeyDown=${({ key }) => key === "Escape" && select(null)}>
-      <${Picture} data=${picture} opened=${opened} selected=${chosen.address} visit=${chosen} onSelect=${select} />
+      <${Picture} data=${picture} opened=${opened} counts=${false} selected=${chosen.address} visit=${chosen} onSelect=${select} />
       <aside class="details" aria-label="Details" tabindex="0">
         ${chosen.address === null ? html`<${Overview} />` : html`<${Change} ...${chosen} onClose=${() => select(null)} />`}
       </aside>

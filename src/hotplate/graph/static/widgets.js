@@ -15,7 +15,7 @@ export const WORDS = {
   complete: "complete",
   written: "in the template",
   // Those of a plan.
-  loss: "losing data",
+  loss: "loses data",
   delete: "to delete",
   replace: "to replace",
   update: "to update",
