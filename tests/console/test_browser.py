@@ -71,7 +71,13 @@ def test_it_follows_a_deployment_to_its_failure_and_its_cause(world, url):
         expect(details.locator(".here")).to_have_text("database:")
 
         page.get_by_role("link", name="Timeline").click()
-        path = ["firstcreate", "gatepre-create hook", "gatecreate", "appcreate", "app/databasecreate"]
+        path = [
+            "firstcreate",
+            "gatepre-create hook",
+            "gatecreate",
+            "appcreate",
+            "app/databasecreate",
+        ]
         expect(page.locator(".step.critical .name")).to_have_text(path)
 
 
