@@ -203,7 +203,7 @@ def _cloud_look_up(name: str) -> LookUp:
 def _conclude(findings: Sequence[Finding], stacks: int) -> None:
     line = f"Checked {counted(stacks, 'stack')}: {summary(findings)}."
     if fixable := sum(bool(each.diagnostic.edits) for each in findings):
-        line += f" --fix mends {fixable}."
+        line += f" --fix can correct {fixable}."
     note(f"{line} `hotplate explain CODE` says more." if findings else line)
 
 

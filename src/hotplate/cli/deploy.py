@@ -161,7 +161,7 @@ def plan(workspace: Workspace, report: Report, out: Path | None, **given: Any) -
 
     \b
       + create   ~ update in place   ! replace or rebuild   - delete
-      ? hangs on a value that is not known yet
+      ? depends on a value that is not known yet
 
     The exit status is 1 if `up` would refuse the operation, or it is sure to fail.
 

@@ -453,5 +453,5 @@ def _summary(changes: Sequence[Change]) -> Iterator[str]:
         if counts[verb, certain]
     ]
     if not all(certain for _, certain in counts):
-        yield "A change marked ? hangs on a value that is not known until the operation runs."
+        yield "A change marked ? depends on a value that is not known until the operation runs."
     yield paint(f"Plan: {', '.join(parts)}.", bold=True)

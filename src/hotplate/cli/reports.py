@@ -144,8 +144,8 @@ def _next_step(outcome: Outcome) -> str:
     if outcome.stop is Stop.SUPERSEDED:
         return f"A newer operation has taken over. `hotplate show {name}` says how it is going."
     if (stack.action, stack.status) == (ROLLBACK, COMPLETE):
-        return "The stack was rolled back. Mend the cause, and run the command again."
-    again = "Mend the cause, then run" if outcome.failures else "To carry on, run"
+        return "The stack was rolled back. Fix the cause, and run the command again."
+    again = "Fix the cause, then run" if outcome.failures else "To carry on, run"
     if stack.action == DELETE:
         return f"{again} `hotplate down {name}` again. What is deleted stays deleted."
     if stack.action == ROLLBACK:

@@ -150,7 +150,7 @@ def conclude_stage(
     succeeded = all(result.succeeded for result in results.values())
     if not succeeded:
         note("", *(line for each in ended for line in problem_lines(*each)))
-        step = "Mend any cause, then run the command again: what is complete is kept."
+        step = "Fix any cause, then run the command again: what is complete is kept."
         note(f"{paint('next', 'cyan', bold=True)}: {step}", "")
     if format == "json":
         stacks = {each.key: result_json(workspace, each, result) for each, result in ended}

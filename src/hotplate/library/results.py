@@ -32,7 +32,7 @@ class Change:
     address: str
     type: str
     action: Literal["create", "update", "replace", "delete"]
-    certain: bool  # false where it hangs on a value that only the deployment will tell
+    certain: bool  # false where it depends on a value that only the deployment will tell
     because: Sequence[str]  # the properties that cause it
     loses_data: bool  # it deletes a volume, say, or rebuilds a server
     loss: Literal["local", "stored"] | None = None  # only stored data needs `allow_data_loss`

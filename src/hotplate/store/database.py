@@ -141,7 +141,7 @@ class Database:
                 ) from error
             raise StoreError(
                 f"cannot use the database {self.label}: {cause}",
-                "Nothing is lost: once that is mended, run the same command again.",
+                "Nothing is lost: once that is fixed, run the same command again.",
             ) from error
 
     def insert(self, table: sa.Table) -> Any:

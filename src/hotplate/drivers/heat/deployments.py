@@ -208,7 +208,7 @@ def _failure(resource: Resource) -> ResourceError:
     message = f"Deployment to server failed: {quotable(host, record['status_reason'])}"
     if stderr := quotable(host, str(record["output_values"].get("deploy_stderr") or "")):
         message += f"\nIts standard error ends:\n{stderr}"
-    return ResourceError(message, "Mend the config or the server, and run the command again.")
+    return ResourceError(message, "Fix the config or the server, and run the command again.")
 
 
 def derive(resource: Resource, source: Properties, action: str) -> Properties:

@@ -102,7 +102,7 @@ def _group(context: OperationContext, adjustment: Adjustment) -> ResourceState:
             raise _Dropped(f"{move.new} was moved, and the stack has yet to be updated")
     if group.status != COMPLETE:
         raise _Dropped(
-            f"{group.address} is {group.state}; `hotplate up {stack.name} --existing` mends it"
+            f"{group.address} is {group.state}; `hotplate up {stack.name} --existing` fixes it"
         )
     return group
 

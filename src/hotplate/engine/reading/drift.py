@@ -24,7 +24,7 @@ class Drift(NamedTuple):
     kind: Literal["changed", "missing"]
     differences: Sequence[Difference] = ()  # from what was asked for to what is there
     fault: str = ""  # the status of an object that is broken
-    recovers: bool = False  # its service mends that by itself
+    recovers: bool = False  # its service fixes that by itself
     lasting: Mapping[str, str] = {}  # the properties that cannot be set back, each with the reason
     twins: Sequence[str] = ()  # the ids of further objects that its unanswered creates have made
 

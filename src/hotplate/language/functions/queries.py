@@ -37,7 +37,7 @@ class Yaql(Call):
             raise self.exceeded(error.what, error.limit, context) from None
         except yaql_runner.Failed as error:
             code = SYNTAX if self.expression.constant else None
-            advice = "Mend the expression."
+            advice = "Fix the expression."
             message = "cannot read its expression"
             raise Fault(
                 message, self.expression, help=advice, code=code, cause=str(error)

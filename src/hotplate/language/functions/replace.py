@@ -43,7 +43,7 @@ class StrReplace(Call):
         if "unused_param_is_error" in self.features and (unused := texts.keys() - used):
             key = min(unused)
             at = self.params.key_span_at([key])
-            advice = "Mend or remove it, or use str_replace."
+            advice = "Fix or remove it, or use str_replace."
             raise Fault("finds a placeholder nowhere in its template", at, key, advice)
         if context.listening:
             self._warn(template, parts, texts, context)
