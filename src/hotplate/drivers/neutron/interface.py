@@ -8,6 +8,7 @@ depend on it.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Set
 from contextlib import suppress
 from ipaddress import ip_address, ip_network
@@ -28,6 +29,8 @@ from hotplate.drivers.neutron.routes import change_routes
 from hotplate.drivers.rest import claims_of
 from hotplate.language.values import Properties, Value
 
+_ID = re.compile(r"([^:]+):(subnet_id|port_id)=(.+)")
+
 
 class RouterInterface(Link, type="OS::Neutron::RouterInterface"):
     def claims(self, properties: Properties) -> Set[tuple[Value, ...]]:
@@ -44,6 +47,12 @@ class RouterInterface(Link, type="OS::Neutron::RouterInterface"):
         resource.driver_data["inside"] = {
             f"{by}_id": await resolve(cloud, f"neutron.{by}", given[by])
         }
+
+    async def adopt(self, resource: Resource) -> None:
+        if "router" not in resource.properties and (ends := _ID.fullmatch(str(resource.id))):
+            resource.driver_data |= {"router": ends[1], "inside": {ends[2]: ends[3]}}
+        else:
+            await super().adopt(resource)
 
     def link_id(self, resource: Resource) -> str:
         ((key, id),) = resource.driver_data["inside"].items()

@@ -94,6 +94,13 @@ class RouterGateway(Link, type="OS::Neutron::RouterGateway"):
             cloud, "neutron.network", given.get("network", "")
         )
 
+    async def adopt(self, resource: Resource) -> None:
+        router, _, network = str(resource.id).partition(":")
+        if "router_id" not in resource.properties and network:
+            resource.driver_data |= {"router": router, "network": network}
+        else:
+            await super().adopt(resource)
+
     def link_id(self, resource: Resource) -> str:
         return f"{resource.driver_data['router']}:{resource.driver_data['network']}"
 

@@ -24,6 +24,21 @@ from hotplate.tree.trace import Mark
 _HEATS_NAME = r".+-.+-[a-z2-7]{12}"
 
 
+async def _finds_external(node: Node, driver: Driver, resource: Resource) -> bool:
+    """Whether an external object exists. Some are found only through their properties."""
+    try:
+        await driver.adopt(resource)
+        return await driver.observe(resource) is not None
+    except KeyError:
+        # Drivers count on the required properties, which an external resource may leave out.
+        schemas = node.target.kind.properties if node.target.kind else {}
+        required = {name for name, schema in schemas.items() if schema.required}
+        if not (missing := sorted(required - resource.properties.keys())):
+            raise
+        message = f"an external {node.target.name} cannot be found by its id alone"
+        raise ResourceError(message, f"Give its properties too: {', '.join(missing)}.") from None
+
+
 async def _generated_name(driver: Driver, resource: Resource) -> str | None:
     """The name that an adopted object has in place of one from its template."""
     if re.fullmatch(_HEATS_NAME, id := str(resource.id)) and resource.address.name in id:
@@ -77,8 +92,7 @@ class Applier:
             resource = context.host.resource(row)
             resource.id = str(want.external_id)
             row.contents.unfinished = False  # it is no longer ours to finish
-            await driver.adopt(resource)  # some drivers find the object by its handles
-            if await driver.observe(resource) is None:
+            if not await _finds_external(node, driver, resource):
                 message = f"the external {node.target.name} {resource.id} does not exist"
                 raise ResourceError(message, "Give `external_id` the id of an existing object.")
             context.host.save_driver_result(resource)
