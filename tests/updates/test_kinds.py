@@ -173,6 +173,10 @@ PAIRS = {
         without(by_port(2), "interface", "fip"),
     ),
     "an interface is given a port": (ROUTED, by_port(2)),
+    "an interface is given a port at the gateway": (
+        ROUTED | {"route": ROUTE},
+        by_port(1) | {"route": ROUTE},
+    ),
 }
 
 
@@ -230,6 +234,29 @@ def test_the_plan_shows_what_is_detached(world):
     assert sorted(changes) == ["fip", "interface", "route", "subnet"]
     assert "it is detached while subnet changes" in changes["fip"].reason
     assert changes["fip"].differences == []
+
+
+def test_the_plan_shows_what_is_detached_to_free_the_gateway(world):
+    before, after = PAIRS["an interface is given a port at the gateway"]
+    world.deploy(text(before))
+    reasons = {str(each.address): each.reason for each in world.prepare(text(after)).plan.changes}
+    assert "it is detached while interface changes" in reasons["fip"]
+    assert "it is detached while interface changes" in reasons["route"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "address", "reason"),
+    [
+        ("subnets merge", "port", "it depends on subnet, which must go before"),
+        ("a router's own port gets a new address", "leg", "a router's port can neither move"),
+    ],
+)
+def test_the_plan_says_why_it_replaces_what_nobody_asked_it_to(world, kind, address, reason):
+    before, after = PAIRS[kind]
+    world.deploy(text(before))
+    changes = {str(each.address): each for each in world.prepare(text(after)).plan.changes}
+    assert changes[address].action == "replace"
+    assert changes[address].reason.startswith(reason)
 
 
 def test_a_floating_ip_is_left_alone_while_its_address_stays(world):

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Set
 from functools import cached_property
+from ipaddress import ip_network
 
 from hotplate.catalog import named_objects, resource_type
+from hotplate.catalog.subnets import default_gateway
 from hotplate.drivers.base import Effect
 from hotplate.language.values import Properties, Value
 from hotplate.plan.changes import Plan
@@ -35,14 +37,21 @@ class Claims:
     def _holders(self) -> dict[Claim, list[ResourceState]]:
         holders: dict[Claim, list[ResourceState]] = {}
         for row in cloud_objects(self._state):
-            for claim in claims_held(row):
+            for claim in self._held(row):
                 holders.setdefault(claim, []).append(row)
         return holders
+
+    @cached_property
+    def _gateways(self) -> dict[ResourceState, Set[Claim]]:
+        return gateway_claims(self._state)
+
+    def _held(self, row: ResourceState) -> Set[Claim]:
+        return claims_held(row).union(self._gateways.get(row, ()))
 
     def holders(self, wanted: Set[Claim]) -> dict[ResourceState, Set[Claim]]:
         """The rows that hold any of these claims, of those that existed at the first call."""
         rows = {row for claim in wanted for row in self._holders.get(claim, ())}
-        held = {row: claims_held(row) & wanted for row in rows if row in self._state}
+        held = {row: self._held(row) & wanted for row in rows if row in self._state}
         return {row: claims for row, claims in held.items() if claims}
 
     def servers_on(self, row: ResourceState) -> dict[ResourceState, Set[Claim]]:
@@ -102,6 +111,31 @@ def router_ports(state: StackState) -> list[tuple[ResourceState, ResourceState]]
     interfaces = (row for row in rows if row.canonical_type == _INTERFACE)
     found = ((row, ports.get(row.contents.properties.get("port", ""))) for row in interfaces)
     return [(interface, port) for interface, port in found if port is not None]
+
+
+def gateway_claims(state: StackState) -> dict[ResourceState, Set[Claim]]:
+    """Each interface that was given one of the stack's subnets, with the address that it has there.
+
+    No property of the interface names that address: it is the subnet's gateway.
+    """
+    rows = cloud_objects(state)
+    subnets = {row.physical_id: row for row in rows if row.canonical_type == _PINNED}
+    found: dict[ResourceState, Set[Claim]] = {}
+    for row in rows:
+        id = row.contents.properties.get("subnet") if row.canonical_type == _INTERFACE else None
+        if id and id in subnets:
+            given = subnets[id].contents.properties
+            found[row] = {("address", given.get("network"), _gateway_of(given))}
+    return found
+
+
+def _gateway_of(subnet: Properties) -> Value:
+    if (gateway := subnet.get("gateway_ip", "auto")) != "auto":
+        return gateway
+    try:
+        return default_gateway(ip_network(str(subnet.get("cidr")), strict=False))
+    except ValueError:  # its range comes from a pool
+        return None
 
 
 def lost_router_ports(plan: Plan, state: StackState) -> Iterator[ResourceState]:

@@ -79,6 +79,7 @@ def make_plan(
     steady = groups_with_ignored(state, goal.stack.settings.ignore_changes)
     options = goal.options.evolve(steady=sorted(steady), revisit=())
     revisited: dict[ResourceState, Revisit] = {}
+    reasons: dict[int | None, str] = {}  # for the rows that are evicted
     while True:
         planner = _Planner(goal._replace(options=options), state, cache, healthy)
         plan = planner.plan()
@@ -87,6 +88,7 @@ def make_plan(
         if evicted := planner.evictions(plan):
             replace = {**options.replace, **{str(row.address): row.serial for row in evicted}}
             options = options.evolve(replace=replace)
+            reasons |= {row.serial: reason for row, reason in evicted.items()}
         elif unsteady := steady and steady & _groups_with_changing_members(plan):
             steady -= unsteady
             options = options.evolve(steady=sorted(steady))
@@ -95,6 +97,11 @@ def make_plan(
             staying = (row for row in revisited if row.serial not in plan.leaving)
             options = options.evolve(revisit=[(r.serial, revisited[r].property) for r in staying])
         else:
+            changes = [
+                each._replace(reason=reasons[each.serial]) if each.serial in reasons else each
+                for each in plan.changes
+            ]
+            plan = plan._replace(changes=changes)
             return with_revisits(plan, state, revisited)._replace(yielding=yielding(plan, state))
 
 
@@ -224,17 +231,20 @@ class _Planner:
         changing = goal.changed_parameters, self._changing
         return planned_outputs(root, goal.outputs, *changing, self._facts.renewed)
 
-    def evictions(self, plan: Plan) -> list[ResourceState]:
-        """The rows that this plan would keep, though they stand in a new resource's way."""
+    def evictions(self, plan: Plan) -> dict[ResourceState, str]:
+        """The rows that this plan would keep, though they cannot stay, each with the reason."""
         claims = Claims(self._state)
         holders = [row for row in claims.holders(self._claimed) if row.serial in self._destroys]
-        blockers = (row for each in holders for rows in claims.in_the_way(each) for row in rows)
+        found = {
+            row: f"it depends on {holder.address}, which must go before its successor can be made"
+            for holder in sorted(holders, key=lambda row: row.serial)
+            for rows in claims.in_the_way(holder)
+            for row in rows
+        }
+        for port in lost_router_ports(plan, self._state):
+            found[port] = "a router's port can neither move nor outlive its interface"
         settled = self._leaving.union(self._options.replace.values())
-        return [
-            row
-            for row in (*blockers, *lost_router_ports(plan, self._state))
-            if row.serial not in settled
-        ]
+        return {row: reason for row, reason in found.items() if row.serial not in settled}
 
     def _scope(
         self,

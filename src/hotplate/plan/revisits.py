@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from hotplate.language.values import Value
 from hotplate.plan.changes import Change, Plan
-from hotplate.plan.claims import cloud_objects, router_ports
+from hotplate.plan.claims import cloud_objects, gateway_claims, router_ports
 from hotplate.plan.stack_state import StackState, driver_of
 from hotplate.state.resources import ResourceState
 from hotplate.tree.ordering import ties_of
@@ -45,6 +45,9 @@ def revisits(plan: Plan, state: StackState) -> dict[ResourceState, Revisit]:
             disturbing.append(row)
     for pair in router_ports(state) if plan.leaving else ():
         disturbing += pair if pair[1].serial in plan.leaving else ()
+    for interface, claims in gateway_claims(state).items() if plan.leaving else ():
+        if interface.serial in plan.leaving and not claims.isdisjoint(plan.claimed):
+            disturbing.append(interface)
     attachments = Attachments(state)
     for row in disturbing:
         reason = f"it is detached while {row.address} changes, if the cloud needs that"
@@ -114,7 +117,7 @@ class Attachments:
         kind, id = row.canonical_type, row.physical_id
         if kind == _PORT:
             return [*self._floating.get(str(id), ()), *self._behind(self._interfaces("port", id))]
-        if kind == _INTERFACE and "port" in row.contents.properties:
+        if kind == _INTERFACE:
             return self._behind([row])
         if kind == _SERVER:  # on the ports that it has made itself
             users = self._state.dependents(row)

@@ -105,6 +105,8 @@ class RouterInterface(Link, type="OS::Neutron::RouterInterface"):
                     await bind(cloud, id, port_id, address)
 
     async def release(self, resource: Resource, claims: Set[tuple[Value, ...]]) -> bool:
+        if any(claim[0] == "address" for claim in claims):  # a port needs the gateway's address
+            return False
         # One that was given a port takes that along, so it cannot be pushed out and put back.
         port_id = resource.driver_data["inside"].get("port_id")
         if port_id in resource.host.outgoing("OS::Neutron::Port"):
