@@ -241,3 +241,40 @@ def test_another_machine_says_at_once_that_it_cannot_listen(tmp_path, on_lab, mo
     monkeypatch.setattr(socket, "gethostname", lambda: "another")
     said = hotplate("up", name, "-t", template, "--yes", env=env, status=1).output
     assert f"cannot listen at {url}" in said
+
+
+MACHINE = """
+    heat_template_version: wallaby
+    parameters: {word: {type: string}}
+    resources:
+      machine: {type: OS::Heat::DeployedServer}
+      tell:
+        type: OS::Heat::SoftwareDeployment
+        properties:
+          server: {get_resource: machine}
+          input_values: {word: {get_param: word}}
+          signal_transport: NO_SIGNAL
+    outputs:
+      agent: {value: {get_attr: [machine, os_collect_config]}}
+"""
+
+
+def test_an_agent_that_polls_swift_is_told_there_to_poll_directly(tmp_path):
+    template = write(tmp_path, "main.yaml", MACHINE)
+
+    def deploy(signals, word):
+        inputs = "-t", template, "--sandbox", "--signals", signals, f"-Pword={word}"
+        return hotplate_json("up", "demo", *inputs, "--yes")["outputs"]["agent"]
+
+    url = deploy("swift", "earlier")["request"]["metadata_url"]
+    direct = deploy("direct", "later")
+    with Stage(Path(os.environ["HOTPLATE_HOME"])) as stage:
+        path = "/" + "/".join(urlsplit(url).path.split("/")[-2:])
+        polled = json.loads(stage.ask("get", "object-store", path))
+    assert polled["os-collect-config"] == direct
+    assert direct["collectors"] == ["cfn", "local"]
+    assert [inputs_of(each)["word"] for each in polled["deployments"]] == ["earlier"]
+    assert deploy("swift", "again")["request"]["metadata_url"] == url
+    deploy("direct", "last")
+    hotplate("down", "demo", "--yes")
+    assert hotplate_json("sandbox", "list") == []

@@ -27,12 +27,23 @@ async def set_up_agent(resource: Resource, collectors: Sequence[str] = ()) -> No
     chosen = {name: settings, "collectors": [*collectors, name, "local"]}
     resource.private["agent"] = blanked | chosen
     await resource.host.save(resource)
-    await push(resource)
+    # An agent that is to leave Swift learns its new settings there.
+    await _write_copy(resource)
 
 
 async def push(server: Resource | None, without: str | None = None) -> None:
     """Bring the copy of a server's metadata in Swift up to date, if it polls one."""
-    if server is None or "agent" not in server.private or not (place := place_of(server)):
+    if server is not None and _polls_swift(server):
+        await _write_copy(server, without)
+
+
+def _polls_swift(server: Resource) -> bool:
+    settings = server.private.get("agent", {}).get("request") or {}
+    return bool(settings.get("metadata_url"))
+
+
+async def _write_copy(server: Resource, without: str | None = None) -> None:
+    if (place := place_of(server)) is None:
         return
     cloud = server.host.cloud
     async with cloud.lock(place):
@@ -48,9 +59,20 @@ async def update_agent(
     """Tell the agent of an update."""
     if changed.isdisjoint((TRANSPORT, "deployment_swift_data")):
         await push(resource)
-    else:
+        return
+    # An object that is no longer to be polled stays, since nothing tells when the agent has left.
+    is_polled = resource.properties[TRANSPORT] == "POLL_TEMP_URL"
+    if is_polled and place_of(resource) != _wanted_place(resource):
         await close_place(resource)
-        await set_up_agent(resource, collectors)
+    await set_up_agent(resource, collectors)
+
+
+def _wanted_place(resource: Resource) -> Place:
+    given = resource.properties["deployment_swift_data"]
+    return Place(
+        given.get("container") or resource.idempotency_key,
+        given.get("object") or resource.idempotency_key,
+    )
 
 
 async def _collector(resource: Resource) -> tuple[str, Properties]:
@@ -65,11 +87,7 @@ async def _collector(resource: Resource) -> tuple[str, Properties]:
             "path": f"{name}.Metadata",
         }
     if transport == "POLL_TEMP_URL":
-        given = resource.properties["deployment_swift_data"]
-        place = Place(
-            given.get("container") or resource.idempotency_key,
-            given.get("object") or resource.idempotency_key,
-        )
+        place = _wanted_place(resource)
         resource.private["metadata_url"] = await open_place(resource, place, "GET")
         return "request", {"metadata_url": resource.private["metadata_url"]}
     user = await access.ensure_user(resource)
