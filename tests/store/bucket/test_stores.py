@@ -169,3 +169,10 @@ def test_without_keys_no_metadata_address_is_asked(monkeypatch):
 @pytest.mark.parametrize("command", ["serve", "worker"])
 def test_a_server_refuses_a_bucket(command):
     assert "PostgreSQL" in hotplate(command, "--sandbox", status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["AWS_ACCESS_KEY_ID", "AWS_SESSION_TOKEN"])
+def test_a_key_that_was_pasted_with_its_line_break_is_not_shown(name):
+    error = error_of(**{name: "pasted-key\n"})
+    assert "line break" in error
+    assert "pasted-key" not in error

@@ -166,8 +166,12 @@ def _connect() -> Any:
     try:
         session = botocore.session.Session()
         session.get_component("credential_provider").remove("iam-role")
-        if session.get_credentials() is None:
+        if (credentials := session.get_credentials()) is None:
             raise NoCredentialsError
+        keys = credentials.get_frozen_credentials()
+        # The HTTP client's own error would quote the whole header.
+        if re.search(r"[\r\n]", f"{keys.access_key}{keys.secret_key}{keys.token}"):
+            raise ValueError("one of its keys, or the session token, has a line break in it")
         # `Expect: 100-continue` would cost every commit a round trip.
         session.unregister("before-call.s3", add_expect_header)
         return session.create_client("s3", os.environ.get("AWS_REGION") or None, config=config)
