@@ -98,3 +98,24 @@ def test_a_copy_that_is_not_equal_is_an_error(home, tmp_path, monkeypatch, chang
 @pytest.mark.parametrize("url", ["", "mysql://me:secret@127.0.0.1/db", "s3:/bucket", "sqlite://"])
 def test_what_is_no_place_is_a_wrong_call(url):
     assert "secret" not in hotplate("copy-state", url, status=2).stderr
+
+
+def test_an_empty_state_does_not_pass_for_a_backup(tmp_path):
+    assert "nothing to copy" in hotplate("copy-state", tmp_path / "copy", status=2).stderr
+    assert not (tmp_path / "copy").exists()
+
+
+def test_the_state_of_a_stage_is_copied_purged_and_given_a_new_key(tmp_path, bucket, monkeypatch):
+    for name in ("old.key", "new.key"):
+        (tmp_path / name).write_bytes(os.urandom(32))
+    monkeypatch.setenv("HOTPLATE_KEY_FILE", str(tmp_path / "old.key"))
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path, "main.yaml", TEMPLATE)
+    stage = f'[stages.dev]\nsandbox = true\nstate = "{bucket.url}"\n'
+    write(tmp_path, "hotplate.toml", f'{stage}[stacks.app]\ntemplate = "main.yaml"\n', None)
+    hotplate("up", "--stage", "dev", "--yes")
+    assert hotplate_json("copy-state", "--stage", "dev", tmp_path / "copy")["stacks"] == 1
+    hotplate("down", "--stage", "dev", "--yes")
+    assert hotplate_json("purge", "--stage", "dev", "--older-than", "0")["stacks"] == 1
+    hotplate("rotate-key", "--stage", "dev", "new.key")
+    assert "is not the key" in hotplate("list", "--stage", "dev", status=1).stderr

@@ -8,9 +8,12 @@ import click
 
 from hotplate.app import Workspace, copying
 from hotplate.cli.options import FILE, format_option, pass_workspace
+from hotplate.cli.stage_options import stage_option
 from hotplate.cli.terminal import counted, note, plain, say, say_json
 from hotplate.store import opening
 from hotplate.store.purging import purge_files, purge_stacks
+
+_stage_option = stage_option("Work on the whole state that this stage of hotplate.toml names.")
 
 
 @click.command()
@@ -23,6 +26,7 @@ from hotplate.store.purging import purge_files, purge_stacks
     metavar="DAYS",
     help="Only stacks that were deleted at least so long ago.",
 )
+@_stage_option
 @format_option
 @pass_workspace
 def purge(workspace: Workspace, days: int, format: str) -> None:
@@ -38,6 +42,7 @@ def purge(workspace: Workspace, days: int, format: str) -> None:
 
 @click.command()
 @click.argument("new_key", type=FILE)
+@_stage_option
 @pass_workspace
 def rotate_key(workspace: Workspace, new_key: str) -> None:
     """Make NEW_KEY, a file of 32 or more random bytes, the database's encryption key.
@@ -55,6 +60,7 @@ def rotate_key(workspace: Workspace, new_key: str) -> None:
 
 @click.command()
 @click.argument("url")
+@_stage_option
 @format_option
 @pass_workspace
 def copy_state(workspace: Workspace, url: str, format: str) -> None:

@@ -26,6 +26,11 @@ def _rows_of(connection: sa.Connection, table: sa.Table) -> dict[tuple[Any, ...]
     return {tuple(row[column.key] for column in table.primary_key): row for row in rows}
 
 
+def is_empty(contents: Contents) -> bool:
+    """Whether it holds nothing but the data key, which every state has from the start."""
+    return not any(rows for table, rows in contents.items() if table is not tables.keys)
+
+
 def write_contents(database: Database, contents: Contents) -> None:
     """Fill an empty database in one transaction. Its own data key has sealed nothing, and goes."""
     with database.writing() as connection:
