@@ -278,3 +278,11 @@ def test_an_agent_that_polls_swift_is_told_there_to_poll_directly(tmp_path):
     deploy("direct", "last")
     hotplate("down", "demo", "--yes")
     assert hotplate_json("sandbox", "list") == []
+
+
+def test_a_rollback_takes_the_choice_back_for_good(tmp_path):
+    inputs = "-t", write(tmp_path, "main.yaml", MACHINE), "-Pword=one", "--sandbox", "--yes"
+    for signals in "swift", "direct":
+        hotplate("up", "demo", *inputs, "--signals", signals)
+    hotplate("rollback", "demo", "--yes")
+    assert hotplate_json("plan", "demo", "--existing")["changes"] == []

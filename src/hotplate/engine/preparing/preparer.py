@@ -35,6 +35,7 @@ from hotplate.engine.preparing.transports import (
     chosen_signals,
     refuse_if_unheard,
     unserved_transports,
+    with_signals_of,
 )
 from hotplate.engine.preparing.verdicts import dropped_policies, with_verdicts
 from hotplate.engine.reading.drift import Drift, explained, find_drift, repairing
@@ -240,6 +241,7 @@ class Preparer:
         options = bare.plan.completing(bare.options).evolve(groups_before=groups_of(self._state))
         bare = bare._replace(options=options, warnings=[*bare.warnings, *bare.plan.warnings])
         plan = self._readers.against_update(bare.plan, self._state, self._request.together)
+        bare = bare._replace(stack=with_signals_of(program, bare.stack))
         return bare._replace(plan=plan, program=program, previous=previous, state=self._state)
 
     def _declarations(self, request: Request, *, resumes: bool) -> Declarations:

@@ -42,6 +42,13 @@ async def chosen_signals(
     return "swift"
 
 
+def with_signals_of(program: Program, stack: Stack) -> Stack:
+    """The stack with the program's choice, so that no update undoes a rollback's change of it."""
+    if stack.settings.signals is None:
+        return stack
+    return stack._replace(settings=stack.settings.evolve(signals=program.bundle.signals))
+
+
 async def unserved_transports(
     stack: Stack, program: Program, plan: Plan, cloud: Cloud, endpoint: SignalEndpoint
 ) -> list[Diagnostic]:
