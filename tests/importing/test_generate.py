@@ -349,3 +349,10 @@ def test_a_repair_completes_the_replacement_that_took_novas_port_along(cloud, ha
     hotplate("up", "--stage", "live", "main", "--yes", "--replace", "web_server", status=1)
     hotplate("up", "--stage", "live", "--yes", "--repair")
     assert picture(cloud) == before
+
+
+def test_the_parameter_for_a_key_pairs_name_cuts_no_word_short(hand):
+    for name in ("monkey", "ops-key"):
+        hand.make("compute /os-keypairs", "keypair", name=name, public_key=PUBLIC_KEY)
+    _, template = generate("monkey", "ops-key")
+    assert set(template["parameters"]) == {"monkey_key_name", "ops_key_name"}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from hotplate.cloud.transport import Json
@@ -56,8 +57,9 @@ def _zone(name: str | None, service: str) -> Parameter | None:
 
 def _key_pair(key: Json) -> Draft:
     about = "A key pair's name. It is taken in all of its user's projects, so a copy needs another."
+    stem = re.sub(r"(?<![A-Za-z])key$", "", key["name"])
     properties = {
-        "name": Parameter(f"{key['name'].removesuffix('key')} key name", key["name"], about),
+        "name": Parameter(f"{stem} key name", key["name"], about),
         "public_key": key["public_key"],
         "type": None if key.get("type") == "ssh" else key.get("type"),
     }
