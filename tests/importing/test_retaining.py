@@ -2,13 +2,14 @@
 
 import copy
 import os
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import pytest
 
 from hotplate.app.importing import give_up_import, import_stack
 from hotplate.cloud.transport import Response
 from hotplate.errors import ConflictError, HotplateError
+from tests.support.command import hotplate, hotplate_json
 from tests.support.faults import FAULTS, FragileWorld, Saboteur, breaks
 from tests.support.simulated_heat import NODE, SimulatedHeat
 
@@ -72,9 +73,10 @@ def stop_at(world, method, stack, status=502):
     """Import until this request, which Heat never gets."""
     call, refusal = (method, f"/stacks/{stack}/{stack}-id"), Response(status, {"message": "no"})
     world.heat.before = lambda request: (request.method, request.path) == call and refusal
-    with pytest.raises(HotplateError):
+    with pytest.raises(HotplateError) as stopped:
         take_over(world)
     world.heat.before = lambda request: None
+    return stopped.value
 
 
 def test_an_import_updates_from_the_top_down_and_only_then_deletes(world):
@@ -123,6 +125,30 @@ def test_giving_up_names_the_deployments_that_run_again_and_shrinks_no_group(wor
     stop_at(world, "PATCH", "pool")
     assert list(map(str, give_up(world))) == ["pool"]
     assert (world.user.reruns, world.heat.destroyed) == (["node/setup"], [])
+
+
+@pytest.mark.parametrize(("method", "stack"), [("PATCH", "pool"), ("DELETE", "old")])
+def test_an_import_that_stops_halfway_says_so_and_does_not_show_as_complete(world, method, stack):
+    assert "Run the same command again" in stop_at(world, method, stack).advice
+    env = {"HOTPLATE_HOME": str(world.home)}
+    assert [each["status"] for each in hotplate_json("list", env=env)] == ["ADOPT_IN_PROGRESS"]
+    shown = hotplate("show", "demo", env=env).output
+    assert "hotplate import demo --from-heat old" in shown and "complete" not in shown.lower()
+    assert take_over(world).state == "ADOPT_COMPLETE"
+
+
+def test_giving_up_in_another_state_does_not_claim_to_have_undone_the_edits(world, tmp_path):
+    stop_at(world, "PATCH", "pool")
+    other = FragileWorld(tmp_path / "other")
+    with closing(other), pytest.raises(ConflictError, match="an import into another state"):
+        give_up_import(other.engine, world.transport, "demo", "old", world.user)
+
+
+def test_a_finished_import_cannot_be_given_up(world):
+    take_over(world)
+    with pytest.raises(ConflictError, match="is finished"):
+        give_up(world)
+    assert may_change(world)
 
 
 def test_a_delete_that_may_still_arrive_keeps_the_edits_in_place(world):

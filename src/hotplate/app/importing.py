@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Protocol
 
 from hotplate.address import Address
 from hotplate.cloud.transport import Transport
 from hotplate.engine.engine import Engine
-from hotplate.errors import UsageError
+from hotplate.errors import ConflictError, HotplateError, UsageError
 from hotplate.importing import heat_api
 from hotplate.importing.heat_api import AbandonRefusedError
 from hotplate.importing.hidden import Hidden
 from hotplate.importing.retaining import RetainingTakeover
-from hotplate.importing.stored import Proof
+from hotplate.importing.stored import Proof, StoredImport
 from hotplate.importing.takeover import Takeover
 from hotplate.language.values import Value
 from hotplate.state.records import Stack
@@ -69,7 +70,8 @@ def import_stack(
             if not retaining.has_touched_heat:
                 retaining.give_up(user.approve_reruns)
             raise
-    return retaining.finish()
+    with _advising(retaining):
+        return retaining.finish()
 
 
 def _by_abandoning(takeover: Takeover, user: Importer) -> Stack:
@@ -81,7 +83,22 @@ def _by_abandoning(takeover: Takeover, user: Importer) -> Stack:
             raise
         if is_stale:
             takeover.prepare()
-    return takeover.finish()
+    with _advising(takeover):
+        return takeover.finish()
+
+
+@contextmanager
+def _advising(takeover: StoredImport) -> Iterator[None]:
+    """A failed call's own error does not say that the import is left half done."""
+    try:
+        yield
+    except HotplateError as error:
+        if takeover.pending is not None and not error.advice:
+            error.advice = (
+                "The import is not finished, and no resource is lost. Run the same command again, "
+                "and do not update or delete the stack in Heat."
+            )
+        raise
 
 
 def give_up_import(
@@ -89,7 +106,9 @@ def give_up_import(
 ) -> list[Address]:
     """Leave the stack to Heat. Returns the scaled groups whose desired capacity stays out."""
     abandoning = Takeover(engine, transport, name, source)
-    if abandoning.pending is not None and abandoning.pending.retains:
+    if abandoning.is_done:
+        raise ConflictError(f"the import of {name} is finished, and Heat no longer has the stack")
+    if abandoning.pending is None or abandoning.pending.retains:
         retaining = RetainingTakeover(engine, transport, name, source, user.hidden_values)
         return retaining.give_up(user.approve_reruns)
     abandoning.give_up()

@@ -52,7 +52,7 @@ def stack_json(workspace: Workspace, stack: Stack, *, secrets: bool = False) -> 
         "id": stack.id,
         "cloud": stack.cloud.name,
         "status": stack.state,
-        "reason": stack.reason,
+        "reason": "Heat has not let go of the stack" if stack.awaits_heat else stack.reason,
         "revision": stack.revision,
         "created": timestamp(stack.created_at),
         "updated": stack.updated_at and timestamp(stack.updated_at),

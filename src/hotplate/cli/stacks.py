@@ -98,7 +98,10 @@ def show(workspace: Workspace, name: str, format: str) -> None:
         say(*_stack_lines(stack, report))
     if not workspace.store.vault.is_open:
         note("The outputs are left out, because the encryption key is missing or wrong.")
-    if report["interrupted"]:
+    if pending := stack.settings.pending_import:
+        again = plain(f"hotplate import {stack.name} --from-heat {pending.name}")
+        note(f"If the import has stopped, finish it with `{again}`, or add --give-up to that.")
+    elif report["interrupted"]:
         again = "down {}" if stack.action == "DELETE" else "up {} --existing"
         note(
             f"No process is at work on this stack. `hotplate {again.format(stack.name)}` carries "

@@ -112,12 +112,7 @@ class RetainingTakeover(StoredImport):
 
     def _store_and_prove(self) -> Proof:
         inputs, tree = self._read()
-        if retention.forbids_replacement(inputs["environment"]):
-            raise ConflictError(
-                f"Heat's stack {self._source.name} has the edits of an import into another state",
-                "Finish that import or give it up. If its state is lost, update the stack in Heat "
-                "with your own templates, and without --existing.",
-            )
+        self._refuse_foreign_edits(inputs)
         hazards.refuse(hazards.incomplete(tree), _UNTOUCHED)
         history = self._ask(read_history, tree)
         found = [*hazards.unsettled(history), *hazards.in_templates(tree, self._registry(inputs))]
@@ -148,6 +143,15 @@ class RetainingTakeover(StoredImport):
             other_properties={row.address: names for row, names in others.items()},
         )
         return proof._replace(retention=remarks)
+
+    def _refuse_foreign_edits(self, inputs: Json) -> None:
+        if retention.forbids_replacement(inputs["environment"]):
+            raise ConflictError(
+                f"Heat's stack {self._source.name} has the edits of an import into another state",
+                "Finish that import or give it up, with its state. If that is lost, update the "
+                "stack in Heat with your own templates, and without --existing. The members of "
+                "autoscaling groups then stay retained, until the stack is imported.",
+            )
 
     def _hidden_values(
         self, inputs: Json, shown: dict[Hidden, Value]
@@ -296,6 +300,8 @@ class RetainingTakeover(StoredImport):
         Returns the groups whose desired capacity stays out, since it would resize them.
         """
         scaled: list[Address] = []
+        if not self._stack.version:
+            self._refuse_foreign_edits(self._ask(read_inputs, self._source))
         if self.has_touched_heat:
             is_going = self._is_being_deleted()
             if is_going or (self._asked and not self._has_changed(*self._read())):

@@ -157,7 +157,15 @@ class Stack(NamedTuple):
         return self.cloud.kind == "sandbox"
 
     @property
+    def awaits_heat(self) -> bool:
+        """Whether an import has stored it, and Heat may still own it."""
+        return self.settings.pending_import is not None and self.status == COMPLETE
+
+    @property
     def state(self) -> str:
+        # Whoever read that it is complete might delete Heat's stack, and the resources with it.
+        if self.awaits_heat:
+            return f"{self.action}_{IN_PROGRESS}"
         return f"{self.action}_{self.status}"
 
 
