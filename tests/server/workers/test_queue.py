@@ -176,8 +176,8 @@ def test_a_message_that_comes_too_late_keeps_no_worker_busy(tmp_path, postgres_u
         api.call("DELETE", deleted, expect=204)
         api.wait(deleted, "DELETE_COMPLETE")
         ended, deleted = (service.store.stack(url.rpartition("/")[2]) for url in (ended, deleted))
-        service.send(ended, "cancel", ended.operation)
-        service.send(deleted, "signal", 1)
+        service.store.enqueue(ended.id, "cancel", ended.operation, None, service.jobs.enqueue)
+        service.store.enqueue(deleted.id, "signal", 1, None, service.jobs.enqueue)
         until(lambda: jobs(postgres_url) == [])
         assert stacks_with_work(service.store.database) == []
         assert service.store.stack(deleted.id).lease_epoch == deleted.lease_epoch

@@ -44,7 +44,8 @@ resources:
 def pair(proxy, runner):
     """Two runners, and the id of a stack."""
     first = runner(sleep=asyncio.sleep)
-    return first, runner(), first.up(NETWORK).stack.id
+    stack_id = first.up(NETWORK).stack.id
+    return first, runner(), stack_id  # a writer knows a stack only by having read it
 
 
 def test_two_stacks_that_bring_one_file_at_once_are_both_made(proxy, runner):
