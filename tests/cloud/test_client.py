@@ -68,6 +68,7 @@ def test_a_create_that_may_have_happened_is_never_sent_again(trouble):
         Response(429),
         Response(498),
         Response(413, None, {"retry-after": "2"}),
+        Response(409, {"message": "This subnet is being modified by another concurrent operation"}),
         Unreachable("refused"),
     ],
 )

@@ -367,7 +367,7 @@ def _raise_unless_worth_retrying(
     request: Request, response: Response, idempotent: bool, attempt: int, retries: int
 ) -> None:
     error = error_from(request.service, response)
-    if isinstance(error, RateLimited):
+    if isinstance(error, RateLimited) or _is_contended(error):
         retries = RETRIES_WHEN_THROTTLED
     elif not _is_outage(error):
         raise error
@@ -375,6 +375,11 @@ def _raise_unless_worth_retrying(
         raise LostReply(error.message) from error
     if attempt >= retries:
         raise error
+
+
+def _is_contended(error: CloudError) -> bool:
+    """Whether Neutron has refused a call only because another holds a subnet of its network."""
+    return error.status == 409 and "modified by another concurrent operation" in error.said
 
 
 def _is_outage(error: Exception) -> bool:
