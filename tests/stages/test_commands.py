@@ -415,6 +415,20 @@ def test_two_stages_do_not_share_a_stack(chain):
         assert "stack one belongs to the stage dev" in said
 
 
+def test_a_plan_says_that_it_destroys_what_another_folder_has_deployed(project, monkeypatch):
+    home = Path.cwd()
+    for folder in ("first", "second"):
+        (home / folder).mkdir()
+        monkeypatch.chdir(home / folder)
+        project.template("main.yaml", f"resources: {{{folder}: {{type: OS::Neutron::Net}}}}")
+        project.toml('stages.dev.sandbox = true\nstacks.main.template = "main.yaml"')
+        if folder == "first":
+            up()
+    assert f"dev-main was last deployed from {home / 'first'}" in hotplate("plan", *DEV).stdout
+    project.template("main.yaml", "resources: {first: {type: OS::Neutron::Net}}")
+    assert "last deployed from" not in hotplate("plan", *DEV).stdout
+
+
 def test_secrets_stay_secret_from_stack_to_stack(chain, monkeypatch):
     chain.template("made.yaml", """
         parameters: {word: {type: string}}

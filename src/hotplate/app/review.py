@@ -23,6 +23,7 @@ class Review(NamedTuple):
     renames: Sequence[Rename] = ()
     quotas: Sequence[QuotaUse] = ()
     sizes: Sequence[Size] = ()
+    other_project: str | None = None  # the folder from which the stack was last deployed
 
 
 def review(engine: Engine, transport: Transport, prepared: PreparedOperation) -> Review:
@@ -33,7 +34,15 @@ def review(engine: Engine, transport: Transport, prepared: PreparedOperation) ->
     if (previous := prepared.previous) is None or prepared.action != UPDATE:
         return Review(quotas=quotas, sizes=sizes(plan, state))
     dropped = fallbacks(previous, program, root_parameters(previous), root_parameters(program))
-    return Review(list(dropped), renames(plan, state), quotas, sizes(plan, state))
+    other = _other_project(engine, prepared) if plan.destroys else None
+    return Review(list(dropped), renames(plan, state), quotas, sizes(plan, state), other)
+
+
+def _other_project(engine: Engine, prepared: PreparedOperation) -> str | None:
+    """The folder of the stack's last project, if it is another. That may be just another clone."""
+    now = prepared.stack.settings.membership
+    before = now and engine.store.stack(prepared.stack.id).settings.membership
+    return before.folder if now and before and before.folder != now.folder else None
 
 
 def has_changes(prepared: PreparedOperation) -> bool:

@@ -142,6 +142,7 @@ def plan_json(prepared: PreparedOperation, review: Review) -> dict[str, Any]:
         "changes": list(map(_change_json, prepared.plan.changes)),
         "fallbacks": [each._asdict() for each in review.fallbacks],
         "renames": [{"old": str(old), "new": str(new)} for old, new in review.renames],
+        "other_project": review.other_project,
         "unrepaired": list(prepared.plan.unrepaired),
         "quotas": [each._asdict() for each in review.quotas],
         "outside_files": _outside_files(prepared),
@@ -209,6 +210,7 @@ def plan_text(
     return PlanText(
         changes=[line for entry in shown for line in entry_lines(entry, by_address, full)],
         remarks=_paragraphs(
+            _other_project_lines(review, prepared),
             _outside_lines(prepared),
             _move_lines(prepared),
             _declared_lines(plan.declared),
@@ -321,6 +323,13 @@ def _quota_lines(quotas: Sequence[QuotaUse]) -> Iterator[str]:
             else:
                 yield paint(f"MAY GO OVER QUOTA: {text}, and {final:,} afterwards.", "yellow")
                 yield "It cannot go in turns: an old one goes only after its successor is made."
+
+
+def _other_project_lines(review: Review, prepared: PreparedOperation) -> Iterator[str]:
+    if review.other_project is not None:
+        text = f"Stack {prepared.stack.name} was last deployed from {review.other_project}."
+        yield paint(plain(text), "yellow")
+        yield "If that is another project, give this stack a `name` of its own in hotplate.toml."
 
 
 def _fallback_lines(review: Review, *, in_project: bool) -> Iterator[str]:
