@@ -67,6 +67,24 @@ def test_a_volume_that_nova_made_is_stored_data(template, cloud):
     assert boot not in cloud.ids("volume")
 
 
+def test_a_repair_shows_the_loss_in_what_a_failed_replacement_has_left(template, cloud):
+    last = """
+  last:
+    type: OS::Heat::TestResource
+    depends_on: server
+    properties: {fail: {get_param: fail}}
+"""
+    text = MADE.replace("parameters:", "parameters:\n  fail: {type: boolean, default: false}")
+    up(template(text + last))
+    [first] = cloud.ids("server")
+    update(ANY_LOSS, script="b", fail=True, status=1)
+    [second] = cloud.ids("server") - {first}
+    cloud.ask("delete", "compute", f"/servers/{second}")
+    volumes = cloud.ids("volume")
+    assert "--allow-data-loss server" in update("--repair", script="c", fail=False, status=1)
+    assert cloud.ids("volume") == volumes
+
+
 def test_a_volume_from_outside_passes_to_the_successor_and_is_shown_otherwise(template, cloud):
     volume = cloud.make_volume(imageRef=cloud.ask("get", "image", "/images")["images"][0]["id"])
     up(template(HOST % f"volume_id: {volume}"))

@@ -93,7 +93,9 @@ def explained(plan: Plan, found: Sequence[Drift]) -> Plan:
     by_address = {each.row.address: each for each in found if not each.row.external}
 
     def explain(change: Change) -> Change:
-        if (drift := by_address.get(change.address)) is None:
+        drift = by_address.get(change.address)
+        # What a failed replacement has left at the same address is another object.
+        if drift is None or change.serial not in (None, drift.row.serial):
             return change
         undone = {each.name: each for each in drift.differences}
         return change._replace(
