@@ -46,7 +46,12 @@ async def run_graph(
 
     async def start(vertices: list[Vertex]) -> None:
         for count, vertex in enumerate(vertices, 1):
-            tasks.create_task(follow(vertex))
+            following = follow(vertex)
+            try:
+                tasks.create_task(following)
+            except RuntimeError:  # another visit has raised. Python 3.11 leaves the closing to us.
+                following.close()
+                raise
             if count % _BURST == 0:
                 await asyncio.sleep(0)
 
