@@ -152,4 +152,4 @@ def test_a_transport_that_cannot_be_served_is_refused_beforehand(
     assert complaint in refusal["message"] + refusal["help"]
     assert refusal["line"] in (14, 30)
     assert hotplate_json("list") == []
-    hotplate("plan", *request, env=env)
+    assert complaint in hotplate("plan", *request, "-P", parameter, env=env, status=1).output

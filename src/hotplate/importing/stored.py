@@ -144,12 +144,19 @@ class StoredImport:
             )
         reader = self._engine.reader(stack, self._transport)
         theirs, ours = self._ask(heat_api.outputs_of, self._source), self._store.outputs(stack.id)
+        # Heat makes a user even for a handle that takes no signal, and no guest is given it.
+        silent = {
+            str(row.address)
+            for row in reader.state.rows.values()
+            if not row.nests and row.contents.properties.get("signal_transport") == "NO_SIGNAL"
+        }
+        called = ((at, _called(entry)) for at, entry in sorted(entries.items()) if at not in silent)
         return Proof(
             len(reader.state.rows),
             changes,
             asyncio.run(find_drift(reader)),
             sorted(name for name, value in theirs.items() if ours.values.get(name) != value),
-            {at: place for at, entry in sorted(entries.items()) if (place := _called(entry))},
+            {at: place for at, place in called if place},
         )
 
     def _nested_stacks(self) -> list[list[HeatStack]]:
