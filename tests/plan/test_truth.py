@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from tests.support import saving
-from tests.support.faults import Crash, FragileWorld
+from tests.support.faults import Crash, FragileWorld, breaks
 from tests.support.trees import random_update
 from tests.support.world import World
 
@@ -56,6 +56,13 @@ def test_so_it_is_with_a_saved_plan_that_is_run_again_after_each_crash(seed, tmp
                 break
         assert_as_planned(world, prepared, before, seen)
         assert world.plan(bundle) == {}
+
+
+def test_a_server_gives_up_a_port_again_that_was_deleted_before_a_crash(tmp_path):
+    world, (old, new) = FragileWorld(tmp_path), random_update(13)  # its subnet overlaps the next
+    world.deploy(old)
+    for _ in breaks(world, "crash after", lambda: world.up(new)):
+        world.deploy(new)
 
 
 def assert_as_planned(world, prepared, before, seen):

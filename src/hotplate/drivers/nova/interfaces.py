@@ -17,7 +17,7 @@ from hotplate.cloud.client import Cloud
 from hotplate.cloud.transport import Json, NotFound
 from hotplate.drivers.base import Resource, ResourceError
 from hotplate.drivers.compute import HOST_PATIENCE, SERVERS, after_task, in_turn
-from hotplate.drivers.lookup import KINDS, look_up, resolve
+from hotplate.drivers.lookup import KINDS, NoSuchObject, look_up, resolve
 from hotplate.drivers.neutron import addresses
 from hotplate.drivers.neutron.floating import port_claim
 from hotplate.drivers.reasons import novas_reason
@@ -245,10 +245,12 @@ class Interfaces:
         claimed = []
         for index, entry in enumerate(self.resource.properties.get("networks") or ()):
             if floating_claims(entry) & claims:
-                id = await resolve(self.cloud, "neutron.floatingip", entry["floating_ip"])
-                await self._let_go_of([id])
+                with suppress(NoSuchObject):
+                    id = await resolve(self.cloud, "neutron.floatingip", entry["floating_ip"])
+                    await self._let_go_of([id])
             if port_claims(entry) & claims:
-                claimed.append(await nic_for(self.cloud, index, entry))
+                with suppress(NoSuchObject):  # it was released and deleted before a crash
+                    claimed.append(await nic_for(self.cloud, index, entry))
         if claimed:
             own = await self._own()
             ports = await self.attached() + own
