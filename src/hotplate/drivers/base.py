@@ -160,6 +160,10 @@ class Host(Protocol):
     def is_suspended(self) -> bool:
         """Whether the root stack is, so that its servers are not meant to run."""
 
+    @property
+    def follows_heat(self) -> bool:
+        """Whether nobody has seen a plan, as in the API, whose clients count on Heat's ways."""
+
     def outgoing(self, type: str) -> Set[str]:
         """The ids of the objects of this type that the operation is certain to delete."""
 

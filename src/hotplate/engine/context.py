@@ -68,7 +68,7 @@ class OperationContext:
         state, cancellation = reader.state, fenced.cancellation
         journal = Journal(reader.store, fenced.lease, cancellation, listener)
         guests = partial(OperationGuests, endpoint=endpoint)
-        host = DriverHost(reader, journal, cancellation, cache(program), guests)
+        host = DriverHost(reader, journal, cancellation, cache(program), guests, options)
         assert isinstance(host.guests, OperationGuests)
         return cls(
             options,

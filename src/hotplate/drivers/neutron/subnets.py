@@ -116,7 +116,7 @@ class Subnet(NeutronDriver, type="OS::Neutron::Subnet"):
         if "gateway_ip" in changed and resource.properties.get("gateway_ip") == "auto":
             raise ResourceError("`gateway_ip: auto` works only when a subnet is created")
         body, given = await super().update_body(resource, previous, changed), resource.properties
-        if changed.isdisjoint(("gateway_ip", "allocation_pools")):
+        if resource.host.follows_heat or changed.isdisjoint(("gateway_ip", "allocation_pools")):
             return body
         # What is left out goes back to what a new subnet would have.
         subnet = await self.need(resource)

@@ -116,6 +116,10 @@ class StateReader:
         if row.physical_id is not None:
             self._outgoing.setdefault(row.canonical_type, set()).add(row.physical_id)
 
+    @property
+    def follows_heat(self) -> bool:
+        return False
+
     def outgoing(self, type: str) -> Set[str]:
         return self._outgoing.get(type, frozenset())
 

@@ -14,6 +14,7 @@ from hotplate.engine.runtime.journal import Journal
 from hotplate.engine.runtime.reporter import Reporter
 from hotplate.language.program import Program
 from hotplate.plan.stack_state import driver_of
+from hotplate.state.options import PlanOptions
 from hotplate.state.resources import Contents, ResourceState
 from hotplate.tree.secrecy import secrecy_of
 
@@ -31,6 +32,7 @@ class DriverHost(StateReader):
         cancellation: Cancellation,
         program: Callable[[], Program],
         guests: Callable[[DriverHost], Guests],
+        options: PlanOptions,
     ) -> None:
         """`program` is asked only when it is needed, since a delete may have no key to read it."""
         super().__init__(reader.store, reader.stack, reader.state, reader.cloud)
@@ -44,6 +46,11 @@ class DriverHost(StateReader):
         self.long_waits = 0  # that may outlast the operation's patience
         self._lent: dict[str, ResourceState] = {}
         self._guests = guests(self)
+        self._options = options
+
+    @property
+    def follows_heat(self) -> bool:
+        return self._options.approval is None
 
     @property
     def program(self) -> Program:
