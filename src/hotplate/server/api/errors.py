@@ -79,6 +79,7 @@ _KINDS_BY_CODE = {
     "immutable-parameter": "ImmutableParameterModified",
     "limit-exceeded": "RequestLimitExceeded",
     "no-driver": "ResourceTypeUnavailable",
+    "cloud-lacks-feature": "ResourceTypeUnavailable",
     "missing-parameter": "UserParameterMissing",
     "cycle": "CircularDependencyException",
 }
