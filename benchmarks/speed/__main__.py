@@ -15,7 +15,8 @@ from benchmarks.speed.report import HEADER
 ROOT = Path(__file__).resolve().parents[2]
 RESULTS = ROOT / "build/bench.json"
 CHART = ROOT / "docs/images/speed.svg"
-PARTS = ("heat", "hotplate", "scale", *bucket.MEASURES)
+MEASURES = bucket.MEASURES
+PARTS = ("heat", "hotplate", "scale", *MEASURES)
 
 
 def beside_heat(folder, parts, workloads, runs):
@@ -55,8 +56,8 @@ def main():
             figures += beside_heat(Path(name), parts, args.workload or versus.NAMES, args.runs)
         for measure in scale.MEASURES if "scale" in parts else ():
             figures += measure(Path(name))
-        for part in sorted(parts & bucket.MEASURES.keys()):
-            figures += bucket.MEASURES[part](Path(name), args.runs)
+        for part in sorted(parts & MEASURES.keys()):
+            figures += MEASURES[part](Path(name), args.runs)
     print(HEADER, *figures, sep="\n")
     return not all(figure.holds for figure in figures)
 
