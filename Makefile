@@ -135,9 +135,15 @@ $(TREES)/fetched: | $(INSTALLED)
 		PYTHONPATH=../jinja $(abspath $(BIN))/python tools/process-templates.py > /dev/null
 	touch $@
 
-# Beside Heat, and at scale. It needs the lab and two idle cores. ARGS=--help lists its options.
+# OpenTofu and its OpenStack provider, for the benchmark. It needs micromamba.
+.PHONY: bench opentofu
+OPENTOFU ?= $(or $(TMPDIR),/tmp)/hotplate-opentofu
+opentofu:
+	micromamba create -q -y -p $(OPENTOFU) -c conda-forge opentofu=1.11 terraform-provider-openstack=1.31
+
+# Beside Heat and OpenTofu, and at scale. It needs the lab and two idle cores. See ARGS=--help.
 bench: $(INSTALLED)
-	$(BIN)/python -m benchmarks.speed $(ARGS)
+	OPENTOFU=$(OPENTOFU) $(BIN)/python -m benchmarks.speed $(ARGS)
 
 test-install: $(INSTALLED)
 	$(BIN)/pytest tests/installation.py

@@ -146,7 +146,7 @@ def figures(results):
                 script = results[BARE][workload]["create"]
                 measure = f"`cloud` on {store}: create, in times of a bare script"
                 detail = f"{ours['create']:.1f} s, {script:.1f} s"
-                yield Figure(measure, ours["create"] / script, most=1.2, detail=detail)
+                yield Figure(measure, ours["create"] / script, most=1.1, detail=detail)
 
 
 def _compared(name, workload, ours, theirs):
