@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from hotplate.app import Request, deploy, new_stack
-from hotplate.engine.preparing.preparer import identity_of
+from hotplate.engine.preparing.identity import identity_of
 from tests.support.world import bundle_of
 
 SECRETS = """\

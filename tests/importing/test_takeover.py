@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from hotplate.app import deploy
-from hotplate.engine.preparing.preparer import new_stack
+from hotplate.engine.preparing.identity import new_stack
 from hotplate.errors import ConflictError, HotplateError, UsageError
 from hotplate.importing.heat_export import bundle_of, entries_of
 from hotplate.importing.takeover import Takeover

@@ -9,8 +9,9 @@ from hotplate.address import ROOT
 from hotplate.language.types import STRING
 from hotplate.language.values import Unknown
 from hotplate.tree.definition import Resolved
-from hotplate.tree.groups import GROUP_KINDS, Resize
-from hotplate.tree.groups.layout import EXACT, Override, override_in
+from hotplate.tree.groups import GROUP_KINDS, AutoScalingGroup, Resize, ResourceGroup
+from hotplate.tree.groups.layout import EXACT
+from hotplate.tree.overrides import OVERRIDABLE, Override, override_in
 
 NUMBERED = GROUP_KINDS["OS::Heat::ResourceGroup"]
 SCALING = GROUP_KINDS["OS::Heat::AutoScalingGroup"]
@@ -261,3 +262,8 @@ def test_a_deployment_group_has_a_member_for_each_server():
     properties = {"config": "c", "servers": {"web": "id-1", 0: "id-2"}}
     assert DEPLOYMENTS.layout(ROOT, Resolved(properties), now()).names == ["web", "0"]
     assert DEPLOYMENTS.member(properties, "0") == ({"config": "c", "server": "id-2"}, None)
+
+
+def test_every_kind_that_takes_a_size_from_outside_is_listed():
+    kinds = ResourceGroup | AutoScalingGroup
+    assert {name for name, kind in GROUP_KINDS.items() if isinstance(kind, kinds)} == {*OVERRIDABLE}

@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import platformdirs
 
-from hotplate.app.authors import local_user
 from hotplate.cloud.transport import AccessError, Transport
-from hotplate.engine.engine import Engine
-from hotplate.engine.preparing.preparer import check_cloud, identity_of, new_stack
+from hotplate.engine.preparing.identity import check_cloud, identity_of, new_stack
 from hotplate.errors import ConflictError, UsageError
 from hotplate.limits import Limits
-from hotplate.state.records import Stack
+from hotplate.state.records import Outputs, Stack
 from hotplate.store.opening import open_store
 from hotplate.store.store import Store
 
 if TYPE_CHECKING:
+    from hotplate.engine.engine import Engine
+    from hotplate.project.stages import Stage
     from hotplate.sandbox import Sandbox
 
 
@@ -40,7 +40,7 @@ class Target(NamedTuple):
 
 
 class Workspace:
-    """The store, its engine and the sandbox. Each is opened on first use."""
+    """The store, its engine and the sandbox. Each is loaded and opened on first use."""
 
     def __init__(
         self,
@@ -80,6 +80,9 @@ class Workspace:
 
     @cached_property
     def engine(self) -> Engine:
+        from hotplate.app.authors import local_user
+        from hotplate.engine.engine import Engine
+
         return Engine(self.store, self.limits, user=local_user())
 
     @cached_property
@@ -89,7 +92,12 @@ class Workspace:
         return open_sandbox(self.home, self.sandbox_latency)
 
     def stack(self, name_or_id: str) -> Stack:
-        return self.engine.stack(name_or_id)
+        return self.store.named(name_or_id)
+
+    def outputs(self, stack: Stack) -> Outputs:
+        """The stored outputs, with every secret one marked. Only old ones need the engine."""
+        stored = self.store.outputs(stack.id)
+        return stored if stored.marks_all else self.engine.outputs(stack)
 
     def target(self, name_or_id: str, choice: CloudChoice) -> Target:
         """A stack that exists, logged in to its cloud."""
@@ -153,6 +161,14 @@ class Workspace:
             f"stack {stack.name} is on {own.auth_url}, and no login to it is given",
             "Source its openrc, or give --os-cloud NAME.",
         )
+
+
+def open_workspace(stage: Stage | None) -> Workspace:
+    """The environment's workspace, with the stage's own state if it names one."""
+    workspace = Workspace.from_environment()
+    if stage is not None and stage.state is not None:
+        workspace.database_url = stage.state
+    return workspace
 
 
 def _environment_names_a_cloud() -> bool:

@@ -56,7 +56,7 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
     "Looking at stacks": {
         "list": ("stacks:list_stacks", "List stacks."),
         "show": ("stacks:show", "Show a stack's status and outputs."),
-        "resources": ("stacks:resources", "List a stack's resources, at every depth."),
+        "resources": ("resources:resources", "List a stack's resources, at every depth."),
         "events": ("stacks:events", "List what has happened to a stack."),
         "outputs": ("stacks:outputs", "Print a stack's outputs."),
         "history": ("stacks:history", "List a stack's operations and revisions."),

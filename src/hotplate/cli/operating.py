@@ -29,9 +29,10 @@ from hotplate.app.review import review
 from hotplate.check import Finding, present
 from hotplate.cli.approval import Consent, agree
 from hotplate.cli.boundary import FAILURE, INTERRUPTED, note_findings
+from hotplate.cli.failures import failure_lines
 from hotplate.cli.plan_view import plan_lines
 from hotplate.cli.progress import STOPPING, is_live, progress
-from hotplate.cli.reports import cloud_name, failure_lines, output_lines, stack_json
+from hotplate.cli.reports import cloud_name, output_lines, stack_json
 from hotplate.cli.terminal import duration, note, paint, plain, say, say_json, status_colour
 from hotplate.cloud.transport import Transport
 from hotplate.language.program import Program

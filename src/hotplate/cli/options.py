@@ -137,7 +137,7 @@ def pass_workspace(command: Command) -> Command:
 
 
 def _workspace(chosen: ChosenStage | None) -> Workspace:
-    from hotplate.app.stages.request import open_workspace
+    from hotplate.app.workspace import open_workspace
 
     return open_workspace(chosen and chosen.stage)
 

@@ -6,12 +6,15 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from hotplate.app import Listener
 from hotplate.cli.terminal import is_terminal, note, paint, plain, status_colour
-from hotplate.plan.changes import Change
 from hotplate.state.records import FAILED, STATE_CHANGED, Event
 from hotplate.timestamps import timestamp
+
+if TYPE_CHECKING:
+    from hotplate.app import Listener
+    from hotplate.plan.changes import Change
 
 STOPPING = "Stopping once the calls in flight are answered. Press Ctrl-C again to exit now."
 

@@ -1,4 +1,4 @@
-"""The commands that read what is stored about stacks. None of them calls a cloud."""
+"""The commands that read what is stored about stacks. None needs a cloud or the engine."""
 
 from __future__ import annotations
 
@@ -10,9 +10,7 @@ from typing import Any
 import click
 from msgspec.structs import asdict
 
-from hotplate.app import Workspace, load_state
-from hotplate.app.stages.deployed import DeployedStage
-from hotplate.cli.in_heat import or_in_heat
+from hotplate.app import Workspace
 from hotplate.cli.options import format_option, pass_workspace, stack_argument
 from hotplate.cli.progress import event_line
 from hotplate.cli.reports import (
@@ -21,6 +19,7 @@ from hotplate.cli.reports import (
     output_lines,
     protection_json,
     protection_text,
+    say_items,
     stack_json,
 )
 from hotplate.cli.stage_options import chosen_stage, stage_option
@@ -34,28 +33,19 @@ from hotplate.cli.terminal import (
     say,
     say_json,
     status_colour,
-    table,
 )
 from hotplate.errors import HotplateError, NotFoundError, UsageError
 from hotplate.language.spelling import suggestion
-from hotplate.plan.review import scaled_groups
+from hotplate.plan.scaled import scaled_groups
 from hotplate.state.options import Author
-from hotplate.state.records import COMPLETE, STATE_CHANGED, Stack
+from hotplate.state.records import COMPLETE, Stack
 from hotplate.store.lease import is_leased
 from hotplate.store.store import Store
 from hotplate.timestamps import timestamp
-from hotplate.tree.groups import GROUP_KINDS
+from hotplate.tree.overrides import OVERRIDABLE
 
 _FOLLOW_SECONDS = 0.5
 _SHORT_COMMIT = 10
-
-
-def _report(format: str, items: list[dict[str, Any]], *columns: str) -> None:
-    if format == "json":
-        say_json(items)
-    else:
-        rows = ([item[column] for column in columns] for item in items)
-        say(*table([column.upper() for column in columns], rows))
 
 
 @click.command("list")
@@ -65,7 +55,7 @@ def _report(format: str, items: list[dict[str, Any]], *columns: str) -> None:
 def list_stacks(workspace: Workspace, format: str) -> None:
     """List stacks, on every cloud, oldest first."""
     if chosen := chosen_stage():
-        stacks = DeployedStage(workspace.store, chosen.names).members
+        stacks = chosen.deployed(workspace).members
     else:
         stacks = workspace.store.stacks()
     items = [
@@ -78,7 +68,7 @@ def list_stacks(workspace: Workspace, format: str) -> None:
         }
         for stack in stacks
     ]
-    _report(format, items, "name", "status", "cloud", "updated", "id")
+    say_items(format, items, "name", "status", "cloud", "updated", "id")
 
 
 @click.command()
@@ -110,7 +100,7 @@ def show(workspace: Workspace, name: str, format: str) -> None:
 
 
 def _scaled_json(store: Store, stack: Stack) -> list[dict[str, Any]]:
-    groups = store.rows_of_types(stack.id, GROUP_KINDS) if store.vault.is_open else []
+    groups = store.rows_of_types(stack.id, OVERRIDABLE) if store.vault.is_open else []
     return [
         {"address": str(address), "size": size, "template_size": written}
         for address, (size, written) in scaled_groups(groups).items()
@@ -120,7 +110,7 @@ def _scaled_json(store: Store, stack: Stack) -> list[dict[str, Any]]:
 def _is_interrupted(workspace: Workspace, stack: Stack) -> bool:
     # In this order, an operation that ends between the two looks does not count.
     idle = not is_leased(workspace.store.database, stack.id)
-    return idle and workspace.engine.unfinished(stack) is not None
+    return idle and workspace.store.unfinished(stack.id) is not None
 
 
 def _stack_lines(stack: Stack, report: dict[str, Any]) -> Iterator[str]:
@@ -147,35 +137,6 @@ def _stack_lines(stack: Stack, report: dict[str, Any]) -> Iterator[str]:
         yield from (
             f"  {each}" for each in output_lines(report["outputs"], report["output_errors"])
         )
-
-
-@click.command()
-@stack_argument
-@format_option
-@pass_workspace
-@or_in_heat(has_cloud=False)
-def resources(workspace: Workspace, name: str, format: str) -> None:
-    """List a stack's resources, at every depth.
-
-    One that has been replaced, and is not yet deleted, stands before its successor.
-    """
-    state = load_state(workspace.store, workspace.stack(name))
-    rows = [(row, not state.is_superseded(row)) for row in state.rows.values()]
-    items: list[dict[str, Any]] = [
-        {
-            "address": str(row.address),
-            "type": row.type,
-            "status": row.state,
-            "id": row.shown_id,
-            "reason": "" if row.reason == STATE_CHANGED else row.reason,
-            "current": current,
-        }
-        for row, current in sorted(rows, key=lambda each: (each[0].address.order, each[1]))
-    ]
-    if format == "text":
-        for item in items:
-            item["reason"] = ("" if item["current"] else "(replaced) ") + item["reason"]
-    _report(format, items, "address", "type", "status", "id", "reason")
 
 
 @click.command()
@@ -275,4 +236,4 @@ def history(workspace: Workspace, name: str, format: str) -> None:
             item["commit"] and item["commit"][:_SHORT_COMMIT] + "+" * item["uncommitted"]
         )
     when, who = ("started", "took"), ("user", "commit", "message")
-    _report(format, items, "operation", "revision", "status", *when, *who, "reason")
+    say_items(format, items, "operation", "revision", "status", *when, *who, "reason")

@@ -13,6 +13,7 @@ from hotplate.errors import HotplateError
 
 if TYPE_CHECKING:
     from hotplate.app import Workspace
+    from hotplate.app.stages.deployed import DeployedStage
     from hotplate.app.stages.request import StageNames
     from hotplate.project.settings import Settings
     from hotplate.project.stages import Stage
@@ -32,13 +33,16 @@ class ChosenStage(NamedTuple):
 
         return names_of(self.project, self.stage)
 
-    def stack_name(self, workspace: Workspace, key: str) -> str:
-        """The name in the state of a stack that is in the file, or that has left it."""
+    def deployed(self, workspace: Workspace) -> DeployedStage:
         from hotplate.app.stages.deployed import DeployedStage
 
+        return DeployedStage(workspace.store, self.names)
+
+    def stack_name(self, workspace: Workspace, key: str) -> str:
+        """The name in the state of a stack that is in the file, or that has left it."""
         if key in self.stage.stacks:
             return self.stage.stacks[key].name
-        return DeployedStage(workspace.store, self.names).name_of(key)
+        return self.deployed(workspace).name_of(key)
 
     def applied_to(self, workspace: Workspace, options: dict[str, Any]) -> dict[str, Any]:
         """A command's options, with the stack's `name` and its `cloud` as the stage has them."""
@@ -53,10 +57,10 @@ class ChosenStage(NamedTuple):
 
 def chosen_stage(ctx: click.Context | None = None) -> ChosenStage | None:
     """The stage of the running command. The file is read once, when it is first needed."""
-    from hotplate.project.settings import settings_for
-
     meta = (ctx or click.get_current_context()).meta
     if meta.get(_NAME_KEY) is not None and _CHOICE_KEY not in meta:
+        from hotplate.project.settings import settings_for
+
         project = settings_for(Path())
         meta[_CHOICE_KEY] = ChosenStage(project, project.stage(meta[_NAME_KEY]))
     return meta.get(_CHOICE_KEY)

@@ -12,11 +12,12 @@ from hotplate.app.stages.planning import PlannedStack
 from hotplate.app.stages.running import StackResult
 from hotplate.app.stages.shown import ShownStack, ShownStage
 from hotplate.check import as_json
+from hotplate.cli.failures import failure_lines
 from hotplate.cli.operating import outcome_json, warnings_of
 from hotplate.cli.plan_markdown import plan_markdown
 from hotplate.cli.plan_report import Report
 from hotplate.cli.plan_view import plan_json, plan_text
-from hotplate.cli.reports import failure_lines, output_lines, stack_json
+from hotplate.cli.reports import output_lines, stack_json
 from hotplate.cli.terminal import counted, paint, plain, plain_lines, say, say_json, status_colour
 from hotplate.drivers.base import Loss
 from hotplate.state.records import DELETE, Stack

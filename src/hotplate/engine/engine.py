@@ -14,8 +14,9 @@ from hotplate.cloud.polling import Sleep
 from hotplate.cloud.transport import Transport
 from hotplate.engine.context import OperationContext
 from hotplate.engine.operations.scale import SCALE, begin_scaling
+from hotplate.engine.preparing.identity import check_cloud
 from hotplate.engine.preparing.prepared import PreparedOperation, check_protection
-from hotplate.engine.preparing.preparer import Preparer, check_cloud, check_owned
+from hotplate.engine.preparing.preparer import Preparer, check_owned
 from hotplate.engine.preparing.readers import check_readers
 from hotplate.engine.reading.reader import StateReader, load_state
 from hotplate.engine.run import CANCELLATIONS, Outcome, Run
@@ -24,7 +25,7 @@ from hotplate.engine.runtime.fencing import LATE_WRITE, FencedTransport
 from hotplate.engine.runtime.handover import Handover
 from hotplate.engine.runtime.journal import Listener
 from hotplate.engine.signaling.endpoint import SignalEndpoint
-from hotplate.errors import ConflictError, NotFoundError
+from hotplate.errors import ConflictError
 from hotplate.language.program import Program
 from hotplate.limits import Limits
 from hotplate.masking import Masker, leaves
@@ -77,9 +78,7 @@ class Engine:
         self._stopping: Stop | None = None
 
     def stack(self, name_or_id: str) -> Stack:
-        if (stack := self.store.find(name_or_id)) is None:
-            raise NotFoundError(f"there is no stack {name_or_id}", "`hotplate list` shows them.")
-        return stack
+        return self.store.named(name_or_id)
 
     def outputs(self, stack: Stack) -> Outputs:
         """The stored outputs, with every secret one marked."""

@@ -21,8 +21,8 @@ from hotplate.engine.engine import Engine
 from hotplate.engine.operations.adopt import Entry
 from hotplate.engine.operations.steps import Applier
 from hotplate.engine.operations.walker import Walker
+from hotplate.engine.preparing.identity import new_stack
 from hotplate.engine.preparing.prepared import RefusedError
-from hotplate.engine.preparing.preparer import new_stack
 from hotplate.engine.reading.outputs import recorded_root
 from hotplate.engine.runtime.cancellation import Halted
 from hotplate.engine.runtime.scheduler import run_graph

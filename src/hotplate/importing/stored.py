@@ -16,7 +16,7 @@ from hotplate.address import Address
 from hotplate.cloud.transport import Transport
 from hotplate.engine.engine import Engine
 from hotplate.engine.operations.adopt import Entry
-from hotplate.engine.preparing.preparer import new_stack
+from hotplate.engine.preparing.identity import new_stack
 from hotplate.engine.reading.drift import Drift, find_drift
 from hotplate.errors import ConflictError, HotplateError
 from hotplate.importing import heat_api

@@ -10,7 +10,6 @@ from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from hotplate.language.diagnostics import TemplateError
-from hotplate.language.document import parse_document
 from hotplate.language.values import Value
 from hotplate.language.versions import VERSION_KEYS
 from hotplate.limits import Limits
@@ -94,6 +93,8 @@ class Bundle(NamedTuple):
         )
 
     def _environment_parameters(self) -> set[str]:
+        from hotplate.language.document import parse_document  # the store does without YAML
+
         names: set[str] = set()
         for name in self.environments:
             try:

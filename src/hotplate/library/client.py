@@ -44,10 +44,10 @@ from hotplate.app.stages.request import (
     cloud_of,
     load_stage,
     names_of,
-    open_workspace,
     with_authors,
 )
 from hotplate.app.stages.running import Bind, approved_stage, as_shown, run_stage
+from hotplate.app.workspace import open_workspace
 from hotplate.check import Ruleset, check, present
 from hotplate.errors import UsageError
 from hotplate.language.bundle import Bundle

@@ -15,7 +15,7 @@ from hotplate.state.options import PlanOptions
 from hotplate.state.records import Snapshot
 from hotplate.tree.definition import Resolved
 from hotplate.tree.expanded import Expanded
-from hotplate.tree.groups.layout import Override
+from hotplate.tree.overrides import Override
 
 SAFEGUARDS = ("deletion_policy", "restricted_actions")  # shown as differences, like properties
 

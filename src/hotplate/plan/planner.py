@@ -45,8 +45,8 @@ from hotplate.state.resources import ROOT_SERIAL, ResourceState
 from hotplate.tree.definition import Resolved
 from hotplate.tree.expand import add_member, open_group, open_nested, open_root
 from hotplate.tree.expanded import Expanded
-from hotplate.tree.groups.layout import Override, override_in
 from hotplate.tree.ordering import NO_TIES, ORDERED_TYPES, Ties, gathered, implicit_edges, ties_of
+from hotplate.tree.overrides import Override, override_in
 from hotplate.tree.resolve import resolve
 from hotplate.tree.scope import Identity, Node, Scope, TemplateScope, Tree
 from hotplate.tree.secrecy import secrecy_of

@@ -14,10 +14,10 @@ from hotplate.language.values import Value
 from hotplate.masking import MASK
 from hotplate.plan.changes import Change, Plan
 from hotplate.plan.diff import differs
+from hotplate.plan.scaled import scaled_groups
 from hotplate.plan.stack_state import StackState, driver_of
 from hotplate.state.resources import ResourceState
 from hotplate.tree.groups import GROUP_KINDS
-from hotplate.tree.groups.layout import Override, override_in
 from hotplate.tree.secrecy import secrecy_of
 
 _MOST_PAIRS = 2500  # of one type. Nobody renames so much by hand.
@@ -80,13 +80,6 @@ def _outputs_of(program: Program) -> dict[tuple[str, str], Value]:
         for template in program.templates()
         for name, output in template.outputs.items()
     }
-
-
-def scaled_groups(rows: Iterable[ResourceState]) -> dict[Address, Override]:
-    """The groups among the rows whose size was set from outside their template."""
-    groups = (row for row in rows if row.canonical_type in GROUP_KINDS and row.current)
-    found = {row.address: override_in(row.contents.private.get("state", {})) for row in groups}
-    return {address: override for address, override in found.items() if override is not None}
 
 
 def sizes(plan: Plan, state: StackState) -> list[Size]:

@@ -103,6 +103,12 @@ class Store:
             raise UsageError(f"several projects have a stack {name_or_id}", f"Give an id: {ids}")
         return found[0] if found else None
 
+    def named(self, name_or_id: str) -> Stack:
+        """The stack that a user means, in any project."""
+        if (stack := self.find(name_or_id)) is None:
+            raise NotFoundError(f"there is no stack {name_or_id}", "`hotplate list` shows them.")
+        return stack
+
     def stack(self, stack_id: str) -> Stack:
         """The stack with this id, deleted or not."""
         for found in read_all(self.database, sql.STACK, stack=stack_id):

@@ -13,6 +13,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Connection,
     Double,
     ForeignKey,
     ForeignKeyConstraint,
@@ -23,6 +24,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    event,
     text,
 )
 from sqlalchemy.schema import SchemaItem
@@ -37,7 +39,7 @@ VERSION = "0003"
 metadata = MetaData()
 
 _Serial = BigInteger().with_variant(Integer, "sqlite")
-_LIVE = text("deleted_at IS NULL")
+_LIVE_NAMES = Index("live_stack_names", "name", "project_id", unique=True)
 
 
 class _Document(TypeDecorator[Any]):
@@ -121,17 +123,17 @@ stacks = Table(
     Column("lease_owner", Text),
     Column("lease_epoch", Integer, nullable=False),
     Column("lease_until", Double),
-    Index(
-        "live_stack_names",
-        "name",
-        "project_id",
-        unique=True,
-        sqlite_where=_LIVE,
-        postgresql_where=_LIVE,
-    ),
+    _LIVE_NAMES,
     Index("stacks_by_project", "project_id", "deleted_at", "created_at", "id"),
     Index("stacks_by_age", "deleted_at", "created_at", "id"),
 )
+
+
+@event.listens_for(stacks, "before_create")
+def _index_only_live_names(table: Table, connection: Connection, **_: Any) -> None:
+    """Declaring `postgresql_where` would have every command load that dialect, which is slow."""
+    _LIVE_NAMES.dialect_options[connection.dialect.name]["where"] = text("deleted_at IS NULL")
+
 
 files = Table(
     "files",

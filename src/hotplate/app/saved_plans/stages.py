@@ -16,8 +16,8 @@ from hotplate.app.stages.planning import PlannedStack, StagePlan, plan_stage
 from hotplate.app.stages.request import StageRequest, StageStack
 from hotplate.app.stages.running import Bind, patterns_for, stage_needs
 from hotplate.app.workspace import CloudChoice, Workspace
+from hotplate.engine.preparing.identity import check_cloud
 from hotplate.engine.preparing.prepared import PreparedOperation
-from hotplate.engine.preparing.preparer import check_cloud
 from hotplate.state.records import Stack
 from hotplate.store.store import StalePlanError
 

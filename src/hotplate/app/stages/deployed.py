@@ -8,8 +8,8 @@ from hotplate.app import lifecycle
 from hotplate.app.stages.request import StageNames, StageStack
 from hotplate.app.workspace import CloudChoice, Workspace
 from hotplate.cloud.transport import Transport
+from hotplate.engine.preparing.identity import check_cloud
 from hotplate.engine.preparing.prepared import PreparedOperation
-from hotplate.engine.preparing.preparer import check_cloud
 from hotplate.engine.reading.drift import Drift
 from hotplate.errors import ConflictError, NotFoundError, UsageError
 from hotplate.language.spelling import choices

@@ -23,8 +23,8 @@ from hotplate.check import check
 from hotplate.cloud.transport import Transport
 from hotplate.engine.engine import Engine
 from hotplate.engine.preparing.adoptions import objects_adopted
+from hotplate.engine.preparing.identity import new_stack
 from hotplate.engine.preparing.prepared import PreparedOperation, RefusedError
-from hotplate.engine.preparing.preparer import new_stack
 from hotplate.engine.preparing.readers import left_standing
 from hotplate.errors import ConflictError
 from hotplate.language.diagnostics import Diagnostic

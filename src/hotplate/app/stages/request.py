@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hotplate.address import Address
 from hotplate.app.authors import is_uncommitted, with_author
-from hotplate.app.workspace import CloudChoice, Workspace
+from hotplate.app.workspace import CloudChoice
 from hotplate.check.inputs import Places, Reads
 from hotplate.check.policies import NO_RULESET, Ruleset
 from hotplate.engine.preparing.prepared import Request
@@ -44,14 +44,6 @@ class StageRequest(NamedTuple):
 
     stage: StageNames
     stacks: Sequence[StageStack]  # each after those that it reads
-
-
-def open_workspace(stage: Stage | None) -> Workspace:
-    """The environment's workspace, with the stage's own state if it names one."""
-    workspace = Workspace.from_environment()
-    if stage is not None and stage.state is not None:
-        workspace.database_url = stage.state
-    return workspace
 
 
 def cloud_of(stage: Stage, given: CloudChoice) -> CloudChoice:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-import uuid
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
@@ -11,7 +9,6 @@ from hotplate.address import Address
 from hotplate.check import check
 from hotplate.check.policies import NO_RULESET, Ruleset
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.transport import CloudIdentity
 from hotplate.drivers import lookup
 from hotplate.engine.operations.adopt import Entry, sealed
 from hotplate.engine.operations.move import relocate_all
@@ -28,6 +25,7 @@ from hotplate.engine.preparing.going_back import (
     restore_needs,
     with_unfinished_restore,
 )
+from hotplate.engine.preparing.identity import check_cloud
 from hotplate.engine.preparing.losses import with_losses
 from hotplate.engine.preparing.prepared import PreparedOperation, RefusedError, Request
 from hotplate.engine.preparing.readers import Readers
@@ -77,36 +75,9 @@ from hotplate.state.records import (
     Operation,
     Snapshot,
     Stack,
-    StackCloud,
 )
 from hotplate.store.snapshots import parts_of, snapshots_with_data
 from hotplate.store.store import Store
-
-_STACK_NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_.-]{0,254}")
-
-
-def new_stack(name: str, cloud: CloudIdentity) -> Stack:
-    if not _STACK_NAME.fullmatch(name):
-        raise UsageError(
-            f"Invalid stack name {name!r}",
-            "A name starts with a letter, and has up to 255 letters, digits, `_`, `.` or `-`.",
-        )
-    home = StackCloud(cloud.kind, cloud.name, cloud.auth_url, cloud.region, cloud.project_id)
-    return Stack(str(uuid.uuid4()), name, cloud.project_id, home)
-
-
-def identity_of(stack: Stack) -> CloudIdentity:
-    own = stack.cloud
-    return CloudIdentity(own.kind, own.name, own.auth_url, own.region, own.project_id)
-
-
-def check_cloud(stack: Stack, cloud: CloudIdentity) -> None:
-    own = identity_of(stack)
-    if own._replace(name="") != cloud._replace(name=""):
-        raise ConflictError(
-            f"stack {stack.name} is on {_describe(own)}, not on {_describe(cloud)}",
-            "Give the stack's own cloud, or choose another name for a new stack.",
-        )
 
 
 def check_owned(stack: Stack) -> None:
@@ -116,12 +87,6 @@ def check_owned(stack: Stack) -> None:
             f"stack {stack.name} is being imported, and Heat may still own it",
             f"Finish with `{again}`, or add --give-up to that.",
         )
-
-
-def _describe(cloud: CloudIdentity) -> str:
-    if cloud.kind == "sandbox":
-        return "the sandbox"
-    return f"{cloud.auth_url} (region {cloud.region}, project {cloud.project_id})"
 
 
 class Preparer:

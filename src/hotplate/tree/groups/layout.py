@@ -60,20 +60,6 @@ class Resize(NamedTuple):
     remove: Sequence[str] = ()
 
 
-class Override(NamedTuple):
-    """A size from outside that is in force, and the one that the template computes."""
-
-    size: int
-    written: int
-
-
-def override_in(state: Mapping[str, Value]) -> Override | None:
-    stored = state.get("override")
-    if not stored or len(state["members"]) == stored["basis"]:
-        return None
-    return Override(len(state["members"]), stored["basis"])
-
-
 class CurrentGroup(Protocol):
     """What a group is now."""
 
