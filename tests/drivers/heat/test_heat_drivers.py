@@ -2,6 +2,7 @@
 
 import asyncio
 import email
+import itertools
 import re
 import uuid
 
@@ -100,6 +101,16 @@ def test_a_random_string_meets_its_minimums_and_is_its_own_reference(host):
     assert value not in repr((resource.id, resource.driver_data))
     call(resource, "prepare")
     assert attribute(resource, "value") == value
+
+
+def test_a_random_string_can_be_any_that_meets_its_minimums(host):
+    sequences = [{"sequence": "aab"}, {"sequence": "!"}]
+    given = {"length": 3, "character_classes": [], "character_sequences": sequences}
+    every = {"".join(each) for each in itertools.product("ab!", repeat=3)}
+    allowed = {each for each in every if "!" in each and each != "!!!"}
+    # The rarest has a chance of 1 in 18, so to miss one has a chance below 1 in 10**23.
+    made = {host.create("RandomString", given).reference for _ in range(1000)}
+    assert made == allowed
 
 
 def test_random_strings_differ(host):

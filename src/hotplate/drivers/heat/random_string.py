@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import secrets
 import string
 from collections.abc import Mapping, Set
-from random import SystemRandom
 
 from hotplate.drivers.base import Driver, HeatRecord, Loss, Resource, ResourceError
 from hotplate.language.values import Properties, Value
@@ -53,10 +53,19 @@ def _generate(properties: Properties) -> str:
         *((_CLASSES[each["class"]], each["min"]) for each in properties["character_classes"]),
         *((each["sequence"], each["min"]) for each in properties.get("character_sequences", ())),
     ]
-    random = SystemRandom()
-    # Through sets, so that a character which is listed twice is no likelier than the others.
-    chosen = [char for pool, least in pools for char in random.choices(list(set(pool)), k=least)]
-    allowed = list({char for pool, _ in pools for char in pool})
-    chosen += random.choices(allowed, k=properties["length"] - len(chosen))
-    random.shuffle(chosen)
+    required = [char for pool, least in pools for char in _draw(pool, least)]
+    chosen = _draw("".join(pool for pool, _ in pools), properties["length"] - len(required))
+    # The others are in no order, so this is as good as a shuffle of all.
+    for char in required:
+        chosen.insert(secrets.randbelow(len(chosen) + 1), char)
     return "".join(chosen)
+
+
+def _draw(pool: str, count: int) -> list[str]:
+    """Random characters, as the digits of one random number. That takes one system call."""
+    digits = list(set(pool))  # a character which is listed twice is no likelier than the others
+    number, drawn = secrets.randbelow(len(digits) ** count), []
+    for _ in range(count):
+        number, digit = divmod(number, len(digits))
+        drawn.append(digits[digit])
+    return drawn
