@@ -11,7 +11,8 @@ from hotplate.cli.options import FILE, format_option, pass_workspace
 from hotplate.cli.stage_options import stage_option
 from hotplate.cli.terminal import counted, note, plain, say, say_json
 from hotplate.store import opening
-from hotplate.store.purging import purge_files, purge_stacks
+from hotplate.store.purging import days_ago, purge_files, purge_stacks
+from hotplate.store.trimming import trim_stacks
 
 _stage_option = stage_option("Work on the whole state that this stage of hotplate.toml names.")
 
@@ -24,20 +25,34 @@ _stage_option = stage_option("Work on the whole state that this stage of hotplat
     default=30,
     show_default=True,
     metavar="DAYS",
-    help="Only stacks that were deleted at least so long ago.",
+    help="Only stacks that were deleted, and history that was made, at least so long ago.",
+)
+@click.option(
+    "--trim",
+    is_flag=True,
+    help="Also erase the old events and revisions of live stacks, and give the space back.",
 )
 @_stage_option
 @format_option
 @pass_workspace
-def purge(workspace: Workspace, days: int, format: str) -> None:
-    """Erase the history of deleted stacks, and the files that no stack uses."""
-    stacks = purge_stacks(workspace.store.database, days)
-    files = purge_files(workspace.store.database)
-    workspace.store.database.compact()
+def purge(workspace: Workspace, days: int, trim: bool, format: str) -> None:
+    """Erase the history of deleted stacks, and the files that no stack uses.
+
+    With --trim, a live stack keeps the events of its latest operation, and the revisions that its
+    resources, its snapshots and a plain `rollback` use. `history` still lists every operation.
+    """
+    database = workspace.store.database
+    trimmed = trim_stacks(workspace.store, days_ago(days)) if trim else None
+    stacks = purge_stacks(database, days)
+    files = purge_files(database)
+    database.compact()
     if format == "json":
-        say_json({"stacks": stacks, "files": files})
-    else:
-        say(f"Erased {counted(stacks, 'deleted stack')} and {counted(files, 'file')}.")
+        say_json({"stacks": stacks, "files": files, **(trimmed._asdict() if trimmed else {})})
+        return
+    say(f"Erased {counted(stacks, 'deleted stack')} and {counted(files, 'file')}.")
+    if trimmed:
+        events, revisions = counted(trimmed.events, "event"), counted(trimmed.revisions, "revision")
+        say(f"Trimmed {events} and {revisions} from live stacks.")
 
 
 @click.command()

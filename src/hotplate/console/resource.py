@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 from hotplate.address import Address
@@ -53,7 +54,8 @@ def details(
         return found
     if operation and failure and failure.span:
         span = failure.span._replace(file=failure.source)
-        found["source"] = _excerpt(_program(workspace, stack, operation.revision), span)
+        with suppress(NotFoundError):  # an old operation's revision may have been trimmed
+            found["source"] = _excerpt(_program(workspace, stack, operation.revision), span)
     elif row is not None:
         found["source"] = _definition(workspace, stack, row, rows)
     return found

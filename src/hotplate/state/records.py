@@ -215,6 +215,11 @@ class Operation(NamedTuple):
     finished_at: float | None = None
     failures: Sequence[Failure] = ()  # the first few, the root cause first
 
+    @property
+    def has_followed_its_revision(self) -> bool:
+        """Whether it has brought the stack to its revision, so that a rollback can return there."""
+        return self.status == COMPLETE and self.action in CONVERGING and not self.options.empty
+
 
 class Event(NamedTuple):
     """One line of a stack's history."""

@@ -40,6 +40,8 @@ def events_in(
     if names:
         named = (is_own if name == scope.name else _is_named(name) for name in names[:_MOST_NAMES])
         wanted.append(sa.or_(*named))
+    if page.marker and page.descending and {*page.sort_by} <= {"id"}:
+        wanted.append(_c.id < page.marker)  # also if the marker's own event has been trimmed
     return _read(database, scope.root_id, wanted, page)
 
 

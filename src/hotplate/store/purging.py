@@ -15,9 +15,13 @@ _STACKS_AT_ONCE = 20
 _FILES_AT_ONCE = 500
 
 
+def days_ago(days: float) -> float:
+    return time.time() - days * _DAY_SECONDS
+
+
 def purge_stacks(database: Database, days: float) -> int:
     """Erase the stacks that were deleted more than `days` ago, with all their history."""
-    old = sa.select(stacks.c.id).where(stacks.c.deleted_at < time.time() - days * _DAY_SECONDS)
+    old = sa.select(stacks.c.id).where(stacks.c.deleted_at < days_ago(days))
     # In order, because every reader of a bucket runs the statement, and must erase the same.
     batch = old.order_by(stacks.c.deleted_at, stacks.c.created_at, stacks.c.id)
     batch = batch.limit(_STACKS_AT_ONCE).with_for_update(skip_locked=True)

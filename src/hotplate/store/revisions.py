@@ -81,10 +81,21 @@ def add(
     return number
 
 
+def find(connection: sa.Connection, stack_id: str, number: int) -> sa.Row[Any, Any]:
+    """A revision as it is stored. It raises if there is none."""
+    if revision := connection.execute(sql.REVISION, {"stack": stack_id, "nth": number}).first():
+        return revision
+    newest = connection.execute(sql.NEWEST_REVISION, {"stack": stack_id}).first()
+    if newest and 0 < number < newest.number:
+        raise NotFoundError(
+            f"revision {number} has been erased by `hotplate purge --trim`",
+            "To return to it, deploy its files again.",
+        )
+    raise NotFoundError(f"the stack has no revision {number}", "`hotplate history` lists them.")
+
+
 def read(connection: sa.Connection, key: Key, stack_id: str, number: int) -> Bundle:
-    revision = connection.execute(sql.REVISION, {"stack": stack_id, "nth": number}).first()
-    if revision is None:
-        raise NotFoundError(f"the stack has no revision {number}", "`hotplate history` lists them.")
+    revision = find(connection, stack_id, number)
     manifest = Manifest.load(key.open(revision.manifest, stack_id))
     found = connection.execute(sql.FILES, {"digests": [*{*manifest.files.values()}]})
     texts = {digest: key.open(content, digest) for digest, content in found}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import sqlalchemy as sa
 
 from hotplate.errors import NotFoundError
@@ -12,6 +14,7 @@ from hotplate.state.records import (
     DELETE_SNAPSHOT,
     SNAPSHOT,
     Action,
+    Operation,
     Part,
     Snapshot,
     Stack,
@@ -19,11 +22,20 @@ from hotplate.state.records import (
 from hotplate.store.store import Store
 from hotplate.store.tables import operations, snapshot_parts
 
+_ACTIONS = (SNAPSHOT, DELETE_SNAPSHOT)
+
 
 def snapshots_of(store: Store, stack_id: str) -> list[Snapshot]:
     """Oldest first."""
+    return snapshots_among(store.operations(stack_id, operations.c.action.in_(_ACTIONS)))
+
+
+def snapshots_among(done: Iterable[Operation]) -> list[Snapshot]:
+    """The snapshots that a stack's operations have taken and not deleted, oldest first."""
     found: dict[str, Snapshot] = {}
-    for each in store.operations(stack_id, operations.c.action.in_((SNAPSHOT, DELETE_SNAPSHOT))):
+    for each in done:
+        if each.action not in _ACTIONS:
+            continue
         id, name = each.options.snapshot_id, each.options.snapshot_name
         first = found.get(id) or Snapshot(id, name, each.number, each.revision, each.started_at)
         action: Action = CREATE if each.action == SNAPSHOT else DELETE

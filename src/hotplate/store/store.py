@@ -231,6 +231,8 @@ class Store:
             self._supersede(connection, stack, now)
         if isinstance(source, Bundle):
             source = revisions.add(self.database, connection, self.vault.key, stack.id, source)
+        elif source != stack.revision:
+            revisions.find(connection, stack.id, source)  # it may have been trimmed since the plan
         columns: dict[str, Any] = {
             "version": stack.version + 1,
             "operation": stack.operation + 1,

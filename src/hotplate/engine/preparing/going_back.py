@@ -36,7 +36,7 @@ def default_revision(stack: Stack, operations: Sequence[Operation]) -> int | Non
     if _has_strayed(stack, operations):
         return stack.good_revision
     for each in reversed(operations):
-        if _has_followed_its_revision(each) and each.revision != stack.revision:
+        if each.has_followed_its_revision and each.revision != stack.revision:
             return each.revision
     raise ConflictError(f"stack {stack.name} has no earlier revision that completed")
 
@@ -49,7 +49,7 @@ def back_to_revision(
     given: PlanOptions,
 ) -> PlanOptions:
     """The options for a rollback. A revision that never completed is simply tried again."""
-    completed = [each for each in operations if _has_followed_its_revision(each)]
+    completed = [each for each in operations if each.has_followed_its_revision]
     if not (numbers := [each.number for each in completed if each.revision == revision]):
         return given
     exact = numbers[-1] == stack.good_operation and _has_strayed(stack, operations)
@@ -87,11 +87,6 @@ def _has_strayed(stack: Stack, operations: Sequence[Operation]) -> bool:
     """Whether an operation has changed the stack, or tried to, since the last good one."""
     since = (each for each in operations if each.number > stack.good_operation)
     return any(each.action in (*CONVERGING, DELETE) for each in since)
-
-
-def _has_followed_its_revision(operation: Operation) -> bool:
-    completed = operation.status == COMPLETE and not operation.options.empty
-    return completed and operation.action in CONVERGING
 
 
 async def restore_needs(
