@@ -125,6 +125,7 @@ class Run:
             if work.done():
                 break
             self._woken.clear()
+            context.journal.keep_up()  # first, since a bucket's commit brings the inbox up to date
             await self._read_inbox()
             has_progressed = context.reporter.events_emitted > events or context.host.long_waits
             if has_progressed and not timeout:
@@ -132,7 +133,6 @@ class Run:
             if now() > deadline:
                 await context.waits.report_silence()
                 cancellation.request_stop(Stop.TIMED_OUT)
-            context.journal.commit()
         await _drain()
         if not work.cancelled() and work.result() and cancellation.error is None:
             cancellation.stop = None  # it came too late to stop anything
@@ -173,10 +173,10 @@ class Run:
             if message.kind in CANCELLATIONS:
                 # It stays until the operation has ended, so that a crash cannot undo it.
                 if self._operation is not None and message.target == self._operation.number:
-                    why = CANCELLATIONS[message.kind]
-                    context.cancellation.request_stop(
-                        why
-                    ) if why else context.cancellation.wind_down()
+                    if why := CANCELLATIONS[message.kind]:
+                        context.cancellation.request_stop(why)
+                    else:
+                        context.cancellation.wind_down()
                 if message.target >= latest:
                     continue
             elif message.kind == SCALE:

@@ -53,6 +53,8 @@ class Database:
 
     # Where calls are slow, a run spaces those that nothing waits for by so many seconds.
     pace_seconds = 0.0
+    # It also holds a commit back for so long, for the tasks that are nearly ready to share it.
+    linger_seconds = 0.0
 
     def __init__(self, engine: sa.Engine, label: str) -> None:
         self.engine = engine

@@ -5,13 +5,14 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
+from unittest import mock
 
 import pytest
 
 from hotplate.app import lifecycle
 from hotplate.engine.runtime.cancellation import Stop
 from hotplate.errors import ConflictError
-from hotplate.store.bucket import working_copy
+from hotplate.store.bucket import database, working_copy
 from hotplate.store.copying import read_contents
 from hotplate.store.database import StoreError
 from hotplate.store.lease import BusyError, FencedError, Lease, is_leased
@@ -113,6 +114,35 @@ def test_a_holder_that_is_paused_in_its_commit_is_fenced(proxy, pair, runner, cl
 def test_a_write_that_gets_a_freed_name_is_written_again(proxy, pair, runner):
     first, second, stack_id = pair
     with at_next_commit(proxy, lambda: write_past_a_clean_up(second, stack_id)) as statuses:
+        send(first, stack_id, 7)
+    assert statuses == [200]
+    assert received(runner(), stack_id).count(7) == 1
+
+
+def test_an_early_listing_that_shows_a_rival_under_the_same_name_confirms_nothing(
+    proxy, pair, runner
+):
+    first, second, stack_id = pair
+    proxy.latency = 0.1  # so that the listing is sent before the write is answered
+    send(first, stack_id, 6)
+    held, listed, statuses = threading.Event(), threading.Event(), []
+
+    def answer(call):
+        if call.is_commit:
+            held.set()
+            assert listed.wait(60)
+            write_past_a_clean_up(second, stack_id)
+            statuses.append((reply := proxy.forward(call)).status)
+            return reply
+        assert held.wait(60)
+        proxy.answer, proxy.latency = proxy.forward, 0
+        send(second, stack_id, 0)
+        reply = proxy.forward(call)
+        listed.set()
+        return reply
+
+    proxy.answer = answer
+    with mock.patch.object(database, "_FRESH_FOR_WRITING_SECONDS", 60):
         send(first, stack_id, 7)
     assert statuses == [200]
     assert received(runner(), stack_id).count(7) == 1

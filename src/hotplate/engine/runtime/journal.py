@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from collections.abc import Callable, Sequence
 
 from hotplate.engine.runtime.cancellation import Cancellation
@@ -33,6 +34,7 @@ class Journal(Sink):
         self.lost: set[ResourceState] = set()  # changed, after the store stopped taking writes
         self.on_change: Callable[[], None] = lambda: None
         self._next_commit: asyncio.Future[None] | None = None
+        self._committed_at = time.monotonic()
 
     def add(self, row: ResourceState) -> None:
         self.pending.stack["last_serial"] = row.serial
@@ -55,13 +57,23 @@ class Journal(Sink):
         if len(self.pending.events) >= _LONGEST_BATCH:
             self.commit()
 
+    def keep_up(self) -> None:
+        """Commit the changes that nobody waits for, unless that would exceed the store's pace."""
+        if time.monotonic() >= self._committed_at + self._store.database.pace_seconds:
+            self.commit()
+
     async def durable(self) -> None:
         """Return once all changes so far are on disk. Tasks that are ready now share a commit."""
         if self._next_commit is None:
             loop = asyncio.get_running_loop()
             self._next_commit = loop.create_future()
-            loop.call_soon(self.commit)
+            linger = self._store.database.linger_seconds
+            loop.call_later(linger, self._commit_for, self._next_commit)
         await asyncio.shield(self._next_commit)
+
+    def _commit_for(self, waiters: asyncio.Future[None]) -> None:
+        if waiters is self._next_commit:  # else an earlier commit has served them
+            self.commit()
 
     def commit(self, also: Callable[[Transaction], None] | None = None) -> None:
         """Commit what is pending. If that fails, the operation is broken off and tries no other."""
@@ -73,6 +85,7 @@ class Journal(Sink):
                     self._store.commit(connection, self._lease, changes)
                     if also is not None:
                         also(connection)
+                self._committed_at = time.monotonic()
                 if self._listener is not None and changes.events:
                     self._listener(changes.events)
             except Exception as error:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import re
 import time
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from email.utils import parsedate_to_datetime
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -26,6 +27,7 @@ Result = TypeVar("Result")
 _URL = re.compile(r"s3://(?P<bucket>[\w.-]+)(/(?P<prefix>[^?#]*))?")
 REPLY_SECONDS = 15
 _CALLS_AT_ONCE = 32
+_OVERLAP = 0.8  # of a listing's round trip, with that of the write before it
 _LONGEST_REST_SECONDS = 30
 # The name is taken, or another write to it is under way. S3 and Ceph each have a word for that.
 _NOT_FREE = ("PreconditionFailed", "ConditionalRequestConflict", "ConcurrentModification")
@@ -64,6 +66,7 @@ class Bucket:
         self.server = ""  # what the store calls itself
         self._clock_offset = 0.0
         self._outage: tuple[float, str] = (0, "")  # until when calls fail at once, and why
+        self._took: dict[str, float] = defaultdict(float)  # seconds, by each method's last call
         self._threads = ThreadPoolExecutor(_CALLS_AT_ONCE, "bucket")
 
     def close(self) -> None:
@@ -99,18 +102,40 @@ class Bucket:
     def put(self, name: str, data: bytes) -> None:
         self._call("put_object", Key=self._prefix + name, Body=data)
 
-    def create(self, name: str, data: bytes) -> bool:
-        """Write the object only if its name is free.
+    def create(self, name: str, data: bytes) -> str | None:
+        """Write the object only if its name is free, and give its ETag.
 
-        False does not prove that nothing was written: a call whose reply is lost is sent again,
+        None does not prove that nothing was written: a call whose reply is lost is sent again,
         and then finds its own object.
         """
         key = self._prefix + name
-        return bool(self._call("put_object", _NOT_FREE, Key=key, Body=data, IfNoneMatch="*"))
+        reply = self._call("put_object", _NOT_FREE, Key=key, Body=data, IfNoneMatch="*")
+        return reply.get("ETag", "") if reply else None
+
+    def create_then_list(
+        self, name: str, data: bytes, folder: str, after: str
+    ) -> tuple[bool, dict[str, str]]:
+        """Whether `create` has succeeded, and the `etags` from a moment after it.
+
+        On a far store the two round trips overlap: the listing is sent early, so as to arrive just
+        after the object. It counts only if it shows that very object, and else is sent again.
+        """
+        head_start = self._took["put_object"] - self._took["list_objects_v2"] * _OVERLAP
+        creating = self._threads.submit(self.create, name, data)
+        is_early = not wait([creating], head_start).done
+        listed = self.etags(folder, after) if is_early else {}
+        etag = creating.result()
+        if not etag or listed.get(name) != etag:
+            listed = self.etags(folder, after)
+        return etag is not None, listed
 
     def delete(self, names: Iterable[str]) -> None:
         # One call each: S3's call for many needs a checksum on which the stores do not agree.
         self.in_parallel(lambda name: self._call("delete_object", Key=self._prefix + name), names)
+
+    def discard(self, name: str) -> None:
+        """Delete an object that would do no harm if it stayed. Only `close` waits for that."""
+        self._threads.submit(self._call, "delete_object", Key=self._prefix + name)
 
     def _call(self, method: str, expected: Collection[str] = (), **fields: Any) -> dict[str, Any]:
         """The reply, or an empty one for an error whose code is `expected`."""
@@ -119,6 +144,7 @@ class Bucket:
             raise StoreError(self._outage[1], _TRY_AGAIN)
         try:
             reply: dict[str, Any] = getattr(self._client, method)(Bucket=self._name, **fields)
+            self._took[method] = time.time() - sent_at
             self._note_headers(reply["ResponseMetadata"]["HTTPHeaders"], sent_at)
             if "Body" in reply:
                 reply["Body"] = reply["Body"].read()

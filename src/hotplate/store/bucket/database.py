@@ -44,6 +44,7 @@ class BucketDatabase(Database):
     """The state in a bucket. Its threads take turns on one working copy."""
 
     pace_seconds = 1.0
+    linger_seconds = 0.01
 
     def __init__(self, url: str, home: Path, key_file: Path) -> None:
         envelope = Envelope(key_file)

@@ -69,23 +69,35 @@ class Log:
         name = _commit_name(commit.position.number)
         stored = _Stored(commit.position.id, after.id, commit.statements, self._bucket.label)
         data = self._envelope.seal(name, stored, new_key)
-        return self.read(after, {name: data} if self._bucket.create(name, data) else {})
+        is_written, listed = self._bucket.create_then_list(name, data, _FOLDER, _before(after))
+        return self._news(after, listed, {name: data} if is_written else {})
 
-    def read(self, after: Position, at_hand: Mapping[str, bytes] | None = None) -> News:
-        """All that follows a position. Objects that are `at_hand` are not fetched."""
+    def read(self, after: Position) -> News:
+        """All that follows a position."""
+        return self._news(after, self._bucket.etags(_FOLDER, _before(after)), {})
+
+    def _news(
+        self, after: Position, listed: Mapping[str, str], at_hand: Mapping[str, bytes]
+    ) -> News:
+        """What a listing shows to follow a position. Objects that are `at_hand` are not fetched."""
         gaps: list[tuple[str, int]] = []
         while True:
             try:
-                return self._read(after, at_hand or {})
+                return self._read(after, listed, at_hand)
             except _GapError as gap:
                 gaps.append((gap.name, gap.checkpoint))
                 if gaps.count(gaps[-1]) == _LOOKS:
                     raise self.damaged(f"{gap.name} is missing") from None
+                # A near writer's clean-ups can overtake a far one again and again.
+                if self._is_probed and len(set(gaps)) > 1:
+                    self.ask_for_turn()
+                listed = self._bucket.etags(_FOLDER, _before(after))
             except AlteredError as error:
                 raise self.damaged(f"{error} has been altered, or is out of its place") from None
 
-    def _read(self, after: Position, at_hand: Mapping[str, bytes]) -> News:
-        listed = self._bucket.etags(_FOLDER, _commit_name(after.number - 1) if after.number else "")
+    def _read(
+        self, after: Position, listed: Mapping[str, str], at_hand: Mapping[str, bytes]
+    ) -> News:
         self.waiting = listed.get(_WAITING)
         found = [match for match in map(_NAME.fullmatch, listed) if match]
         newest = max([after.number, *(int(each["number"]) for each in found)])
@@ -156,6 +168,11 @@ def _check_chain(previous_id: bytes, names: Sequence[str], stored: Sequence[_Sto
         if each.previous_id != previous_id:
             raise AlteredError(name)
         previous_id = each.id
+
+
+def _before(position: Position) -> str:
+    """The name after which a listing starts, so that it has the position's own commit."""
+    return _commit_name(position.number - 1) if position.number else ""
 
 
 def _commit_name(number: int) -> str:

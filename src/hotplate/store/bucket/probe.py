@@ -28,13 +28,14 @@ def _most_winners(bucket: Bucket, races: int, writers: int) -> int:
     names = [f"probe/{uuid.uuid4().hex}" for _ in range(races)]
     racing = [name for name in names for _ in range(writers)]
     try:
-        won = bucket.in_parallel(lambda name: bucket.create(name, b"probe"), racing)
+        etags = bucket.in_parallel(lambda name: bucket.create(name, b"probe"), racing)
     except RefusedError as error:
         if error.code != "NotImplemented":
             raise
         raise _unfit(bucket, "it does not know `If-None-Match`") from error
-    bucket.delete(names)
-    winners = Counter(name for name, has_won in zip(racing, won, strict=True) if has_won)
+    for name in names:
+        bucket.discard(name)
+    winners = Counter(name for name, etag in zip(racing, etags, strict=True) if etag is not None)
     return max(winners.values(), default=0)
 
 
