@@ -24,8 +24,7 @@ _TOFU = "bin/tofu"
 _PROVIDER = "plugins/*/*/openstack"
 _MEMBERS = 5000
 _MOST_GROUP_RUNS = 3  # OpenTofu takes a quarter of a minute for each
-# Seven collections, and the names of the flavor and of the public network.
-_DRIFT_CALLS = 9
+_DRIFT_CALLS = 8  # seven collections, and the name of the public network
 
 
 class OpenTofu:

@@ -5,16 +5,19 @@ from __future__ import annotations
 import asyncio
 import builtins
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping, Set
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterator, Mapping, Set
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypedDict, TypeVar, Unpack, cast
 from urllib.parse import parse_qs, urlsplit
 
 from hotplate.cloud import features
+from hotplate.cloud.batching import Batch
 from hotplate.cloud.deadlines import PATIENCE, Deadline, Stalled, state_of
 from hotplate.cloud.features import Feature, Unsupported
+from hotplate.cloud.listings import listing_of
 from hotplate.cloud.polling import Pacer, Poller, Sleep, pauses
 from hotplate.cloud.transport import (
     CALLS_IN_FLIGHT,
@@ -43,6 +46,9 @@ _LONGEST_RETRY_PAUSE = 32.0
 _LONGEST_RETRY_AFTER = 300.0
 _POLLS_IN_AN_OUTAGE = 10  # each with all its retries
 _IDEMPOTENT_METHODS = frozenset({"GET", "HEAD", "PUT", "DELETE"})
+
+# Set for the tasks that were started within `Cloud.batching`, and for no others.
+_batches: ContextVar[dict[tuple[Cloud, Collection], Batch]] = ContextVar("batches")
 
 
 class Options(TypedDict, total=False):
@@ -177,18 +183,28 @@ class Cloud:
         **options: Unpack[Options],
     ) -> builtins.list[Json]:
         """The items under `key` on every page. `between` runs before each further page."""
-        items: builtins.list[Json] = []
+        pages = self._pages(service, path, key, between, **options)
+        return [item async for page in pages for item in page]
+
+    async def _pages(
+        self,
+        service: str,
+        path: str,
+        key: str | None,
+        between: Callable[[], Awaitable[None]] | None = None,
+        **options: Unpack[Options],
+    ) -> AsyncIterator[builtins.list[Json]]:
         while True:
             body = await self.get(service, path, **options)
             page = (body[key] if key else body) or []
-            items += page
+            yield page
             link = _next_link(body, key) if page and key else None
             if link is None:
-                return items
+                return
             # Only the query is followed: behind a proxy, a link's host is often wrong.
             params = {**options.get("params", {}), **parse_qs(urlsplit(link).query)}
             if params == options.get("params"):
-                return items
+                return
             options["params"] = params
             if between:
                 await between()
@@ -200,23 +216,90 @@ class Cloud:
         between: Callable[[], Awaitable[None]] | None = None,
     ) -> builtins.list[Json]:
         """The objects that match. Some services ignore a filter or match loosely, so check."""
-        return await self.list(
+        pages = self._pages_of(collection, filters, between)
+        return [item async for page in pages for item in page]
+
+    def _pages_of(
+        self,
+        collection: Collection,
+        filters: Mapping[str, Any] | None,
+        between: Callable[[], Awaitable[None]] | None = None,
+        repeats: bool = True,
+    ) -> AsyncIterator[builtins.list[Json]]:
+        return self._pages(
             collection.service,
             collection.list_path or collection.path,
             collection.plural,
             between,
             params={**dict(collection.list_params), **(filters or {})},
             microversion=collection.microversion,
+            idempotent=repeats,
         )
 
-    async def fetch(self, collection: Collection, id: str) -> Json | None:
-        """One object, or None if it is gone."""
+    async def fetch(
+        self, collection: Collection, id: str, fields: Set[str] = frozenset()
+    ) -> Json | None:
+        """One object, or None if it is gone. A listing that lacks `fields` cannot stand in."""
+        if batch := self._batch(collection):
+            return await batch.fetch(id, fields)
+        return await self._read(collection, id)
+
+    async def _read(self, collection: Collection, id: str) -> Json | None:
         path = collection.path_to(id)
         try:
             body = await self.get(collection.service, path, microversion=collection.microversion)
         except NotFound:
             return None
         return collection.unwrap(body)
+
+    # Reads that share listings.
+
+    @contextmanager
+    def batching(self) -> Iterator[None]:
+        """Within this, tasks share one listing for each collection, and see each object once.
+
+        So they must neither change an object nor wait for one.
+        """
+        batches: dict[tuple[Cloud, Collection], Batch] = {}
+        token = _batches.set(batches)
+        try:
+            yield
+        finally:
+            _batches.reset(token)
+            for batch in batches.values():
+                batch.close()
+
+    def _batch(self, collection: Collection) -> Batch | None:
+        batches, listing = _batches.get(None), listing_of(collection)
+        if batches is None or listing is None:
+            return None
+        if (self, collection) not in batches:
+            # A listing that fails is not repeated: the reads that take its place are.
+            pages = partial(self._pages_of, collection, repeats=False)
+            fetch = partial(self._read, collection)
+            batches[self, collection] = Batch(collection, listing, fetch, pages)
+        return batches[self, collection]
+
+    async def search_by(
+        self,
+        collection: Collection,
+        field: str,
+        value: str,
+        suffices: Callable[[builtins.list[Json]], bool] = bool,
+    ) -> builtins.list[Json]:
+        """As `search`, by one of Neutron's text fields, whose filters take many values at once.
+
+        What a shared listing shows is checked by a search of its own, unless it `suffices`.
+        """
+        batch = self._batch(collection)
+        if batch and suffices(found := await batch.matching(field, value)):
+            return found
+        return await self.search(collection, {field: value})
+
+    def expect_search(self, collection: Collection, field: str, value: str) -> None:
+        """Announce a `search_by`, so that an earlier listing can answer it too."""
+        if batch := self._batch(collection):
+            batch.expect(field, value)
 
     # Waits. Each raises `Stalled` once it has seen nothing new for `patience` seconds.
 
@@ -235,7 +318,7 @@ class Cloud:
             while found is None:
                 # A list can lack what exists: another project's object, or one in a broken cell.
                 await self._pacer.turn()
-                found = await _outlasting(self.fetch, collection, id)
+                found = await _outlasting(self._read, collection, id)
                 if found is None or ends(found):
                     break
                 await self.sleep(1)
@@ -258,7 +341,7 @@ class Cloud:
         self, collection: Collection, id: str, until: Callable[[Json], bool]
     ) -> Json | None:
         if collection not in self._pollers:
-            fetch = partial(_outlasting, self.fetch, collection)
+            fetch = partial(_outlasting, self._read, collection)
             search = partial(_outlasting, self.search, collection, None, self._pacer.turn)
             self._pollers[collection] = Poller(fetch, search, self._pacer, self.sleep)
         return await self._pollers[collection].wait(id, until)

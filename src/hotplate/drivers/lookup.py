@@ -247,7 +247,10 @@ async def _by_name(cloud: Cloud, kind: Kind, name: str) -> Json | None:
         name, filters["domain_id"] = parts[1], await resolve(cloud, "keystone.domain", parts[2])
     if kind.filtered:
         filters[kind.name_field] = name
-    listed = await cloud.search(kind.collection, filters)
+    if kind.collection.service == "network":
+        listed = await cloud.search_by(kind.collection, kind.name_field, name)
+    else:
+        listed = await cloud.search(kind.collection, filters)
     matches = [item for item in listed if item.get(kind.name_field) == name]
     if len(matches) > 1 and kind.noun == "security group":
         # An administrator sees the group `default` of every project.

@@ -353,8 +353,13 @@ class RestDriver(Driver):
         return resource.id
 
     async def fetch(self, resource: Resource) -> Json | None:
-        cloud = resource.host.cloud
-        return await cloud.fetch(self.collection_of(resource), self.object_id(resource))
+        cloud, collection = resource.host.cloud, self.collection_of(resource)
+        return await cloud.fetch(collection, self.object_id(resource), self.drift_fields(resource))
+
+    def drift_fields(self, resource: Resource) -> set[str]:
+        """The fields that `drift` compares with these properties."""
+        compared = (name for name in resource.properties if self.compares(resource, name))
+        return {self.field_name(name) for name in compared if name not in self.parents}
 
     def attributes_of(self, resource: Resource, item: Json) -> dict[str, Value]:
         names = resource.type.attributes

@@ -70,7 +70,10 @@ def _check_properties(fields: Json) -> None:
 
 @service.route("GET", "/images")
 def _list(call: Call) -> Json:
-    return {"images": [_view(image) for image in call.find(IMAGE, call.filters)]}
+    filters = call.filters
+    if str(filters.get("id")).startswith("in:"):
+        filters["id"] = filters["id"].removeprefix("in:").split(",")
+    return {"images": [_view(image) for image in call.find(IMAGE, filters)]}
 
 
 @service.route("POST", "/images")

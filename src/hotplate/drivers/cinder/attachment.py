@@ -57,8 +57,12 @@ class VolumeAttachment(Driver, type="OS::Cinder::VolumeAttachment"):
 
     async def observe(self, resource: Resource) -> Observation | None:
         # The device is not compared: most hypervisors choose their own.
-        link = resource.driver_data.get("link")
-        return Observation() if link and await _exists(resource, link) else None
+        if not (link := resource.driver_data.get("link")):
+            return None
+        # Servers can be listed together, which their attachments cannot.
+        server = await resource.host.cloud.fetch(compute.SERVERS, link["server"])
+        is_shown = server is not None and link["volume"] in compute.volumes_on(server)
+        return Observation() if is_shown or await _exists(resource, link) else None
 
     async def read(self, resource: Resource, names: Set[str]) -> Mapping[str, Value]:
         return {}  # as in Heat, `show` is null

@@ -61,16 +61,19 @@ class RouterInterface(Link, type="OS::Neutron::RouterInterface"):
     async def exists(self, resource: Resource) -> bool:
         host, router_id = resource.host, resource.driver_data["router"]
         inside = resource.driver_data["inside"]
-        ports = await host.cloud.search(PORTS, {"device_id": router_id})
-        if "port_id" in inside:
-            return any(port["id"] == inside["port_id"] for port in ports)
-        return any(
-            ip["subnet_id"] == inside["subnet_id"]
-            for port in ports
-            if port["device_owner"] != "network:router_gateway"
-            if not host.peer(f"{router_id}:port_id={port['id']}")
-            for ip in port["fixed_ips"]
-        )
+
+        def is_among(ports: list[Json]) -> bool:
+            if "port_id" in inside:
+                return any(port["id"] == inside["port_id"] for port in ports)
+            return any(
+                ip["subnet_id"] == inside["subnet_id"]
+                for port in ports
+                if port["device_owner"] != "network:router_gateway"
+                if not host.peer(f"{router_id}:port_id={port['id']}")
+                for ip in port["fixed_ips"]
+            )
+
+        return is_among(await host.cloud.search_by(PORTS, "device_id", router_id, is_among))
 
     async def delete(self, resource: Resource) -> None:
         # Once it is pushed out, the call would take away a successor that has a port on the subnet.

@@ -264,6 +264,11 @@ class Interfaces:
         for port in await self._own():
             await self.cloud.delete("network", PORTS.path_to(port["id"]))
 
+    def expect_drift(self) -> None:
+        """Announce the search that `drift` starts with."""
+        if allocation(self.resource.properties) != "auto":
+            self.cloud.expect_search(PORTS, "device_id", str(self.resource.id))
+
     async def drift(self) -> list[Json] | None:
         """The server's interfaces as `networks` would list them, unless they are as it does."""
         if allocation(self.resource.properties) == "auto":
@@ -335,13 +340,13 @@ class Interfaces:
             self.driver_data["tags_nics"] = True
 
     async def attached(self) -> list[Json]:
-        return await self.cloud.search(PORTS, {"device_id": self.resource.id})
+        return await self.cloud.search_by(PORTS, "device_id", str(self.resource.id))
 
     async def _own(self) -> list[Json]:
         found: dict[str, Json] = {}
         if self.driver_data.get("makes_ports"):
             token = marker(self.resource)
-            listed = await self.cloud.search(PORTS, {"description": token})
+            listed = await self.cloud.search_by(PORTS, "description", token)
             found = {port["id"]: port for port in listed if port.get("description") == token}
         for id in self.driver_data.get("ports", ()):
             if id not in found and (port := await self.cloud.fetch(PORTS, id)):

@@ -160,6 +160,8 @@ def _owner(resource: Resource) -> dict[str, str]:
 
 
 async def _fetch(resource: Resource, name: str) -> Json | None:
+    if not _owner(resource):
+        return await resource.host.cloud.fetch(KEYPAIRS, name)
     try:
         body = await resource.host.cloud.get(
             "compute",

@@ -245,7 +245,9 @@ class Server(Driver, type="OS::Nova::Server"):
         return server is not None and server["status"] != "ERROR" and not is_going(server)
 
     async def observe(self, resource: Resource) -> Observation | None:
-        server = await resource.host.cloud.fetch(SERVERS, _id(resource))
+        Interfaces(resource).expect_drift()
+        fields = {"security_groups"} if resource.properties.get("security_groups") else set()
+        server = await resource.host.cloud.fetch(SERVERS, _id(resource), fields)
         if server is None or server["status"] in GONE:
             return None
         status = server["status"]
@@ -371,10 +373,10 @@ async def _drift(resource: Resource, server: Json) -> dict[str, Value]:
     if set(server["tags"]) != set(properties.get("tags") or ()):
         drift["tags"] = server["tags"]
     # A server outlives the flavor and the image that it was made from, and has not changed for it.
+    given, live = properties.get("flavor", ""), server["flavor"]["original_name"]
     with suppress(ResourceError):
-        flavor = await look_up(cloud, "nova.flavor", properties.get("flavor", ""))
-        if flavor["name"] != server["flavor"]["original_name"]:
-            drift["flavor"] = server["flavor"]["original_name"]
+        if live != given and live != (await look_up(cloud, "nova.flavor", given))["name"]:
+            drift["flavor"] = live
     if properties.get("image") and server["image"] and await _was_rebuilt(resource, server):
         drift["image"] = server["image"]["id"]
     if (networks := await Interfaces(resource).drift()) is not None:

@@ -43,7 +43,8 @@ async def resume(context: OperationContext) -> None:
 async def check(context: OperationContext) -> None:
     state = context.state
     rows = [row for row in state.rows.values() if not state.is_superseded(row)]
-    await visit_all(context, CHECK, _check, rows)
+    with context.host.cloud.batching():
+        await visit_all(context, CHECK, _check, rows)
 
 
 async def _suspend(context: OperationContext, row: ResourceState) -> None:

@@ -84,7 +84,8 @@ async def find_drift(
     among = state.rows.values() if among is None else among
     made = (row for row in among if row.physical_id and row.intent is None)
     rows = [row for row in made if driver_of(row).outside_effect and not state.is_superseded(row)]
-    found = await asyncio.gather(*map(look, rows))
+    with reader.cloud.batching():
+        found = await asyncio.gather(*map(look, rows))
     return sorted(filter(None, found), key=lambda each: each.row.address)
 
 
