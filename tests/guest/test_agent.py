@@ -44,6 +44,29 @@ DEPLOYMENT = """
     outputs:
       installed: {value: {get_attr: [install, installed]}}
 """
+MOVING_AGENT = """
+    parameters:
+      container: {type: string}
+      held: {type: boolean, default: false}
+    resources:
+      server:
+        type: OS::Heat::DeployedServer
+        properties:
+          software_config_transport: POLL_TEMP_URL
+          deployment_swift_data: {container: {get_param: container}}
+      url:
+        type: OS::Heat::Value
+        properties: {value: {get_attr: [server, os_collect_config, request, metadata_url]}}
+      config: {type: OS::Heat::SoftwareConfig, properties: {config: "true"}}
+      pause:
+        type: OS::Heat::SoftwareDeployment
+        condition: {get_param: held}
+        depends_on: url
+        properties:
+          server: {get_resource: server}
+          config: {get_resource: config}
+          signal_transport: TEMP_URL_SIGNAL
+"""
 SWIFT_SIGNAL = """
     resources:
       handle: {type: OS::Heat::SwiftSignalHandle}
@@ -110,6 +133,21 @@ def test_a_deployment_runs_through_os_collect_config(tmp_path, target, collector
     with running("down", name, env=target.env) as command:
         serve("DELETE")
         assert command.finish()["status"] == "DELETE_COMPLETE"
+
+
+def test_an_agent_learns_at_its_old_object_that_it_is_to_poll_another(tmp_path, target):
+    name, template = target.name, write(tmp_path, "main.yaml", MOVING_AGENT)
+    with target.up("-t", template, "-P", f"container={name}-a") as command:
+        command.finish()
+    old = value("url", name)
+    with target.up("--existing", "-P", f"container={name}-b", "-P", "held=true") as command:
+        guests.waiting("pause", name)  # the sandbox's Swift answers only while a command runs
+        told = call("GET", old).json()["os-collect-config"]["request"]["metadata_url"]
+        assert old != told == value("url", name)
+        assert call("GET", told).is_success
+        hotplate("signal", name, "pause", env=target.env)
+        command.finish()
+    hotplate("down", name, "--yes", env=target.env)
 
 
 def test_a_swift_signal_counts_every_put(tmp_path, target):

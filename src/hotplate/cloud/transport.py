@@ -15,6 +15,7 @@ from hotplate.errors import HotplateError
 Json: TypeAlias = dict[str, Any]
 
 CALLS_IN_FLIGHT = 16  # for each service
+SWIFT = "object-store"
 
 _SERVICE_NAMES = {
     "alarming": "Aodh",
@@ -26,7 +27,7 @@ _SERVICE_NAMES = {
     "key-manager": "Barbican",
     "load-balancer": "Octavia",
     "network": "Neutron",
-    "object-store": "Swift",
+    SWIFT: "Swift",
     "orchestration": "Heat",
     "shared-file-system": "Manila",
 }

@@ -12,8 +12,8 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from hotplate.cloud import transport
+from hotplate.cloud.transport import SWIFT
 from hotplate.drivers.heat.temp_urls import KEY_HEADER, SANDBOX_ROOT, signed_path, temp_signature
-from hotplate.drivers.swift.container import SWIFT
 from hotplate.guest.routes import limited_body
 
 

@@ -6,11 +6,10 @@ import json
 from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 
-from hotplate.cloud.transport import NotFound
+from hotplate.cloud.transport import SWIFT, NotFound
 from hotplate.drivers.base import Driver, HeatRecord, Resource
 from hotplate.drivers.heat import access
-from hotplate.drivers.heat.temp_urls import Place, close_place, open_place, place_of
-from hotplate.drivers.swift.container import SWIFT
+from hotplate.drivers.heat.temp_urls import Place, close_place, former_places, open_place, place_of
 from hotplate.language.values import Properties, Value
 
 TRANSPORT = "software_config_transport"
@@ -27,14 +26,15 @@ async def set_up_agent(resource: Resource, collectors: Sequence[str] = ()) -> No
     chosen = {name: settings, "collectors": [*collectors, name, "local"]}
     resource.private["agent"] = blanked | chosen
     await resource.host.save(resource)
-    # An agent that is to leave Swift learns its new settings there.
-    await _write_copy(resource)
+    # An agent that is to leave Swift, or to poll another object, learns that where it polls now.
+    for place in filter(None, [place_of(resource), *former_places(resource)[-1:]]):
+        await _write_copy(resource, place)
 
 
 async def push(server: Resource | None, without: str | None = None) -> None:
     """Bring the copy of a server's metadata in Swift up to date, if it polls one."""
-    if server is not None and _polls_swift(server):
-        await _write_copy(server, without)
+    if server is not None and _polls_swift(server) and (place := place_of(server)):
+        await _write_copy(server, place, without)
 
 
 def _polls_swift(server: Resource) -> bool:
@@ -42,9 +42,7 @@ def _polls_swift(server: Resource) -> bool:
     return bool(settings.get("metadata_url"))
 
 
-async def _write_copy(server: Resource, without: str | None = None) -> None:
-    if (place := place_of(server)) is None:
-        return
+async def _write_copy(server: Resource, place: Place, without: str | None = None) -> None:
     cloud = server.host.cloud
     async with cloud.lock(place):
         configs = server.host.configs_for(server.id) if server.id else []
@@ -61,9 +59,6 @@ async def update_agent(
         await push(resource)
         return
     # An object that is no longer to be polled stays, since nothing tells when the agent has left.
-    is_polled = resource.properties[TRANSPORT] == "POLL_TEMP_URL"
-    if is_polled and place_of(resource) != _wanted_place(resource):
-        await close_place(resource)
     await set_up_agent(resource, collectors)
 
 

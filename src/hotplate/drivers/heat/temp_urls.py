@@ -11,9 +11,17 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlencode, urlsplit
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.transport import CloudError, Conflict, Json, NotFound, object_path, path_of
+from hotplate.cloud.transport import (
+    SWIFT,
+    CloudError,
+    Conflict,
+    Json,
+    NotFound,
+    object_path,
+    path_of,
+)
 from hotplate.drivers.base import Resource, ResourceError
-from hotplate.drivers.swift.container import SWIFT, head
+from hotplate.drivers.swift.container import head
 from hotplate.language.values import Value
 
 # The container's own, so that a URL outlives any change of the account's keys.
@@ -23,6 +31,7 @@ SANDBOX_ROOT = "/swift/v1/AUTH_"  # below the routes for guests, and before the 
 _MOST_UNLISTED_VERSIONS = 1000  # so that a store which accepts every delete cannot hold us up
 _EXPIRES = 4_102_444_800  # in 2100. A new URL would change user data, and so replace the server.
 _DIGESTS = ("sha256", "sha512", "sha1")
+_FORMER = "swift_former"  # in the driver data, the places from which the resource has moved
 _UNVERSIONED = "swift_unversioned"  # in the driver data, where a PUT overwrites the one before
 
 
@@ -51,6 +60,9 @@ def signed_path(path: str, *, is_prefix: bool) -> str:
 async def open_place(resource: Resource, place: Place, method: str) -> str:
     """Make the container, and give the URL. Every PUT to it is kept, where Swift has versions."""
     cloud, info = resource.host.cloud, await resource.host.cloud.swift_info()
+    if (last := place_of(resource)) and last != place:
+        former = [*former_places(resource), last]
+        resource.driver_data[_FORMER] = [list(each) for each in former if each != place]
     resource.driver_data["swift"] = list(place)
     headers = {}
     if method == "PUT" and (info is None or "versioned_writes" in info):
@@ -113,11 +125,22 @@ def place_of(resource: Resource) -> Place | None:
     return Place(*resource.driver_data["swift"]) if "swift" in resource.driver_data else None
 
 
+def former_places(resource: Resource) -> list[Place]:
+    """Where the resource's object was before, oldest first. A guest may still look there."""
+    return [Place(*each) for each in resource.driver_data.get(_FORMER, ())]
+
+
 async def close_place(resource: Resource) -> None:
     """Delete the resource's objects. A container that holds others' objects stays."""
     if (place := place_of(resource)) is None:
         return
-    cloud = resource.host.cloud
+    for each in (*former_places(resource), place):
+        await _delete_objects(resource.host.cloud, each)
+    resource.driver_data.pop(_FORMER, None)
+    del resource.driver_data["swift"]
+
+
+async def _delete_objects(cloud: Cloud, place: Place) -> None:
     histories = await _histories(cloud, place)
     histories.setdefault(place.name, [])  # a listing may lag
     for name, versions in histories.items():
@@ -129,7 +152,6 @@ async def close_place(resource: Resource) -> None:
                 break
     with suppress(Conflict):
         await cloud.delete(SWIFT, path_of(place.container))
-    del resource.driver_data["swift"]
 
 
 async def _histories(cloud: Cloud, place: Place) -> dict[str, list[Json]]:

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from hotplate.catalog import ResourceType
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.transport import Conflict, NotFound, object_path, path_of
+from hotplate.cloud.transport import SWIFT, Conflict, NotFound, object_path, path_of
 from hotplate.drivers.base import (
     Casualty,
     Driver,
@@ -24,8 +24,6 @@ from hotplate.drivers.blockers import some_of
 from hotplate.drivers.compute import text_values
 from hotplate.drivers.rest import claims_of
 from hotplate.language.values import Properties, Value
-
-SWIFT = "object-store"
 
 _ACLS = ("X-Container-Read", "X-Container-Write")
 _OWN_META, _ACCOUNT_META = "X-Container-Meta", "X-Account-Meta"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hotplate.cloud.client import Cloud
-from hotplate.cloud.transport import CloudError, NoSuchService
+from hotplate.cloud.transport import SWIFT, CloudError, NoSuchService
 from hotplate.drivers.guests import NEEDS, Need
 from hotplate.engine.signaling.endpoint import SignalEndpoint
 from hotplate.errors import ConflictError
@@ -14,7 +14,6 @@ from hotplate.plan.changes import Change, Plan
 from hotplate.plan.stack_state import StackState, driver_of_type
 from hotplate.state.records import Stack
 
-_SWIFT = "object-store"
 _GO_DIRECT = "add --signals direct and --signal-url http://HOST:PORT, an address of this machine"
 
 
@@ -36,7 +35,7 @@ async def chosen_signals(
     if url or stack.is_rehearsal:
         return "direct"
     try:
-        await cloud.transport.endpoint(_SWIFT)
+        await cloud.transport.endpoint(SWIFT)
     except NoSuchService:
         return "direct"
     return "swift"
@@ -66,7 +65,7 @@ async def unserved_transports(
     if plan.served_secret and not found:
         urls = [endpoint.url_for(stack)]
         if through_swift and not stack.is_rehearsal:
-            urls.append(await cloud.transport.endpoint(_SWIFT))
+            urls.append(await cloud.transport.endpoint(SWIFT))
         if obstacle := next(filter(None, (endpoint.exposure(stack, url) for url in urls)), None):
             span = plan.served_secret
             found.append(Diagnostic("insecure-signal-url", obstacle[0], span, obstacle[1]))
@@ -75,7 +74,7 @@ async def unserved_transports(
 
 async def _lack_of_swift(cloud: Cloud) -> str | None:
     try:
-        await cloud.request(_SWIFT, "HEAD", "")
+        await cloud.request(SWIFT, "HEAD", "")
     except NoSuchService:
         return "this cloud has no Swift"
     except CloudError as error:
