@@ -8,14 +8,14 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks.speed import bucket, opentofu, scale, startup, versus
+from benchmarks.speed import bucket, memory, opentofu, scale, startup, versus
 from benchmarks.speed.chart import chart
 from benchmarks.speed.report import HEADER
 
 ROOT = Path(__file__).resolve().parents[2]
 RESULTS = ROOT / "build/bench.json"
 CHART = ROOT / "docs/images/speed.svg"
-MEASURES = bucket.MEASURES | opentofu.MEASURES | startup.MEASURES
+MEASURES = bucket.MEASURES | memory.MEASURES | opentofu.MEASURES | startup.MEASURES
 PARTS = ("heat", "hotplate", "scale", *MEASURES)
 
 

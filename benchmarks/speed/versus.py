@@ -97,7 +97,7 @@ class Lab:
         (home / "key").write_bytes(os.urandom(32))
         variables = {"OS_CLIENT_CONFIG_FILE": home / "clouds.yaml", "HOTPLATE_HOME": home}
         variables["HOTPLATE_KEY_FILE"] = home / "key"
-        with _database(store) as variables["HOTPLATE_DATABASE_URL"]:
+        with fresh_database(store) as variables["HOTPLATE_DATABASE_URL"]:
             as_text = {name: str(value) for name, value in variables.items()}
             with serving("--os-cloud", "service", **as_text) as (url, group):
                 yield Engine(url, {group}, self.session)
@@ -121,7 +121,7 @@ class Lab:
 
 
 @contextmanager
-def _database(store):
+def fresh_database(store):
     if store == "SQLite":
         yield ""
         return

@@ -62,10 +62,10 @@ class _Parsed(NamedTuple):
 
 
 class _Recent:
-    """The latest parses, bounded by their memory so that a server does not swell."""
+    """The latest parses, bounded by their memory and their number."""
 
-    def __init__(self, room: int) -> None:
-        self._room = room
+    def __init__(self, room: int, most: int = sys.maxsize) -> None:
+        self._room, self._most = room, most
         self._parsed: dict[tuple[str, str, Limits], _Parsed] = {}
         self._lock = threading.Lock()
 
@@ -77,18 +77,20 @@ class _Recent:
             if self._parsed.pop(key, None) is None:
                 self._room -= parsed.size
             self._parsed[key] = parsed
-            while self._room < 0:
+            while self._room < 0 or len(self._parsed) > self._most:
                 self._room += self._parsed.pop(next(iter(self._parsed))).size
         return parsed.result
 
 
 _recent = _Recent(1024 * MIB)
+# Else the room that a few large files need would slowly fill with small ones that nobody uses.
+_MOST_PARSES = 1024
 
 
 def remember_parses_up_to(size: int) -> None:
-    """Bound the bytes that are kept, in a process that runs for long."""
+    """Bound the bytes and the number of files that are kept, in a process that runs for long."""
     global _recent
-    _recent = _Recent(size)
+    _recent = _Recent(size, _MOST_PARSES)
 
 
 def _size(name: str, text: str, nodes: int) -> int:

@@ -19,6 +19,7 @@ from hotplate.sandbox.routing import USER_ID, Call, services
 from hotplate.sandbox.tables import SCHEMA, TABLES, Origin, Refusal
 
 _BUSY_SECONDS = 60
+_MOST_NOTES = 100  # a server never takes them, and must not collect them for ever
 
 
 class SandboxObject(NamedTuple):
@@ -92,7 +93,8 @@ class Sandbox:
                 # As on a wire, the two sides share no objects.
                 call.request = replace(request, json=json.loads(json.dumps(request.json)))
                 response = call.dispatch()
-                self._notes.update(dict.fromkeys(call.notes))
+                if len(self._notes) - self._notes_taken < _MOST_NOTES:
+                    self._notes.update(dict.fromkeys(call.notes))
                 return response
         except Refusal as refusal:
             return Response(refusal.status, {"error": {"message": refusal.message}})

@@ -28,7 +28,9 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_CACHE_SIZE = 4096
+# Each run of a client brings a new token, and each entry holds a whole catalog of services.
+_MOST_CALLERS = 4096
+_MOST_TRANSPORTS = 512
 _TRANSPORT_SECONDS = 3600
 # A service may go on using a token after it has answered, as Nova does while it builds a server.
 _LEAST_LIFE_SECONDS = 600
@@ -48,8 +50,8 @@ class Keystone:
         self.challenge = f'Keystone uri="{self.url}"'
         self.trusts = Trusts(account, database)
         self._cache_seconds = cache_seconds
-        self._callers = _Cache[Caller]()
-        self._transports = _Cache[OpenStackTransport]()
+        self._callers = _Cache[Caller](_MOST_CALLERS)
+        self._transports = _Cache[OpenStackTransport](_MOST_TRANSPORTS)
         # All callers share its connections, and so must not share cookies.
         account.session.session.cookies.set_policy(DefaultCookiePolicy(allowed_domains=[]))
 
@@ -229,7 +231,8 @@ class _Delegated(BaseIdentityPlugin):
 class _Cache(Generic[T]):
     """Keeps the newest entries until they expire."""
 
-    def __init__(self) -> None:
+    def __init__(self, most: int) -> None:
+        self._most = most
         self._entries: OrderedDict[bytes, tuple[T, float]] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -239,9 +242,14 @@ class _Cache(Generic[T]):
 
     def put(self, key: str, value: T, until: float) -> None:
         with self._lock:
-            self._entries[_digest(key)] = value, until
-            if len(self._entries) > _CACHE_SIZE:
+            self._entries.pop(_digest(key), None)  # so that it counts as the newest
+            while len(self._entries) >= self._most or self._oldest_has_expired():
                 self._entries.popitem(last=False)
+            self._entries[_digest(key)] = value, until
+
+    def _oldest_has_expired(self) -> bool:
+        oldest = next(iter(self._entries.values()), None)
+        return oldest is not None and oldest[1] <= time.time()
 
 
 def _digest(key: str) -> bytes:
