@@ -165,6 +165,11 @@ def pair(address):
     return f"allowed_address_pairs: [{{ip_address: '{address}'}}]"
 
 
+def share(kind, to):
+    rules = f"[{{access_type: {kind}, access_to: '{to}'}}]"
+    return of("Manila::Share", f"share_protocol: NFS, size: 1, access_rules: {rules}")
+
+
 @pytest.mark.parametrize(
     ("definition", "expected"),
     [
@@ -177,6 +182,10 @@ def pair(address):
         (of("Swift::Container", "X-Container-Write: 'a:b, *:*'"), "public-container"),
         (of("Swift::Container", "X-Container-Read: '.r:*.example.org,.r:-*'"), None),
         ("{type: AWS::S3::Bucket, properties: {AccessControl: PublicRead}}", "public-container"),
+        (share("ip", "0.0.0.0/0"), "public-share"),
+        (share("ip", "::/0"), "public-share"),
+        (share("ip", "10.0.0.0/8"), None),
+        (share("user", "0.0.0.0/0"), None),
         (of("Neutron::Net", "shared: true"), "shared-with-all"),
         (of("Neutron::ProviderNet", "network_type: vxlan"), "shared-with-all"),
         (of("Neutron::Net"), None),

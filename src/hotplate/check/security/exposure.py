@@ -119,11 +119,7 @@ def _listeners(model: CheckModel, interfaces: Interfaces) -> Iterator[Diagnostic
         given = listener.properties
         balancer = model.origin(given.get("loadbalancer"), "OS::Octavia::LoadBalancer")
         allowed, port = given.get("allowed_cidrs") or [None], given["protocol_port"]
-        if (
-            balancer is None
-            or not isinstance(allowed, list)
-            or not any(map(_is_everybody, allowed))
-        ):
+        if balancer is None or not isinstance(allowed, list) or not any(map(is_everybody, allowed)):
             continue
         services = _services("udp" if given["protocol"] == "UDP" else "tcp", port, port)
         for route in interfaces.floating_ips_of(balancer):
@@ -183,13 +179,14 @@ def _in_neutrons_words(rule: Properties) -> Properties:
 def _opening(
     owner: Resource, path: Path, groups: set[Hashable], rule: Properties
 ) -> Iterator[_Opening]:
-    if rule["direction"] == "ingress" and _is_everybody(rule.get("remote_ip_prefix")):
+    if rule["direction"] == "ingress" and is_everybody(rule.get("remote_ip_prefix")):
         ports = rule.get("port_range_min"), rule.get("port_range_max")
         if services := _services(rule.get("protocol"), *ports):
             yield _Opening(owner, path, groups, services, rule["ethertype"] != "IPv6")
 
 
-def _is_everybody(prefix: Value) -> bool:
+def is_everybody(prefix: Value) -> bool:
+    """Whether a range of addresses is so wide that it keeps nobody out. No range is the widest."""
     network = network_of(prefix)
     return not prefix or (network is not None and network.prefixlen <= _WIDEST_PREFIX)
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from hotplate.catalog.relations import maps_in
 from hotplate.check.model import CheckModel, Resource
+from hotplate.check.security.exposure import is_everybody
 from hotplate.language.diagnostics import Diagnostic
 
 # An element of a Swift ACL that admits any referrer, or any user of any project.
@@ -40,6 +42,8 @@ def check(model: CheckModel) -> Iterator[Diagnostic]:
     for bucket in model.of_type("AWS::S3::Bucket"):
         if bucket.properties.get("AccessControl") in ("PublicRead", "PublicReadWrite"):
             yield _public(bucket, "AccessControl", "read")
+    for share in model.of_type("OS::Manila::Share"):
+        yield from _open_rules(share)
     for each in model.of_type(*_SHARING):
         name, sharing = _SHARING[each.type]
         if each.properties.get(name) in sharing:
@@ -50,6 +54,15 @@ def _public(container: Resource, name: str, access: str) -> Diagnostic:
     message = f"everybody can {access} the container {container.label}"
     advice = "Name the projects that may, or hand out temporary URLs."
     return container.error("public-container", message, (name,), advice)
+
+
+def _open_rules(share: Resource) -> Iterator[Diagnostic]:
+    for index, rule in maps_in(share.properties.get("access_rules")):
+        addresses = rule.get("access_to") if rule.get("access_type") == "ip" else None
+        if addresses and is_everybody(addresses):
+            message = f"every address can mount the share {share.label}"
+            path = ("access_rules", index, "access_to")
+            yield share.error("public-share", message, path, "Let in only those that need it.")
 
 
 def _shared(resource: Resource, name: str) -> Diagnostic:
