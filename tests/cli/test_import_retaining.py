@@ -3,6 +3,7 @@
 All but one of these run only under `make test-heat`, since Heat is slow.
 """
 
+import json
 import os
 import time
 import uuid
@@ -196,7 +197,8 @@ def test_giving_up_puts_heats_templates_back(in_heat):
     stack.proxy.cut = lambda method, path: None
     assert "  deployment" in stack.take("--give-up", status=2).stderr
     assert stack.deployments() == stack.deployed
-    stack.take("--give-up", "--yes")
+    said = json.loads(stack.take("--give-up", "--yes", "--format", "json").stdout)
+    assert (said["name"], said["heat_stack"]) == (stack.name, stack.name)
     assert (stack.templates(), heat.ids(stack.path)) == (templates, stack.ids)
     assert heat.call("GET", f"{stack.path}/environment") == environment
     assert (hotplate_json("list"), stack.cloud_objects()) == ([], stack.objects)

@@ -22,7 +22,7 @@ from hotplate.cli.options import (
     stack_argument,
     yes_option,
 )
-from hotplate.cli.terminal import counted, is_terminal, note, paint, plain
+from hotplate.cli.terminal import counted, is_terminal, note, paint, plain, say_json
 from hotplate.cloud.transport import Transport
 from hotplate.errors import UsageError
 from hotplate.importing.hidden import PARAMETERS, Hidden
@@ -65,9 +65,13 @@ def import_stack(
     announce(name, transport)
     user = _AtTheTerminal(name, from_heat, _given(inputs, workspace.limits), yes=yes)
     if give_up:
-        for group in importing.give_up_import(workspace.engine, transport, name, from_heat, user):
+        groups = importing.give_up_import(workspace.engine, transport, name, from_heat, user)
+        for group in groups:
             note(plain(f"{group} has no desired capacity now, since that would have resized it."))
         note(f"Heat keeps {plain(from_heat)}, and nothing of it is stored here.")
+        if format == "json":
+            unsized = list(map(str, groups))
+            say_json({"name": name, "heat_stack": from_heat, "without_desired_capacity": unsized})
         return
     stack = importing.import_stack(workspace.engine, transport, name, from_heat, user)
     conclude(workspace, Outcome(stack), format, started)
