@@ -93,17 +93,30 @@ def runs_playbooks(start):
     return "hosts (1)" in said or said
 
 
+def reaches_for_postgresql(start):
+    """With the driver, it gets as far as a socket that is not there."""
+    url = f"postgresql:///state?host={os.environ['HOTPLATE_HOME']}"
+    said = start("list", HOTPLATE_DATABASE_URL=url).communicate()[1]
+    return "cannot use the database" in said or said
+
+
 @pytest.mark.parametrize(
-    ("extra", "works"), [("server", serves), ("editor", edits), ("ansible", runs_playbooks)]
+    ("extra", "works"),
+    [
+        ("server", serves),
+        ("editor", edits),
+        ("ansible", runs_playbooks),
+        ("postgresql", reaches_for_postgresql),
+    ],
 )
 def test_a_missing_extra_gives_the_command_that_installs_it(wheel, tmp_path, extra, works):
     """`works` gives True, or else what hotplate said."""
 
-    def start(*args):
+    def start(*args, **variables):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         env = {"HOTPLATE_HOME": os.environ["HOTPLATE_HOME"], "PATH": "/nowhere", "LANG": "C.UTF-8"}
         return subprocess.Popen(
-            [tmp_path / "venv/bin/hotplate", *args], env=env, text=True, **pipes
+            [tmp_path / "venv/bin/hotplate", *args], env=env | variables, text=True, **pipes
         )
 
     install(wheel, tmp_path)

@@ -1,5 +1,6 @@
 """Connections, and the clock that leases go by."""
 
+import sys
 import time
 from contextlib import closing
 
@@ -9,6 +10,7 @@ import sqlalchemy as sa
 
 from hotplate.store.database import Database
 from tests.support.api_templates import VALUE
+from tests.support.command import hotplate
 from tests.support.pooler import pgbouncer
 from tests.support.serving import Api, serving
 
@@ -55,3 +57,10 @@ def test_a_server_and_its_worker_run_through_pgbouncer(tmp_path, pooled_url):
     with serving(tmp_path, database_url=pooled_url) as service:
         api = Api(service.config.url)
         api.wait(api.create(VALUE, reach=None), "CREATE_COMPLETE")
+
+
+def test_without_the_driver_the_command_says_how_to_install_it(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "psycopg", None)
+    state = {"HOTPLATE_DATABASE_URL": f"postgresql:///state?host={tmp_path}"}
+    said = hotplate("list", env=state, status=2).stderr
+    assert "pip install" in said and "[postgresql]" in said

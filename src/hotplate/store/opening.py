@@ -73,7 +73,7 @@ def open_store(home: Path, database_url: str | None = None, key_file: Path | Non
     if database_url and kind == "bucket":
         database = _open_bucket(database_url, home, key_file)
     elif database_url and kind == "postgresql":
-        database = Database.postgresql(database_url)
+        database = _open_postgresql(database_url)
     else:
         path = sqlite_file(home, database_url)
         database, home = _open_sqlite(path, key_file), path.parent
@@ -83,6 +83,12 @@ def open_store(home: Path, database_url: str | None = None, key_file: Path | Non
     except BaseException:
         database.close()
         raise
+
+
+def _open_postgresql(url: str) -> Database:
+    if find_spec("psycopg") is None:
+        raise missing_extra("postgresql", "state in PostgreSQL")
+    return Database.postgresql(url)
 
 
 def _open_bucket(url: str, home: Path, key_file: Path | None) -> Database:
