@@ -1,11 +1,13 @@
 """`purge --trim`, on every kind of store."""
 
 import os
+import random
 import time
 from contextlib import closing
 from pathlib import Path
 from unittest import mock
 
+import psycopg
 import pytest
 
 from hotplate.app import deploy
@@ -103,6 +105,29 @@ def test_old_history_goes_only_when_asked_and_the_stack_carries_on(each_store, d
     hotplate("snapshot", "restore", "demo", "second", "--yes")
     assert version() == "2"
     hotplate("check-store")
+
+
+def stored_bytes(request):
+    url = os.environ.get("HOTPLATE_DATABASE_URL", "")
+    if url.startswith("s3:"):
+        bucket = request.getfixturevalue("bucket")
+        return sum(len(bucket.get(name)) for name in bucket.names())
+    if url:
+        with psycopg.connect(url) as connection:
+            return connection.execute("SELECT pg_total_relation_size('files')").fetchone()[0]
+    return sum(each.stat().st_size for each in Path(os.environ["HOTPLATE_HOME"]).glob("state.db*"))
+
+
+def test_the_space_is_given_back(each_store, deploying, tmp_path, request):
+    large = TEMPLATE.format(version=1) + f"    # {random.Random(0).randbytes(300_000).hex()}\n"
+    up(write(tmp_path, "main.yaml", large))
+    deploying(2, 3)
+    hotplate("purge")
+    before = stored_bytes(request)
+    assert trim()["files"] == 1
+    assert stored_bytes(request) < before - 250_000
+    deploying(4)
+    assert version() == "4"
 
 
 def test_a_number_is_not_given_out_twice(deploying, tmp_path):

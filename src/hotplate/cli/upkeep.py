@@ -45,6 +45,8 @@ def purge(workspace: Workspace, days: int, trim: bool, format: str) -> None:
     trimmed = trim_stacks(workspace.store, days_ago(days)) if trim else None
     stacks = purge_stacks(database, days)
     files = purge_files(database)
+    if trim:
+        database.shrink()
     database.compact()
     if format == "json":
         say_json({"stacks": stacks, "files": files, **(trimmed._asdict() if trimmed else {})})

@@ -177,6 +177,13 @@ class Database:
     def compact(self) -> None:
         """Drop the history that a kind of database keeps of its changes. SQL ones keep none."""
 
+    def shrink(self) -> None:
+        """Give back the space of erased rows. PostgreSQL keeps most of it, to use it again."""
+        with self._turn, self.reading() as connection:
+            connection.exec_driver_sql("VACUUM")
+            if self.is_sqlite:  # the smaller database is in the write-ahead log until then
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def close(self) -> None:
         self.engine.dispose()
 

@@ -208,6 +208,11 @@ class BucketDatabase(Database):
             position, state = self._copy.position, self._copy.dump()
         self._checkpoints.submit(self._log.save_checkpoint, position, state).result()
 
+    def shrink(self) -> None:
+        """Others get the smaller working copy with the next checkpoint, which `compact` saves."""
+        with self._turn:
+            self._copy.shrink()
+
     def close(self) -> None:
         with self._turn:
             if self._is_closed:

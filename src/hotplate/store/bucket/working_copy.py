@@ -92,6 +92,14 @@ class WorkingCopy:
             cursor = self.connection.executemany(statement.sql, statement.parameters)
         return Effect(cursor.fetchall(), cursor.rowcount)
 
+    def shrink(self) -> None:
+        """Drop the pages that erased rows have left empty."""
+        self.connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 1)  # for VACUUM's own draft
+        try:
+            self.connection.execute("VACUUM")
+        finally:
+            self.connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+
     def dump(self) -> bytes:
         return self.connection.serialize()
 
