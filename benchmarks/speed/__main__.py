@@ -8,7 +8,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks.speed import bucket, memory, opentofu, scale, startup, versus
+from benchmarks.speed import bucket, memory, opentofu, scale, shared_values, startup, versus
 from benchmarks.speed.chart import chart
 from benchmarks.speed.report import HEADER
 
@@ -16,6 +16,7 @@ ROOT = Path(__file__).resolve().parents[2]
 RESULTS = ROOT / "build/bench.json"
 CHART = ROOT / "docs/images/speed.svg"
 MEASURES = bucket.MEASURES | memory.MEASURES | opentofu.MEASURES | startup.MEASURES
+MEASURES |= shared_values.MEASURES
 PARTS = ("heat", "hotplate", "scale", *MEASURES)
 
 

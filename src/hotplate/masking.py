@@ -14,6 +14,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Final
 from urllib.parse import quote, quote_plus
 
+from hotplate.large_values import once_if_large
+
 MASK: Final = "******"
 
 _SHORT = 4  # a secret shorter than this is masked only where it stands as a whole word
@@ -29,6 +31,7 @@ class Masker:
         self._known: set[str] = set()
         self._whole: set[str] = set()  # spellings that are too short to have pieces
         self._blocks: dict[str, list[tuple[str, int]]] = {}  # with a spelling, and a place in it
+        self._unindexed: list[str] = []  # those that are not yet among the blocks
         self.learn(secrets)
 
     def learn(self, secrets: Iterable[Any]) -> None:
@@ -43,6 +46,12 @@ class Masker:
         if len(spelling) < _PIECE:
             self._whole.add(spelling)
         else:
+            self._unindexed.append(spelling)
+
+    def _index(self) -> None:
+        """Put off until a text is searched, since a large secret has a great many blocks."""
+        while self._unindexed:
+            spelling = self._unindexed.pop()
             for start in range(0, len(spelling) - _BLOCK + 1, _BLOCK):
                 block = spelling[start : start + _BLOCK]
                 self._blocks.setdefault(block, []).append((spelling, start))
@@ -67,6 +76,9 @@ class Masker:
                 yield from (found.span() for found in re.finditer(pattern, text))
 
     def _find_pieces(self, text: str) -> Iterator[tuple[int, int]]:
+        if len(text) < _PIECE:
+            return
+        self._index()
         at = 0
         while self._blocks and at <= len(text) - _BLOCK:
             reach = at + 1
@@ -76,6 +88,12 @@ class Masker:
                     yield low, high
                     reach = max(reach, high - _BLOCK + 1)
             at = reach
+
+
+@once_if_large
+def masker_of(*secrets: str) -> Masker:
+    """A masker that others may share, so it must learn nothing more."""
+    return Masker(secrets)
 
 
 def _common_run(text: str, at: int, other: str, start: int) -> tuple[int, int]:

@@ -6,7 +6,6 @@ with `Engine.apply`, and the API records it for a worker with `Engine.submit`.
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Collection, Iterable, Mapping
 
 from hotplate.check.policies import NO_RULESET, Ruleset
@@ -16,6 +15,7 @@ from hotplate.engine.operations.adopt import Entry
 from hotplate.engine.preparing.prepared import PreparedOperation, Request
 from hotplate.engine.preparing.preparer import check_owned
 from hotplate.engine.runtime.policies import ruleset_of
+from hotplate.event_loop import result_of
 from hotplate.language.bundle import Bundle
 from hotplate.limits import Limits
 from hotplate.project.settings import settings_for
@@ -30,7 +30,7 @@ def prepare_up(
     engine: Engine, stack: Stack, transport: Transport, request: Request
 ) -> PreparedOperation:
     """Check and plan an update or, for a stack that is not stored yet, its create."""
-    return asyncio.run(engine.preparer(stack, transport).change(request))
+    return result_of(engine.preparer(stack, transport).change(request))
 
 
 def with_rules(
@@ -69,7 +69,7 @@ def prepare_down(
     together: Collection[str] = (),
 ) -> PreparedOperation:
     """A delete. `together` has the names of the stacks that will have been deleted before it."""
-    return asyncio.run(engine.preparer(stack, transport).deletion(options, together))
+    return result_of(engine.preparer(stack, transport).deletion(options, together))
 
 
 def prepare_rollback(
@@ -80,7 +80,7 @@ def prepare_rollback(
     options: PlanOptions = _PLAIN,
 ) -> PreparedOperation:
     """A return to a revision: by default the last good one, or for a sound stack the one before."""
-    return asyncio.run(engine.preparer(stack, transport).rollback(revision, options))
+    return result_of(engine.preparer(stack, transport).rollback(revision, options))
 
 
 def prepare_restore(
@@ -91,7 +91,7 @@ def prepare_restore(
     options: PlanOptions = _PLAIN,
 ) -> PreparedOperation:
     """An update to the snapshot's revision, in which servers and volumes get their contents."""
-    return asyncio.run(engine.preparer(stack, transport).restore(snapshot, options))
+    return result_of(engine.preparer(stack, transport).restore(snapshot, options))
 
 
 def prepare_adoption(
@@ -103,7 +103,7 @@ def prepare_adoption(
     options: PlanOptions = _PLAIN,
 ) -> PreparedOperation:
     """A new stack whose resources exist. A nested stack with no id gets a new one."""
-    return asyncio.run(engine.preparer(stack, transport).adoption(bundle, entries, options))
+    return result_of(engine.preparer(stack, transport).adoption(bundle, entries, options))
 
 
 def refuse_if_busy(engine: Engine, stack: Stack) -> None:

@@ -14,6 +14,7 @@ from hotplate.catalog.schema import Property, PropertyPath, ResourceType, Schema
 from hotplate.language.spelling import nearest
 from hotplate.language.types import ERROR
 from hotplate.language.values import Properties, Unknown, Value, show
+from hotplate.large_values import is_large, once_if_large
 
 _REPORTED = Unknown(ERROR)
 _MOST_NAMES_IN_HELP = 12
@@ -52,6 +53,14 @@ def default_of(prop: Property) -> Value:
     return _Walk("", "").value(prop._replace(constraints=()), prop.default, ())
 
 
+@once_if_large
+def _if_sound(prop: Property, given: Value) -> Value:
+    """The checked form of a value, or None if there is something to say of it and of its place."""
+    walk = _Walk("", "")
+    value = walk.checked(prop, given, ("",))
+    return None if walk.problems or walk.renames else value
+
+
 _ITEM_BYTES = 100  # in a list that is copied, with a share for the problems found in it
 
 
@@ -88,6 +97,11 @@ class _Walk:
     def value(self, prop: Property, given: Value, at: PropertyPath) -> Value:
         if prop.kind == "any":
             return given
+        if is_large(given) and (sound := _if_sound(prop, given)) is not None:
+            return sound
+        return self.checked(prop, given, at)
+
+    def checked(self, prop: Property, given: Value, at: PropertyPath) -> Value:
         value = convert(prop, given)
         if value is None:
             self.problems.append(wrong_type(prop, given, at))

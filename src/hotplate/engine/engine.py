@@ -27,6 +27,7 @@ from hotplate.engine.runtime.journal import Listener
 from hotplate.engine.signaling.endpoint import SignalEndpoint
 from hotplate.errors import ConflictError
 from hotplate.language.program import Program
+from hotplate.large_values import remembering
 from hotplate.limits import Limits
 from hotplate.masking import Masker, leaves
 from hotplate.state.options import Author, PlanOptions
@@ -180,8 +181,9 @@ class Engine:
         try:
             if self._stopping is not None:
                 context.cancellation.request_stop(self._stopping)
-            asyncio.run(run.perform())
-            return run.conclude(release)
+            with remembering():
+                asyncio.run(run.perform())
+                return run.conclude(release)
         finally:
             if self._runs.get(context.stack.id) is run:
                 del self._runs[context.stack.id]

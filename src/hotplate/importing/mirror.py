@@ -54,7 +54,7 @@ from hotplate.tree.definition import Resolved
 from hotplate.tree.expand import open_group, open_nested
 from hotplate.tree.resolve import resolve
 from hotplate.tree.scope import NESTED_STACK, Node, Scope
-from hotplate.tree.trace import SECRET, Mark
+from hotplate.tree.trace import SECRET, Mark, addresses_in
 
 _PLACEHOLDER = "OS::Heat::None"
 
@@ -195,7 +195,7 @@ class _Copy:
             is_unknown = want.opaque or has_unknown(ours)
             is_unknown |= is_secret and any(MASK in text for text in texts_in(ours))
             # Heat keeps some attributes as it first saw them, and reads others again.
-            may_vary = is_secret or any(isinstance(each, Address) for each in trace)
+            may_vary = is_secret or bool(addresses_in(trace))
             if recorded is None:
                 if is_unknown or is_stale or Mark.LIVE in trace:
                     doubts.add(name)

@@ -35,6 +35,7 @@ from hotplate.language.values import (
     to_number,
 )
 from hotplate.language.versions import Version, version_help
+from hotplate.large_values import once_if_large
 from hotplate.limits import Limits
 
 LIST_PARAMETER = "comma_delimited_list"
@@ -90,6 +91,7 @@ class Parameter(NamedTuple):
     def has_default(self) -> bool:
         return self.default is not None
 
+    @once_if_large
     def parse(self, raw: Value) -> Value:
         """Convert a value and check its constraints. Raises TemplateError."""
         if self.malformed:
@@ -121,6 +123,10 @@ class Parameter(NamedTuple):
             return Unknown(ERROR)
         if self.type == "string" and isinstance(value, str) and not self.constraints:
             return value  # the common case, met for each member of a large group
+        return self._received(value)
+
+    @once_if_large
+    def _received(self, value: Value) -> Value:
         if value is None:
             return self.parse(_EMPTY[self.type])
         self._admit(value, _INTAKES[self.type].passed)

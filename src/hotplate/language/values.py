@@ -8,6 +8,7 @@ from typing import Any, Final, TypeAlias
 
 from hotplate.address import Address
 from hotplate.language.types import ANY, Type, describe, kind_of, type_of
+from hotplate.large_values import once_if_large
 from hotplate.limits import Limits
 
 # None, bool, int, float, str, list, dict or Unknown, at any depth. Values are shared freely
@@ -35,10 +36,18 @@ class Unknown:
 def has_unknown(value: Value) -> bool:
     if not isinstance(value, (list, dict)):
         return isinstance(value, Unknown)
+    return _long_holds_unknown(value) if len(value) >= _LONG else _holds_unknown(value)
+
+
+def _holds_unknown(value: Value) -> bool:
     for item in value.values() if isinstance(value, dict) else value:
         if not isinstance(item, str) and has_unknown(item):
             return True
     return False
+
+
+_LONG = 32  # to walk fewer items costs less than to look the answer up
+_long_holds_unknown = once_if_large(_holds_unknown)
 
 
 def texts_in(value: Value) -> Iterator[str]:

@@ -14,6 +14,7 @@ from msgspec import field
 
 from hotplate.address import Address
 from hotplate.language.values import Unknown, Value, has_unknown
+from hotplate.large_values import is_large, once_if_large, remembering
 from hotplate.plan.changes import Plan
 from hotplate.plan.diff import Step
 from hotplate.state.forms import Form
@@ -61,6 +62,7 @@ class Bounds(Form):
         return "" if _fits(bound.rest, _rest(want)) else "would get other metadata, or another id"
 
 
+@remembering()
 def bounds_of(plan: Plan, after: int) -> Bounds:
     steps = {str(address): _bound(step, want) for address, (step, want) in plan.steps.items()}
     return Bounds(after, steps, list(map(str, plan.unforeseen)), list(map(str, plan.rolling)))
@@ -81,6 +83,7 @@ def _is_within(address: Address, tops: Sequence[str]) -> bool:
     return any(Address.parse(top).contains(address) for top in tops)
 
 
+@once_if_large
 def _outline(value: Value) -> Any:
     if isinstance(value, Unknown):
         return None
@@ -91,6 +94,7 @@ def _outline(value: Value) -> Any:
     return [_outline(item) for item in value]
 
 
+@once_if_large
 def _fits(outline: Any, value: Value) -> bool:
     """Whether the value agrees with all that the plan knew of it."""
     if outline is None or isinstance(value, Unknown):
@@ -112,12 +116,16 @@ def _fits(outline: Any, value: Value) -> bool:
     return all(map(_fits, outline, value))
 
 
+@once_if_large
 def digest(value: Value) -> str:
     """A digest that does not depend on the order of any map's keys."""
-    return hashlib.sha256(pack(_sorted(value))).hexdigest()[:24]
-
-
-def _sorted(value: Value) -> Value:
     if isinstance(value, dict):
-        return {key: _sorted(value[key]) for key in sorted(value, key=repr)}
-    return list(map(_sorted, value)) if isinstance(value, list | tuple) else value
+        value = {key: _abridged(value[key]) for key in sorted(value, key=repr)}
+    elif isinstance(value, list | tuple):
+        value = list(map(_abridged, value))
+    return hashlib.sha256(pack(value)).hexdigest()[:24]
+
+
+def _abridged(item: Value) -> Value:
+    """A digest in the place of each list, map and large text, so that a shared one is read once."""
+    return [digest(item)] if isinstance(item, dict | list | tuple) or is_large(item) else item

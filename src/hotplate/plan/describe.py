@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Set
 
 from hotplate.address import Address
 from hotplate.catalog.secrets import SECRET_PROPERTIES
 from hotplate.language.values import Properties, Value, has_unknown
-from hotplate.masking import MASK, Masker, hidden_parts, leaves, mask_within
+from hotplate.large_values import once_if_large
+from hotplate.masking import MASK, Masker, hidden_parts, leaves, mask_within, masker_of
 from hotplate.plan.changes import Change, Difference
 from hotplate.plan.diff import Step, before
 from hotplate.plan.policies import DELETE_POLICY, RETAIN_POLICY, SNAPSHOT_POLICY
@@ -15,6 +16,7 @@ from hotplate.plan.stack_state import driver_of, loss_of
 from hotplate.state.resources import Contents, ResourceState
 from hotplate.tree.masked import masked_properties
 from hotplate.tree.scope import Node
+from hotplate.tree.trace import addresses_among
 
 _LONG = 4
 
@@ -23,7 +25,7 @@ def change_of(
     node: Node,
     step: Step,
     parameters: Container[str],
-    resources: Container[Address],
+    resources: Set[Address],
     policy: str,
     earlier: Masker,
 ) -> Change:
@@ -56,7 +58,7 @@ def change_of(
     # A row of the first release marks only the secrets that came from a secret source.
     for name in (each for each in step.changed if each in old and each not in row.contents.secret):
         is_secret = name in SECRET_PROPERTIES.get(row.canonical_type, ())
-        old = {**old, name: MASK if is_secret else mask_within(old[name], earlier.mask)}
+        old = {**old, name: MASK if is_secret else _masked(old[name], earlier)}
     differences = []
     for name in step.changed:
         trace = want.trace_at((name,))
@@ -66,7 +68,7 @@ def change_of(
                 *_both_masked(name, row.contents, old.get(name), want.properties.get(name), masked),
                 name in step.forcing,
                 sorted(each for each in trace if isinstance(each, str) and each in parameters),
-                sorted(each for each in trace if isinstance(each, Address) and each in resources),
+                addresses_among(trace, resources),
             )
         )
     change = Change(
@@ -161,10 +163,22 @@ def _both_masked(
         return old_shown, MASK
     if new_shown == MASK and name not in have.secret and old is not None:
         return MASK, new_shown
+    return _masked_alike(old, old_shown, new, new_shown)
+
+
+@once_if_large
+def _masked_alike(
+    old: Value, old_shown: Value, new: Value, new_shown: Value
+) -> tuple[Value, Value]:
     was, now = ({*leaves([*hidden_parts(*pair)])} for pair in ((old, old_shown), (new, new_shown)))
     # A short one would be found by chance, which would give it away.
     gained, lost = (
         [each for each in side if len(each) >= _LONG] for side in (now - was, was - now)
     )
     # A value may have only now become a secret, or have ceased to be one.
-    return mask_within(old_shown, Masker(gained).mask), mask_within(new_shown, Masker(lost).mask)
+    return _masked(old_shown, masker_of(*gained)), _masked(new_shown, masker_of(*lost))
+
+
+@once_if_large
+def _masked(value: Value, masker: Masker) -> Value:
+    return mask_within(value, masker.mask)

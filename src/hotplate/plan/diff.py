@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from hotplate.address import Address
 from hotplate.drivers.base import Driver, Effect
 from hotplate.language.values import Properties, Unknown, Value
+from hotplate.large_values import once_if_large
 from hotplate.plan.ignoring import keeping_ignored
 from hotplate.state.declarations import IgnoredChanges
 from hotplate.state.options import PlanOptions
@@ -245,6 +246,14 @@ def differs(old: Value, new: Value, renewed: Container[Address | None]) -> bool 
         return True if new.is_new or new.origin in renewed else None
     if isinstance(old, Unknown):  # only a stack that is read from Heat has such a value
         return None
+    if isinstance(new, (dict, list)) and isinstance(old, (dict, list)):
+        return _contents_differ(old, new, renewed)
+    both_nan = old != old and new != new
+    return not both_nan and (old != new or isinstance(old, bool) != isinstance(new, bool))
+
+
+@once_if_large
+def _contents_differ(old: Value, new: Value, renewed: Container[Address | None]) -> bool | None:
     if isinstance(new, dict) and isinstance(old, dict):
         if old.keys() != new.keys():
             # A key whose value turns out to be null or omitted may not be there in the end.
@@ -252,13 +261,10 @@ def differs(old: Value, new: Value, renewed: Container[Address | None]) -> bool 
             unsure = old.keys() <= new.keys() and all(isinstance(each, Unknown) for each in added)
             return None if unsure else True
         pairs = [(old[key], value) for key, value in new.items()]
-    elif isinstance(new, list) and isinstance(old, list):
-        if len(old) != len(new):
-            return True
+    elif isinstance(new, list) and isinstance(old, list) and len(old) == len(new):
         pairs = list(zip(old, new, strict=True))
     else:
-        both_nan = old != old and new != new
-        return not both_nan and (old != new or isinstance(old, bool) != isinstance(new, bool))
+        return True
     verdicts = {differs(left, right, renewed) for left, right in pairs}
     return True if True in verdicts else None if None in verdicts else False
 

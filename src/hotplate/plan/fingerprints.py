@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from hotplate.address import Address
 from hotplate.language.program import Program
-from hotplate.language.values import Value
+from hotplate.language.values import Value, has_unknown
+from hotplate.large_values import is_large
 from hotplate.plan.state_values import StateValues
 from hotplate.state.declarations import IgnoredChanges
 from hotplate.state.options import PlanOptions
 from hotplate.state.resources import ResourceState
+from hotplate.state.shared_values import cut, merged, with_digests
 from hotplate.tree.scope import Node
-from hotplate.tree.trace import Mark
+from hotplate.tree.trace import Addresses, Mark, address_sets, single_addresses
 
 MEMBERS_FINGERPRINT = "members_fingerprint"  # in the private data of a group that has completed
 
@@ -23,6 +27,7 @@ class Fingerprints:
     ) -> None:
         state, bundle = facts.state, program.bundle
         self._facts = facts
+        self._sets: dict[Addresses, str | None] = {}
         files: list[Value] = [dict(bundle.files), list(bundle.environments)]
         if bundle.signals != "direct":
             files.append(bundle.signals)
@@ -52,17 +57,35 @@ class Fingerprints:
         return self._digest(node, group.definition(given.properties)) if group.uniform else None
 
     def _digest(self, node: Node, properties: Value) -> str | None:
-        given, sources = node.resolved, self._facts.sources
+        given = node.resolved
         assert given is not None
         if given.opaque:
             return None
-        made_from = [each for each in given.trace if isinstance(each, Address)]
-        if not all(each in sources for each in made_from):
+        rows = self._serials(single_addresses(given.trace))
+        sets = [self._digest_of_set(each) for each in address_sets(given.trace)]
+        if rows is None or None in sets:
             return None
         secret = [list(path) for path, trace in given.traces.items() if Mark.SECRET in trace]
-        rows = sorted(sources[each].serial for each in made_from)
         inputs = [properties, given.metadata, given.update_policy, given.deletion_policy]
-        return self._facts.state.digest([self._files, node.target.name, *inputs, secret, rows])
+        whole = [self._files, node.target.name, *inputs, secret, rows, *sorted(filter(None, sets))]
+        if not is_large(whole):
+            return self._facts.state.digest(whole)
+        if has_unknown(inputs):
+            return None
+        return self._facts.state.digest(with_digests(merged({"inputs": cut(whole)})))
+
+    def _serials(self, addresses: Collection[Address]) -> list[int] | None:
+        """The rows behind the addresses, unless one is yet to be made."""
+        sources = self._facts.sources
+        if all(each in sources for each in addresses):
+            return sorted(sources[each].serial for each in addresses)
+        return None
+
+    def _digest_of_set(self, addresses: Addresses) -> str | None:
+        if addresses not in self._sets:
+            serials = self._serials(addresses)
+            self._sets[addresses] = None if serials is None else self._facts.state.digest(serials)
+        return self._sets[addresses]
 
     def passes_over(self, row: ResourceState, fingerprint: str | None) -> bool:
         unchanged = fingerprint is not None and fingerprint == row.fingerprint

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Set
 
 from hotplate.address import Address
 from hotplate.language.values import Unknown, Value
 from hotplate.plan.changes import PlannedOutput
 from hotplate.tree.reader import output
 from hotplate.tree.scope import Scope, TemplateScope
-from hotplate.tree.trace import Mark
+from hotplate.tree.trace import Mark, addresses_among
 
 
 def planned_outputs(
     root: TemplateScope,
     names: Iterable[str],
     parameters: Container[str],
-    resources: Container[Address],
+    resources: Set[Address],
     renewed: Container[Address | None],
 ) -> dict[str, PlannedOutput]:
     """Those of the outputs that the template has. `parameters` and `resources` change."""
@@ -30,7 +30,7 @@ def planned_outputs(
             Mark.SECRET in trace,
             faults[0].text if faults else "",
             sorted(each for each in trace if isinstance(each, str) and each in parameters),
-            sorted(each for each in trace if isinstance(each, Address) and each in resources),
+            addresses_among(trace, resources),
         )
     return found
 

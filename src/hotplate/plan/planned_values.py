@@ -14,11 +14,12 @@ from hotplate.masking import hidden_parts
 from hotplate.plan.diff import Step
 from hotplate.plan.stack_state import StackState, driver_of
 from hotplate.plan.state_values import AttributeCache, Stale, StateValues, repeats
+from hotplate.state.requirements import Requirements
 from hotplate.state.resources import ResourceState
 from hotplate.tree.definition import Resolved
 from hotplate.tree.masked import masked_properties
 from hotplate.tree.scope import Node, Scope
-from hotplate.tree.trace import SECRET, Mark, Source
+from hotplate.tree.trace import SECRET, Mark, Source, addresses_in
 
 
 class _Coming:
@@ -80,13 +81,15 @@ class PlannedValues(StateValues):
         """From now on, give attributes as the outputs will read them after the last step."""
         self._stale, rows = stale, self.state.rows
         going = [rows[serial] for serial in destroyed]
+        sources: set[Source] = set()
         for coming in (each for each in self._coming.values() if each.driver.outside_effect):
-            self._disturbed.update(each for each in coming.want.trace if isinstance(each, Address))
+            sources |= coming.want.trace
             going += [coming.step.row] if coming.step.row else []
-        for row in (each for each in going if driver_of(each).outside_effect):
-            self._disturbed.update(
-                rows[serial].address for serial in row.requires if serial in rows
-            )
+        self._disturbed |= addresses_in(frozenset(sources))
+        required = Requirements.union(
+            row.requires for row in going if driver_of(row).outside_effect
+        )
+        self._disturbed.update(rows[serial].address for serial in required if serial in rows)
 
     def _is_unsettled(self, row: ResourceState, name: str) -> bool:
         """Whether other objects' changes may show in the attribute, as subnets do in a network."""

@@ -17,6 +17,7 @@ from hotplate.language.program import Program
 from hotplate.language.registry import Registry
 from hotplate.language.types import STRING
 from hotplate.language.values import Properties, Unknown, Value, has_unknown
+from hotplate.large_values import remembering
 from hotplate.masking import Masker, leaves
 from hotplate.plan.changes import Change, Difference, Named, Obstacle, Plan, PlannedOutput
 from hotplate.plan.claims import Claim, Claims, lost_router_ports, objections_in_use, yielding
@@ -50,7 +51,7 @@ from hotplate.tree.overrides import Override, override_in
 from hotplate.tree.resolve import resolve
 from hotplate.tree.scope import Identity, Node, Scope, TemplateScope, Tree
 from hotplate.tree.secrecy import secrecy_of
-from hotplate.tree.trace import Mark
+from hotplate.tree.trace import Mark, addresses_in
 
 _LONG_SECRET = 8
 _NOT_MADE_YET = Identity(Unknown(STRING), Unknown(STRING))
@@ -72,6 +73,7 @@ class Goal(NamedTuple):
     coming: frozenset[str] = frozenset()  # the names of objects that other stacks make first
 
 
+@remembering()
 def make_plan(
     goal: Goal, state: StackState, cache: AttributeCache, healthy: Mapping[int, bool]
 ) -> Plan:
@@ -190,6 +192,7 @@ class _Planner:
     def plan(self) -> Plan:
         stack = self._goal.stack
         tree = Tree(self._goal.program, self._facts, stack.project_id)
+        tree.condenses_traces = True
         root = open_root(tree, Identity(stack.id, stack.name), self._goal.parameters)
         self._scope(root, ROOT_SERIAL, certain=True)
         if _retained(self._policies):
@@ -481,16 +484,17 @@ class _Planner:
         """Guests poll for their deployments, with the configs of those, and for their metadata."""
         want = node.resolved
         assert want is not None
+        if self._served_secret is not None:
+            return
         if driver.is_served:
-            rows = (
-                self._facts.sources.get(each) for each in want.trace if isinstance(each, Address)
-            )
+            sources = addresses_in(want.trace)
+            rows = map(self._facts.sources.get, sources)
             stored = (row for row in rows if row and not driver_of(row).outside_effect)
-            is_secret = Mark.SECRET in want.trace or not self._secret_configs.isdisjoint(want.trace)
+            is_secret = Mark.SECRET in want.trace or not self._secret_configs.isdisjoint(sources)
             is_secret = is_secret or any(row.contents.secret for row in stored)
         else:
             is_secret = Mark.SECRET in want.other_trace and bool(driver.transports(want.properties))
-        if is_secret and self._served_secret is None:
+        if is_secret:
             self._served_secret = node.span
 
     def _foresee(self, node: Node, step: Step, driver: Driver) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from functools import cache
+from itertools import chain
 from typing import Final
 
 from hotplate.catalog import resource_type
@@ -11,6 +12,7 @@ from hotplate.drivers import driver_for
 from hotplate.drivers.base import Driver, Loss, Resource
 from hotplate.language.values import Value
 from hotplate.state.records import COMPLETE, INIT
+from hotplate.state.requirements import Requirements, Serials
 from hotplate.state.resources import ROOT_SERIAL, ResourceState
 from hotplate.tree.embedded import EMBEDDED_KINDS
 from hotplate.tree.groups import GROUP_KINDS
@@ -34,6 +36,7 @@ class _Undriven(Driver):
 
 SCOPE_DRIVER, UNDRIVEN_DRIVER = _ScopeDriver(), _Undriven()
 UNDRIVEN: Final = "undriven"  # in the driver data of such a resource
+ECHOES_SECRET: Final = "echoes_secret"  # in the driver data, once a signal has brought one back
 
 
 @cache
@@ -67,6 +70,9 @@ class StackState:
         self.rows: dict[int, ResourceState] = {}
         self._slots: dict[int, dict[str, list[ResourceState]]] = {}
         self._dependents: dict[int, set[int]] | None = None
+        self._sharers: dict[Serials, set[int]] = {}  # of each large set that is required
+        self._present: set[Serials] = set()  # large sets that are known to lack no row
+        self.echoing: set[int] = set()  # the rows that have `ECHOES_SECRET`
         self._digest = digest
         for row in rows:
             self.add(row)
@@ -82,10 +88,14 @@ class StackState:
         self.rows[row.serial] = row
         self._slots.setdefault(row.parent, {}).setdefault(row.address.name, []).append(row)
         self._index_edges(row)
+        if ECHOES_SECRET in row.driver_data:
+            self.echoing.add(row.serial)
 
     def remove(self, row: ResourceState) -> None:
         """Take the row out of its slot. Edges to it are the caller's to drop."""
         del self.rows[row.serial]
+        self._stop_sharing(row)
+        self._present.clear()
         slots = self._slots[row.parent]
         slots[row.address.name].remove(row)
         if not slots[row.address.name]:
@@ -130,23 +140,58 @@ class StackState:
     def is_superseded(self, row: ResourceState) -> bool:
         return not all(each.current for each in self.lineage(row))
 
-    def set_requires(self, row: ResourceState, requires: frozenset[int]) -> None:
+    def set_requires(self, row: ResourceState, requires: Requirements) -> None:
+        self._stop_sharing(row)
         row.requires = requires
         self._index_edges(row)
 
+    def absent(self, serials: Requirements) -> set[int]:
+        """Those of the serials that no row has."""
+        found = {each for each in serials.own if each not in self.rows}
+        for shared in serials.shared - self._present:
+            if lacking := shared.difference(self.rows):
+                found |= lacking
+            else:
+                self._present.add(shared)
+        return found
+
     def dependents(self, row: ResourceState) -> list[ResourceState]:
+        """The rows that require this one."""
+        found = self.direct_dependents(row)
+        if sets := self.sets_with(row):
+            return list(dict.fromkeys(chain(found, *map(self.sharers, sets))))
+        return found
+
+    def sets_with(self, row: ResourceState) -> list[Serials]:
+        """The large sets through which the row is required."""
+        return [each for each in self._sharers if row.serial in each]
+
+    def sharers(self, serials: Serials) -> list[ResourceState]:
+        """The rows that require a large set."""
+        return [self.rows[each] for each in sorted(self._sharers[serials]) if each in self.rows]
+
+    def direct_dependents(self, row: ResourceState) -> list[ResourceState]:
+        """The rows that require this one by itself, and not through a large set."""
         if self._dependents is None:
             self._dependents = {}
             for each in self.rows.values():
                 self._index_edges(each)
         # The index only grows, so what it says is checked against the rows.
         found = (self.rows.get(serial) for serial in self._dependents.get(row.serial, ()))
-        return [each for each in found if each is not None and row.serial in each.requires]
+        return [each for each in found if each is not None and row.serial in each.requires.own]
 
     def _index_edges(self, row: ResourceState) -> None:
+        for shared in row.requires.shared:
+            self._sharers.setdefault(shared, set()).add(row.serial)
         if self._dependents is not None:
-            for serial in row.requires:
+            for serial in row.requires.own:
                 self._dependents.setdefault(serial, set()).add(row.serial)
+
+    def _stop_sharing(self, row: ResourceState) -> None:
+        for shared in row.requires.shared:
+            self._sharers.setdefault(shared, set()).discard(row.serial)
+            if not self._sharers[shared]:
+                del self._sharers[shared]
 
     def restless(self, singled_out: Iterable[int]) -> set[int]:
         """The rows that must be visited even if their inputs are the same, and all above them."""

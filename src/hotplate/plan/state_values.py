@@ -13,16 +13,15 @@ from hotplate.language.program import Program
 from hotplate.language.template import bind_parameters
 from hotplate.language.types import STRING, list_of
 from hotplate.language.values import Unknown, Value
-from hotplate.masking import MASK, Masker, leaves
-from hotplate.plan.stack_state import StackState, driver_of
+from hotplate.large_values import once_if_large
+from hotplate.masking import MASK, leaves, masker_of
+from hotplate.plan.stack_state import ECHOES_SECRET, StackState, driver_of
 from hotplate.state.resources import ROOT_SERIAL, UNDEFINED, Contents, ResourceState
 from hotplate.tree.definition import Resolved
 from hotplate.tree.expand import open_group, open_nested
 from hotplate.tree.masked import masked_properties
 from hotplate.tree.scope import Identity, Node, Scope
 from hotplate.tree.trace import SECRET, Mark, Source
-
-ECHOES_SECRET: Final = "echoes_secret"  # in the driver data, once a signal has brought one back
 
 _ABSENT: Final = object()
 
@@ -144,8 +143,9 @@ class StateValues:
 
     def _is_secret(self, row: ResourceState) -> bool:
         """Whether the attributes of a resource that is only in the store may hold a secret."""
-        behind = (self.state.rows.get(serial) for serial in row.requires)
+        behind = (self.state.rows.get(serial) for serial in row.requires.own)
         echoes = any(each and ECHOES_SECRET in each.driver_data for each in (row, *behind))
+        echoes |= any(not each.isdisjoint(self.state.echoing) for each in row.requires.shared)
         return echoes or bool(row.contents.secret and row.contents.secret_parts())
 
     def _note(self, row: ResourceState, trace: set[Source]) -> None:
@@ -247,11 +247,16 @@ def repeats(attribute: Value, secrets: Iterable[Value]) -> bool:
 
     A server's address is not secret for the password in its user data, but its metadata may be.
     """
-    given = [text.strip() for text in leaves(list(secrets)) if text.strip()]
-    masker = Masker(given)
+    return _repeats(attribute, *leaves(list(secrets)))
+
+
+@once_if_large
+def _repeats(attribute: Value, *secrets: str) -> bool:
+    given = [text.strip() for text in secrets if text.strip()]
+    masker, lowered = masker_of(*given), [each.lower() for each in given]
     # Services change the case of some names, and a short secret may be part of a word.
     return any(
-        masker.finds(text) or any(each.lower() in text.lower() for each in given)
+        any(each in text.lower() for each in lowered) or masker.finds(text)
         for text in leaves(attribute)
     )
 

@@ -12,6 +12,7 @@ from urllib.parse import unquote
 from msgspec import field
 
 from hotplate.address import Address
+from hotplate.large_values import is_large
 from hotplate.masking import MASK, hidden_parts, leaves
 from hotplate.state.forms import Form
 from hotplate.state.records import (
@@ -28,11 +29,15 @@ from hotplate.state.records import (
     Action,
     Status,
 )
-from hotplate.state.vault import Vault
+from hotplate.state.requirements import Requirements
+from hotplate.state.shared_values import Cut, StoredValues, ValuesToWrite, cut, merged
 
 UNDEFINED = ""  # the role of a scope that a move has made, until a template defines it
 _SEALED = "sealed"  # all that the column of handles says, where those are among the contents
 _LONG_SECRET = 6
+_NO_REQUIREMENTS = Requirements()
+# The fields of `Contents` that map names to values. Each is stored under its own name.
+_MAPS_OF_VALUES = ("properties", "masked", "attempted", "attributes", "observed")
 ROOT_SERIAL = 0  # the parent of the rows of the root stack
 
 
@@ -115,12 +120,13 @@ class ResourceState:
     made_by: int = 0  # the number of the operation that brought its object into the stack
     adopted: bool = False  # its object was there before that
     fingerprint: str | None = None  # of the inputs with which its whole scope completed
-    requires: frozenset[int] = frozenset()  # rows that must outlive it
+    requires: Requirements = _NO_REQUIREMENTS  # rows that must outlive it
     driver_data: dict[str, Any] = dataclasses.field(default_factory=dict)
     waiting: Wait | None = None
     _contents: Contents | None = None
     _sealed: bytes | None = None
-    _vault: Vault | None = None
+    _shared: str | None = None  # the names of the large values in what is sealed
+    _values: StoredValues | None = None
 
     @property
     def state(self) -> str:
@@ -193,17 +199,17 @@ class ResourceState:
 
     @property
     def readable(self) -> bool:
-        return self._vault is None or self._vault.is_open
+        return self._values is None or self._values.vault.is_open
 
     @property
     def contents(self) -> Contents:
         """Decrypted on first use, since most rows of a large stack are never opened."""
         if self._contents is None:
-            if self._sealed is None or self._vault is None:
+            if self._sealed is None or self._values is None:
                 self._contents = Contents()
             else:
                 self._contents = Contents.load(
-                    self._vault.key.open(self._sealed, self.idempotency_key)
+                    self._values.open(self._sealed, self.idempotency_key)
                 )
         return self._contents
 
@@ -215,17 +221,25 @@ class ResourceState:
         return f"ResourceState({self.serial}, {self.address}, {self.state})"
 
 
-def to_columns(row: ResourceState, stack_id: str, vault: Vault) -> dict[str, Any]:
-    sealed, physical_id, handles = row._sealed, row.physical_id, row.driver_data
-    if (contents := row._contents) is not None and vault.is_open:
+def to_columns(row: ResourceState, values: ValuesToWrite) -> dict[str, Any]:
+    """The row as a table holds it. Its large values are left with `values`."""
+    sealed, shared, physical_id, handles = (
+        row._sealed,
+        row._shared,
+        row.physical_id,
+        row.driver_data,
+    )
+    # Large values are stored again if they have been released since the row was read.
+    if (row._contents is not None or shared) and values.vault.is_open:
+        contents = row.contents
         if contents.secret_id or (
             contents.secret and _holds([physical_id, handles], contents.secret_parts())
         ):
             contents = contents.evolve(sealed_columns=(physical_id, handles))
             physical_id, handles = physical_id and MASK, {_SEALED: True}
-        sealed = vault.key.seal(contents.dump(), row.idempotency_key)
+        sealed, shared = values.seal(_cut(contents), row.idempotency_key)
     return {
-        "stack_id": stack_id,
+        "stack_id": values.stack_id,
         "serial": row.serial,
         "parent": row.parent,
         "address": str(row.address),
@@ -253,25 +267,41 @@ def to_columns(row: ResourceState, stack_id: str, vault: Vault) -> dict[str, Any
         "made_by": row.made_by,
         "adopted": row.adopted,
         "fingerprint": row.fingerprint,
-        "requires": " ".join(map(str, row.requires)),
+        "requires": row.requires.dump(),
         "handles": json.dumps(handles) if handles else None,
         "waiting": json.dumps(row.waiting.dump()) if row.waiting else None,
         "contents": sealed,
+        "shared": shared,
     }
 
 
-def from_columns(columns: Sequence[Any], vault: Vault) -> ResourceState:
+def _cut(contents: Contents) -> Cut:
+    """The stored form of the contents, without their large values."""
+    maps = [getattr(contents, name) for name in _MAPS_OF_VALUES]
+    if not is_large([contents.metadata, contents.private, *maps]):
+        return Cut(contents.dump())
+    parts = dict(zip(_MAPS_OF_VALUES, map(cut, maps), strict=True))
+    fields, links = merged(parts)
+    metadata = cut({"metadata": contents.metadata})
+    links = [*links, *metadata.links]
+    # A driver changes its private data in place, apart from what it has taken over from these.
+    private = merged({"private": cut(contents.private, {id(each.value) for _, each in links})})
+    rest = contents.evolve(**fields, **metadata.rest, **private.rest)
+    return Cut(rest.dump(), [*links, *private.links])
+
+
+def from_columns(columns: Sequence[Any], values: StoredValues) -> ResourceState:
     """The resource that a table row holds. Its columns come in the order of the class's fields."""
-    _, serial, parent, address, *plain, requires, handles, waiting, sealed = columns
+    _, serial, parent, address, *plain, requires, handles, waiting, sealed, shared = columns
     row = ResourceState(serial, parent, Address(address.split("/")), *plain)
     if requires:
-        row.requires = frozenset(map(int, requires.split()))
+        row.requires = Requirements.load(requires)
     if handles:
         row.driver_data = json.loads(handles)
     if waiting:
         row.waiting = Wait.load(json.loads(waiting))
-    row._sealed, row._vault = sealed, vault
-    if row.is_locked and vault.is_open:
+    row._sealed, row._shared, row._values = sealed, shared, values
+    if row.is_locked and values.vault.is_open:
         assert row.contents.sealed_columns is not None
         row.physical_id, row.driver_data = row.contents.sealed_columns
         row.contents.sealed_columns = None

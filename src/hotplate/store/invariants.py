@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from hotplate.address import ROOT
 from hotplate.state.records import COMPLETE, CONVERGING, CREATE, IN_PROGRESS, UPDATE, Stack
 from hotplate.state.resources import ROOT_SERIAL, ResourceState
+from hotplate.store.shared_values import missing_values
 from hotplate.store.store import Store
 
 
@@ -19,6 +20,8 @@ def violations(store: Store, stack: Stack) -> Iterator[str]:
     yield from (f"{address} has {n} current rows" for (_, address), n in slots.items() if n > 1)
     if stack.deleted_at is not None and rows:
         yield f"the stack is deleted and has {len(rows)} rows"
+    if missing := missing_values(store.database, stack.id):
+        yield f"{len(missing)} of its large values are missing"
     unfinished = [each for each in store.operations(stack.id) if each.status == IN_PROGRESS]
     if any(each.number != stack.operation for each in unfinished):
         yield "an operation that was superseded is still in progress"
@@ -42,7 +45,7 @@ def _faults_of(row: ResourceState, rows: dict[int, ResourceState], stack: Stack)
         yield f"has lost its parent, row {row.parent}"
     elif row.address.parent != (parent.address if parent else ROOT):
         yield "stands outside its parent's address"
-    yield from (f"requires lost row {serial}" for serial in row.requires - rows.keys())
+    yield from (f"requires lost row {serial}" for serial in row.requires if serial not in rows)
     if row.serial > stack.last_serial:
         yield "has a serial that will be given out again"
     if row.status == COMPLETE and row.intent in (CREATE, UPDATE):

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from hotplate.state.records import Action, Stack, Status
 from hotplate.state.resources import ResourceState, from_columns
+from hotplate.state.shared_values import StoredValues
 from hotplate.store.database import Database
 from hotplate.store.queries import (
     Choices,
@@ -21,6 +22,7 @@ from hotplate.store.queries import (
     read_all,
     read_page,
 )
+from hotplate.store.shared_values import read_documents
 from hotplate.store.statements import STACK_COLUMNS
 from hotplate.store.store import Store
 from hotplate.store.tables import resources, stacks
@@ -144,10 +146,12 @@ def nested_stack_named(store: Store, project_id: str | None, name: str) -> Neste
 def _nested_stack(store: Store, project_id: str | None, wanted: Condition) -> NestedStack | None:
     query = sa.select(*STACK_COLUMNS, resources).join_from(stacks, resources)
     query = query.where(*in_project(stacks, project_id), _HOLDS_A_STACK, wanted)
-    for found in read_all(store.database, query):
-        stack, row = found[: len(STACK_COLUMNS)], found[len(STACK_COLUMNS) :]
-        return Stack(*stack), from_columns(row, store.vault)
-    return None
+    return next(iter(read_documents(store.database, store.vault, query, _nested_from)), None)
+
+
+def _nested_from(found: sa.Row[Any], values: StoredValues) -> NestedStack:
+    stack, row = found[: len(STACK_COLUMNS)], found[len(STACK_COLUMNS) :]
+    return Stack(*stack), from_columns(row, values)
 
 
 def nested_stack_names(database: Database, root_id: str) -> dict[str, str]:

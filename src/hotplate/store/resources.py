@@ -8,8 +8,8 @@ import sqlalchemy as sa
 
 from hotplate.address import Address
 from hotplate.state.records import IN_PROGRESS
-from hotplate.state.resources import ResourceState, from_columns
-from hotplate.store.queries import Condition, is_below, read_all
+from hotplate.state.resources import ResourceState
+from hotplate.store.queries import Condition, is_below
 from hotplate.store.store import Store
 from hotplate.store.tables import resources, stacks
 
@@ -45,8 +45,7 @@ def holders_of(store: Store, physical_id: str, project_id: str) -> list[tuple[st
     """Every resource of a project that has this id, each with the id of its root stack."""
     query = sa.select(resources).join(stacks)
     query = query.where(_c.physical_id == physical_id, stacks.c.project_id == project_id)
-    found = read_all(store.database, query)
-    return [(each.stack_id, from_columns(each, store.vault)) for each in found]
+    return store.rows_with_stack_ids(query)
 
 
 def longest_waiting(store: Store, stack_id: str, most: int) -> list[ResourceState]:

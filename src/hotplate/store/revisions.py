@@ -13,9 +13,11 @@ from msgspec import field
 from hotplate.errors import NotFoundError
 from hotplate.language.bundle import Bundle, Signals
 from hotplate.state.forms import Form
-from hotplate.state.vault import Key
+from hotplate.state.shared_values import Cut, StoredValues, ValuesToWrite, cut, merged
+from hotplate.state.vault import Vault
 from hotplate.store import statements as sql
 from hotplate.store.database import Database
+from hotplate.store.shared_values import load_values, write_values
 from hotplate.store.tables import file_uses, files
 
 FILES_LOCK = "files"  # keeps a purge from a file that is found, and not yet marked as used
@@ -38,15 +40,17 @@ class Manifest(Form):
 
 
 def add(
-    database: Database, connection: sa.Connection, key: Key, stack_id: str, bundle: Bundle
+    database: Database, connection: sa.Connection, vault: Vault, stack_id: str, bundle: Bundle
 ) -> int:
     """The number of a revision that holds the bundle: the newest, if that already does."""
+    key, values = vault.key, ValuesToWrite(vault, stack_id)
+    parameters = merged({"parameters": cut(dict(bundle.parameters))})
     digests = {name: key.digest(text) for name, text in bundle.files.items()}
     manifest = Manifest(
         bundle.template,
         digests,
         bundle.environments,
-        dict(bundle.parameters),
+        parameters.rest["parameters"],
         bundle.parameters_win,
         bundle.origin,
         list(bundle.outside),
@@ -54,8 +58,9 @@ def add(
         list(bundle.secret_outputs),
         bundle.signals,
     ).dump()
+    stored, shared = values.link(Cut(manifest, parameters.links))
     newest = connection.execute(sql.NEWEST_REVISION, {"stack": stack_id}).first()
-    if newest and key.digest(key.open(newest.manifest, stack_id)) == key.digest(manifest):
+    if newest and key.digest(key.open(newest.manifest, stack_id)) == key.digest(stored):
         return int(newest.number)
     # Sorted, so that two writers of the same files take their locks in one order.
     texts = dict(sorted((digest, bundle.files[name]) for name, digest in digests.items()))
@@ -68,13 +73,15 @@ def add(
         database.insert(file_uses).on_conflict_do_nothing(),
         [{"stack_id": stack_id, "digest": digest} for digest in texts],
     )
+    write_values(connection, values)
     number = newest.number + 1 if newest else 1
     connection.execute(
         sql.ADD_REVISION,
         {
             "stack_id": stack_id,
             "number": number,
-            "manifest": key.seal(manifest, stack_id),
+            "manifest": key.seal(stored, stack_id),
+            "shared": shared,
             "created_at": time.time(),
         },
     )
@@ -94,9 +101,11 @@ def find(connection: sa.Connection, stack_id: str, number: int) -> sa.Row[Any, A
     raise NotFoundError(f"the stack has no revision {number}", "`hotplate history` lists them.")
 
 
-def read(connection: sa.Connection, key: Key, stack_id: str, number: int) -> Bundle:
+def read(connection: sa.Connection, vault: Vault, stack_id: str, number: int) -> Bundle:
     revision = find(connection, stack_id, number)
-    manifest = Manifest.load(key.open(revision.manifest, stack_id))
+    key, values = vault.key, StoredValues(vault)
+    load_values(connection, values, [revision.shared])
+    manifest = Manifest.load(values.open(revision.manifest, stack_id))
     found = connection.execute(sql.FILES, {"digests": [*{*manifest.files.values()}]})
     texts = {digest: key.open(content, digest) for digest, content in found}
     if (outside := manifest.outside) is None:  # the first release did not say, so go by the names

@@ -15,8 +15,10 @@ import sqlalchemy as sa
 
 from hotplate.errors import ConflictError, NotFoundError
 from hotplate.state.records import storable
+from hotplate.state.shared_values import StoredValues, ValuesToWrite, cut
 from hotplate.store.database import Transaction
 from hotplate.store.queries import Condition, in_project, read_all
+from hotplate.store.shared_values import read_documents, write_values
 from hotplate.store.store import Store
 from hotplate.store.tables import software_configs as configs
 from hotplate.store.tables import software_deployments as deployments
@@ -60,10 +62,9 @@ class Software:
         return self.config(project_id, id)
 
     def config(self, project_id: str | None, id: str) -> Record:
-        for found in read_all(
-            self._database, sa.select(configs).where(*_one(configs, project_id, id))
-        ):
-            return self._config_from(found)
+        query = sa.select(configs).where(*_one(configs, project_id, id))
+        for config in self._read(query, _config_from):
+            return config
         raise NotFoundError(f"Software config with id {id} not found")
 
     def configs(self, project_id: str | None) -> list[Record]:
@@ -88,11 +89,16 @@ class Software:
         """What a server is to run, in the order of the configs' names."""
         mine = deployments.c.project_id == project_id, deployments.c.server_id == server_id
         joined = configs.join(deployments, deployments.c.config_id == configs.c.id)
-        found = read_all(self._database, sa.select(configs).select_from(joined).where(*mine))
-        in_order = sorted(found, key=lambda each: (each.name or "", each.created_at))
-        return [self._config_from(each) for each in in_order]
+        query = sa.select(configs).select_from(joined).where(*mine).order_by(configs.c.created_at)
+        return sorted(self._read(query, _config_from), key=lambda each: each["name"] or "")
 
-    def _config_columns(self, project_id: str, id: str, fields: Mapping[str, Any]) -> Record:
+    def _config_columns(
+        self,
+        project_id: str,
+        id: str,
+        fields: Mapping[str, Any],
+        values: ValuesToWrite | None = None,
+    ) -> Record:
         contents = {name: fields.get(name, empty) for name, empty in _CONFIG_CONTENTS.items()}
         return {
             "id": id,
@@ -100,11 +106,20 @@ class Software:
             "name": _storable(fields.get("name")),
             "group": _storable(fields.get("group")),
             "created_at": time.time(),
-            "contents": self._store.vault.key.seal(contents, id),
+            **self._sealed(contents, id, values),
         }
 
-    def _config_from(self, found: sa.Row[Any]) -> Record:
-        return {**_summary(found), **self._store.vault.key.open(found.contents, found.id)}
+    def _sealed(self, contents: Record, id: str, values: ValuesToWrite | None) -> Record:
+        """Large values are shared only in what a stack's own operation writes."""
+        if values is None:
+            return {"contents": self._store.vault.key.seal(contents, id), "shared": None}
+        sealed, shared = values.seal(cut(contents), id)
+        return {"contents": sealed, "shared": shared}
+
+    def _read(
+        self, query: sa.Select[Any], make: Callable[[Any, StoredValues], Record]
+    ) -> list[Record]:
+        return read_documents(self._database, self._store.vault, query, make)
 
     # Deployments.
 
@@ -122,7 +137,10 @@ class Software:
         return self.deployment(project_id, id)
 
     def deployment(self, project_id: str | None, id: str) -> Record:
-        return self._deployment_from(self._stored_deployment(project_id, id))
+        query = sa.select(deployments).where(*_one(deployments, project_id, id))
+        for deployment in self._read(query, _deployment_from):
+            return deployment
+        raise _no_deployment(id)
 
     def owner(self, project_id: str | None, id: str) -> Owner | None:
         found = self._stored_deployment(project_id, id)
@@ -132,8 +150,7 @@ class Software:
         query = sa.select(deployments).where(*in_project(deployments, project_id))
         if server_id is not None:
             query = query.where(deployments.c.server_id == server_id)
-        found = read_all(self._database, query.order_by(deployments.c.created_at))
-        return [self._deployment_from(each) for each in found]
+        return self._read(query.order_by(deployments.c.created_at), _deployment_from)
 
     def update_deployment(
         self, project_id: str | None, id: str, fields: Mapping[str, Any]
@@ -143,7 +160,7 @@ class Software:
         given = {name: value for name, value in fields.items() if value and name != "server_id"}
         if "config_id" in given:
             self.config(found.project_id, given["config_id"])
-        columns = self._deployment_columns(id, self._deployment_from(found) | given)
+        columns = self._deployment_columns(id, self.deployment(project_id, id) | given)
         with self._database.writing() as connection:
             update = deployments.update().where(deployments.c.id == id)
             connection.execute(update, columns | {"updated_at": time.time()})
@@ -159,21 +176,14 @@ class Software:
         found: Sequence[sa.Row[Any]] = read_all(self._database, query)
         if found:
             return found[0]
-        raise NotFoundError(f"Deployment with id {id} not found")
+        raise _no_deployment(id)
 
-    def _deployment_columns(self, id: str, fields: Mapping[str, Any]) -> Record:
+    def _deployment_columns(
+        self, id: str, fields: Mapping[str, Any], values: ValuesToWrite | None = None
+    ) -> Record:
         contents = {name: fields.get(name, empty) for name, empty in _DEPLOYMENT_CONTENTS.items()}
         columns = {name: _storable(fields.get(name)) for name in _DEPLOYMENT_COLUMNS}
-        return {**columns, "contents": self._store.vault.key.seal(contents, id)}
-
-    def _deployment_from(self, found: sa.Row[Any]) -> Record:
-        return {
-            "id": found.id,
-            **{name: getattr(found, name) for name in _DEPLOYMENT_COLUMNS},
-            **self._store.vault.key.open(found.contents, found.id),
-            "creation_time": timestamp(found.created_at),
-            **({"updated_time": timestamp(found.updated_at)} if found.updated_at else {}),
-        }
+        return columns | self._sealed(contents, id, values)
 
     # For the holder of a stack's lease, in its transaction.
 
@@ -187,13 +197,16 @@ class Software:
     ) -> None:
         """Write a resource's deployment. A new config takes the place of its last one."""
         id, now = deployment["id"], time.time()
-        columns = self._deployment_columns(id, deployment)
+        values = ValuesToWrite(self._store.vault, owner.stack_id)
+        columns = self._deployment_columns(id, deployment, values)
+        write_values(connection, values)
         ours = deployments.c.project_id == project_id  # an adopted resource brings its own id
         if config is None:
             update = deployments.update().where(deployments.c.id == id, ours)
             connection.execute(update, columns | {"updated_at": now})
             return
-        own = self._config_columns(project_id, config["id"], config)
+        own = self._config_columns(project_id, config["id"], config, values)
+        write_values(connection, values)
         connection.execute(configs.insert(), own | owner._asdict())
         insert = self._database.insert(deployments).values(
             id=id, project_id=project_id, created_at=now, **owner._asdict(), **columns
@@ -208,6 +221,24 @@ class Software:
 
 def _one(table: sa.Table, project_id: str | None, id: str) -> list[Condition]:
     return [table.c.id == _storable(id), *in_project(table, project_id)]
+
+
+def _config_from(found: sa.Row[Any], values: StoredValues) -> Record:
+    return {**_summary(found), **values.open(found.contents, found.id)}
+
+
+def _deployment_from(found: sa.Row[Any], values: StoredValues) -> Record:
+    return {
+        "id": found.id,
+        **{name: getattr(found, name) for name in _DEPLOYMENT_COLUMNS},
+        **values.open(found.contents, found.id),
+        "creation_time": timestamp(found.created_at),
+        **({"updated_time": timestamp(found.updated_at)} if found.updated_at else {}),
+    }
+
+
+def _no_deployment(id: str) -> NotFoundError:
+    return NotFoundError(f"Deployment with id {id} not found")
 
 
 def _summary(found: sa.Row[Any]) -> Record:

@@ -52,7 +52,9 @@ ADD_STACK, ADD_OPERATION = stacks.insert(), operations.insert()
 ADD_EVENT = events.insert().inline()
 CREDENTIALS = sa.select(stacks.c.credentials).where(stacks.c.id == _ID)
 
-_MANIFESTS = sa.select(revisions.c.number, revisions.c.manifest).where(revisions.c.stack_id == _ID)
+_MANIFESTS = sa.select(*revisions.c["number", "manifest", "shared"]).where(
+    revisions.c.stack_id == _ID
+)
 REVISION = _MANIFESTS.where(revisions.c.number == _NUMBER)
 NEWEST_REVISION = _MANIFESTS.order_by(revisions.c.number.desc()).limit(1)
 FILES = sa.select(files).where(files.c.digest.in_(sa.bindparam("digests", expanding=True)))

@@ -13,6 +13,7 @@ from sqlalchemy.exc import IntegrityError
 from hotplate.address import ROOT, Address
 from hotplate.errors import ConflictError, NotFoundError, UsageError
 from hotplate.language.bundle import Bundle
+from hotplate.large_values import remembering
 from hotplate.state.options import PlanOptions
 from hotplate.state.records import (
     COMPLETE,
@@ -29,12 +30,14 @@ from hotplate.state.records import (
     Stack,
 )
 from hotplate.state.resources import ResourceState, from_columns, to_columns
+from hotplate.state.shared_values import StoredValues, ValuesToWrite, folded, unfolded
 from hotplate.state.vault import Vault
 from hotplate.store import revisions
 from hotplate.store import statements as sql
 from hotplate.store.database import Database
 from hotplate.store.lease import Lease
 from hotplate.store.queries import read_all
+from hotplate.store.shared_values import read_documents, release_unused, write_values
 from hotplate.store.statements import STACK_COLUMNS
 from hotplate.store.tables import events, inbox, resources, stacks
 
@@ -125,11 +128,13 @@ class Store:
 
     def outputs(self, stack_id: str) -> Outputs:
         [(sealed,)] = read_all(self.database, sql.OUTPUTS, stack=stack_id)
-        return Outputs.load(self.vault.key.open(sealed, stack_id)) if sealed else Outputs()
+        return (
+            Outputs.load(unfolded(self.vault.key.open(sealed, stack_id))) if sealed else Outputs()
+        )
 
     def bundle(self, stack_id: str, revision: int) -> Bundle:
         with self.database.reading() as connection:
-            return revisions.read(connection, self.vault.key, stack_id, revision)
+            return revisions.read(connection, self.vault, stack_id, revision)
 
     def operations(
         self, stack_id: str, *conditions: sa.ColumnElement[bool], since: int = 0
@@ -147,11 +152,15 @@ class Store:
 
     def rows(self, stack_id: str, *conditions: sa.ColumnElement[bool]) -> list[ResourceState]:
         query = sql.ROWS.where(*conditions) if conditions else sql.ROWS
-        with self.database.reading() as connection:
-            result = connection.execute(query, {"stack": stack_id})
-            # In parts, so that a large stack is not in memory twice.
-            parts = result.partitions(1000)
-            return [from_columns(found, self.vault) for part in parts for found in part]
+        return read_documents(self.database, self.vault, query, from_columns, stack=stack_id)
+
+    def rows_with_stack_ids(self, query: sa.Select[Any]) -> list[tuple[str, ResourceState]]:
+        """The rows that a query finds in any stack, each with the id of its root stack."""
+
+        def make(found: sa.Row[Any], values: StoredValues) -> tuple[str, ResourceState]:
+            return found.stack_id, from_columns(found, values)
+
+        return read_documents(self.database, self.vault, query, make)
 
     def rows_at(self, stack_id: str, address: Address) -> list[ResourceState]:
         return self.rows(stack_id, resources.c.address == str(address))
@@ -175,9 +184,8 @@ class Store:
         query = sa.select(resources).join(stacks).where(resources.c.physical_id == physical_id)
         if project_id is not None:
             query = query.where(stacks.c.project_id == project_id)
-        for found in read_all(self.database, query.order_by(resources.c.external).limit(1)):
-            return found.stack_id, from_columns(found, self.vault)
-        return None
+        found = self.rows_with_stack_ids(query.order_by(resources.c.external).limit(1))
+        return found[0] if found else None
 
     def events(self, stack_id: str, *, after: int = 0) -> list[Event]:
         query = sa.select(*EVENT_COLUMNS).where(events.c.stack_id == stack_id, events.c.id > after)
@@ -230,7 +238,7 @@ class Store:
         else:
             self._supersede(connection, stack, now)
         if isinstance(source, Bundle):
-            source = revisions.add(self.database, connection, self.vault.key, stack.id, source)
+            source = revisions.add(self.database, connection, self.vault, stack.id, source)
         elif source != stack.revision:
             revisions.find(connection, stack.id, source)  # it may have been trimmed since the plan
         columns: dict[str, Any] = {
@@ -260,16 +268,19 @@ class Store:
         ending = {"status": FAILED, "reason": "Superseded", "finished_at": now}
         connection.execute(sql.UPDATE_UNFINISHED, {"stack": stack.id, **ending})
 
+    @remembering()
     def commit(self, connection: sa.Connection, lease: Lease, changes: Changes) -> None:
         stack_id, columns = lease.stack_id, dict(changes.stack)
         if changes.outputs is not None:
-            columns["outputs"] = self.vault.key.seal(changes.outputs.dump(), stack_id)
+            columns["outputs"] = self.vault.key.seal(folded(changes.outputs.dump()), stack_id)
         lease.write(connection, **columns)
         if changes.removed:
             gone = [{"stack": stack_id, "nth": serial} for serial in changes.removed]
             connection.execute(sql.REMOVE_ROW, gone)
         if changes.rows:
-            rows = [to_columns(row, stack_id, self.vault) for row in changes.rows.values()]
+            values = ValuesToWrite(self.vault, stack_id)
+            rows = [to_columns(row, values) for row in changes.rows.values()]
+            write_values(connection, values)
             connection.execute(self._upsert_rows, rows)
         for serial, write in changes.attached:
             if serial not in changes.removed:
@@ -319,6 +330,7 @@ class Store:
             _add_events(connection, stack.id, [stack_event(stack, time.time())])
         moot = sql.EMPTY_INBOX if stack.deleted_at else sql.DROP_CANCELLATIONS
         connection.execute(moot, {"stack": stack.id})
+        release_unused(connection, stack.id)
         return stack
 
 

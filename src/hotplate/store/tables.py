@@ -149,6 +149,17 @@ file_uses = Table(
     Column("digest", Text, ForeignKey("files.digest"), primary_key=True, index=True),
 )
 
+# The large values of a stack's documents. A column `shared` has the names of those in its row.
+shared_values = Table(
+    "shared_values",
+    metadata,
+    Column("name", Text, primary_key=True),  # keyed, as a file's digest is
+    _stack_id(primary_key=False),
+    Column("content", LargeBinary, nullable=False),
+    Column("shared", Text),
+    Index("shared_values_by_stack", "stack_id"),
+)
+
 revisions = Table(
     "revisions",
     metadata,
@@ -156,6 +167,7 @@ revisions = Table(
     Column("number", Integer, primary_key=True, autoincrement=False),
     Column("manifest", LargeBinary, nullable=False),
     Column("created_at", Double, nullable=False),
+    Column("shared", Text),
 )
 
 operations = Table(
@@ -210,6 +222,7 @@ resources = Table(
     Column("handles", Text),
     Column("waiting", Text),
     Column("contents", LargeBinary),
+    Column("shared", Text),
 )
 
 events = Table(
@@ -267,6 +280,7 @@ software_configs = Table(
     Column("group", Text),
     Column("created_at", Double, nullable=False),
     Column("contents", LargeBinary, nullable=False),
+    Column("shared", Text),
 )
 
 software_deployments = Table(
@@ -282,6 +296,7 @@ software_deployments = Table(
     Column("created_at", Double, nullable=False),
     Column("updated_at", Double),
     Column("contents", LargeBinary, nullable=False),
+    Column("shared", Text),
     Index("deployments_by_server", "project_id", "server_id"),
 )
 

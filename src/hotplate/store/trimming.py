@@ -16,6 +16,7 @@ from hotplate.state.vault import Key
 from hotplate.store import statements as sql
 from hotplate.store.database import Database
 from hotplate.store.revisions import Manifest
+from hotplate.store.shared_values import release_unused
 from hotplate.store.snapshots import snapshots_among
 from hotplate.store.store import Store
 from hotplate.store.tables import events, file_uses, resources, revisions
@@ -90,6 +91,8 @@ def _trim_revisions(connection: sa.Connection, key: Key, stack_id: str, before: 
     erased = connection.execute(revisions.delete().where(own, *unused)).rowcount
     if erased:
         _release_files(connection, key, stack_id)
+        if connection.execute(sql.UNFINISHED, which).first() is None:  # else its end does this
+            release_unused(connection, stack_id)
     return erased
 
 

@@ -27,7 +27,7 @@ from hotplate.language.types import (
 from hotplate.language.values import OMITTED, Unknown, Value
 from hotplate.tree.embedded import REMOTE_STACK
 from hotplate.tree.scope import Evaluated, GroupScope, Node, Scope, TemplateScope
-from hotplate.tree.trace import NOTHING, Mark, Source
+from hotplate.tree.trace import NOTHING, Mark, Source, condensed
 
 STACK_ID_OUTPUT = "OS::stack_id"
 AWS_REGION = "ap-southeast-1"  # what Heat gives for AWS::Region, wherever it runs
@@ -88,7 +88,9 @@ class Reader:
         self.warnings: list[Diagnostic] = []
 
     def finish(self, value: Value) -> Evaluated:
-        trace = frozenset(self.trace) if self.trace else NOTHING
+        trace = NOTHING
+        if self.trace:
+            trace = (condensed if self.scope.tree.condenses_traces else frozenset)(self.trace)
         if self.warnings and self.scope.tree.warnings is not None:
             self.scope.tree.warnings += self._presentable(self.warnings)
         return Evaluated(value, trace, self._presentable(self.faults) if self.faults else ())

@@ -189,6 +189,7 @@ class Tree:
         self.project_id = project_id
         self.warnings = warnings  # None where nobody listens
         self.stops_at_limits = False  # a limit may take seconds to reach, so check meets only one
+        self.condenses_traces = False  # as `trace.condensed` does. Check's rules expect no such.
         self.size = 0
         self.unknown_names = 0
         self.defaults: dict[tuple[str, str], Value] = {}  # by file and parameter

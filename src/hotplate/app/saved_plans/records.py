@@ -24,11 +24,13 @@ from hotplate.graph.picture import Box
 from hotplate.language.diagnostics import Diagnostic
 from hotplate.language.program import Program
 from hotplate.language.values import Unknown, Value
+from hotplate.large_values import once_if_large, remembering
 from hotplate.limits import Limits
 from hotplate.plan.changes import Change, Declared, Plan
 from hotplate.project.plan_file import opened, read_plan_file, write_plan_file
 from hotplate.state.options import PlanOptions
 from hotplate.state.records import Action, Stack
+from hotplate.state.shared_values import folded, unfolded
 from hotplate.state.vault import Key, read_key_file
 from hotplate.store.opening import key_file_of
 
@@ -127,14 +129,16 @@ class SavedPlan(NamedTuple):
 
 def write_plan(workspace: Workspace, path: Path, saved: SavedPlan) -> None:
     contents = msgspec.to_builtins(saved, builtin_types=[bytes], enc_hook=_encoded)
-    write_plan_file(path, _key(workspace), contents)
+    write_plan_file(path, _key(workspace), folded(contents))
 
 
+@remembering()
 def read_plan(workspace: Workspace, path: Path) -> SavedPlan:
     """The plan in a file. That takes the encryption key, and neither the state nor a cloud."""
     data = read_plan_file(path)
+    contents = unfolded(opened(path, data, _key(workspace)))
     try:
-        saved = msgspec.convert(opened(path, data, _key(workspace)), SavedPlan, dec_hook=_decoded)
+        saved = msgspec.convert(contents, SavedPlan, dec_hook=_decoded)
     except msgspec.ValidationError:
         message = f"{path} was made by another build of hotplate"
         raise HotplateError(message, "Make a new plan.") from None
@@ -172,6 +176,7 @@ def _with_unknowns(stack: SavedStack) -> SavedStack:
     return stack._replace(plan=stack.plan._replace(changes=changes))
 
 
+@once_if_large
 def _revived(value: Value) -> Value:
     if isinstance(value, dict) and _UNKNOWN in value:
         return Unknown(origin=value[_UNKNOWN] and Address(value[_UNKNOWN]))

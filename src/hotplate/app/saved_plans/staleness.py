@@ -12,6 +12,7 @@ from hotplate.engine.reading.reader import load_state
 from hotplate.errors import NotFoundError
 from hotplate.language.program import Program
 from hotplate.language.values import Value
+from hotplate.large_values import remembering
 from hotplate.plan.bounds import digest
 from hotplate.plan.group_state import groups_of
 from hotplate.plan.state_values import root_parameters
@@ -53,6 +54,7 @@ def _predecessor(store: Store, stack: Stack) -> str:
     return deleted.id if deleted and deleted.project_id == stack.project_id else ""
 
 
+@remembering()
 def _state_digest(engine: Engine, stack: Stack) -> str:
     """A digest of all that an operation can change about the stack.
 

@@ -11,7 +11,14 @@ from hotplate.engine.context import OperationContext
 from hotplate.engine.operations import snapshot
 from hotplate.engine.runtime.cancellation import Halted
 from hotplate.engine.runtime.intents import declare, find_unanswered
-from hotplate.engine.runtime.scheduler import Entry, Graph, run_graph, teardown_graph
+from hotplate.engine.runtime.scheduler import (
+    Entry,
+    Graph,
+    Release,
+    Teardown,
+    run_graph,
+    teardown_graph,
+)
 from hotplate.engine.runtime.twins import outwait_twins
 from hotplate.plan.policies import (
     DELETE_POLICY,
@@ -101,7 +108,7 @@ def _must_stay(state: StackState, row: ResourceState, going: dict[ResourceState,
 
 def _without_held(graph: Graph, staying: list[ResourceState]) -> Graph:
     waiters = reversed_edges(graph)
-    starts: list[ResourceState | Entry] = [Entry(row) if row.nests else row for row in staying]
+    starts: list[Teardown] = [Entry(row) if row.nests else row for row in staying]
     held = reachable(starts, lambda vertex: waiters.get(vertex, ()))
     return {vertex: edges for vertex, edges in graph.items() if vertex not in held}
 
@@ -118,7 +125,9 @@ class _Deletion:
             for scope in reversed(self._open.values()):
                 scope.__exit__(Halted, Halted(), None)
 
-    async def _visit(self, vertex: ResourceState | Entry) -> bool:
+    async def _visit(self, vertex: Teardown) -> bool:
+        if isinstance(vertex, Release):
+            return True
         context = self._context
         # A failure elsewhere does not hold up a delete: whatever can go, goes.
         if context.cancellation.stop is not None:

@@ -8,7 +8,7 @@ from hotplate.drivers.base import ResourceError
 from hotplate.engine.context import OperationContext
 from hotplate.engine.reading.drift import drift_of
 from hotplate.engine.runtime.cancellation import Halted
-from hotplate.engine.runtime.scheduler import Entry, run_graph, teardown_graph
+from hotplate.engine.runtime.scheduler import Entry, Release, Teardown, run_graph, teardown_graph
 from hotplate.engine.signaling.refresh import refresh_outputs
 from hotplate.plan.stack_state import driver_of
 from hotplate.plan.state_values import Stale
@@ -94,7 +94,9 @@ class _Visits:
         self._context, self._action, self._visit = context, action, visit
         self._entered: set[ResourceState] = set()
 
-    async def at(self, vertex: ResourceState | Entry) -> bool:
+    async def at(self, vertex: Teardown) -> bool:
+        if isinstance(vertex, Release):
+            return True
         row = vertex.scope if isinstance(vertex, Entry) else vertex
         if row in self._entered:
             self._leave(row)

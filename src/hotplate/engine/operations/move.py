@@ -10,6 +10,7 @@ from hotplate.errors import ConflictError
 from hotplate.plan.moves import Pair
 from hotplate.plan.policies import RETAIN_POLICY
 from hotplate.state.records import STACK_TYPE, Move, Stack
+from hotplate.state.requirements import Requirements
 from hotplate.state.resources import ROOT_SERIAL, UNDEFINED, ResourceState
 
 
@@ -87,7 +88,7 @@ def _carry_edges(
     writer: StateWriter, moved: Sequence[ResourceState], scopes: Sequence[ResourceState]
 ) -> None:
     """Keep the order of deletes that the scopes which are left have given to what was in them."""
-    serials = {row.serial for row in moved}
+    serials = Requirements.of(row.serial for row in moved)
     for scope in scopes:
         for row in moved:
             writer.require(row, row.requires | scope.requires)

@@ -16,11 +16,12 @@ from hotplate.plan.diff import in_focus
 from hotplate.plan.stack_state import SCOPE_DRIVER, driver_of, driver_of_type
 from hotplate.plan.state_values import StateValues, contents_for
 from hotplate.state.records import CREATE, FAILED, UPDATE, Action
+from hotplate.state.requirements import Requirements, Serials
 from hotplate.state.resources import Contents, ResourceState
 from hotplate.tree.definition import Resolved
 from hotplate.tree.resolve import resolve
 from hotplate.tree.scope import Node, Scope
-from hotplate.tree.trace import Mark
+from hotplate.tree.trace import Addresses, Mark, address_sets, addresses_in, single_addresses
 
 
 class Walker:
@@ -35,6 +36,9 @@ class Walker:
         self._context, self._state, self._options = context, context.state, context.options
         self._visit = visit
         self.facts = StateValues(context.state, context.host.cache)
+        # What has been worked out for each large set, which many nodes may share.
+        self._required: dict[Addresses, Requirements] = {}
+        self._passed_on: dict[Serials, Requirements] = {}
 
     def new_row(self, node: Node, parent: int) -> ResourceState:
         target, writer = node.target, self._context.writer
@@ -103,7 +107,8 @@ class Walker:
             raise TemplateError(want.faults)
         if Mark.MISSING in want.trace:
             errors = self._context.host.cache.errors.items()
-            causes = [text for row, text in errors if row.address in want.trace]
+            sources = addresses_in(want.trace)
+            causes = [text for row, text in errors if row.address in sources]
             if not causes:  # another task is reading what this one needs
                 return await self.resolve(node)
             raise ResourceError(causes[0], "Run the command again.")
@@ -122,18 +127,36 @@ class Walker:
             _refuse(driver.refusals(node.resolved.properties))
         return driver
 
-    def requirements(self, node: Node, want: Resolved, parent: int) -> frozenset[int]:
+    def requirements(self, node: Node, want: Resolved, parent: int) -> Requirements:
         """The serials of the rows that must outlive the node's resource."""
         siblings = (self._state.current(parent, name) for name in self._waits_for(node))
-        serials = {row.serial for row in siblings if row is not None}
-        for source in want.trace:
-            if isinstance(source, Address):
-                row = self.facts.sources[source]
-                serials.add(row.serial)
-                if not driver_of(row).outside_effect:  # it may pass a cloud object's id on
-                    behind = (self._state.rows.get(serial) for serial in row.requires)
-                    serials.update(r.serial for r in behind if r and driver_of(r).outside_effect)
-        return frozenset(serials)
+        serials, trace = [row.serial for row in siblings if row is not None], want.trace
+        if not trace:
+            return Requirements.of(serials)
+        parts = [Requirements.of(serials), self._required_by(single_addresses(trace))]
+        for addresses in address_sets(trace):
+            if addresses not in self._required:
+                self._required[addresses] = self._required_by(addresses)
+            parts.append(self._required[addresses])
+        return Requirements.union(parts)
+
+    def _required_by(self, sources: Iterable[Address]) -> Requirements:
+        """What a value needs that was made from these resources."""
+        rows = [self.facts.sources[each] for each in sources]
+        # One that is only in the store may pass a cloud object's id on.
+        behind = Requirements.union(
+            row.requires for row in rows if not driver_of(row).outside_effect
+        )
+        serials = Requirements.of([*(row.serial for row in rows), *self._in_cloud(behind.own)])
+        for each in behind.shared:
+            if each not in self._passed_on:
+                self._passed_on[each] = Requirements.of(self._in_cloud(each))
+            serials |= self._passed_on[each]
+        return serials
+
+    def _in_cloud(self, serials: Iterable[int]) -> Iterator[int]:
+        rows = map(self._state.rows.get, serials)
+        return (row.serial for row in rows if row and driver_of(row).outside_effect)
 
     def describe(self, row: ResourceState, node: Node, want: Resolved) -> None:
         """Refresh what can change about a row without any change to its resource."""

@@ -12,12 +12,13 @@ from hotplate.state.records import Outputs
 from hotplate.tree.expand import open_root
 from hotplate.tree.reader import output
 from hotplate.tree.scope import Identity, TemplateScope, Tree
-from hotplate.tree.trace import Mark
+from hotplate.tree.trace import Mark, addresses_in
 
 
 def recorded_root(reader: StateReader, program: Program, facts: StateValues) -> TemplateScope:
     stack = reader.stack
     tree = Tree(program, facts, stack.project_id)
+    tree.condenses_traces = True
     return open_root(tree, Identity(stack.id, stack.name), root_parameters(program))
 
 
@@ -40,7 +41,8 @@ def known_outputs(reader: StateReader, scope: TemplateScope) -> Outputs:
         if faults:
             errors[name] = _account_of(faults[0], scope)
         elif Mark.MISSING in trace or has_unknown(value):
-            causes = (text for row, text in reader.cache.errors.items() if row.address in trace)
+            sources = addresses_in(trace)
+            causes = (text for row, text in reader.cache.errors.items() if row.address in sources)
             errors[name] = next(causes, "a value that it needs is not known")
         else:
             values[name] = value

@@ -14,6 +14,7 @@ from hotplate.drivers.base import Guests, Resource, StackIdentity
 from hotplate.engine.reading.secrets import StackSecrets
 from hotplate.errors import HotplateError, NotFoundError
 from hotplate.language.values import Properties
+from hotplate.large_values import remembering
 from hotplate.plan.stack_state import StackState, driver_of
 from hotplate.plan.state_values import AttributeCache
 from hotplate.state.records import COMPLETE, DELETE, FAILED, SUSPEND, Part, Stack
@@ -177,7 +178,8 @@ class StateReader:
     async def evaluate(self, evaluate: Callable[[], T]) -> T:
         """The result of an evaluation, once all that it asks of the cloud has been read."""
         while True:
-            result = evaluate()
+            with remembering():
+                result = evaluate()
             if not self.cache:
                 return result
             wanted, self.cache.wanted = self.cache.wanted, {}

@@ -21,13 +21,14 @@ from hotplate.plan.stack_state import driver_of, loss_of
 from hotplate.state.options import PlanOptions
 from hotplate.state.records import Snapshot, Stack
 from hotplate.state.resources import ResourceState
+from hotplate.state.shared_values import folded, unfolded
 from hotplate.state.vault import Key
 from hotplate.tree.definition import Resolved
 
 
 def sealed_bounds(key: Key, stack_id: str, bounds: Bounds) -> str:
     """The bounds, encrypted, as text for an operation's approval, which is not."""
-    return b64encode(key.seal(bounds.dump(), stack_id)).decode()
+    return b64encode(key.seal(folded(bounds.dump()), stack_id)).decode()
 
 
 class Guard:
@@ -51,7 +52,7 @@ class Guard:
         if self._approval is None or not self._approval.bounds or self._is_automatic:
             return None
         sealed = b64decode(self._approval.bounds)
-        return Bounds.load(self._reader.store.vault.key.open(sealed, self._stack.id))
+        return Bounds.load(unfolded(self._reader.store.vault.key.open(sealed, self._stack.id)))
 
     def check_step(self, address: Address, step: Step, want: Resolved) -> None:
         """Raise `ResourceError` if the approval bounds creates and updates, and not this one."""

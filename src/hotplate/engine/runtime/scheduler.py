@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from hotplate.engine.runtime.succession import last_step
 from hotplate.plan.stack_state import StackState
+from hotplate.state.requirements import Serials
 from hotplate.state.resources import ResourceState
 from hotplate.tree.graph import in_order, reversed_edges
 
@@ -67,16 +68,41 @@ class Entry(NamedTuple):
     scope: ResourceState
 
 
-Graph = dict[ResourceState | Entry, list[ResourceState | Entry]]
+class Release(NamedTuple):
+    """The moment at which all the rows that require one large set have gone.
+
+    It spares the graph an edge from each of those rows to each in the set.
+    """
+
+    serials: Serials
+
+
+Teardown = ResourceState | Entry | Release
+Graph = dict[Teardown, list[Teardown]]
 
 
 def teardown_graph(state: StackState, rows: dict[ResourceState, None]) -> Graph:
     """What each row waits for when dependents go first."""
+    graph = _edges(state, rows, releases=True)
+    cycles = in_order(graph)[1]
+    if any(isinstance(vertex, Release) for cycle in cycles for vertex in cycle):
+        graph = _edges(state, rows, releases=False)  # so that one edge can go, and not a whole set
+        cycles = in_order(graph)[1]
+    # Edges from different revisions can disagree, and no state may be a dead end.
+    for cycle in cycles:
+        graph[cycle[-1]].remove(cycle[0])
+    return graph
+
+
+def _edges(state: StackState, rows: dict[ResourceState, None], *, releases: bool) -> Graph:
     graph: Graph = {}
     for row in rows:
-        first: list[ResourceState | Entry] = [
-            each for each in state.dependents(row) if each in rows
-        ]
+        dependents = state.direct_dependents(row) if releases else state.dependents(row)
+        first: list[Teardown] = [each for each in dependents if each in rows]
+        for release in map(Release, state.sets_with(row) if releases else ()):
+            if release not in graph:
+                graph[release] = [each for each in state.sharers(release.serials) if each in rows]
+            first.append(release)
         if (parent := state.rows.get(row.parent)) is not None and parent in rows:
             first.append(Entry(parent))
         if row.nests:
@@ -84,7 +110,4 @@ def teardown_graph(state: StackState, rows: dict[ResourceState, None]) -> Graph:
             graph[row] = [Entry(row), *(r for r in state.children(row.serial) if r in rows)]
         else:
             graph[row] = first
-    # Edges from different revisions can disagree, and no state may be a dead end.
-    for cycle in in_order(graph)[1]:
-        graph[cycle[-1]].remove(cycle[0])
     return graph

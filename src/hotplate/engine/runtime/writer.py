@@ -8,6 +8,7 @@ import uuid
 from hotplate.address import Address
 from hotplate.plan.stack_state import StackState
 from hotplate.state.records import DELETE, Stack
+from hotplate.state.requirements import Requirements
 from hotplate.state.resources import ResourceState
 from hotplate.tree.scope import NESTED_STACK
 
@@ -80,12 +81,13 @@ class StateWriter:
                 other.current = other is row
                 self.sink.write(other)
 
-    def require(self, row: ResourceState, requires: frozenset[int]) -> None:
+    def require(self, row: ResourceState, requires: Requirements) -> None:
         """Set the rows that must outlive this one."""
         if requires != row.requires:
             # An edge that the row has stays, since a move takes its target out for a moment.
-            kept = (each for each in requires if each in self.state.rows or each in row.requires)
-            self.state.set_requires(row, frozenset(kept))
+            added = Requirements(requires.own, requires.shared - row.requires.shared)
+            lost = {each for each in self.state.absent(added) if each not in row.requires}
+            self.state.set_requires(row, requires - lost if lost else requires)
             self.sink.write(row)
 
     def drop(self, row: ResourceState) -> None:

@@ -15,8 +15,7 @@ from hotplate.engine.runtime.host import DriverHost
 from hotplate.engine.signaling.endpoint import SignalEndpoint
 from hotplate.engine.signaling.waits import WaitBoard
 from hotplate.language.values import Properties, Value
-from hotplate.plan.stack_state import driver_of
-from hotplate.plan.state_values import ECHOES_SECRET
+from hotplate.plan.stack_state import ECHOES_SECRET, driver_of
 from hotplate.state.records import SIGNAL
 from hotplate.state.resources import ResourceState
 from hotplate.store.database import Transaction
@@ -141,6 +140,7 @@ async def take_signal(host: DriverHost, row: ResourceState, details: Value) -> N
             host.cache.forget(each)
     if host.secrets.are_in(details):  # so that no output shows what the guest has sent back
         row.driver_data[ECHOES_SECRET] = True
+        host.state.echoing.add(row.serial)
     host.reporter.emit_event(row, SIGNAL, row.status, host.mask(f"Signal: {outcome}"))
 
 

@@ -12,6 +12,7 @@ from hotplate.language.nodes import MapNode
 from hotplate.language.types import ERROR, Kind, kind_of
 from hotplate.language.values import OMITTED, Unknown, Value, show
 from hotplate.language.versions import Features, Version, upgrade_help
+from hotplate.large_values import LARGE_BYTES, interned
 
 SYNTAX = "function-syntax"  # Heat refuses the template
 ARGUMENTS = "function-arguments"  # Heat fails only when it evaluates the call
@@ -84,11 +85,12 @@ class Call(Expr):
 
     def evaluate(self, context: Context) -> Value:
         try:
-            return self.compute(context)
+            value = self.compute(context)
         except Fault as fault:
             return context.fail(diagnose(fault, ARGUMENTS, self.name, self.form, self.place))
         except AlreadyReported:
             return Unknown(ERROR)
+        return interned(value) if isinstance(value, str) and len(value) >= LARGE_BYTES else value
 
     def children(self) -> Sequence[Expr]:
         return (self.args,)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 
 from hotplate.app.lifecycle import mark_unhealthy
 from hotplate.language.values import Value, has_unknown
@@ -72,9 +73,10 @@ def _filter(call: Call) -> Callable[[ResourceState], bool]:
 
 
 def _required_by(siblings: Sequence[ResourceState]) -> Mapping[int, list[str]]:
-    names = defaultdict(list)
+    names, serials = defaultdict(list), {row.serial for row in siblings}
+    among = cache(serials.intersection)  # they may all require the members of another group
     for row in siblings:
-        for serial in row.requires:
+        for serial in (serials & row.requires.own).union(*map(among, row.requires.shared)):
             names[serial].append(row.address.name)
     return names
 

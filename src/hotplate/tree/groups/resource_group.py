@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 from hotplate.address import Address
 from hotplate.budget import counted, spend
 from hotplate.language.types import STRING, list_of
-from hotplate.language.values import Properties, Unknown, Value, has_unknown
+from hotplate.language.values import Properties, Unknown, Value, has_unknown, texts_in
+from hotplate.large_values import is_large, once_if_large
 from hotplate.tree.definition import Resolved
 from hotplate.tree.groups.kind import GroupKind, Members, names_a_type
 from hotplate.tree.groups.layout import CurrentGroup, Layout, overridden, paced
@@ -31,9 +32,11 @@ class ResourceGroup(GroupKind):
         spend(_MEMBER_BYTES)
         definition = properties["resource_def"]
         given = definition.get("properties") or {}
-        if isinstance(given, dict):
-            given = {key: value for key, value in given.items() if value is not None}
-        return _with_index(given, properties["index_var"], name), definition.get("metadata")
+        placeholder, metadata = properties["index_var"], definition.get("metadata")
+        if not isinstance(given, dict):
+            return _with_index(given, placeholder, name), metadata
+        written = ((key, value) for key, value in given.items() if value is not None)
+        return counted({k: _with_index(v, placeholder, name) for k, v in written}), metadata
 
     def size(self, properties: Properties) -> int | Unknown:
         size: int | Unknown = properties["count"]
@@ -115,6 +118,9 @@ class ResourceGroup(GroupKind):
 
 
 def _with_index(value: Value, placeholder: Value, index: str) -> Value:
+    """The value for one member. All members share the parts that do not hold the placeholder."""
+    if is_large(value) and not _varies(value, placeholder):
+        return value
     if isinstance(value, str):
         if not isinstance(placeholder, str):
             return Unknown(STRING)
@@ -124,3 +130,8 @@ def _with_index(value: Value, placeholder: Value, index: str) -> Value:
     if isinstance(value, list):
         return counted([_with_index(item, placeholder, index) for item in value])
     return value
+
+
+@once_if_large
+def _varies(value: Value, placeholder: Value) -> bool:
+    return not isinstance(placeholder, str) or any(placeholder in each for each in texts_in(value))

@@ -1,4 +1,4 @@
-"""Protection, the log of moves, where each object came from, and version 2 of the options."""
+"""Protection, the log of moves, each object's origin, shared values, and options of version 2."""
 
 from collections import defaultdict
 from typing import Any
@@ -40,11 +40,27 @@ def upgrade() -> None:
         "resources", sa.Column("adopted", sa.Boolean(), nullable=False, server_default=sa.false())
     )
     op.add_column("events", sa.Column("follows", sa.Text()))
+    _add_shared_values()
     connection = op.get_bind()
     _date_resources(connection)
     _log_moves(connection)
     _rewrite_directives(connection)
     _keep_signal_urls(connection)
+
+
+def _add_shared_values() -> None:
+    """A document keeps its large values inside it until it is next written."""
+    owner = sa.ForeignKey("stacks.id", ondelete="CASCADE")
+    op.create_table(
+        "shared_values",
+        sa.Column("name", sa.Text(), primary_key=True),
+        sa.Column("stack_id", sa.Text(), owner, nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.Column("shared", sa.Text()),
+    )
+    op.create_index("shared_values_by_stack", "shared_values", ["stack_id"])
+    for table in ("resources", "revisions", "software_configs", "software_deployments"):
+        op.add_column(table, sa.Column("shared", sa.Text()))
 
 
 def _operation_at(stack_id: Any, time: Any) -> sa.Select[Any]:
