@@ -292,6 +292,12 @@ def test_a_very_slow_poll_delays_the_next_by_a_second_at_most():
     assert run_in_virtual_time(seen_active(cloud, "a")) < 4 + 1.1 + 4
 
 
+def test_a_slow_poll_that_ends_its_waits_does_not_delay_the_next():
+    cloud = Cloud(Building({"a": 0, "b": 0}, call_seconds=1))
+    waits = seen_active(cloud, "a"), seen_active(cloud, "b", start=0.5)
+    assert run_in_virtual_time(together(waits)) == [1, 2]
+
+
 def test_an_object_that_a_list_lacks_is_not_taken_for_gone():
     cloud = Cloud(Building({"a": 2, "b": 2}, unlisted={"b"}))
     a, b, c = run_in_virtual_time(together(seen_active(cloud, id) for id in "abc"))

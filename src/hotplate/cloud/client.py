@@ -343,7 +343,9 @@ class Cloud:
         if collection not in self._pollers:
             fetch = partial(_outlasting, self._read, collection)
             search = partial(_outlasting, self.search, collection, None, self._pacer.turn)
-            self._pollers[collection] = Poller(fetch, search, self._pacer, self.sleep)
+            self._pollers[collection] = Poller(
+                fetch, search, self._pacer, self.sleep, collection.lists_cheaply
+            )
         return await self._pollers[collection].wait(id, until)
 
     async def wait(

@@ -86,7 +86,10 @@ def _failing(waits: Iterable[_Wait]) -> Iterator[None]:
 class Poller:
     """Looks at one collection in rounds. Each round serves everyone who waited when it began."""
 
-    def __init__(self, fetch: Fetch, search: Search, pacer: Pacer, sleep: Sleep) -> None:
+    def __init__(
+        self, fetch: Fetch, search: Search, pacer: Pacer, sleep: Sleep, lists_cheaply: bool
+    ) -> None:
+        self._fewest_to_list = 1 if lists_cheaply else 2
         self._fetch = fetch
         self._search = search
         self._sleep = sleep
@@ -122,8 +125,11 @@ class Poller:
                 served, started = self._open_waits(), now()
                 with _failing(served):
                     await self._look(served)
-                self._rests_until = now() + min((now() - started) * _REST_PER_CALL, _LONGEST_REST)
-                if (left := self._open_waits()) and left[-1] in served:  # nobody is new
+                left = self._open_waits()
+                if left and left[0] in served:  # a call that has ended all its waits was no waste
+                    took = now() - started
+                    self._rests_until = now() + min(took * _REST_PER_CALL, _LONGEST_REST)
+                if left and left[-1] in served:  # nobody is new
                     pause = _pause_after(now() - left[-1].since)
                     self._pause = asyncio.ensure_future(self._sleep(pause))
                     await asyncio.wait([self._pause])
@@ -135,7 +141,7 @@ class Poller:
         by_id: dict[str, list[_Wait]] = defaultdict(list)
         for wait in waits:
             by_id[wait.id].append(wait)
-        worth_listing = len(by_id) > 1 and len(by_id) * _LISTED_PER_READ >= self._size
+        worth_listing = len(by_id) >= max(self._fewest_to_list, self._size / _LISTED_PER_READ)
         if worth_listing and (listed := await self._list()) is not None:
             for wait in waits:
                 wait.offer(listed.get(wait.id))

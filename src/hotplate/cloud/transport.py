@@ -88,6 +88,7 @@ class Collection:
     microversion: str | None = None
     list_path: str | None = None  # where whole objects are listed, if not at `path`
     list_params: tuple[tuple[str, str | tuple[str, ...]], ...] = ()  # sent with every listing
+    lists_cheaply: bool = False  # a listing costs the service less than reading even one object
 
     @property
     def noun(self) -> str:

@@ -81,6 +81,7 @@ async def _outlast(
         return seen.get("status") not in (None, *states)
 
     brief = replace(SERVERS, list_path=None, list_params=(("status", states),))
+    brief = replace(brief, lists_cheaply="ACTIVE" not in states)  # most servers are ACTIVE
     return await cloud.watch_gone(brief, id, has_left, goal, patience)
 
 

@@ -21,6 +21,7 @@ class Counting:
         self.identity = sandbox.identity
         self.polls, self.look_ups, self.writes = Counter(), 0, 0
         self.whole_lists = []  # when each was asked for
+        self.whole_reads = []
 
     async def send(self, request):
         if request.method != "GET":
@@ -29,12 +30,15 @@ class Counting:
             self.polls[int(now())] += 1
             if request.path == "/servers/detail":
                 self.whole_lists.append(now())
+            elif request.path != "/servers":
+                self.whole_reads.append(now())
         else:
             self.look_ups += 1
         return await self._sandbox.send(request)
 
 
-def test_building_servers_take_one_write_each_and_share_their_reads(tmp_path):
+def build_servers(tmp_path, count):
+    """Gives the calls that it took. Each server is built in 10 seconds."""
     name, given = server()
     kind, driver = resource_type(name), driver_for(name)
     properties = check_properties(kind, given).properties
@@ -50,10 +54,21 @@ def test_building_servers_take_one_write_each_and_share_their_reads(tmp_path):
 
     async def build_all():
         host = SimpleNamespace(cloud=Cloud(wire), outgoing=lambda type: ())
-        return await asyncio.gather(*(build(host, number) for number in range(COUNT)))
+        return await asyncio.gather(*(build(host, number) for number in range(count)))
 
-    assert len(set(run_in_virtual_time(build_all()))) == wire.writes == COUNT
+    assert len(set(run_in_virtual_time(build_all()))) == wire.writes == count
+    sandbox.close()
+    return wire
+
+
+def test_building_servers_take_one_write_each_and_share_their_reads(tmp_path):
+    wire = build_servers(tmp_path, COUNT)
     assert max(wire.polls.values()) < 20
     assert min(wire.whole_lists) >= 10
     assert wire.look_ups < 10
-    sandbox.close()
+
+
+def test_a_lone_server_is_read_whole_only_once_it_is_built(tmp_path):
+    wire = build_servers(tmp_path, 1)
+    [read_at] = wire.whole_lists + wire.whole_reads
+    assert 10 <= read_at < 11
