@@ -127,6 +127,14 @@ def test_giving_up_names_the_deployments_that_run_again_and_shrinks_no_group(wor
     assert (world.user.reruns, world.heat.destroyed) == (["node/setup"], [])
 
 
+def test_giving_up_prints_json_on_request(world, monkeypatch):
+    stop_at(world, "PATCH", "pool")
+    monkeypatch.setattr("hotplate.cli.takeover._connect", lambda *_: world.transport)
+    command = "import", "demo", "--from-heat", "old", "--give-up", "--yes"
+    said = hotplate_json(*command, env={"HOTPLATE_HOME": str(world.home)})
+    assert said == {"name": "demo", "heat_stack": "old", "without_desired_capacity": ["pool"]}
+
+
 @pytest.mark.parametrize(("method", "stack"), [("PATCH", "pool"), ("DELETE", "old")])
 def test_an_import_that_stops_halfway_says_so_and_does_not_show_as_complete(world, method, stack):
     assert "Run the same command again" in stop_at(world, method, stack).advice
