@@ -20,7 +20,9 @@ from tests.support.world import World, bound
 
 TEMPLATE = """
     description: {version}
-    parameters: {{fail: {{type: boolean, default: false}}}}
+    parameters:
+      fail: {{type: boolean, default: false}}
+      note: {{type: string, default: ""}}
     resources:
       thing:
         type: OS::Heat::TestResource
@@ -128,6 +130,30 @@ def test_the_space_is_given_back(each_store, deploying, tmp_path, request):
     assert stored_bytes(request) < before - 250_000
     deploying(4)
     assert version() == "4"
+
+
+def test_a_large_value_goes_with_the_last_revision_that_has_it(deploying, request):
+    old, new = (random.Random(seed).randbytes(300_000).hex() for seed in (1, 2))
+    deploying(1, 2, arguments=["-P", f"note={old}"])
+    deploying(3, arguments=["-P", f"note={new}"])
+    assert trim()["revisions"] == 1
+    hotplate("check-store")
+    before = stored_bytes(request)
+    deploying(4, arguments=["-P", f"note={new}"])
+    assert trim()["revisions"] == 1
+    assert stored_bytes(request) < before - 250_000
+    hotplate("rollback", "demo", "--yes")
+    assert version() == "3"
+
+
+def test_a_purged_stack_is_not_created_again_by_its_saved_plan(each_store, tmp_path):
+    template = write(tmp_path, "main.yaml", TEMPLATE.format(version=1))
+    hotplate("plan", "demo", "-t", template, "--sandbox", "--out", tmp_path / "saved")
+    hotplate("up", "--plan", tmp_path / "saved")
+    hotplate("down", "demo", "--yes")
+    assert hotplate_json("purge", "--older-than", 0)["stacks"] == 1
+    assert "has been deleted" in hotplate("up", "--plan", tmp_path / "saved", status=1).stderr
+    assert hotplate_json("list") == []
 
 
 def test_a_number_is_not_given_out_twice(deploying, tmp_path):

@@ -135,6 +135,9 @@ def _index_only_live_names(table: Table, connection: Connection, **_: Any) -> No
     _LIVE_NAMES.dialect_options[connection.dialect.name]["where"] = text("deleted_at IS NULL")
 
 
+# All that a purge leaves of a stack that a saved plan has created, so that the plan stays stale.
+purged_stacks = Table("purged_stacks", metadata, Column("id", Text, primary_key=True))
+
 files = Table(
     "files",
     metadata,

@@ -9,7 +9,6 @@ from hotplate.app.deploy import refuse_if_busy
 from hotplate.app.saved_plans.records import Found
 from hotplate.engine.engine import Engine
 from hotplate.engine.reading.reader import load_state
-from hotplate.errors import NotFoundError
 from hotplate.language.program import Program
 from hotplate.language.values import Value
 from hotplate.large_values import remembering
@@ -18,6 +17,7 @@ from hotplate.plan.group_state import groups_of
 from hotplate.plan.state_values import root_parameters
 from hotplate.state.records import COMPLETE, CONVERGING, DELETE, SUSPEND, Operation, Settings, Stack
 from hotplate.state.resources import ResourceState
+from hotplate.store.purging import has_existed
 from hotplate.store.store import StalePlanError, Store
 
 
@@ -94,7 +94,7 @@ def standing_of(engine: Engine, plan_id: str, found: Found) -> Standing:
     store, before = engine.store, found.stack
     refuse_if_busy(engine, before)
     stack = store.find(before.name, before.project_id)
-    if stack is None and not before.version and not _has_existed(store, before):
+    if stack is None and not before.version and not has_existed(store.database, before.id):
         # A purge leaves no predecessor, and changes nothing that the plan stands on.
         if _predecessor(store, before) not in (found.state_digest, ""):
             raise _stale(before, "another stack of that name has been made and deleted")
@@ -110,14 +110,6 @@ def standing_of(engine: Engine, plan_id: str, found: Found) -> Standing:
     if _state_digest(engine, stack) != found.state_digest:
         raise _stale(before, f"it has changed since the plan was made{_by_whom(last)}")
     return Standing(stack, Progress.NOT_BEGUN)
-
-
-def _has_existed(store: Store, stack: Stack) -> bool:
-    try:
-        store.stack(stack.id)
-    except NotFoundError:
-        return False
-    return True
 
 
 def _applies(operation: Operation, plan_id: str) -> bool:

@@ -41,6 +41,7 @@ def upgrade() -> None:
     )
     op.add_column("events", sa.Column("follows", sa.Text()))
     _add_shared_values()
+    op.create_table("purged_stacks", sa.Column("id", sa.Text(), primary_key=True))
     connection = op.get_bind()
     _date_resources(connection)
     _log_moves(connection)
