@@ -10,7 +10,7 @@ import html
 import json
 import re
 from base64 import b64encode
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Final
 from urllib.parse import quote, quote_plus
 
@@ -33,6 +33,9 @@ class Masker:
         self._blocks: dict[str, list[tuple[str, int]]] = {}  # with a spelling, and a place in it
         self._unindexed: list[str] = []  # those that are not yet among the blocks
         self.learn(secrets)
+
+    def __bool__(self) -> bool:
+        return bool(self._known)
 
     def learn(self, secrets: Iterable[Any]) -> None:
         """Each may be text, a number, or a list or a map of those."""
@@ -115,6 +118,11 @@ def leaves(value: Any) -> Iterator[str]:
         yield str(value)
 
 
+@once_if_large
+def distinct_leaves(value: Any) -> frozenset[str]:
+    return frozenset(leaves(value))
+
+
 def mask_within(value: Any, mask: Callable[[str], str]) -> Any:
     """The value with `mask` applied to each text in it, the keys of its maps among them."""
     if isinstance(value, dict):
@@ -142,8 +150,13 @@ def _in_base64(data: bytes) -> Iterator[str]:
         yield encoded[(before * 4 + 2) // 3 : (before + len(data)) * 4 // 3]
 
 
-def hidden_parts(value: Any, masked: Any) -> Iterator[Any]:
+@once_if_large
+def hidden_parts(value: Any, masked: Any) -> Sequence[Any]:
     """What the masks in the masked form of a value stand for."""
+    return () if value is masked else tuple(_hidden_parts(value, masked))
+
+
+def _hidden_parts(value: Any, masked: Any) -> Iterator[Any]:
     if isinstance(value, dict) and isinstance(masked, dict):
         for key, item in value.items():
             yield from hidden_parts(item, masked.get(key, MASK))

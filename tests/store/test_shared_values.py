@@ -1,6 +1,7 @@
 """A large value that many resources hold is stored once, and goes with the last of them."""
 
 import hashlib
+import itertools
 import random
 import threading
 import time
@@ -17,6 +18,8 @@ from hotplate.state.shared_values import folded, unfolded
 from hotplate.state.vault import Key, pack
 from hotplate.store import shared_values, tables
 from hotplate.store.copying import read_contents, write_contents
+from hotplate.store.database import StoreError
+from hotplate.store.invariants import violations
 from hotplate.store.opening import open_store, rotate_key
 from hotplate.store.purging import purge_stacks
 from hotplate.store.software import Software
@@ -192,6 +195,31 @@ def test_trimming_beside_updates_takes_no_value_that_is_in_use(world):
     finally:
         done.set()
         trimmer.join()
+
+
+def test_an_update_that_breaks_off_at_any_commit_leaves_every_value_whole(tmp_path, monkeypatch):
+    world = World(tmp_path)
+    world.deploy(COMPUTED, {"word": "first"})
+    commit = world.store.commit
+    for last in itertools.count(1):
+        commits = itertools.count(1)
+
+        def failing(*arguments, last=last, commits=commits):
+            commit(*arguments)
+            if next(commits) == last:
+                raise StoreError("the disk is full")
+
+        monkeypatch.setattr(world.store, "commit", failing)
+        try:
+            world.deploy(COMPUTED, {"word": f"word {last}"})
+            break
+        except StoreError:
+            monkeypatch.undo()
+        assert list(violations(world.store, world.stack())) == []
+        world.deploy(COMPUTED, {"word": f"again {last}"})
+        assert f"again {last}" in world.rows()["value"].contents.properties["value"]
+        assert len(names(world)) == 1
+    assert last > 1
 
 
 def test_nothing_stored_confirms_a_guess(tmp_path):

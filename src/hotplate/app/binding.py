@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from hotplate.engine.preparing.prepared import FATES, PreparedOperation, listing
 from hotplate.engine.runtime.guard import sealed_bounds
+from hotplate.large_values import remembering
 from hotplate.plan.bounds import Bounds, bounds_of
 from hotplate.store.store import StalePlanError, Store
 
@@ -30,6 +31,7 @@ def shown_in(prepared: PreparedOperation) -> Shown:
     return Shown(bounds, sorted(plan.destroys), sorted(casualties))
 
 
+@remembering()
 def held_to(store: Store, approved: PreparedOperation, shown: Shown) -> PreparedOperation:
     """The approved operation, which the guard will now stop where it goes beyond what was shown.
 

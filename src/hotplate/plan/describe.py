@@ -8,7 +8,7 @@ from hotplate.address import Address
 from hotplate.catalog.secrets import SECRET_PROPERTIES
 from hotplate.language.values import Properties, Value, has_unknown
 from hotplate.large_values import once_if_large
-from hotplate.masking import MASK, Masker, hidden_parts, leaves, mask_within, masker_of
+from hotplate.masking import MASK, Masker, distinct_leaves, hidden_parts, mask_within, masker_of
 from hotplate.plan.changes import Change, Difference
 from hotplate.plan.diff import Step, before
 from hotplate.plan.policies import DELETE_POLICY, RETAIN_POLICY, SNAPSHOT_POLICY
@@ -170,7 +170,7 @@ def _both_masked(
 def _masked_alike(
     old: Value, old_shown: Value, new: Value, new_shown: Value
 ) -> tuple[Value, Value]:
-    was, now = ({*leaves([*hidden_parts(*pair)])} for pair in ((old, old_shown), (new, new_shown)))
+    was, now = _hidden_texts(old, old_shown), _hidden_texts(new, new_shown)
     # A short one would be found by chance, which would give it away.
     gained, lost = (
         [each for each in side if len(each) >= _LONG] for side in (now - was, was - now)
@@ -179,6 +179,10 @@ def _masked_alike(
     return _masked(old_shown, masker_of(*gained)), _masked(new_shown, masker_of(*lost))
 
 
+def _hidden_texts(value: Value, shown: Value) -> set[str]:
+    return set[str]().union(*map(distinct_leaves, hidden_parts(value, shown)))
+
+
 @once_if_large
 def _masked(value: Value, masker: Masker) -> Value:
-    return mask_within(value, masker.mask)
+    return mask_within(value, masker.mask) if masker else value

@@ -14,7 +14,7 @@ from hotplate.language.template import bind_parameters
 from hotplate.language.types import STRING, list_of
 from hotplate.language.values import Unknown, Value
 from hotplate.large_values import once_if_large
-from hotplate.masking import MASK, leaves, masker_of
+from hotplate.masking import MASK, Masker, leaves
 from hotplate.plan.stack_state import ECHOES_SECRET, StackState, driver_of
 from hotplate.state.resources import ROOT_SERIAL, UNDEFINED, Contents, ResourceState
 from hotplate.tree.definition import Resolved
@@ -247,18 +247,23 @@ def repeats(attribute: Value, secrets: Iterable[Value]) -> bool:
 
     A server's address is not secret for the password in its user data, but its metadata may be.
     """
-    return _repeats(attribute, *leaves(list(secrets)))
+    return any(_repeats(attribute, secret) for secret in secrets)
 
 
 @once_if_large
-def _repeats(attribute: Value, *secrets: str) -> bool:
-    given = [text.strip() for text in secrets if text.strip()]
-    masker, lowered = masker_of(*given), [each.lower() for each in given]
+def _repeats(attribute: Value, secret: Value) -> bool:
+    masker, lowered = _signs_of(secret)
     # Services change the case of some names, and a short secret may be part of a word.
-    return any(
-        any(each in text.lower() for each in lowered) or masker.finds(text)
-        for text in leaves(attribute)
-    )
+    if any(each in text for text in map(str.lower, leaves(attribute)) for each in lowered):
+        return True
+    return any(map(masker.finds, leaves(attribute)))
+
+
+@once_if_large
+def _signs_of(secret: Value) -> tuple[Masker, list[str]]:
+    """A masker for the texts in a secret, and those texts in lower case."""
+    given = [text.strip() for text in leaves(secret) if text.strip()]
+    return Masker(given), [each.lower() for each in given]
 
 
 def identity_of(row: ResourceState) -> Identity:

@@ -12,8 +12,8 @@ from urllib.parse import unquote
 from msgspec import field
 
 from hotplate.address import Address
-from hotplate.large_values import is_large
-from hotplate.masking import MASK, hidden_parts, leaves
+from hotplate.large_values import is_large, once_if_large
+from hotplate.masking import MASK, distinct_leaves, hidden_parts, leaves
 from hotplate.state.forms import Form
 from hotplate.state.records import (
     CHECK,
@@ -310,9 +310,14 @@ def from_columns(columns: Sequence[Any], values: StoredValues) -> ResourceState:
 
 def _holds(value: Any, secrets: Sequence[Any]) -> bool:
     """Whether a secret is in a name or an id. A short one is in many by chance, and must be all."""
-    texts = [*leaves(value), *map(unquote, leaves(value))]
+    texts = {*leaves(value), *map(unquote, leaves(value))} - {""}
     return any(
-        secret == text or (len(secret) >= _LONG_SECRET and secret in text)
-        for secret in filter(None, leaves(secrets))
-        for text in texts
+        not texts.isdisjoint(distinct_leaves(part))
+        or any(secret in text for text in texts for secret in _long_leaves(part))
+        for part in secrets
     )
+
+
+@once_if_large
+def _long_leaves(secret: Any) -> list[str]:
+    return [each for each in distinct_leaves(secret) if len(each) >= _LONG_SECRET]

@@ -13,6 +13,7 @@ from hotplate.language.diagnostics import Span, TemplateError
 from hotplate.language.expressions import Expr, entries_of
 from hotplate.language.paths import follow
 from hotplate.language.values import OMITTED, Properties, Unknown, Value
+from hotplate.large_values import once_if_large
 from hotplate.masking import MASK
 from hotplate.tree.definition import Path
 from hotplate.tree.reader import Reader, output
@@ -34,9 +35,10 @@ def masked_properties(node: Node) -> Properties:
     return shown | {name: want.kept[name] for name in names if name in want.kept}
 
 
+@once_if_large
 def _shown(real: Value, blind: Value) -> Value:
     """Of the real value, this gives away only what is not known yet."""
-    if isinstance(real, Unknown):
+    if isinstance(real, Unknown) or real is blind:
         return real
     if isinstance(blind, Unknown):
         return MASK
