@@ -67,14 +67,18 @@ def test_servers_are_replaced_with_room_for_one_more(tmp_path, stack):
     assert world.plan(text(stack("new"))) == {}
 
 
-def test_the_turns_go_on_after_each_crash(tmp_path):
+@pytest.mark.parametrize("resources", [group, with_volumes, renamed])
+def test_the_turns_go_on_after_each_crash(tmp_path, resources):
     sandbox = open_sandbox(tmp_path)
     with Stack(sandbox, tmp_path) as stack:
-        stack.up(template_of(with_volumes("old")))
+        stack.up(template_of(resources("old")))
         set_quota(sandbox, instances=4)
         stack.wire.fault = "crash"
-        stack.up(template_of(with_volumes("new")))
+        stack.up(template_of(resources("new")))
         stack.wire.fault = None
+        store = stack.world.store
+        events = store.events(store.stacks()[0].id)
+        assert [each.reason for each in events if "Quota exceeded" in each.reason] == []
         assert stack.drift() == {}
         assert (len(lost(sandbox, "server")), lost(sandbox, "volume")) == (3, [])
     assert [each.kind for each in sandbox.objects()] == ["compute_quota"]

@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 from hotplate.language.values import Properties
 from hotplate.plan.changes import Plan
 from hotplate.plan.stack_state import StackState, driver_of, driver_of_type
+from hotplate.state.records import CREATE
 from hotplate.state.resources import ResourceState
 
 Usage: TypeAlias = tuple[tuple[str, int], ...]  # what `Driver.usage` gives, as far as it is known
@@ -30,6 +31,7 @@ class Shift(NamedTuple):
     after: Usage = ()
     in_place: bool = False
     going: Going = Going.LAST
+    begun: bool = False  # its create was cut short, so the cloud may count it already
 
 
 class QuotaUse(NamedTuple):
@@ -49,9 +51,11 @@ def shifts(plan: Plan, state: StackState) -> Counter[Shift]:
             continue
         wanted = plan.wanted.get(change.address)
         after = () if wanted is None else usage_of(change.canonical_type, wanted)
+        row = state.at(change.address)
         if change.action != "update":
-            found[Shift(after=after)] += 1
-        elif wanted is not None and (row := state.at(change.address)):
+            begun = row is not None and row.intent == CREATE and row.serial not in plan.leaving
+            found[Shift(after=after, begun=begun)] += 1
+        elif wanted is not None and row is not None:
             found[Shift(held_by(row), after, in_place=True)] += 1
     kept = {change.address for change in plan.changes if change.retained}
     rebuilt = {change.address for change in plan.changes if change.action == "update"}
@@ -107,9 +111,11 @@ def compared(
 def _growth_in_turns(counted: Mapping[Shift, int], name: str) -> int:
     """The most that is added to a quota at any time, if each old object goes as soon as it can."""
     freed = Counter[Going]()
-    largest_old = largest_new = 0
+    largest_old = largest_new = begun = 0
     for shift, times in counted.items():
         before, after = dict(shift.before).get(name, 0), dict(shift.after).get(name, 0)
+        if shift.begun:
+            begun += times * after
         if not shift.in_place:
             freed[shift.going] += times * before
             largest_new = max(largest_new, after)
@@ -117,4 +123,4 @@ def _growth_in_turns(counted: Mapping[Shift, int], name: str) -> int:
             largest_old = max(largest_old, before)
     at_first = largest_new - freed[Going.AT_ONCE]
     at_last = growth(counted)[1][name] + freed[Going.LAST] + largest_old
-    return max(at_first, at_last)
+    return max(at_first, at_last) - begun

@@ -17,7 +17,7 @@ from hotplate.language.values import Properties
 from hotplate.plan.capacity import held_by, usage_of
 from hotplate.plan.policies import is_retained
 from hotplate.plan.stack_state import driver_of, loss_of
-from hotplate.state.records import COMPLETE, IN_PROGRESS
+from hotplate.state.records import COMPLETE, CREATE, IN_PROGRESS
 from hotplate.state.resources import ResourceState
 from hotplate.tree.graph import reachable
 
@@ -41,13 +41,19 @@ class Turns:
 
     @asynccontextmanager
     async def turn(self, row: ResourceState, properties: Properties) -> AsyncIterator[None]:
-        """Wait for room. It is kept for the row until the block ends."""
-        needed = Counter[str]()
-        if self._quotas and row.physical_id is None:
+        """Wait for room. It is kept for the row until the block ends.
+
+        A create that was cut short has had its turn, and the others wait for it to end.
+        """
+        needed, resumed = Counter[str](), row.intent == CREATE
+        if self._quotas and (resumed or row.physical_id is None):
             usage = usage_of(row.canonical_type, properties)
             sized = await with_flavors(self._context.host.cloud, usage)
             needed.update({name: count for name, count in sized if name in self._quotas})
-        if needed := +needed:
+        needed = +needed
+        if resumed:
+            self._promised += needed
+        elif needed:
             async with self._queue:
                 await self._make_room(needed)
                 self._promised += needed
@@ -80,7 +86,7 @@ class Turns:
             old = await self._next_to_go(short, patient=bool(promised))
             if old is not None:
                 await self._delete(old)
-            elif promised:
+            elif promised or self._promised:  # a resumed create may have come meanwhile
                 await self._until_one_ends(promised)
             else:
                 return
