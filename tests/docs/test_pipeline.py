@@ -1,5 +1,7 @@
 """The manual's pipeline, played from its own files, with the state in a bucket."""
 
+import re
+import shlex
 import shutil
 from base64 import b64encode
 from contextlib import contextmanager
@@ -11,7 +13,7 @@ from hotplate.app.saved_plans.records import read_plan
 from hotplate.library.answering import answering
 from hotplate.sandbox import open_sandbox
 from tests.support.buckets import KEY
-from tests.support.command import hotplate_json
+from tests.support.command import ROOT, hotplate, hotplate_json
 from tests.support.pipeline import Pipeline, write_repository
 
 LOGIN = ("OS_AUTH_URL", "OS_APPLICATION_CREDENTIAL_ID", "OS_APPLICATION_CREDENTIAL_SECRET")
@@ -74,6 +76,16 @@ class Team:
 @pytest.fixture
 def team(tmp_path, bucket, monkeypatch):
     return Team(tmp_path, bucket, monkeypatch)
+
+
+def test_the_commands_that_try_the_new_repository_succeed(tmp_path, monkeypatch):
+    write_repository(tmp_path / "main")
+    monkeypatch.chdir(tmp_path / "main")
+    section = (ROOT / "docs/pipeline.md").read_text().partition("## 2.")[0]
+    commands = re.findall(r"`((?:\w+=\w+ )*)hotplate ([^`]+)`", section)
+    assert commands
+    for variables, arguments in commands:
+        hotplate(*shlex.split(arguments), env=dict(each.split("=") for each in variables.split()))
 
 
 def test_on_github_a_second_branch_finds_its_plan_stale(team):
