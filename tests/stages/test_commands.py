@@ -490,6 +490,46 @@ def test_drift_is_found_and_repaired_in_any_stack(shop):
     hotplate("drift", *DEV)
 
 
+@pytest.fixture
+def apart(chain, tmp_path):
+    """A stage with a state of its own, and with a stack that waits."""
+    chain.template(
+        "wait.yaml",
+        """
+        resources:
+          handle: {type: OS::Heat::WaitConditionHandle}
+          ready:
+            type: OS::Heat::WaitCondition
+            properties: {handle: {get_resource: handle}, timeout: 600}
+        """,
+    )
+    state = f'state = "sqlite:///{tmp_path}/apart/state.db"'
+    waiting = '[stacks.w]\ntemplate = "wait.yaml"'
+    chain.edit("hotplate.toml", "sandbox = true", f"sandbox = true\n{state}\n{waiting}")
+
+
+def test_the_next_steps_that_are_offered_under_a_stage_name_it(apart):
+    with spawn("up", *DEV, "w", "--yes") as running:
+        try:
+            until(lambda: hotplate_json("show", *DEV, "w", status=None).get("waiting"))
+        finally:
+            running.kill()
+    until(lambda: hotplate_json("show", *DEV, "w")["interrupted"])
+    shown = hotplate("show", *DEV, "w").stderr
+    assert "`hotplate up --stage dev w`" in shown and "`hotplate cancel --stage dev w`" in shown
+    assert "`hotplate up --stage dev w`" in hotplate("signal", *DEV, "w", "ready").stderr
+    assert up("w")["w"]["status"] == "CREATE_COMPLETE"
+
+
+@pytest.mark.parametrize(
+    "command", ["signal dev-a node", "unprotect dev-a", "down dev-a --yes", "up dev-a --existing"]
+)
+def test_a_stack_in_the_state_of_a_stage_is_pointed_to(apart, command):
+    assert (
+        "Write `--stage dev a` in place of `dev-a`" in hotplate(*command.split(), status=1).stderr
+    )
+
+
 def test_a_stage_keeps_its_stacks_in_its_own_state(chain, postgres_url, monkeypatch):
     Path("key").write_bytes(b"k" * 32)
     chain.edit("hotplate.toml", "sandbox = true", f'sandbox = true\nstate = "{postgres_url}"')

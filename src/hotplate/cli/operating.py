@@ -33,6 +33,7 @@ from hotplate.cli.failures import failure_lines
 from hotplate.cli.plan_view import plan_lines
 from hotplate.cli.progress import STOPPING, is_live, progress
 from hotplate.cli.reports import cloud_name, output_lines, stack_json
+from hotplate.cli.stage_options import command_for
 from hotplate.cli.terminal import duration, note, paint, plain, say, say_json, status_colour
 from hotplate.cloud.transport import Transport
 from hotplate.language.program import Program
@@ -204,7 +205,7 @@ def conclude(
         if outcome.succeeded and report["outputs"] and stack.action != CHECK:
             say("", *output_lines(report["outputs"], report["output_errors"]))
             if report["secret_outputs"]:
-                note(f"`hotplate outputs {stack.name}` prints the secret ones.")
+                note(f"`{command_for('outputs', stack.name)}` prints the secret ones.")
     if not outcome.succeeded:
         raise click.exceptions.Exit(FAILURE)
 

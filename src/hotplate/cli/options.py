@@ -10,8 +10,14 @@ import click
 
 from hotplate.cli.boundary import FORMAT_KEY
 from hotplate.cli.inputs import Inputs as Inputs
-from hotplate.cli.stage_options import ChosenStage, chosen_stage, one_or_keys, stage_option
-from hotplate.errors import HotplateError, UsageError
+from hotplate.cli.stage_options import (
+    ChosenStage,
+    chosen_stage,
+    one_or_keys,
+    stage_advice,
+    stage_option,
+)
+from hotplate.errors import HotplateError, NotFoundError, UsageError
 
 if TYPE_CHECKING:
     from hotplate.app import Workspace
@@ -131,7 +137,13 @@ def pass_workspace(command: Command) -> Command:
         chosen = chosen_stage()
         with _workspace(chosen) as workspace:
             options = chosen.applied_to(workspace, options) if chosen else options
-            return command(workspace, *args, **options)
+            try:
+                return command(workspace, *args, **options)
+            except NotFoundError as error:
+                name = None if chosen else options.get("name")
+                if name and not workspace.store.find(name) and (advice := stage_advice(name)):
+                    raise NotFoundError(error.message, advice) from None
+                raise
 
     return opening
 

@@ -15,6 +15,7 @@ from hotplate.cli.options import (
     pass_workspace,
     stack_argument,
 )
+from hotplate.cli.stage_options import command_for
 from hotplate.cli.terminal import note, plain, say, say_json
 from hotplate.drivers.guests import parse_details
 from hotplate.state.records import FAILED, Stack
@@ -54,7 +55,7 @@ def signal(
     else:
         say(*(plain(f"Signalled {row.address}") for row in rows))
     if not is_leased(workspace.store.database, stack.id) and engine.unfinished(stack):
-        note(f"It is stored. No process is at work: `hotplate up {name} --existing` carries on.")
+        note(f"It is stored. No process is at work: `{command_for('up', name)}` carries on.")
     if failed:
         raise click.exceptions.Exit(FAILURE)
 

@@ -22,7 +22,7 @@ from hotplate.cli.reports import (
     say_items,
     stack_json,
 )
-from hotplate.cli.stage_options import chosen_stage, stage_option
+from hotplate.cli.stage_options import chosen_stage, command_for, stage_option
 from hotplate.cli.terminal import (
     duration,
     is_terminal,
@@ -92,10 +92,10 @@ def show(workspace: Workspace, name: str, format: str) -> None:
         again = plain(f"hotplate import {stack.name} --from-heat {pending.name}")
         note(f"If the import has stopped, finish it with `{again}`, or add --give-up to that.")
     elif report["interrupted"]:
-        again = "down {}" if stack.action == "DELETE" else "up {} --existing"
+        again = command_for("down" if stack.action == "DELETE" else "up", stack.name)
         note(
-            f"No process is at work on this stack. `hotplate {again.format(stack.name)}` carries "
-            f"on, and `hotplate cancel {stack.name}` ends the operation."
+            f"No process is at work on this stack. `{again}` carries "
+            f"on, and `{command_for('cancel', stack.name)}` ends the operation."
         )
 
 
@@ -195,7 +195,7 @@ def outputs(workspace: Workspace, name: str, key: str | None, format: str) -> No
     elif key is None:
         say(*output_lines(values, errors))
     elif key not in values:
-        advice = suggestion(key, values, f"`hotplate outputs {stack.name}` lists them.")
+        advice = suggestion(key, values, f"`{command_for('outputs', stack.name)}` lists them.")
         raise NotFoundError(f"stack {stack.name} has no output {key}", advice)
     elif key in errors:
         raise HotplateError(f"output {key} has no value: {errors[key]}")

@@ -66,6 +66,33 @@ def chosen_stage(ctx: click.Context | None = None) -> ChosenStage | None:
     return meta.get(_CHOICE_KEY)
 
 
+def command_for(command: str, name: str) -> str:
+    """The command line for a stack, to offer as a next step. Under `--stage`, it names the stage.
+
+    The stack's name alone would be looked up in another state, if the stage has its own.
+    """
+    if (chosen := chosen_stage()) and (key := chosen.stage.key_of(name)):
+        return f"hotplate {command} --stage {chosen.stage.name} {key}"
+    return f"hotplate {command} {name}" + (" --existing" if command == "up" else "")
+
+
+def stage_advice(name: str) -> str | None:
+    """How to reach a stack of this name that a stage keeps in its own state, if there is one."""
+    from hotplate.project.settings import settings_for
+
+    try:
+        stages = settings_for(Path()).stages.values()
+    except HotplateError:
+        return None
+    for stage in stages:
+        if stage.state and (key := stage.key_of(name)):
+            return (
+                f"The stage {stage.name} has its own state. "
+                f"Write `--stage {stage.name} {key}` in place of `{name}`."
+            )
+    return None
+
+
 def _remember(ctx: click.Context, option: click.Parameter, name: str | None) -> None:
     ctx.meta[_NAME_KEY] = name
 

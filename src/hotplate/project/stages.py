@@ -87,6 +87,10 @@ class Stage(NamedTuple):
             raise UsageError(f"the stage {self.name} has no stack {key!r}", advice)
         return self.stacks[key]
 
+    def key_of(self, name: str) -> str | None:
+        """The key of the stack that has this name in the state, or None if none has."""
+        return next((key for key, each in self.stacks.items() if each.name == name), None)
+
 
 def read_stages(file: TomlFile, shared: RuleSources) -> dict[str, Stage]:
     """The stages of a file whose `stages` and `stacks` are tables of tables. Raises UsageError."""
