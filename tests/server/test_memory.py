@@ -1,6 +1,7 @@
 """A server's memory does not grow with the work that it has done. `make bench` has the long run."""
 
 import gc
+import logging
 import sys
 
 import pytest
@@ -10,6 +11,14 @@ from hotplate.language import document
 from hotplate.server.keystone import _Cache
 from tests.support.serving import Api, serving
 from tests.support.traffic import KINDS, run_lifecycle
+
+
+@pytest.fixture(autouse=True)
+def no_log_records():
+    """pytest keeps every record until the test ends, and each poll of a client would add one."""
+    logging.disable()
+    yield
+    logging.disable(logging.NOTSET)
 
 
 def live_blocks():
