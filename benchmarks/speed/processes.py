@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 HOTPLATE = str(Path(sys.executable).with_name("hotplate"))
+_LAUNCHER = Path(__file__).with_name("launcher.py")
 
 
 class Usage(NamedTuple):
@@ -39,15 +40,9 @@ def stolen_seconds():
 
 def run(*command, **variables):
     """What a command used. Memory is its peak."""
-    started = time.perf_counter()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen(list(map(str, command)), env=os.environ | variables, **quiet)
-    _, status, used = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{command} failed")
-    return Usage(
-        used.ru_utime + used.ru_stime, used.ru_maxrss / 1024, time.perf_counter() - started
-    )
+    words = [sys.executable, "-I", "-S", _LAUNCHER, *map(str, command)]
+    report = subprocess.check_output(words, env=os.environ | variables)
+    return Usage(*map(float, report.split()))
 
 
 @contextmanager
