@@ -46,8 +46,12 @@ soak-bucket: $(INSTALLED)
 		--timeout 0 -m s3 tests/engine/test_recovery.py tests/engine/test_kills.py \
 		tests/data_loss/test_random_sequences.py tests/store/bucket/test_races.py
 
-# Recovery at length: more random trees, and more kills. It needs the lab and PostgreSQL too.
-soak: $(INSTALLED) soak-bucket
+# The randomised tests at length. With `make -j`, the three parts run side by side.
+.PHONY: soak-sandbox soak-lab
+soak: soak-sandbox soak-bucket soak-lab
+
+# It needs PostgreSQL.
+soak-sandbox: $(INSTALLED)
 	HOTPLATE_TEST_SEQUENCES=500 $(BIN)/pytest -q --numprocesses $(WORKERS) -m "not s3" \
 		tests/data_loss/test_random_sequences.py tests/data_loss/test_saved_plans.py
 	HOTPLATE_TEST_SAVED_PLANS=300 $(BIN)/pytest -q --numprocesses $(WORKERS) tests/plan/test_truth.py
@@ -57,11 +61,16 @@ soak: $(INSTALLED) soak-bucket
 	HOTPLATE_TEST_SECRET_TREES=30 $(BIN)/pytest -q --numprocesses $(WORKERS) \
 		tests/secrets/test_no_leaks.py
 	HOTPLATE_TEST_SEEDS="$$(seq 10)" HOTPLATE_TEST_KILLS=50 HOTPLATE_TEST_STRICT=1 $(BIN)/pytest \
-		--numprocesses $(WORKERS) --timeout 0 -m "not s3" tests/engine/test_recovery.py \
-		tests/engine/test_kills.py
-	HOTPLATE_TEST_CRASH_UPDATES=1 HOTPLATE_TEST_STRICT=1 $(BIN)/pytest tests/contract -k on_the_lab
-	HOTPLATE_TEST_PAIRS=2000 HOTPLATE_TEST_LAB_PAIRS=100 HOTPLATE_TEST_STRICT=1 $(BIN)/pytest -q \
-		--numprocesses $(WORKERS) tests/updates/test_pairs.py
+		--numprocesses $(WORKERS) --timeout 0 -m "not s3" -k "not on_the_lab" \
+		tests/engine/test_recovery.py tests/engine/test_kills.py
+	HOTPLATE_TEST_PAIRS=2000 $(BIN)/pytest -q --numprocesses $(WORKERS) -k "not on_the_lab" \
+		tests/updates/test_pairs.py
+
+# It needs the lab with its extras.
+soak-lab: $(INSTALLED)
+	HOTPLATE_TEST_CRASH_UPDATES=1 HOTPLATE_TEST_LAB_PAIRS=100 HOTPLATE_TEST_STRICT=1 $(BIN)/pytest \
+		--numprocesses $(WORKERS) --dist worksteal -k on_the_lab \
+		tests/contract tests/engine/test_kills.py tests/updates/test_pairs.py
 
 # The common types on the lab, disguised as Queens, as Yoga and as a flaky cloud. They mostly wait.
 .PHONY: test-clouds
