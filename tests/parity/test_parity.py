@@ -34,7 +34,7 @@ INCIDENTAL = {
     r"fa:16:3e(:[0-9a-f]{2}){3}": "<MAC address>",
     r"\b\d{1,3}([.-]\d{1,3}){3}\b": "<address>",
 }
-COUNTERS = ("*.revision_number", "*.standard_attr_id", "*.updated_at")
+COUNTERS = ("*.revision_number", "*.show.version", "*.standard_attr_id", "*.updated_at")
 
 # What a resource makes that none of Heat's attributes shows.
 PORTS = {"ports": "GET network /ports?device_id={}"}
