@@ -194,12 +194,21 @@ def cloud_objects(state: StackState) -> list[ResourceState]:
 
 def claims_held(row: ResourceState) -> set[Claim]:
     """The row's claims, with those that an unfinished update may have taken."""
+    return {*driver_of(row).claims(row.contents.properties), *attempted_claims(row)}
+
+
+def attempted_claims(row: ResourceState) -> Set[Claim]:
+    """The claims that the row holds only if its unfinished update got that far."""
     driver, have = driver_of(row), row.contents
-    claims = set(driver.claims(have.properties))
-    if have.attempted:
-        merged = {**have.properties, **have.attempted}
-        claims |= driver.claims({name: v for name, v in merged.items() if v is not None})
-    return claims
+    if not have.attempted:
+        return frozenset()
+    return driver.claims(attempted_properties(row)) - driver.claims(have.properties)
+
+
+def attempted_properties(row: ResourceState) -> Properties:
+    """The properties that the row would have if its unfinished update had ended."""
+    merged = {**row.contents.properties, **row.contents.attempted}
+    return {name: value for name, value in merged.items() if value is not None}
 
 
 def _naming(row: ResourceState, other: ResourceState) -> Iterator[str]:

@@ -14,7 +14,7 @@ from hotplate.engine.context import OperationContext
 from hotplate.engine.operations.delete import delete_rows
 from hotplate.errors import HotplateError
 from hotplate.language.values import Properties
-from hotplate.plan.claims import Claim, claims_held
+from hotplate.plan.claims import Claim, attempted_claims, attempted_properties, claims_held
 from hotplate.plan.policies import is_retained
 from hotplate.plan.revisits import Attachments
 from hotplate.plan.stack_state import driver_of
@@ -127,10 +127,18 @@ class Room:
         if not await self._mark_released(holder):
             return False
 
-        def release() -> Awaitable[bool]:
-            return self._call(holder, lambda it: driver_of(holder).release(it, claims))
+        driver, attempted = driver_of(holder), claims & attempted_claims(holder)
 
-        return await self.past_attachments(holder, release)
+        async def release(resource: Resource) -> bool:
+            """A driver finds what it is to give up in the properties that have claimed it."""
+            if not attempted:
+                return await driver.release(resource, claims)
+            if (older := claims - attempted) and not await driver.release(resource, older):
+                return False
+            resource.properties = attempted_properties(holder)
+            return await driver.release(resource, attempted)
+
+        return await self.past_attachments(holder, lambda: self._call(holder, release))
 
     async def _detach(self, row: ResourceState) -> None:
         if self._is_outgoing(row):
