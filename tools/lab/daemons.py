@@ -188,6 +188,9 @@ def start_daemon(program):
 
 def start_api(name, venv=None, **env):
     usual_venv, service, module, workers = APIS[name][:4]
+    # Keystone keeps the caller's token in an object that its threads share, so with several, a
+    # request can be judged in another caller's scope, and refused.
+    threads = ["--threads", 1] if name == "keystone" else []
     start(
         name,
         [
@@ -198,6 +201,7 @@ def start_api(name, venv=None, **env):
             f"127.0.0.1:{PORT[name]}",
             "-w",
             workers,
+            *threads,
             module,
         ],
         service_env(service, **env),
