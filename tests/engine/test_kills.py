@@ -47,6 +47,7 @@ def census(transport):
 
 
 def kill_in_mid_work(command, random, events):
+    """Whether the kill came in time. On a busy machine, the command may end first."""
     with spawn(*command) as process:
         remaining = random.randrange(1, events)
         for line in process.stderr:
@@ -55,7 +56,8 @@ def kill_in_mid_work(command, random, events):
                 break
         time.sleep(random.uniform(0, 0.05))
         process.kill()
-        assert process.wait() == -signal.SIGKILL, process.stderr.read()
+        assert process.wait() in (0, -signal.SIGKILL), process.stderr.read()
+        return process.returncode != 0
 
 
 def survive(kills, transport, cloud, servers, after_kill=lambda: None):
@@ -63,11 +65,12 @@ def survive(kills, transport, cloud, servers, after_kill=lambda: None):
     up = ["up", "demo", "-t", WORKLOAD, "--yes", *cloud]
     grown = ["-P", f"count={servers}", "-P", "flavor=m1.small"]
     steps = [[*up, "-P", f"count={servers - 1}"], [*up, *grown], ["down", "demo", "--yes"]]
-    for _ in range(0, kills, len(steps)):
+    while kills > 0:
         for command in steps:
-            kill_in_mid_work(command, random, events=servers * 4)
+            kills -= kill_in_mid_work(command, random, events=servers * 4)
             after_kill()
-            hotplate(*command)
+            if command[0] == "up" or hotplate_json("list"):
+                hotplate(*command)
             rows = hotplate_json("resources", "demo") if command[0] == "up" else []
             owned = Counter(row["id"] for row in rows if row["type"] in COLLECTIONS)
             assert census(transport) == at_first + owned
